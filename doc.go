@@ -1,0 +1,14 @@
+// Package extlock is the vocabulary that the other packages share.
+//
+// Data flows one way. A reference resolves to a [Pin] and its files (package
+// registry). The files give a fingerprint (package lockfile), [Finding] and
+// [Capability] values (package scanner) and a [Signature] (package
+// verify/signature). Together they are the evidence from which package verify
+// decides a [Verdict].
+//
+// # Compatibility
+//
+// A program written against a release keeps working with every later one.
+// Structs gain fields and string types gain values, so use keyed literals and
+// give every switch a default.
+package extlock

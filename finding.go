@@ -1,0 +1,100 @@
+package extlock
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Severity ranks a [Finding].
+type Severity string
+
+// The severities, from least to most.
+const (
+	Info     Severity = "info"
+	Low      Severity = "low"
+	Medium   Severity = "medium"
+	High     Severity = "high"
+	Critical Severity = "critical"
+)
+
+var severities = []Severity{Info, Low, Medium, High, Critical}
+
+// Valid reports whether s is one of the severities above.
+func (s Severity) Valid() bool { return slices.Contains(severities, s) }
+
+// Compare is negative, zero or positive as s is below, equal to or above t.
+func (s Severity) Compare(t Severity) int {
+	return cmp.Compare(slices.Index(severities, s), slices.Index(severities, t))
+}
+
+// A Finding is one observation about an extension. Path, Message and Excerpt
+// may hold the extension's own text, secrets and control characters included:
+// clean them before they are shown.
+type Finding struct {
+	Rule     string   `json:"rule"` // a [Rule.ID]
+	Severity Severity `json:"severity"`
+	Path     string   `json:"path"` // relative to the extension; "a.zip!b.sh" inside an archive
+	Line     int      `json:"line"` // from 1; 0 for the whole file
+	Message  string   `json:"message"`
+	Excerpt  string   `json:"excerpt,omitempty"`
+}
+
+// Compare orders findings worst first, then by place.
+func (f Finding) Compare(g Finding) int {
+	return cmp.Or(g.Severity.Compare(f.Severity), cmp.Compare(f.Path, g.Path), cmp.Compare(f.Line, g.Line),
+		cmp.Compare(f.Rule, g.Rule), cmp.Compare(f.Message, g.Message))
+}
+
+// A Rule describes the findings that carry its ID.
+type Rule struct {
+	ID       string   `json:"id"`
+	Severity Severity `json:"severity"` // the highest that it reports
+	Title    string   `json:"title"`
+	Why      string   `json:"why"`
+	Advice   string   `json:"advice"`
+	OWASP    []string `json:"owasp,omitempty"` // such as "AST01" or "MCP03"
+}
+
+// A Capability is something that an extension can do, written CLASS:SUBJECT,
+// such as "net:api.example.com" or "exec:python".
+type Capability string
+
+// Class returns the part before the colon.
+func (c Capability) Class() string {
+	class, _, _ := strings.Cut(string(c), ":")
+	return class
+}
+
+// A Problem is something that could not be checked. It makes a result
+// [Incomplete].
+type Problem struct {
+	Path    string `json:"path"`
+	Message string `json:"message"`
+}
+
+// A Refusal is the error for input that was read and must not be used: a
+// hostile archive, a download that fails its digest, a limit passed. It gives
+// [Block], where any other error gives [Incomplete].
+type Refusal struct {
+	Rule   string // one of the Rule constants
+	Path   string // the file at fault, if there is one
+	Reason string
+}
+
+// The rules that a [Refusal] cites.
+const (
+	RuleLimit         = "limit"          // past one of the [Limits]
+	RuleUnsafePath    = "unsafe-path"    // a name, link or file type that cannot be installed
+	RuleIntegrity     = "integrity"      // bytes that do not match their stated digest
+	RuleSourceChanged = "source-changed" // the source no longer gives what was pinned
+	RuleUnpinnable    = "unpinnable"     // a source that has no fixed content
+	RuleModerated     = "moderated"      // the registry marked it malicious or took it down
+)
+
+func (r *Refusal) Error() string {
+	if r.Path == "" {
+		return r.Reason
+	}
+	return r.Path + ": " + r.Reason
+}
