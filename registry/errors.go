@@ -1,0 +1,56 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/extlock/extlock"
+)
+
+// An error from this package is a [extlock.Refusal], or wraps one of these
+// where the cause is known.
+var (
+	ErrNotFound    = errors.New("not found")
+	ErrNotAllowed  = errors.New("not allowed")
+	ErrUnreachable = errors.New("not reachable")
+	ErrOffline     = errors.New("needs the network, and extlock is offline")
+	ErrUntrusted   = errors.New("the project is not trusted")
+	ErrAmbiguous   = errors.New("ambiguous")
+	ErrReference   = errors.New("not a usable reference")
+)
+
+func failf(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %s", kind, fmt.Sprintf(format, args...))
+}
+
+func refuse(rule, format string, args ...any) error {
+	return &extlock.Refusal{Rule: rule, Reason: fmt.Sprintf(format, args...)}
+}
+
+func changed(format string, args ...any) error {
+	return refuse(extlock.RuleSourceChanged, format, args...)
+}
+
+// gone turns "not found" into a refusal, for something that a pin says was there.
+func gone(err error) error {
+	if errors.Is(err, ErrNotFound) {
+		return changed("the source no longer has what was pinned (%v)", err)
+	}
+	return err
+}
+
+// about names the reference in an error. A refusal is shown by its fields, so
+// there the name goes into the reason.
+func about(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	r, refused := errors.AsType[*extlock.Refusal](err)
+	switch {
+	case !refused:
+		return fmt.Errorf("%s: %w", name, err)
+	case r.Path != "":
+		return &extlock.Refusal{Rule: r.Rule, Path: r.Path, Reason: r.Reason + " (in " + name + ")"}
+	}
+	return refuse(r.Rule, "%s: %s", name, r.Reason)
+}
