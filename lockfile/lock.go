@@ -1,0 +1,114 @@
+// Package lockfile reads and writes extlock.lock, takes fingerprints, and
+// names what has drifted from them. It uses no network.
+//
+// A lock is TOML: a version, one [[extension]] table for each [Entry] in order
+// of key, and an empty [end] table that tells a whole lock from a truncated
+// one. [Lock.Bytes] gives the same bytes for the same entries on every
+// machine. A lock is untrusted input, so [Parse] refuses unknown fields, a
+// newer version, a repeated key, a path that leaves its folder, and a
+// fingerprint that is not that of the entry's own file table.
+package lockfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// Version is the format that this package writes.
+const Version = 1
+
+// A Lock is a set of entries. The zero value is an empty lock.
+type Lock struct {
+	entries map[extlock.Key]Entry
+}
+
+// Coverage says how much of what a server or hook runs is pinned.
+type Coverage string
+
+// The coverages.
+const (
+	CoverageFull       Coverage = "full"
+	CoverageDefinition Coverage = "definition" // its entry is pinned, and its code is not
+)
+
+// An Entry is the record of one extension in one place.
+type Entry struct {
+	Key  extlock.Key
+	Name string
+	// Reference is what was asked for, and Skill which of its skills.
+	Reference, Skill string
+	// Pin is zero for an adopted extension, which is known only by its bytes.
+	Pin   extlock.Pin
+	Files Table
+	// Signers are the authors whose signatures verified.
+	Signers []extlock.Signer
+	// Waived holds the rule and severity of each finding that a waiver let
+	// through, so that its expiry is noticed without a scan.
+	Waived []extlock.Finding
+	// Capabilities are for reviewers. A scanner that sees more does not make
+	// them stale.
+	Capabilities []extlock.Capability
+
+	// Definition shows a server's or hook's entry, without secrets.
+	Definition string
+	Coverage   Coverage
+	Packages   []extlock.Package // a server's dependency tree
+	Tools      []extlock.Tool    // what a server offered when it was probed
+}
+
+// Fingerprint returns the fingerprint of the entry's files.
+func (e Entry) Fingerprint() string { return e.Files.Fingerprint() }
+
+// Sourced reports whether the entry has a pin, so that it can be installed
+// and updated.
+func (e Entry) Sourced() bool { return !e.Pin.IsZero() }
+
+// Equal reports whether e and f would be written alike.
+func (e Entry) Equal(f Entry) bool {
+	a, errA := e.appendTo(nil)
+	b, errB := f.appendTo(nil)
+	return errA == nil && errB == nil && slices.Equal(a, b)
+}
+
+// Get returns the entry with this key. A nil lock has none.
+func (l *Lock) Get(key extlock.Key) (Entry, bool) {
+	if l == nil {
+		return Entry{}, false
+	}
+	e, ok := l.entries[key]
+	return e, ok
+}
+
+// Set adds e, in place of any entry with its key.
+func (l *Lock) Set(e Entry) {
+	if l.entries == nil {
+		l.entries = map[extlock.Key]Entry{}
+	}
+	l.entries[e.Key] = e
+}
+
+// Delete removes the entry with this key, if there is one.
+func (l *Lock) Delete(key extlock.Key) { delete(l.entries, key) }
+
+// Entries returns the entries in order of key. A nil lock has none.
+func (l *Lock) Entries() []Entry {
+	if l == nil {
+		return nil
+	}
+	type sortable struct {
+		text string
+		key  extlock.Key
+	}
+	keys := make([]sortable, 0, len(l.entries))
+	for key := range l.entries {
+		keys = append(keys, sortable{key.String(), key})
+	}
+	slices.SortFunc(keys, func(a, b sortable) int { return strings.Compare(a.text, b.text) })
+	entries := make([]Entry, len(keys))
+	for i, k := range keys {
+		entries[i] = l.entries[k.key]
+	}
+	return entries
+}

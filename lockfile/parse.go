@@ -1,0 +1,180 @@
+package lockfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/text"
+)
+
+// Errors that [Parse] wraps.
+var (
+	ErrConflict  = errors.New("holds git conflict markers")
+	ErrNewer     = errors.New("was written by a newer extlock")
+	ErrTruncated = errors.New("is truncated: its last line is not [end]")
+)
+
+type document struct {
+	Version   int        `toml:"version"`
+	Extension []rawEntry `toml:"extension"`
+	End       struct{}   `toml:"end"`
+}
+
+type rawEntry struct {
+	Key          string           `toml:"key"`
+	Name         string           `toml:"name"`
+	Reference    string           `toml:"reference"`
+	Skill        string           `toml:"skill"`
+	Pin          extlock.Pin      `toml:"pin"`
+	Fingerprint  string           `toml:"fingerprint"`
+	Definition   string           `toml:"definition"`
+	Coverage     Coverage         `toml:"coverage"`
+	Signers      []extlock.Signer `toml:"signers"`
+	Waived       []rawWaived      `toml:"waived"`
+	Capabilities []string         `toml:"capabilities"`
+	Tools        []string         `toml:"tools"`
+	Packages     []string         `toml:"packages"`
+	Files        []string         `toml:"files"`
+}
+
+type rawWaived struct {
+	Rule     string           `toml:"rule"`
+	Severity extlock.Severity `toml:"severity"`
+}
+
+// Parse reads a lock, whatever its line endings or byte order mark.
+func Parse(data []byte) (*Lock, error) {
+	data = text.Decode(data)
+	if hasMarkers(data) {
+		return nil, ErrConflict
+	}
+	doc, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	lock := &Lock{entries: make(map[extlock.Key]Entry, len(doc.Extension))}
+	for i, raw := range doc.Extension {
+		e, err := raw.entry()
+		if err != nil {
+			return nil, fmt.Errorf("has a bad entry (number %d, %.200s): %w", i+1, raw.Key, err)
+		}
+		if _, repeated := lock.entries[e.Key]; repeated {
+			return nil, fmt.Errorf("has two entries for %s", e.Key)
+		}
+		lock.Set(e)
+		doc.Extension[i] = rawEntry{} // so that a large lock is not held twice
+	}
+	return lock, nil
+}
+
+func decode(data []byte) (*document, error) {
+	// The version is read alone, since nothing else of a newer lock need parse.
+	head, _, _ := bytes.Cut(data, []byte("\n["))
+	var first struct{ Version int }
+	if toml.Unmarshal(head, &first) == nil && first.Version > Version {
+		return nil, fmt.Errorf("%w: it has version %d, and this one reads up to %d", ErrNewer, first.Version, Version)
+	}
+	doc := new(document)
+	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(doc)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return nil, fmt.Errorf("has an unknown field on line %d: %s", line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if !endsWhole(data) {
+		return nil, ErrTruncated
+	}
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return nil, fmt.Errorf("is not valid on line %d: %w", line, err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("is not valid: %w", err)
+	}
+	if doc.Version != Version {
+		return nil, fmt.Errorf("does not say version = %d", Version)
+	}
+	return doc, nil
+}
+
+// endsWhole reports whether only comments and blank lines follow [end].
+func endsWhole(data []byte) bool {
+	for len(data) > 0 {
+		i := bytes.LastIndexByte(data, '\n')
+		if line, _, _ := bytes.Cut(data[i+1:], []byte("#")); len(bytes.TrimSpace(line)) > 0 {
+			return string(bytes.TrimSpace(line)) == "[end]"
+		}
+		data = data[:max(i, 0)]
+	}
+	return false
+}
+
+func (r rawEntry) entry() (e Entry, err error) {
+	e = Entry{Name: r.Name, Reference: r.Reference, Skill: r.Skill, Pin: r.Pin, Signers: r.Signers,
+		Definition: r.Definition, Coverage: r.Coverage}
+	if e.Key, err = extlock.ParseKey(r.Key); err != nil {
+		return e, err
+	}
+	for _, w := range r.Waived {
+		e.Waived = append(e.Waived, extlock.Finding{Rule: w.Rule, Severity: w.Severity})
+	}
+	for _, c := range r.Capabilities {
+		e.Capabilities = append(e.Capabilities, extlock.Capability(c))
+	}
+	e.Files, err = parseLines(r.Files, parseFile, err)
+	e.Tools, err = parseLines(r.Tools, func(s string) (t extlock.Tool, err error) { err = t.UnmarshalText([]byte(s)); return t, err }, err)
+	e.Packages, err = parseLines(r.Packages, func(s string) (p extlock.Package, err error) { err = p.UnmarshalText([]byte(s)); return p, err }, err)
+	if err != nil {
+		return e, err
+	}
+	if err := e.check(); err != nil {
+		return e, err
+	}
+	if e.Fingerprint() != r.Fingerprint {
+		return e, fmt.Errorf("its fingerprint is %.60q, but its files give %s", r.Fingerprint, e.Fingerprint())
+	}
+	return e, nil
+}
+
+// parseLines does nothing after an earlier error, which it passes on.
+func parseLines[T any](lines []string, parse func(string) (T, error), err error) ([]T, error) {
+	if err != nil || len(lines) == 0 {
+		return nil, err
+	}
+	values := make([]T, len(lines))
+	for i, line := range lines {
+		if values[i], err = parse(line); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func (e Entry) check() error {
+	if _, err := extlock.ParseKey(e.Key.String()); err != nil {
+		return err
+	}
+	switch {
+	case e.Name == "":
+		return errors.New("it has no name")
+	case len(e.Files) == 0:
+		return errors.New("it has no files")
+	case e.Sourced() && (e.Pin.Type == "" || e.Pin.Source == "" || e.Reference == ""):
+		return errors.New("a pin needs a type, a source and a reference")
+	case e.Pin.Path != "" && !fs.ValidPath(e.Pin.Path):
+		return fmt.Errorf("its pin's path %.200q does not stay inside the source", e.Pin.Path)
+	case e.Coverage != "" && e.Coverage != CoverageFull && e.Coverage != CoverageDefinition:
+		return fmt.Errorf("its coverage %.40q is neither full nor definition", e.Coverage)
+	case slices.ContainsFunc(e.Signers, extlock.Signer.IsZero):
+		return errors.New("it has an empty signer")
+	case slices.ContainsFunc(e.Waived, func(f extlock.Finding) bool { return f.Rule == "" || !f.Severity.Valid() }):
+		return errors.New("a waived finding needs a rule and a severity")
+	}
+	return e.Files.check()
+}
