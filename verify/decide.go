@@ -1,0 +1,136 @@
+package verify
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/extlock/extlock"
+)
+
+// Decide judges one extension.
+func Decide(e Evidence, p Policy, now time.Time) Decision {
+	j := judge{Evidence: e, policy: p, now: now}
+	j.errors()
+	state := j.standing()
+	j.source()
+	j.signature()
+	j.content()
+	return j.decision(state)
+}
+
+func (j *judge) decision(state extlock.LockState) Decision {
+	d := Decision{Verdict: extlock.Pass, Lock: state, Findings: j.out}
+	for i := range d.Findings {
+		f := &d.Findings[i]
+		if j.policy.Strict && f.Verdict == extlock.Review {
+			f.Verdict = extlock.Block
+		}
+		d.Verdict = d.Verdict.Worst(f.Verdict)
+	}
+	slices.SortStableFunc(d.Findings, func(a, b Judgement) int {
+		return cmp.Or(b.Verdict.Compare(a.Verdict), a.Compare(b.Finding))
+	})
+	return d
+}
+
+type judge struct {
+	Evidence
+	policy Policy
+	now    time.Time
+	out    []Judgement
+}
+
+// raise records one of the gate's own findings. Their weight is fixed: neither
+// a threshold nor a waiver moves it.
+func (j *judge) raise(rule, path, format string, args ...any) {
+	r := lookup(rule)
+	j.out = append(j.out, Judgement{Verdict: r.verdict, Finding: extlock.Finding{
+		Rule: rule, Severity: r.Severity, Path: path, Message: fmt.Sprintf(format, args...),
+	}})
+}
+
+func (j *judge) errors() {
+	for _, err := range j.Errors {
+		refusal, ok := errors.AsType[*extlock.Refusal](err)
+		if !ok {
+			j.raise(RuleUnchecked, "", "%v", err)
+			continue
+		}
+		message := err.Error()
+		if message == refusal.Error() {
+			message = refusal.Reason
+		}
+		j.out = append(j.out, Judgement{Verdict: extlock.Block, Finding: extlock.Finding{
+			Rule: refusal.Rule, Severity: extlock.High, Path: refusal.Path, Message: message,
+		}})
+	}
+}
+
+// content weighs findings and capabilities.
+func (j *judge) content() {
+	findings, capabilities, digest := j.Findings, j.Capabilities, j.Fingerprint
+	if j.Record != nil {
+		// A copy that differs only in ways that the lock tolerates keeps its waivers.
+		if j.Question == Installed && !slices.ContainsFunc(j.Changes, IsDrift) {
+			digest = j.Record.Fingerprint
+		}
+		if !j.Scanned && !j.Editable && j.Question != Replacement {
+			capabilities = j.Record.Capabilities
+			for _, f := range j.Record.Waived {
+				f.Message = "needed a waiver when it was locked"
+				findings = append(findings[:len(findings):len(findings)], f)
+			}
+		}
+	}
+	for _, f := range findings {
+		j.out = append(j.out, j.weigh(f, digest))
+	}
+	for _, c := range capabilities {
+		if i := slices.IndexFunc(j.policy.DenyCapabilities, func(p string) bool { return glob(p, string(c)) }); i >= 0 {
+			j.raise(RuleDeniedCapability, "", "can do %s, which policy denies (%s)", c, j.policy.DenyCapabilities[i])
+		}
+	}
+}
+
+func (j *judge) weigh(f extlock.Finding, digest string) Judgement {
+	out := Judgement{Finding: f, Verdict: extlock.Pass}
+	if r := lookup(f.Rule); r.ID != "" {
+		out.Verdict = r.verdict
+		return out
+	}
+	switch {
+	case f.Severity.Compare(cmp.Or(j.policy.FailOn, extlock.High)) >= 0 || !f.Severity.Valid():
+		out.Verdict = extlock.Block
+	case f.Severity.Compare(extlock.Medium) >= 0:
+		out.Verdict = extlock.Review
+	default:
+		return out
+	}
+	lapsed := ""
+	for _, w := range j.policy.Waivers {
+		switch {
+		case w.Rule != f.Rule || w.Digest != digest || digest == "":
+		case w.Expires.IsZero() || j.now.Before(w.Expires):
+			out.Verdict, out.Waiver = extlock.Pass, cmp.Or(w.Reason, "no reason given")
+			return out
+		default:
+			lapsed = fmt.Sprintf("; its waiver expired on %s", w.Expires.Add(-time.Second).Format(time.DateOnly))
+		}
+	}
+	out.Message += lapsed
+	out.Waivable = digest != "" && (out.Verdict == extlock.Block || j.policy.Strict)
+	return out
+}
+
+// DecideSigned judges the signature of something that is not an extension, a
+// lock or a release file, against the rules of each layer.
+func DecideSigned(sig extlock.Signature, signers [][]SignerRule) Decision {
+	var j judge
+	if j.sound(sig) {
+		j.required(signers, sig)
+	}
+	return j.decision(extlock.Unlocked)
+}

@@ -1,0 +1,126 @@
+package verify
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/extlock/extlock"
+)
+
+// Adopted is the pattern that an allow list needs in order to admit skills and
+// plugins of unknown origin.
+const Adopted = "adopted"
+
+// A Policy is the rules in force. The zero value is the default policy.
+type Policy struct {
+	// FailOn is the lowest severity that blocks; high if empty. Medium and
+	// above give at least review.
+	FailOn        extlock.Severity
+	Strict        bool // review blocks too
+	MinReleaseAge time.Duration
+	// AllowSources holds one list of patterns for each layer that set one. A
+	// source has to match in every list. See [MatchSource].
+	AllowSources     [][]string
+	DenySources      []string
+	DenyDigests      []string // fingerprints, commits, integrities, image digests
+	DenyCapabilities []string // "*" matches any run of characters
+	RequireSignature bool
+	RequireLock      bool
+	// Signers holds the rules of each layer. Where a layer has rules for a
+	// source, one of them has to be met.
+	Signers [][]SignerRule
+	// LockSigners is like Signers, for the signature of a lock.
+	LockSigners [][]SignerRule
+	Waivers     []Waiver
+}
+
+// A SignerRule says who has to have signed some sources. Every field that is
+// set has to match. In Identity and Repository, "*" matches any run of
+// characters, and the pattern is anchored at both ends.
+type SignerRule struct {
+	Sources                      []string
+	Issuer, Identity, Repository string
+	Key                          string   // as [extlock.Signer.Key]
+	Roots                        []string // as [extlock.Signer.Root]
+}
+
+// A Waiver lets one rule's findings through, for one fingerprint, for a time.
+type Waiver struct {
+	Rule, Digest, Reason string
+	Expires              time.Time // the first instant at which it no longer counts; zero for never
+}
+
+// MatchSource reports whether a pattern covers a pin. A pattern is matched
+// part by part between slashes, ignoring case, and covers everything below
+// what it matches: "github.com/acme/*" and "github.com/acme" both cover
+// "github.com/acme/tools". It may go on into the pin's folder, end in
+// "@VERSION", or name the catalogue entry.
+func MatchSource(pattern string, pin extlock.Pin) bool {
+	names := []string{path.Join(pin.Source, pin.Path), pin.Source + "@" + pin.Version, pin.Source + "==" + pin.Version}
+	if at := strings.LastIndex(pin.Via, "@"); at > 0 {
+		names = append(names, pin.Via, pin.Via[:at])
+	}
+	want := segments(pattern)
+	return slices.ContainsFunc(names, func(name string) bool {
+		have := segments(name)
+		return len(want) <= len(have) && slices.EqualFunc(want, have[:len(want)], glob)
+	})
+}
+
+// segments cleans s first, so that "acme/../evil" is not below "acme".
+func segments(s string) []string {
+	s = strings.TrimPrefix(strings.ToLower(s), "https://")
+	return strings.Split(path.Clean(s), "/")
+}
+
+// glob matches the whole of s against a pattern in which only "*" is special.
+func glob(pattern, s string) bool {
+	parts := strings.Split(pattern, "*")
+	s, ok := strings.CutPrefix(s, parts[0])
+	if !ok || len(parts) == 1 {
+		return ok && s == ""
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		if _, s, ok = strings.Cut(s, part); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(s, parts[len(parts)-1])
+}
+
+// Covers reports whether the rule is about this source. A rule without
+// sources is about all of them.
+func (r SignerRule) Covers(pin extlock.Pin) bool {
+	return len(r.Sources) == 0 || matchAny(r.Sources, pin)
+}
+
+func matchAny(patterns []string, pin extlock.Pin) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool {
+		if pin.IsZero() || p == Adopted {
+			return pin.IsZero() && (p == Adopted || p == "*")
+		}
+		return MatchSource(p, pin)
+	})
+}
+
+func (r SignerRule) accepts(s extlock.Signer) bool {
+	named := r.Identity != "" || r.Repository != "" || r.Key != "" || len(r.Roots) > 0
+	return named && (r.Issuer == "" || r.Issuer == s.Issuer) &&
+		(r.Identity == "" || s.Identity != "" && glob(r.Identity, s.Identity)) &&
+		(r.Repository == "" || s.Repository != "" && glob(strings.ToLower(r.Repository), strings.ToLower(s.Repository))) &&
+		(r.Key == "" || r.Key == s.Key) &&
+		(len(r.Roots) == 0 || slices.Contains(r.Roots, s.Root))
+}
+
+// String returns whom the rule asks for.
+func (r SignerRule) String() string {
+	var parts []string
+	for _, p := range [][2]string{{"", r.Identity}, {"", r.Repository}, {"key ", r.Key}, {"root ", strings.Join(r.Roots, " or ")}, {"issued by ", r.Issuer}} {
+		if p[1] != "" {
+			parts = append(parts, p[0]+p[1])
+		}
+	}
+	return strings.Join(parts, ", ")
+}

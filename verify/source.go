@@ -1,0 +1,63 @@
+package verify
+
+import (
+	"slices"
+	"time"
+
+	"github.com/extlock/extlock"
+)
+
+// source applies the rules about where an extension came from.
+func (j *judge) source() {
+	j.denyDigest(j.Fingerprint, "its fingerprint")
+	if j.Record != nil && j.Question == Installed && j.Record.Fingerprint != j.Fingerprint && !slices.ContainsFunc(j.Changes, IsDrift) {
+		j.denyDigest(j.Record.Fingerprint, "its fingerprint")
+	}
+	if j.Question == Content {
+		return
+	}
+	if !j.Pin.IsZero() || j.needsOrigin() {
+		j.allow(j.Pin)
+	}
+	for _, pin := range j.Runs {
+		if pin.Source != j.Pin.Source || pin.Version != j.Pin.Version {
+			j.allow(pin)
+		}
+	}
+	if age := j.now.Sub(j.Published); !j.Published.IsZero() && j.policy.MinReleaseAge > 0 && age < j.policy.MinReleaseAge {
+		j.raise(RuleReleaseAge, "", "was published %s ago, and policy asks for %s; it is old enough at %s",
+			max(age, 0).Round(time.Minute), j.policy.MinReleaseAge, j.Published.Add(j.policy.MinReleaseAge).UTC().Format(time.RFC3339))
+	}
+}
+
+// needsOrigin reports whether rules about sources and signers apply although
+// there is no pin. Otherwise copying a folder into place would dodge them.
+func (j *judge) needsOrigin() bool {
+	return (j.Kind == extlock.Skill || j.Kind == extlock.Plugin) && !j.Editable && !j.Generated && !j.Part && j.Fingerprint != ""
+}
+
+func (j *judge) allow(pin extlock.Pin) {
+	j.denyDigest(pin.Revision, "the revision of "+pin.Source)
+	name := pin.Source
+	if pin.IsZero() {
+		name = "an unknown source"
+	}
+	for _, pattern := range j.policy.DenySources {
+		if matchAny([]string{pattern}, pin) {
+			j.raise(RuleDeniedSource, "", "comes from %s, which policy denies (%s)", name, pattern)
+			return
+		}
+	}
+	for _, list := range j.policy.AllowSources {
+		if !matchAny(list, pin) {
+			j.raise(RuleDeniedSource, "", "comes from %s, which is not in allow_sources", name)
+			return
+		}
+	}
+}
+
+func (j *judge) denyDigest(digest, what string) {
+	if digest != "" && slices.Contains(j.policy.DenyDigests, digest) {
+		j.raise(RuleDeniedDigest, "", "%s, %s, is in deny_digests", what, digest)
+	}
+}
