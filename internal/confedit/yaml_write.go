@@ -1,0 +1,110 @@
+package confedit
+
+import (
+	"slices"
+	"strings"
+)
+
+// yamlString leaves out the quotes only where YAML 1.1 and 1.2 both read a string.
+func yamlString(s string) string {
+	word := s != "" && strings.Trim(s, bareKey+"./@=+") == "" && strings.IndexByte("0123456789.@=+", s[0]) < 0 &&
+		(s[0] != '-' || strings.Trim(s, bareKey[:26]+"-") == "" && strings.Trim(s, "-") != "")
+	if word && !slices.Contains([]string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, strings.ToLower(s)) {
+		return s
+	}
+	return quote(s)
+}
+
+// yamlEntry writes one entry of a block, less the indentation of its first line.
+func yamlEntry(parent kind, key string, v *node, indent string) string {
+	if parent == object {
+		return yamlString(key) + ":" + yamlValue(v, indent, false)
+	}
+	return "-" + yamlValue(v, indent, true)
+}
+
+// yamlValue writes what follows a colon or a dash.
+func yamlValue(v *node, indent string, dash bool) string {
+	switch {
+	case v.isString():
+		return " " + yamlString(v.str())
+	case len(v.members) == 0:
+		return " " + v.inline(spacedJSON)
+	}
+	var b strings.Builder
+	for i, m := range v.distinct() {
+		if i == 0 && dash {
+			b.WriteString(" ")
+		} else {
+			b.WriteString("\n" + indent + "  ")
+		}
+		b.WriteString(yamlEntry(v.kind, m.key, m.value, indent+"  "))
+	}
+	return b.String()
+}
+
+func (d *document) column(i int) string { return strings.Repeat(" ", i-lineStart(d.text, i)) }
+
+// opensAsBlock reports whether n is the "key: {}" or "key: []" that an emptied block leaves.
+func (d *document) opensAsBlock(n *node) bool {
+	return n.colon > 0 && d.text[n.colon-1] == ':' && (d.text[n.colon:n.end] == " {}" || d.text[n.colon:n.end] == " []")
+}
+
+func (d *document) insertYAML(parent *node, i int, key string, v *node) error {
+	switch {
+	case parent.flow:
+		indent := d.column(skip(d.text, lineStart(d.text, parent.colon), " -")) + "  "
+		at := lineEnd(d.text, parent.end)
+		return d.commit(change{parent.colon, parent.end, ""}, change{at, at, "\n" + indent + yamlEntry(parent.kind, key, v, indent)})
+	case parent.end == 0: // the document has no value yet
+		return d.commit(d.atEnd(yamlEntry(object, key, v, ""), "\n"))
+	}
+	indent := d.column(parent.start)
+	entry := yamlEntry(parent.kind, key, v, indent)
+	if i < len(parent.members) {
+		at := parent.members[i].start
+		return d.commit(change{at, at, entry + "\n" + indent})
+	}
+	at := lineEnd(d.text, parent.end)
+	return d.commit(change{at, at, "\n" + indent + entry})
+}
+
+func (d *document) removeYAML(parent *node, i int) error {
+	m := parent.members[i]
+	ownLine := skip(d.text, lineStart(d.text, m.start), blanks) == m.start
+	empty := (&node{kind: parent.kind}).inline(spacedJSON)
+	switch {
+	case len(parent.members) == 1 && parent.colon > 0 && ownLine:
+		at := parent.colon
+		if rest := strings.TrimSpace(d.text[at:lineEnd(d.text, at)]); strings.HasPrefix(rest, "&") {
+			at += strings.Index(d.text[at:], "&") + len(strings.Fields(rest)[0])
+		}
+		return d.commit(change{at, at, " " + empty}, d.withoutLines(m.start, m.value.end))
+	case len(parent.members) == 1 && (parent.colon > 0 || parent.kind == array):
+		return d.commit(change{m.start, m.value.end, empty})
+	case ownLine:
+		return d.commit(d.withoutLines(m.start, m.value.end))
+	}
+	// It shares its line with a dash, which passes to what comes next.
+	return d.commit(change{m.start, skip(d.text, nextLine(d.text, m.value.end), blanks), ""})
+}
+
+func (d *document) replaceYAML(parent *node, i int, v *node) error {
+	old := parent.members[i].value
+	text := yamlValue(v, d.column(parent.start), parent.kind == array)
+	if len(v.members) > 0 || old.start == old.end || lineStart(d.text, old.start) > old.colon {
+		if end := lineEnd(d.text, old.end); text[0] == '\n' && lineStart(d.text, old.end) < old.colon { // a comment stays with the key
+			return d.commit(change{old.colon, old.end, ""}, change{end, end, text})
+		}
+		return d.commit(change{old.colon, old.end, text})
+	}
+	switch c := d.text[old.start]; {
+	case c == '"' && v.isString():
+		text = v.json
+	case c == '\'' && v.singleQuotable():
+		text = "'" + v.str() + "'"
+	default:
+		text = text[1:]
+	}
+	return d.commit(change{old.start, old.end, text})
+}
