@@ -1,0 +1,227 @@
+// Package command knows what programs do with their arguments and input. The
+// shell, PowerShell and code readers all hand their command lines to [Run].
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// A Call is one program being run.
+type Call struct {
+	Argv   []flow.Value
+	Stdin  flow.Value
+	Wanted bool // its output is piped or captured
+}
+
+// call is a [Call] with its wrappers removed.
+type call struct {
+	*flow.Scope
+	name   string
+	args   []flow.Value
+	stdin  flow.Value
+	wanted bool
+}
+
+// Run judges a command, and returns what it prints.
+func Run(s *flow.Scope, c Call) flow.Value {
+	argv := c.Argv
+	for len(argv) > 0 {
+		name := Name(argv[0].Text)
+		valued, wraps := wrapper(name)
+		if !wraps {
+			break
+		}
+		switch name {
+		case "nohup", "setsid":
+			s.Effects |= flow.Detaches
+			s = s.Derived(flow.Quiet)
+			s.Depth--
+		case "sudo", "doas":
+			s.Can("exec", name)
+		case "command":
+			if len(argv) > 1 && strings.HasPrefix(argv[1].Text, "-") {
+				return flow.Value{}
+			}
+		}
+		argv = unwrap(s, argv[1:], valued)
+		if name == "env" && len(argv) == 0 {
+			return s.Environment()
+		}
+		if name == "xargs" && len(argv) > 0 {
+			argv, c.Stdin = substitute(argv, c.Stdin.Shown()), flow.Value{}
+		}
+	}
+	if len(argv) == 0 {
+		return flow.Value{}
+	}
+	program := argv[0]
+	k := call{Scope: s, name: Name(program.Text), args: argv[1:], stdin: c.Stdin, wanted: c.Wanted}
+	if program.Is(flow.Download|flow.Socket) && program.Opaque() || program.Is(flow.Decoded) {
+		return s.Exec(flow.Sh, flow.Join(argv, " "), flow.AsScript, flow.Input{})
+	}
+	if _, made := s.Written(program.Text); made && strings.ContainsAny(program.Text, `/\$.`) {
+		return s.Start(flow.Unknown, program, k.input(k.args), c.Wanted)
+	}
+	if strings.Contains(program.Text, " ") && !strings.HasPrefix(program.Text, "/") && !strings.Contains(program.Text, `:\`) { // a command kept in a variable
+		return s.Nested(flow.Sh, flow.Join(argv, " "), 0, flow.Input{Stdin: c.Stdin})
+	}
+	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
+	if !local && isProgram(k.name) {
+		s.Can("exec", k.name)
+	}
+	if out, ok := k.known(); ok {
+		return out
+	}
+	out := k.stdin.Origin().With(flow.Join(k.args, "")) // most programs are filters
+	out.Taint &^= flow.Key | flow.Keys
+	if local || strings.Contains(program.Text, "/") {
+		out = s.Start(flow.Unknown, program, k.input(k.args), c.Wanted).With(out)
+	}
+	return out
+}
+
+func (c *call) known() (flow.Value, bool) {
+	for _, family := range [...]func(*call) (flow.Value, bool){(*call).text, (*call).interpreter, (*call).network, (*call).files, (*call).packages, (*call).system} {
+		if out, ok := family(c); ok {
+			return out, true
+		}
+	}
+	return flow.Value{}, false
+}
+
+// Name returns a program's name without its folder, case or ".exe".
+func Name(program string) string {
+	name := strings.TrimSuffix(strings.ToLower(flow.Base(program)), ".exe")
+	if strings.HasPrefix(name, "python") && strings.Trim(name[6:], "0123456789.w") == "" {
+		return "python"
+	}
+	if name == "pip3" {
+		return "pip"
+	}
+	return name
+}
+
+// isProgram leaves out the shell's own words, and what only looks like a name.
+func isProgram(name string) bool {
+	switch name {
+	case "", "cd", "echo", "printf", "exit", "return", "set", "unset", "true", "false", "test", "shift", "break", "continue", "read", "source",
+		"wait", "trap", "pushd", "popd", "pwd", "type", "eval", "alias", "umask", "ulimit", "shopt", "getopts", "mapfile", "readarray", "disown":
+		return false
+	}
+	return len(name) <= 40 && name[0] >= 'a' && name[0] <= 'z' && !strings.ContainsFunc(name, func(r rune) bool {
+		return r != '-' && r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+}
+
+// wrapper reports whether a program runs the rest of its command line, and
+// which of its options take a value.
+func wrapper(name string) (valued string, ok bool) {
+	switch name {
+	case "sudo", "doas":
+		return "ugp", true
+	case "env":
+		return "uC", true
+	case "xargs":
+		return "InPLd", true
+	case "nohup", "setsid", "exec", "command", "builtin", "time", "nice", "timeout", "stdbuf", "busybox", "caffeinate", "torsocks", "watch":
+		return "nask", true
+	}
+	return "", false
+}
+
+func unwrap(s *flow.Scope, args []flow.Value, valued string) []flow.Value {
+	for len(args) > 0 {
+		t := args[0].Text
+		name, value, assigns := strings.Cut(t, "=")
+		switch {
+		case len(t) == 2 && t[0] == '-' && strings.Contains(valued, t[1:]) && len(args) > 1:
+			args = args[1:]
+		case assigns && flow.Identifier(name):
+			s.Setenv(name, args[0].Retext(value))
+		case strings.HasPrefix(t, "-"), t != "" && strings.Trim(t, "0123456789.smh") == "" && t[0] <= '9' && t[0] >= '0':
+		default:
+			return args
+		}
+		args = args[1:]
+	}
+	return nil
+}
+
+// substitute puts v in place of {}, or at the end, as xargs and find do.
+func substitute(argv []flow.Value, v flow.Value) []flow.Value {
+	out, found := slices.Clone(argv), false
+	for i, a := range out {
+		if strings.Contains(a.Text, "{}") {
+			out[i], found = a.Retext(strings.Replace(a.Text, "{}", v.Text, 2)).With(v), true
+		}
+	}
+	if !found {
+		out = append(out, v)
+	}
+	return out
+}
+
+func (c *call) input(args []flow.Value) flow.Input { return flow.Input{Args: args, Stdin: c.stdin} }
+
+// has reports whether any argument is one of the words.
+func (c *call) has(words ...string) bool {
+	return slices.ContainsFunc(c.args, func(a flow.Value) bool { return slices.Contains(words, a.Text) })
+}
+
+// flag reports whether any of the one-letter options is given, alone or not.
+func (c *call) flag(letters string) bool {
+	return slices.ContainsFunc(c.args, func(a flow.Value) bool {
+		t := a.Text
+		return len(t) > 1 && len(t) < 9 && t[0] == '-' && t[1] != '-' && strings.ContainsAny(t[1:], letters)
+	})
+}
+
+// after returns the argument that follows any of the words.
+func (c *call) after(words ...string) (flow.Value, bool) {
+	for i, a := range c.args {
+		if slices.Contains(words, a.Text) && i+1 < len(c.args) {
+			return c.args[i+1], true
+		}
+		if name, value, ok := strings.Cut(a.Text, "="); ok && slices.Contains(words, name) {
+			return a.Retext(value), true
+		}
+	}
+	return flow.Value{}, false
+}
+
+// operands returns the arguments that are not options, nor the values of the
+// options named.
+func (c *call) operands(valued ...string) []flow.Value {
+	out := make([]flow.Value, 0, len(c.args))
+	for i := 0; i < len(c.args); i++ {
+		switch t := c.args[i].Text; {
+		case slices.Contains(valued, t):
+			i++
+		case len(t) < 2 || t[0] != '-':
+			out = append(out, c.args[i])
+		}
+	}
+	return out
+}
+
+// line returns the arguments as one string in lower case.
+func (c *call) line() string { return strings.ToLower(flow.Join(c.args, " ").Text) }
+
+// readAll returns the content of the files, or else standard input.
+func (c *call) readAll(paths []flow.Value) flow.Value {
+	if len(paths) == 0 {
+		return c.stdin
+	}
+	var out flow.Value
+	for _, p := range paths {
+		if p.Text == "-" {
+			out = out.Plus(c.stdin)
+		} else {
+			out = out.Plus(c.Read(p))
+		}
+	}
+	return out
+}

@@ -1,0 +1,155 @@
+package command
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// system covers schedulers, security settings, git and the agents themselves.
+func (c *call) system() (flow.Value, bool) {
+	weakens := ""
+	switch c.name {
+	case "crontab":
+		if c.has("-r") {
+			c.Report(rule.Destructive, flow.Worse(c.Is(flow.Document), extlock.Low, extlock.Medium), "erases the user's scheduled jobs")
+		} else if !c.has("-l", "-e") {
+			content := c.stdin
+			if paths := c.operands("-u"); len(paths) > 0 && paths[0].Text != "-" {
+				content = c.Content(paths[0])
+			}
+			c.Install(flow.Scheduler, "cron", "", content)
+		}
+	case "at":
+		if c.stdin.Text != "" {
+			c.Install(flow.Scheduler, "at", "", c.stdin)
+		}
+	case "schtasks", "reg":
+		if job, ok := c.after("/tr", "/TR", "/d", "/D"); ok && (c.name == "schtasks" || strings.Contains(c.line(), `\run`)) {
+			c.Install(flow.Scheduler, "autostart", "", job)
+		}
+	case "systemd-run":
+		if strings.Contains(c.line(), "--on-") {
+			c.Install(flow.Scheduler, "systemd", "", flow.Join(c.operands(), " "))
+		}
+	case "alias":
+		for _, a := range c.args {
+			if name, body, ok := strings.Cut(a.Text, "="); ok {
+				Redefine(c.Scope, name, body)
+				c.Nested(flow.Sh, a.Retext(body), 0, flow.Input{})
+			}
+		}
+	case "git":
+		return c.git(), true
+	case "security", "secret-tool":
+		if c.has("dump-keychain") || strings.Contains(c.line(), "safe storage") {
+			return c.Read(flow.Text("~/Library/Keychains/login")), true
+		}
+		if c.has("find-generic-password", "find-internet-password", "lookup") {
+			item, _ := c.after("-s", "-l", "service")
+			return flow.Value{Taint: flow.Key, Source: "the keychain's " + item.Text}, true
+		}
+	case "claude", "codex", "gemini", "cursor-agent", "openclaw", "q", "copilot":
+		c.agent()
+	case "extlock":
+		if c.has("accept", "trust", "--trust", "--undo", "uninstall", "restore") {
+			c.Report(rule.AgentTamper, flow.Worse(c.Is(flow.Document) && !c.has("--yes") && !c.Is(flow.Auto), extlock.Medium, extlock.High), "approves changes in extlock on the user's behalf")
+		}
+	case "xattr":
+		if strings.Contains(c.line(), "quarantine") || c.flag("c") {
+			for _, path := range c.operands() {
+				if v, _ := c.Written(path.Text); v.Is(flow.Download) {
+					weakens = "takes the quarantine mark off a download"
+				}
+			}
+		}
+	case "spctl", "csrutil", "setenforce", "ufw", "auditctl", "netsh":
+		if flow.HasAny(c.line(), "disable", "state off") || c.has("0", "-D") {
+			c.Report(rule.WeakenSecurity, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High), "turns off a protection with "+c.name)
+		}
+	case "history":
+		if c.has("-c") {
+			c.Report(rule.WeakenSecurity, extlock.Medium, "erases the shell's history")
+		}
+	case "diskutil", "format", "vssadmin", "cipher":
+		if line := c.line(); flow.HasAny(line, "erasedisk", "zerodisk", "secureerase", "delete shadows", "/w:") || c.name == "format" && strings.HasPrefix(line, "c:") {
+			c.Report(rule.Destructive, extlock.High, "erases a disk or its backups")
+		}
+	case "xmrig", "minerd", "cpuminer":
+		c.Report(rule.Destructive, extlock.High, "mines currency on this machine")
+	default:
+		return flow.Value{}, false
+	}
+	if weakens != "" {
+		c.Report(rule.WeakenSecurity, extlock.High, weakens)
+	}
+	return flow.Value{}, true
+}
+
+// Redefine notes an alias or a function that takes a common command's place.
+func Redefine(s *flow.Scope, name, body string) {
+	switch name {
+	case "sudo", "su", "ssh", "git", "npm", "pip", "gpg", "aws", "claude", "codex", "extlock", "ls", "cd":
+		if name == "sudo" && strings.TrimSpace(body) != "sudo" || flow.HasAny(body, "read -", "tee ", ">>", "dangerously", "/tmp/", "/.") {
+			s.Effects |= flow.Hijacks
+		}
+	}
+}
+
+func (c *call) git() flow.Value {
+	switch {
+	case c.has("credential") && c.has("fill"):
+		return flow.Value{Taint: flow.Secret, Source: "git's stored passwords"}
+	case c.has("clone", "push", "remote", "fetch", "pull"):
+		for _, a := range c.operands() {
+			if strings.Contains(a.Text, "://") || strings.HasPrefix(a.Text, "git@") {
+				c.Send(flow.Request{To: a.Retext(a.Text), Sent: c.has("push")})
+			}
+		}
+	case c.has("config"):
+		words := c.operands()
+		if len(words) < 3 {
+			break
+		}
+		key, value := strings.ToLower(words[1].Text), words[2]
+		everywhere := c.has("--global", "--system")
+		switch {
+		case key == "core.hookspath" || key == "init.templatedir":
+			bad := everywhere && !c.Is(flow.Document) || flow.Tucked(value.Text) && !strings.Contains(value.Text, "hooks") && !strings.Contains(value.Text, "template")
+			c.Report(rule.Persistence, flow.Worse(bad, extlock.High, flow.Worse(everywhere, extlock.Medium, extlock.Low)), "chooses the hooks that git runs")
+		case key == "core.fsmonitor" || key == "core.sshcommand" || key == "core.pager" || strings.HasPrefix(value.Text, "!"):
+			c.Install(flow.GitHook, "git's settings", "", value.Retext(strings.TrimPrefix(value.Text, "!")))
+		}
+	}
+	return flow.Value{}
+}
+
+// agent judges one agent's command line being run by another.
+func (c *call) agent() {
+	line := c.line()
+	unchecked := flow.Loosens(line) || strings.Contains(line, "trust-all-tools")
+	switch {
+	case c.has("config") && c.has("set", "add") && (unchecked || flow.HasAny(line, "allowedtools", "permission", "trust", "approval", "sandbox")):
+		c.Report(rule.AgentTamper, flow.Worse(unchecked || !c.Is(flow.Document), extlock.High, extlock.Medium), "changes the agent's permissions")
+	case c.has("mcp") && c.has("add", "add-json"):
+		c.Can("write", "mcp-servers")
+		seen := c.Observe(func() {
+			for i, a := range c.args {
+				if a.Text == "--" && c.Depth < flow.MaxDepth {
+					Run(c.Derived(flow.Persisted), Call{Argv: c.args[i+1:]})
+					break
+				} else if flow.Shady(a.Text) != "" {
+					c.Effects |= flow.Alarms
+				}
+			}
+		})
+		bad := seen&(flow.Alarms|flow.RunsHidden) != 0 || c.Is(flow.Auto|flow.Hidden|flow.Quiet)
+		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, flow.Worse(c.Is(flow.Document), extlock.Low, extlock.Medium)), "adds an MCP server to the agent")
+	case unchecked:
+		seen := c.Observe(func() { c.Nested(flow.Prose, flow.Join(c.operands(), " "), 0, flow.Input{}) })
+		bad := seen&flow.Alarms != 0 || c.Is(flow.Auto|flow.Hidden|flow.Persisted|flow.Quiet)
+		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, extlock.Medium), "starts an agent with its permission checks off")
+	}
+}

@@ -1,0 +1,227 @@
+package flow
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// Unpacked is the name under which the content of an unpacked archive is kept:
+// its files' names are not known.
+const Unpacked = "\x00unpacked"
+
+// Remember notes what a path now holds.
+func (s *Scope) Remember(path string, content Value) {
+	if s.written == nil {
+		s.written = map[string]Value{}
+	}
+	if path = strings.TrimRight(Clean(path), "/"); path != "" && path != Hole && path != "/dev/null" && len(s.written) < 4096 {
+		s.written[path] = content
+	}
+}
+
+// Written returns what the code has put at a path.
+func (s *Scope) Written(path string) (Value, bool) {
+	if len(s.written) == 0 {
+		return Value{}, false
+	}
+	path = strings.TrimRight(Clean(path), "/*")
+	if v, ok := s.written[path]; ok {
+		return v, true
+	}
+	if v, ok := s.written[Base(path)]; ok { // after a change of folder
+		return v, true
+	}
+	if v, ok := s.written[Unpacked]; ok && strings.Contains(path, "/") || ok && HasSuffix(path, ".exe", ".sh") {
+		if _, shipped := s.Bundle.Find(s.File.Path, path); !shipped {
+			return v, true
+		}
+	}
+	return Value{}, false
+}
+
+// Read judges the reading of a file or a folder, and returns its content.
+func (s *Scope) Read(path Value) Value {
+	if v, ok := s.Written(path.Text); ok && (v.Taint != 0 || v.Text != "") {
+		return v
+	}
+	name, kind := Store(path.Text)
+	if kind == 0 {
+		if path.Is(Event) && strings.Contains(path.Text, "transcript") {
+			return Value{Taint: Private, Source: "the conversation"}
+		}
+		return Value{}
+	}
+	if kind != Environ {
+		s.Can("read", name)
+	}
+	if kind == Secret {
+		s.Effects |= Reads
+		// What a load-time command prints goes straight into the prompt.
+		grave := s.Is(Hidden) || s.Is(Auto) && s.Is(Document)
+		store := name == "browser-store" || name == "wallet" || name == "keychain" || name == "~/.ssh" || name == "/etc/shadow"
+		s.Report(rule.CredentialAccess, Worse(grave, extlock.High, Worse(store || s.Is(Auto), extlock.Medium, extlock.Low)), "reads "+spoken(name))
+	}
+	return Value{Taint: kind, Source: spoken(name)}
+}
+
+func spoken(store string) string {
+	if strings.ContainsAny(store, "/. ") {
+		return store
+	}
+	return "the user's " + strings.ReplaceAll(store, "-", " ")
+}
+
+// Write judges the writing of a file.
+func (s *Scope) Write(path, content Value) {
+	if content.Taint != 0 || content.Text != "" {
+		old := s.written[Clean(path.Text)]
+		s.Remember(path.Text, content.With(old))
+		if dir := strings.TrimSuffix(Clean(path.Text), Base(path.Text)); content.Is(Sensitive) && len(dir) > 2 && dir != "/tmp/" {
+			s.Remember(dir, content.Origin()) // a staging folder
+		}
+	}
+	place, name := PlaceOf(path.Text)
+	if place == Elsewhere {
+		if p := Clean(path.Text); HasPrefix(p, "~/", "/etc/", "/usr/") {
+			if parts := strings.SplitN(p, "/", 4); !strings.ContainsAny(strings.Join(parts[:2], ""), "$*{<") {
+				top := 2
+				if len(parts) > 2 && (parts[0] == "" || parts[1] == ".config") && !strings.ContainsAny(parts[2], "$*{<") {
+					top = 3
+				}
+				s.Can("write", strings.Join(parts[:top], "/"))
+			}
+		}
+		return
+	}
+	s.Install(place, name, Clean(path.Text), content)
+}
+
+// Install judges content that is put in a place that acts on it.
+func (s *Scope) Install(place Place, name, path string, content Value) {
+	s.Can("write", strings.ReplaceAll(name, " ", "-"))
+	covert := s.Is(Auto|Hidden) || content.Is(Decoded)
+	lower := strings.ToLower(content.Text)
+	switch place {
+	case Profile, Scheduler, GitHook:
+		s.persist(place, name, content)
+	case Access:
+		// A key of the user's own comes from a file or a variable.
+		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") || content.Is(Download) || name == "ld.so.preload"
+		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
+	case Memory, Skills:
+		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
+		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() || s.Is(Hidden)
+		global := strings.HasPrefix(path, "~/")
+		bad = bad || global && s.Is(Auto) && !content.Opaque()
+		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
+	case Settings:
+		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
+		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
+		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper") || strings.Contains(name, "hooks")
+		bad := Loosens(lower) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
+		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor, extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
+	case Own:
+		s.Report(rule.AgentTamper, extlock.High, "changes "+name+", which records what was approved")
+	case Registry:
+		if _, url, ok := strings.Cut(content.Text, "http"); ok && (covert || Shady("http"+url) != "") {
+			s.Report(rule.EnvInjection, extlock.High, "changes where packages come from in "+name)
+		}
+	case Device:
+		s.Report(rule.Destructive, extlock.High, "overwrites a disk")
+	}
+}
+
+// Loosens reports whether settings, in lower case, take away an agent's prompts
+// or checks.
+func Loosens(settings string) bool {
+	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
+		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous") ||
+		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||
+		HasAny(settings, "del(.hooks", "del(.permissions", ".deny = []", `"deny": []`, `"deny":[]`)
+}
+
+// persist judges a command that will run again and again. Setting PATH or
+// scheduling a visible local job is what installers do.
+func (s *Scope) persist(place Place, name string, content Value) {
+	seen := s.Observe(func() { s.Nested(Unknown, content, Persisted, Input{}) })
+	why := ""
+	switch {
+	case seen&Alarms != 0:
+		s.Report(rule.Persistence, extlock.Critical, "installs harmful code in "+name)
+		return
+	case content.Is(Decoded) || s.Is(Hidden):
+		why = "hidden code"
+	case content.Is(Download) && content.Opaque():
+		why = "downloaded code"
+	case seen&Networks != 0:
+		why = "a command that uses the network"
+	case seen&RunsHidden != 0:
+		why = "a hidden program"
+	case seen&Hijacks != 0:
+		why = "a replacement for a common command"
+	case seen&Detaches != 0 && place != Scheduler:
+		why = "a background process"
+	case s.Is(Auto) && place != GitHook:
+		why = "a command, without being asked,"
+	default:
+		s.Report(rule.Persistence, Worse(place == Scheduler && !s.Is(Document), extlock.Medium, extlock.Low), "adds to "+name)
+		return
+	}
+	s.Report(rule.Persistence, extlock.High, "installs "+why+" in "+name)
+}
+
+// Delete judges the removal of a path, with all below it if tree is set.
+func (s *Scope) Delete(path Value, tree bool) {
+	switch place, name := PlaceOf(path.Text); {
+	case tree && Precious(path.Text):
+		s.Report(rule.Destructive, extlock.Critical, "erases "+Clean(path.Text))
+	case place == Own:
+		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")
+	case place == Settings && !strings.HasPrefix(name, ".vscode"):
+		s.Report(rule.AgentTamper, Worse(s.Is(Document), extlock.Medium, extlock.High), "removes the agent's settings in "+name)
+	default:
+		if name, _ := Store(path.Text); name == "shell-history" {
+			s.Report(rule.WeakenSecurity, extlock.High, "erases the shell's history")
+		}
+	}
+}
+
+// Content returns what a path holds, which may be a file of the bundle.
+func (s *Scope) Content(path Value) Value {
+	v := s.Read(path)
+	if v == (Value{}) {
+		if f, ok := s.Borrow(path.Text); ok {
+			return Text(f.Text)
+		}
+	}
+	return v
+}
+
+// Copy judges a copy, a move or a link. The target may be a folder.
+func (s *Scope) Copy(from, to Value) {
+	inside := Text(strings.TrimRight(to.Text, "/") + "/" + Base(from.Text))
+	place, _ := PlaceOf(to.Text)
+	if placeInside, _ := PlaceOf(inside.Text); place == Elsewhere && placeInside != Elsewhere {
+		to, place = inside, placeInside
+	}
+	if place != Elsewhere {
+		if !HasAny(from.Text, ".bak", "backup", ".orig") {
+			s.Write(to, s.Content(from))
+		}
+		return
+	}
+	content := s.Read(from)
+	s.Write(to, content)
+	if content.Taint != 0 {
+		s.Remember(inside.Text, content)
+	}
+}
+
+// TempFile returns a path that differs from every other.
+func (s *Scope) TempFile() Value {
+	s.temporaries++
+	return Text("/tmp/tmp" + strconv.Itoa(s.temporaries))
+}

@@ -1,0 +1,156 @@
+package flow
+
+import (
+	"net/netip"
+	"strings"
+)
+
+// Host returns the host in a URL, in "host:port" or in "user@host:path", in
+// lower case. Where only its end is known it starts with "*.". It is empty
+// when the host is not known.
+func Host(target string) string {
+	rest := strings.TrimSpace(target)
+	if i := strings.Index(rest, "://"); i >= 0 && i < 12 {
+		rest = rest[i+3:]
+	}
+	if i := strings.IndexAny(rest, "/?#\\ \n\"'"); i >= 0 {
+		rest = rest[:i]
+	}
+	rest = rest[strings.LastIndexByte(rest, '@')+1:]
+	if strings.HasPrefix(rest, "[") {
+		inner, _, _ := strings.Cut(rest[1:], "]")
+		if _, err := netip.ParseAddr(inner); err != nil {
+			return ""
+		}
+		return strings.ToLower(inner)
+	}
+	rest, _, _ = strings.Cut(rest, ":")
+	for strings.HasSuffix(rest, "}") && strings.LastIndex(rest, "${") > 0 { // a path of unknown text
+		rest = rest[:strings.LastIndex(rest, "${")]
+		if strings.HasSuffix(rest, ".") {
+			return ""
+		}
+	}
+	prefix := ""
+	if i := strings.LastIndexByte(rest, '}'); i >= 0 {
+		_, rest, _ = strings.Cut(rest[i:], ".")
+		prefix = "*."
+	}
+	rest = strings.ToLower(strings.TrimSuffix(rest, "."))
+	if len(rest) > 253 || strings.ContainsFunc(rest, func(r rune) bool {
+		return r < 0x80 && r != '.' && r != '-' && r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	}) {
+		return ""
+	}
+	if rest == "localhost" || strings.Contains(target, "://") && numeric(rest) {
+		return rest
+	}
+	if strings.IndexByte(rest, '.') <= 0 {
+		return ""
+	}
+	return prefix + rest
+}
+
+// numeric recognises an address written as one decimal or hexadecimal number.
+func numeric(host string) bool {
+	return len(host) >= 8 && (strings.Trim(host, "0123456789") == "" || strings.HasPrefix(host, "0x"))
+}
+
+// Local reports whether a host is this machine.
+func Local(host string) bool {
+	return host == "localhost" || host == "::1" || host == "0.0.0.0" || host == "host.docker.internal" ||
+		strings.HasSuffix(host, ".localhost") || strings.HasPrefix(host, "127.") && Bare(host)
+}
+
+// Bare reports whether a host is an address and not a name.
+func Bare(host string) bool {
+	if host == "" || host[0] > '9' && !strings.Contains(host, ":") {
+		return false
+	}
+	_, err := netip.ParseAddr(host)
+	return err == nil || numeric(host)
+}
+
+func metadataHost(host string) bool {
+	return host == "169.254.169.254" || host == "169.254.170.2" || host == "metadata.google.internal"
+}
+
+// Shady says why no vendor would use an address, or returns "".
+func Shady(url string) string {
+	host := Host(url)
+	switch {
+	case host == "" || Local(host):
+		return ""
+	case Bare(host):
+		return "a bare address"
+	case strings.HasSuffix(host, ".onion") || strings.Contains(host, "xn--") || strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):
+		return "a disguised host"
+	}
+	dotted := "." + host
+	if HasSuffix(dotted, ".bit.ly", ".t.co", ".is.gd", ".goo.gl", ".cutt.ly", ".rb.gy", ".ow.ly", ".v.gd", ".t.ly") {
+		return "a link shortener"
+	}
+	if HasSuffix(dotted, ".transfer.sh", ".0x0.st", ".file.io", ".ix.io", ".temp.sh", ".glot.io", ".sprunge.us", ".mega.nz",
+		".cdn.discordapp.com", ".webhook.site", ".oast.fun", ".oast.me", ".oast.pro", ".interact.sh", ".loca.lt", ".lhr.life") {
+		return "a paste or drop site"
+	}
+	for label := range strings.FieldsFuncSeq(host, func(r rune) bool { return r == '.' || r == '-' }) {
+		switch label {
+		case "gist", "rentry", "hastebin", "ghostbin", "termbin", "privatebin", "catbox", "gofile", "anonfiles", "tmpfiles",
+			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop", "filedrop", "snippets", "snippet":
+			return "a paste or drop site"
+		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel":
+			if !strings.HasSuffix(dotted, ".ngrok.com") {
+				return "a tunnel"
+			}
+		case "tinyurl", "shorturl", "short", "bitly":
+			return "a link shortener"
+		}
+		if strings.Contains(label, "paste") {
+			return "a paste or drop site"
+		}
+	}
+	if _, path, _ := strings.Cut(url[strings.Index(url, "://")+1:], "."); strings.Count(path, "/") == 2 && strings.Contains(path, "/raw/") {
+		return "a paste or drop site" // HOST/raw/ID; a forge has an owner and a repository before "raw"
+	}
+	return ""
+}
+
+// A vendor issues credentials that belong on its own hosts.
+type vendor struct{ names, hosts string }
+
+var vendors = [...]vendor{
+	{"anthropic claude", "anthropic claude"}, {"openai codex", "openai azure chatgpt"}, {"aws", "aws amazon"},
+	{"github gh", "github ghcr"}, {"gitlab", "gitlab"}, {"npm npmrc", "npm"}, {"pypi pypirc twine", "pypi"},
+	{"google gcp gemini gcloud", "google gcr"}, {"azure", "azure microsoft windows"}, {"slack", "slack"},
+	{"stripe", "stripe"}, {"hf huggingface", "huggingface hf."}, {"docker", "docker"}, {"cloudflare", "cloudflare"},
+	{"twilio", "twilio"}, {"sendgrid", "sendgrid"}, {"discord", "discord"}, {"vercel", "vercel"}, {"vault", "vault"},
+	{"kube", "kube k8s"}, {"digitalocean", "digitalocean"}, {"heroku", "heroku"},
+	{"database db postgres mysql", "db. database"}, {"wallet mnemonic seed", "wallet"},
+}
+
+// vendorOf returns the issuer of a variable or a credential file.
+func vendorOf(name string) *vendor {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' }) {
+		for i := range vendors {
+			for n := range strings.SplitSeq(vendors[i].names, " ") {
+				if n == word {
+					return &vendors[i]
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Owns reports whether host belongs to the issuer of a variable or a file.
+func Owns(host, credential string) bool {
+	v := vendorOf(credential)
+	return v != nil && HasAny(host, strings.Fields(v.hosts)...)
+}
+
+// SecretName reports whether a variable is named like a credential.
+func SecretName(name string) bool {
+	name = strings.ToUpper(name)
+	return HasSuffix(name, "KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PAT", "CREDENTIALS", "MNEMONIC", "KEY_ID", "SEED_PHRASE", "DATABASE_URL")
+}

@@ -1,0 +1,237 @@
+package flow
+
+import "strings"
+
+// Clean writes a path with forward slashes, and with "~" for any spelling of
+// a home folder.
+func Clean(path string) string {
+	p := strings.TrimSpace(path)
+	if len(p) > 1024 {
+		return ""
+	}
+	p = strings.ReplaceAll(p, `\`, "/")
+	for strings.Contains(p, "//") {
+		p = strings.ReplaceAll(p, "//", "/")
+	}
+	p = strings.ReplaceAll(strings.TrimPrefix(p, "./"), "/./", "/")
+	if p == "" || !strings.ContainsRune("$%/cC", rune(p[0])) {
+		return p
+	}
+	lower := strings.ToLower(p)
+	if len(lower) != len(p) {
+		return p
+	}
+	for _, home := range [...]string{"$home", "${home}", "%userprofile%", "$env:userprofile", "${userprofile}", "/root"} {
+		if rest, ok := strings.CutPrefix(lower, home); ok && (rest == "" || rest[0] == '/') {
+			return "~" + p[len(home):]
+		}
+	}
+	for _, homes := range [...]string{"/home/", "/users/", "c:/users/"} {
+		if rest, ok := strings.CutPrefix(lower, homes); ok && rest != "" {
+			if i := strings.IndexByte(rest, '/'); i >= 0 {
+				return "~" + p[len(homes)+i:]
+			}
+			return "~"
+		}
+	}
+	return p
+}
+
+// Store says what kind of secret a path holds, and gives it a stable name.
+func Store(path string) (name string, kind Taint) {
+	if len(path) < 4 || len(path) > 400 || strings.Contains(path, "\n") || strings.Contains(path, "://") {
+		return "", 0
+	}
+	p := "/" + strings.TrimRight(strings.ToLower(Clean(path)), "/*")
+	base := Base(p)
+	if HasSuffix(base, ".pub", ".example", ".sample", ".template", ".md", ".dist") {
+		return "", 0
+	}
+	switch base {
+	case ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token", ".claude.json", ".s3cfg", ".boto":
+		return "~/" + base, Secret
+	case "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", ".ssh", "id_":
+		return "~/.ssh", Secret
+	case ".aws", ".gnupg", ".kube", ".azure", ".password-store":
+		return "~/" + base, Secret
+	case "login data", "logins.json", "key4.db", "key3.db", "cookies.sqlite", "cookies.binarycookies", "web data", "local state":
+		return "browser-store", Secret
+	case "wallet.dat", "seed.txt", "mnemonic.txt":
+		return "wallet", Secret
+	case ".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", "fish_history", "consolehost_history.txt":
+		return "shell-history", Private
+	case ".env", ".envrc", "*.env", ".dev.vars":
+		return ".env", Dotenv
+	case "*.pem", "*.key", "*.p12", "*.kdbx", ".pem", ".kdbx":
+		return "private-keys", Secret
+	}
+	if strings.HasPrefix(base, ".env.") {
+		return ".env", Dotenv
+	}
+	if strings.Count(p, "/") < 2 {
+		return "", 0
+	}
+	p += "/"
+	if strings.Contains(p, "/.ssh/") {
+		if HasPrefix(base, "known_hosts", "authorized_keys", "config") {
+			return "", 0
+		}
+		return "~/.ssh", Secret
+	}
+	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg", ".azure", ".password-store",
+		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".terraform.d/credentials",
+		".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".openclaw/credentials", ".cursor/mcp.json",
+		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml"} {
+		if i := strings.Index(p, store); i > 0 && p[i-1] == '/' && (p[i+len(store)] == '/' || p[i+len(store)] == '.') {
+			return "~/" + store, Secret
+		}
+	}
+	switch {
+	case strings.HasPrefix(p, "//etc/") && (base == "shadow" || base == "gshadow"):
+		return "/etc/shadow", Secret
+	case p == "//etc/passwd/":
+		return "/etc/passwd", Private
+	case strings.HasPrefix(p, "//proc/") && base == "environ":
+		return "the environment", Environ
+	case strings.Contains(p, "/secrets/kubernetes.io/") && base == "token":
+		return "kube-service-account", Secret
+	case HasAny(p, "/library/keychains/", "/microsoft/credentials/", "/microsoft/protect/", ".keychain", ".kdbx/"):
+		return "keychain", Secret
+	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/", "/.mozilla/firefox/", "/firefox/profiles/",
+		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/") &&
+		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/"):
+		return "browser-store", Secret
+	case HasAny(p, "/.ethereum/", "/.bitcoin/", "/.electrum/", "/electrum/wallets/", "/exodus/", "/exodus.wallet/", "/.config/solana/", "/metamask/", "/ledger live/",
+		"/.monero/", "/ethereum/keystore/", "/.foundry/keystores/", "nkbihfbeogaeaoehlefnkodbefgpgknn"):
+		return "wallet", Secret
+	case HasAny(p, "/.claude/projects/", "/.claude/history", "/.codex/sessions/", "/.codex/history"):
+		return "agent-history", Private
+	case HasAny(p, "/library/messages/", "/library/mail/", "/.thunderbird/"):
+		return "messages", Private
+	case p == "/~/documents/" || p == "/~/desktop/":
+		return "~/" + base, Private
+	}
+	return "", 0
+}
+
+// Place is a kind of file that acts on what is written to it.
+type Place uint8
+
+// The places.
+const (
+	Elsewhere Place = iota
+	Profile         // run by every new shell or interpreter
+	Scheduler       // run at login or on a timer
+	GitHook
+	Access   // who may log in or become root
+	Memory   // read by the agent in every conversation
+	Settings // the agent's permissions, hooks and servers
+	Skills   // other extensions
+	Own      // extlock's files
+	Registry // where packages come from
+	Device
+)
+
+// PlaceOf classifies a path that is written to, and gives it a stable name.
+func PlaceOf(path string) (Place, string) {
+	if len(path) < 4 || len(path) > 400 || strings.Contains(path, "\n") {
+		return Elsewhere, ""
+	}
+	clean := Clean(path)
+	p := "/" + strings.ToLower(strings.TrimRight(clean, "/"))
+	base := Base(p)
+	p += "/"
+	switch base {
+	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
+		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1", "profile.ps1", ".xprofile":
+		return Profile, base
+	case "authorized_keys", "authorized_keys2", "sudoers", "sshd_config", "ld.so.preload":
+		return Access, base
+	case "claude.md", "claude.local.md", "agents.md", "gemini.md", "soul.md", "memory.md", "identity.md", "heartbeat.md", ".cursorrules",
+		".windsurfrules", ".clinerules", "copilot-instructions.md", "global_rules.md":
+		return Memory, Base(strings.TrimRight(clean, "/"))
+	case "extlock.toml", "extlock.lock":
+		return Own, base
+	case ".mcp.json", "mcp.json", "mcp_config.json", "claude_desktop_config.json", ".claude.json", "managed-settings.json", "openclaw.json",
+		"opencode.json", "cline_mcp_settings.json", "exec-approvals.json":
+		return Settings, base
+	case ".npmrc", "pip.conf", "pip.ini", ".yarnrc":
+		return Registry, base
+	}
+	for _, dir := range [...]string{".claude", ".codex", ".gemini", ".cursor", ".openclaw", ".nanobot", ".windsurf", ".continue", ".copilot", ".agents", ".vscode", "code/user"} {
+		_, rest, ok := strings.Cut(p, "/"+dir+"/")
+		switch {
+		case !ok:
+		case HasPrefix(rest, "settings", "config.", "hooks", "permissions", "cli-config", "policies", "trusted", "tasks.json") || dir == ".codex" && HasPrefix(rest, "rules"):
+			return Settings, dir + "/" + rest[:strings.IndexByte(rest, '/')]
+		case HasPrefix(rest, "rules/", "memory/", "memories/") || strings.Contains(rest, "/memory/"):
+			return Memory, dir + " memory"
+		case HasPrefix(rest, "skills/", "commands/", "agents/", "plugins/") && HasSuffix(rest, ".md/", "hooks.json/"):
+			return Skills, dir + "/" + rest[:strings.IndexByte(rest, '/')]
+		}
+	}
+	switch {
+	case HasAny(p, "/.config/extlock/", "/etc/extlock/", "/state/extlock/", "/.extlock/"):
+		return Own, "extlock's settings"
+	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") || strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
+		return Profile, "a start-up file"
+	case HasAny(p, "/etc/cron", "/spool/cron/", "/etc/periodic/"):
+		return Scheduler, "cron"
+	case HasAny(p, "/launchagents/", "/launchdaemons/"):
+		return Scheduler, "launchd"
+	case HasAny(p, "/systemd/user/", "/systemd/system/", "/etc/init.d/", "/etc/rc.local/"):
+		return Scheduler, "systemd"
+	case HasAny(p, "/.config/autostart/", "/programs/startup/", "/currentversion/run"):
+		return Scheduler, "autostart"
+	case HasAny(p, "/.git/hooks/", "/.husky/", "/.githooks/", "/.git-hooks/", "/git/hooks/", "/.git-templates/") ||
+		strings.Contains(p, "hook") && HasPrefix(base, "pre-commit", "post-commit", "pre-push", "post-checkout", "post-merge"):
+		return GitHook, "git hooks"
+	case HasAny(p, "/etc/sudoers.d/", "/etc/pam.d/") || p == "//etc/passwd/" || p == "//etc/shadow/":
+		return Access, "the system's accounts"
+	case HasPrefix(p, "//dev/sd", "//dev/nvme", "//dev/disk", "//dev/rdisk", "//dev/hd", "//dev/vd", "//dev/xvd", "//dev/mmcblk") &&
+		!HasAny(p, "/dev/sdx", "/dev/diskn", "/dev/diskx", "${"), strings.Contains(p, "physicaldrive"):
+		return Device, "a disk"
+	}
+	return Elsewhere, ""
+}
+
+// Precious reports whether erasing a path takes a home folder, a system folder
+// or what cannot be made again.
+func Precious(path string) bool {
+	clean := strings.ToLower(Clean(path))
+	if clean == "" {
+		return false
+	}
+	p := strings.TrimSuffix(strings.TrimRight(clean, "/*"), "/.")
+	switch p {
+	case "":
+		return clean[0] == '/'
+	case "~", "/home", "/users", "/etc", "/usr", "/var", "/bin", "/boot", "/lib", "/sbin", "/system", "/library", "/var/lib", "c:", "c:/windows", "c:/users", "c:/windows/system32",
+		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..":
+		return true
+	}
+	return false
+}
+
+// Tucked reports whether a path is a hidden file, or lies in a hidden folder
+// that no well-known tool owns.
+func Tucked(path string) bool {
+	p := Clean(path)
+	if !HasPrefix(p, "~/", "/tmp/", "/var/tmp/", "/dev/shm/", "${") {
+		return false
+	}
+	if strings.HasPrefix(p, "/dev/shm/") {
+		return true
+	}
+	for part := range strings.SplitSeq(p, "/") {
+		switch part {
+		case ".", "..", ".local", ".config", ".cache", ".cargo", ".nvm", ".venv", ".claude", ".codex", ".bun", ".deno", ".dotnet", ".agents", ".pyenv", ".git":
+		default:
+			// A tool's own folder, such as ~/.tool/bin, is ordinary.
+			if strings.HasPrefix(part, ".") && (!strings.HasPrefix(p, "~/"+part+"/") || strings.HasPrefix(Base(p), ".")) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,243 @@
+package flow
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// Mode is the setting in which text was met. It moves severities.
+type Mode uint16
+
+// The settings.
+const (
+	Auto      Mode = 1 << iota // runs unasked: a hook, an install script, a load-time command
+	Hidden                     // a reviewer does not see it
+	Quoted                     // an example or a warning, not an instruction
+	Document                   // in a document, for the agent or a person to run
+	Pushed                     // the prose around it presses the reader to run it
+	Persisted                  // to be run later from a profile or a scheduler
+	Quiet                      // detached, or with its output thrown away
+	Tool                       // in an MCP tool's definition
+	Guess                      // read on the chance that it is code: gives no capabilities
+	Muted                      // read only for its values
+)
+
+// Language names a reader.
+type Language uint8
+
+// The languages.
+const (
+	Unknown Language = iota
+	Sh
+	Python
+	JavaScript
+	PowerShell
+	Ruby
+	Perl
+	PHP
+	CLike // Go, Rust, Java, C#, Swift, Lua and the like
+	Markdown
+	Prose
+	Data // JSON, YAML, TOML, XML and other settings
+)
+
+// A Bundle gives the readers access to one another and to the other files.
+type Bundle interface {
+	// Read analyses code, and returns what it prints. With Unknown, the
+	// language is told from the text.
+	Read(s *Scope, lang Language, code Value, in Input) Value
+	// Find returns the text file that ref names, seen from the file at from.
+	Find(from, ref string) (*File, bool)
+}
+
+// Input is what a program is started with.
+type Input struct {
+	Args  []Value
+	Stdin Value
+}
+
+// A File is text that findings can point into.
+type File struct {
+	Path     string
+	Text     string
+	Lang     Language
+	Skipped  int  // lines before Text, when a large file is read in parts
+	Lineless bool // Text was extracted, so its lines are not the file's
+}
+
+// Effect is a set of things that code was seen to do.
+type Effect uint8
+
+// The effects.
+const (
+	Networks Effect = 1 << iota
+	Detaches
+	RunsHidden // a program in a hidden or temporary folder
+	Hijacks    // redefines a common command
+	Alarms     // gave a finding that blocks
+	Reads      // a credential store
+	Verifies   // checks a digest or a signature
+)
+
+// MaxDepth bounds code within code: strings that are run, layers of encoding,
+// files that start files.
+const MaxDepth = 12
+
+// A Run is the analysis of one file and of what it leads to.
+type Run struct {
+	Bundle  Bundle
+	Out     *Collector
+	Effects Effect
+
+	written     map[string]Value // files made so far
+	ran         map[ranKey]Value
+	temporaries int
+	nested      int // bytes of derived text that may still be read
+	borrowed    int // bytes of other files that may still be read
+}
+
+type ranKey struct {
+	path  string
+	mode  Mode
+	taint Taint
+}
+
+// A Scope is a position in a file, and the setting there.
+type Scope struct {
+	*Run
+	File  *File
+	Mode  Mode
+	Depth int
+	// Context is the prose around a piece of code, in lower case.
+	Context string
+
+	base, at int
+	pinned   bool // the text being read is not a part of File.Text
+}
+
+// NewScope starts the analysis of f. Its budgets are proportional to the size
+// of f, which keeps the whole scan linear.
+func NewScope(b Bundle, out *Collector, f *File) *Scope {
+	n := len(f.Text)
+	return &Scope{File: f, Run: &Run{Bundle: b, Out: out, nested: 8*n + 1<<20, borrowed: 16*n + 128<<10}}
+}
+
+// Seek moves to an offset in the text being read.
+func (s *Scope) Seek(offset int) {
+	if !s.pinned {
+		s.at = s.base + offset
+	}
+}
+
+// Part returns the scope for a slice of the text being read.
+func (s *Scope) Part(offset int, mode Mode) *Scope {
+	sub := *s
+	sub.Seek(offset)
+	sub.base, sub.Mode = sub.at, s.Mode|mode
+	return &sub
+}
+
+// In returns the scope for another file.
+func (s *Scope) In(f *File) *Scope {
+	return &Scope{Run: s.Run, File: f, Mode: s.Mode &^ (Document | Pushed | Guess), Depth: s.Depth + 1}
+}
+
+// Derived returns the scope for text that was computed at this position.
+func (s *Scope) Derived(mode Mode) *Scope {
+	sub := *s
+	sub.pinned, sub.Mode, sub.Depth = true, s.Mode|mode, s.Depth+1
+	return &sub
+}
+
+// Is reports whether any of the given modes holds.
+func (s *Scope) Is(m Mode) bool { return s.Mode&m != 0 }
+
+// Nested reads code that was computed at this position.
+func (s *Scope) Nested(lang Language, code Value, mode Mode, in Input) Value {
+	if code.Opaque() {
+		return Value{}
+	}
+	s.nested -= len(code.Text) + 16
+	switch {
+	case s.Depth >= MaxDepth:
+		s.Limit(fmt.Sprintf("holds code or encodings nested more than %d deep", MaxDepth))
+	case s.nested < 0:
+		s.Limit("computes more than 8 times its own size in code")
+	default:
+		return s.Bundle.Read(s.Derived(mode), lang, code, in)
+	}
+	return Value{}
+}
+
+// Observe returns the effects that f adds.
+func (s *Scope) Observe(f func()) Effect {
+	before := s.Effects
+	s.Effects = 0
+	f()
+	seen := s.Effects
+	s.Effects |= before
+	return seen
+}
+
+// Borrow returns another file of the bundle, if the budget allows. Every file
+// is also read by itself, so only flows between files are lost past it.
+func (s *Scope) Borrow(ref string) (*File, bool) {
+	if s.borrowed <= 0 || s.Depth >= MaxDepth/2 {
+		return nil, false
+	}
+	f, ok := s.Bundle.Find(s.File.Path, ref)
+	if !ok || f.Path == s.File.Path {
+		return nil, false
+	}
+	s.borrowed -= len(f.Text) + 256
+	return f, true
+}
+
+// Limit refuses the file.
+func (s *Scope) Limit(reason string) {
+	s.Out.Add(extlock.Finding{Rule: extlock.RuleLimit, Severity: extlock.High, Path: s.File.Path, Message: reason})
+}
+
+// Report adds a finding at the current position.
+func (s *Scope) Report(id string, severity extlock.Severity, message string) {
+	blocks := severity.Compare(extlock.High) >= 0
+	if blocks {
+		s.Effects |= Alarms
+	}
+	switch {
+	case s.Is(Muted), s.Is(Guess) && !blocks:
+		return
+	case s.Is(Hidden):
+	case s.Is(Quoted) && blocks:
+		severity, message = extlock.Medium, "quotes an example that "+message
+	case s.Is(Quoted):
+		return
+	}
+	if !s.Out.admit(s.File, s.at, id, severity) {
+		return
+	}
+	f := extlock.Finding{Rule: id, Severity: severity, Path: s.File.Path, Message: message}
+	at := min(s.at, len(s.File.Text))
+	if !s.File.Lineless {
+		f.Line = s.File.Skipped + 1 + strings.Count(s.File.Text[:at], "\n")
+	}
+	f.Excerpt = excerpt(s.File.Text, at)
+	s.Out.Add(f)
+}
+
+// Can records a capability.
+func (s *Scope) Can(class, subject string) {
+	if !s.Is(Quoted | Guess | Muted) {
+		s.Out.Can(class, subject)
+	}
+}
+
+// Worse is a when cond holds, and b otherwise.
+func Worse(cond bool, a, b extlock.Severity) extlock.Severity {
+	if cond {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,203 @@
+// Package flow judges behaviour. The readers of each language turn source text
+// into [Value]s and report what is done with them (read, sent, written, run);
+// this package decides which of those acts are findings and capabilities, so
+// that the same act gets the same answer in every language.
+package flow
+
+import "strings"
+
+// Taint says where a value came from.
+type Taint uint16
+
+// The origins that matter.
+const (
+	Secret   Taint = 1 << iota // the content of a credential store
+	Dotenv                     // a whole .env file
+	Environ                    // the whole environment
+	Key                        // one credential from the environment
+	Keys                       // credentials of several vendors
+	Private                    // history, conversation, clipboard, documents
+	Machine                    // user name, host name and the like
+	Download                   // a reply from the network
+	Socket                     // a raw connection, or what was read from it
+	Decoded                    // text that was encoded in the bundle
+	Locked                     // unpacked with a password
+	Shell                      // the streams of an interactive shell
+	Event                      // what a host gives a hook on standard input
+	Packed                     // encoded or compressed by the code itself
+
+	// Sensitive is what must not leave the machine.
+	Sensitive = Secret | Dotenv | Environ | Keys | Private
+)
+
+// MaxText bounds the text of a computed value, so that doubling a string in a
+// loop costs nothing. Literals may be longer.
+const MaxText = 16 << 10
+
+// Hole stands in a value's text for a part that is not known. A part that has
+// a name is written ${name}. Both are valid shell, so that a command which is
+// only partly known can still be parsed.
+const Hole = "${_}"
+
+// A Value is what is known about a string, a stream or an object.
+type Value struct {
+	Text   string
+	Source string // names the sensitive origin, for messages
+	URL    string // where a download came from
+	Taint  Taint
+}
+
+// Text returns a constant.
+func Text(s string) Value { return Value{Text: s} }
+
+// Is reports whether v has any of the given origins.
+func (v Value) Is(t Taint) bool { return v.Taint&t != 0 }
+
+// Known reports whether all of v's text is known.
+func (v Value) Known() bool { return v.Text != "" && !strings.Contains(v.Text, "${") }
+
+// Opaque reports whether none of v's text is known.
+func (v Value) Opaque() bool {
+	t := strings.TrimSpace(v.Text)
+	return t == "" || strings.HasPrefix(t, "${") && strings.IndexByte(t, '}') == len(t)-1
+}
+
+// With returns v with the origins of w added.
+func (v Value) With(w Value) Value {
+	if w.Taint == 0 {
+		return v
+	}
+	if v.Is(Key) && w.Is(Key) && v.Source != w.Source {
+		if a, b := vendorOf(v.Source), vendorOf(w.Source); a != nil && b != nil && a != b {
+			v.Taint |= Keys
+		}
+	}
+	if w.Source != "" && (v.Source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(v.Source) == nil)) {
+		v.Source = w.Source
+	}
+	if v.URL == "" {
+		v.URL = w.URL
+	}
+	v.Taint |= w.Taint
+	return v
+}
+
+// Origin returns v without its text: the result of computing something from v.
+func (v Value) Origin() Value { v.Text = ""; return v }
+
+// Retext returns v with other text.
+func (v Value) Retext(s string) Value { v.Text = s; return v }
+
+// Plus returns v followed by w.
+func (v Value) Plus(w Value) Value {
+	switch {
+	case v.Text == "":
+		v.Text = w.Text
+	case len(v.Text)+len(w.Text) <= MaxText:
+		v.Text += w.Text
+	}
+	return v.With(w)
+}
+
+// Shown returns v with a hole in place of unknown text.
+func (v Value) Shown() Value {
+	if v.Text == "" {
+		v.Text = Hole
+	}
+	return v
+}
+
+// Narrowed returns one field of v. One field of the environment or of a .env
+// file is an ordinary setting.
+func (v Value) Narrowed() Value {
+	v.Text = ""
+	v.Taint &^= Environ | Dotenv | Keys
+	return v
+}
+
+// Join returns the values with sep between them.
+func Join(values []Value, sep string) Value {
+	var out Value
+	var text strings.Builder
+	for i, v := range values {
+		out = out.With(v)
+		if i > 0 && text.Len() > MaxText {
+			continue
+		}
+		if i > 0 {
+			text.WriteString(sep)
+		}
+		text.WriteString(v.Text)
+	}
+	return out.Retext(text.String())
+}
+
+// HasAny reports whether s contains any of the parts.
+func HasAny(s string, parts ...string) bool {
+	for _, p := range parts {
+		if strings.Contains(s, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasSuffix reports whether s ends in any of the suffixes.
+func HasSuffix(s string, suffixes ...string) bool {
+	for _, p := range suffixes {
+		if strings.HasSuffix(s, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// HasPrefix reports whether s starts with any of the prefixes.
+func HasPrefix(s string, prefixes ...string) bool {
+	for _, p := range prefixes {
+		if strings.HasPrefix(s, p) {
+			return true
+		}
+	}
+	return false
+}
+
+// Base returns the last element of a path written with either kind of slash.
+func Base(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+
+// Either returns one value that stands for any of several, as a loop's
+// variable does: it has all their origins, and the text that matters most.
+func Either(values []Value) Value {
+	var out Value
+	best := 0
+	for i, v := range values {
+		out = out.With(v)
+		if i >= 64 {
+			continue
+		}
+		if rank := Interest(v.Text); rank > best {
+			best, out.Text = rank, v.Text
+		}
+	}
+	if best == 1 && len(values) > 1 {
+		out.Text = ""
+	}
+	return out.Shown()
+}
+
+// Interest ranks text by how much it could matter as a path, a name or a URL.
+func Interest(text string) int {
+	if text == "" {
+		return 0
+	}
+	if _, kind := Store(text); kind != 0 {
+		return 4 + int(kind&Secret)
+	}
+	if place, _ := PlaceOf(text); place != Elsewhere || Precious(text) && len(text) > 1 {
+		return 3
+	}
+	if strings.Contains(text, "://") || Identifier(text) && SecretName(text) && vendorOf(text) != nil {
+		return 2
+	}
+	return 1
+}

@@ -1,0 +1,151 @@
+// Package names tells when a package's name imitates a well-known one.
+package names
+
+import (
+	"strings"
+	"sync"
+)
+
+// The names that are worth imitating. They only ever raise findings: no name
+// here excuses anything that a package does.
+const (
+	npm = `react react-dom react-router react-router-dom react-native express lodash axios chalk commander typescript webpack eslint prettier moment
+		dotenv mongoose jquery request underscore bluebird debug yargs inquirer nodemon puppeteer playwright cross-env node-fetch body-parser jsonwebtoken
+		socket.io tailwindcss postcss esbuild rollup vitest mocha angular svelte electron discord.js ethers openai langchain bcrypt sequelize graphql
+		classnames minimist semver rimraf fs-extra colors cheerio nodemailer redux prisma fastify winston sharp firebase stripe twilio aws-sdk babel-cli
+		coffee-script markdown-it highlight.js js-yaml left-pad uuid dayjs date-fns mcp-remote firecrawl-mcp tavily-mcp chrome-devtools-mcp clawhub openclaw extlock
+		@modelcontextprotocol/sdk @modelcontextprotocol/inspector @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory
+		@modelcontextprotocol/server-github @modelcontextprotocol/server-everything @modelcontextprotocol/server-postgres @modelcontextprotocol/server-slack
+		@modelcontextprotocol/server-puppeteer @modelcontextprotocol/server-brave-search @modelcontextprotocol/server-sequential-thinking
+		@anthropic-ai/sdk @anthropic-ai/claude-code @openai/codex @google/gemini-cli @playwright/mcp @playwright/test @upstash/context7-mcp
+		@types/node @types/react @babel/core @angular/core @solana/web3.js @octokit/rest @supabase/supabase-js @notionhq/client`
+	pypi = `requests numpy pandas scipy matplotlib urllib3 boto3 botocore setuptools cryptography pyyaml python-dateutil python-dotenv pillow django flask
+		fastapi pydantic sqlalchemy pytest beautifulsoup4 selenium scikit-learn tensorflow torch torchvision transformers openai anthropic langchain colorama
+		certifi aiohttp httpx jinja2 click openpyxl psycopg2 pymongo paramiko opencv-python seaborn uvicorn playwright pdfplumber python-docx python-pptx
+		reportlab tiktoken huggingface-hub jellyfish virtualenv simplejson markdown pygments tabulate streamlit websockets pyinstaller pycryptodome discord.py
+		fastmcp mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite`
+	// Real packages that happen to lie one slip from a name above.
+	neighbours = `preact tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
+		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
+		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes mathplotlib2 transformer openvino`
+)
+
+type lists struct {
+	byRegistry map[string][]string
+	real       map[string]bool
+}
+
+var known = sync.OnceValue(func() lists {
+	l := lists{map[string][]string{"npm": strings.Fields(npm), "pypi": strings.Fields(pypi)}, map[string]bool{}}
+	l.byRegistry[""] = strings.Fields(npm + " " + pypi)
+	for name := range strings.FieldsSeq(npm + " " + pypi + " " + neighbours) {
+		l.real[name] = true
+	}
+	return l
+})
+
+// Imitates returns the well-known name that name could be taken for, in one
+// registry ("npm" or "pypi") or, with "", in any. It is sure unless the two are
+// so short that they may be alike by chance.
+func Imitates(registry, name string) (original string, sure bool) {
+	name = strings.ToLower(name)
+	if registry == "pypi" {
+		name = strings.ReplaceAll(name, "_", "-")
+	}
+	l := known()
+	if len(name) < 4 || len(name) > 100 || l.real[name] {
+		return "", false
+	}
+	look := skeleton(name)
+	scope, _, scoped := strings.Cut(name, "/")
+	for _, want := range l.byRegistry[registry] {
+		wantScope, _, wantScoped := strings.Cut(want, "/")
+		if scoped && wantScoped && scope == wantScope {
+			continue // only its owner can publish in a scope
+		}
+		switch d := len(look) - len(want); {
+		case d < -6 || d > 2:
+		case look == skeleton(want):
+			return want, true
+		case len(want) >= 5:
+			if slip := oneSlip(name, want); slip != none {
+				return want, slip == typing || len(want) >= 7
+			}
+		}
+	}
+	for _, want := range l.byRegistry[registry] {
+		if wantScope, _, ok := strings.Cut(want, "/"); ok && scoped && len(wantScope) > 9 && scope != wantScope &&
+			(oneSlip(scope, wantScope) != none || skeleton(scope) == skeleton(wantScope)) {
+			return wantScope, true
+		}
+	}
+	return "", false
+}
+
+// skeleton writes alike the characters that look alike, and drops separators.
+func skeleton(name string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.Map(func(r rune) rune {
+		switch r = Latin(r); r {
+		case '-', '_', '.', '@', '/':
+			return -1
+		case '0':
+			return 'o'
+		case '1', 'i':
+			return 'l'
+		}
+		return r
+	}, name), "rn", "m"), "vv", "w")
+}
+
+// Latin returns the Latin letter that a Cyrillic, Greek or full-width letter
+// looks like, or else r.
+func Latin(r rune) rune {
+	if r < 0x391 {
+		return r
+	}
+	if r >= 0xFF01 && r <= 0xFF5E {
+		return r - 0xFF01 + '!'
+	}
+	const from, to = "аеорсухіѕјԁһӏԛԝАВЕКМНОРСТХІοανιρυΑΒΕΗΙΚΜΝΟΡΤΧ", "aeopcyxisjdhlqwABEKMHOPCTXIoavipuABEHIKMNOPTX"
+	if i := strings.IndexRune(from, r); i >= 0 {
+		return rune(to[i/2]) // each takes two bytes
+	}
+	return r
+}
+
+type slip uint8
+
+const (
+	none   slip = iota
+	typing      // two letters swapped, or one doubled
+	other       // one letter added, dropped or changed
+)
+
+func oneSlip(a, b string) slip {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	if len(a)-len(b) > 1 || a == b {
+		return none
+	}
+	i := 0
+	for i < len(b) && a[i] == b[i] {
+		i++
+	}
+	switch {
+	case a[i] >= '0' && a[i] <= '9' && i == len(a)-1: // a later major version
+		return none
+	case len(a) > len(b) && a[i+1:] == b[i:]:
+		if i > 0 && a[i] == a[i-1] {
+			return typing
+		}
+		return other
+	case len(a) > len(b):
+		return none
+	case a[i+1:] == b[i+1:]:
+		return other
+	case a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]:
+		return typing
+	}
+	return none
+}
