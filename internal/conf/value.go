@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/extlock/extlock/internal/text"
 )
@@ -250,4 +251,10 @@ func (v *Value) write(buf *bytes.Buffer, quote func(string)) {
 	default:
 		buf.WriteString(v.Text)
 	}
+}
+
+// Int returns a whole number.
+func (v *Value) Int() (int, bool) {
+	n, err := strconv.Atoi(v.Scalar())
+	return n, err == nil
 }

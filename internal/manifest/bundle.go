@@ -226,3 +226,6 @@ func parseFile(fsys fs.FS, name string, syntax conf.Syntax) (*conf.Value, error)
 	}
 	return v, nil
 }
+
+// IsPlugin reports whether the top of fsys, whose entries are given, has a plugin manifest.
+func IsPlugin(fsys fs.FS, entries []fs.DirEntry) bool { return len(manifests(fsys, ".", entries)) > 0 }

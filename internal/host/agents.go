@@ -1,0 +1,21 @@
+package host
+
+// sharedID is not a program, but the folders that many hosts agree on.
+const sharedID = "agents"
+
+func agents() host {
+	return host{
+		id: sharedID, marks: []string{".agents/skills"},
+		project: func(b *builder, p spot) {
+			b.skills(p.join(".agents/skills"), 1, 0, target|nested|byFolder|dotted)
+			b.instructions(p, nested, "AGENTS.md")
+		},
+		user: func(b *builder) {
+			skills := b.sharedSkills()
+			b.detect(skills)
+			b.skills(skills, 1, 0, target|byFolder|dotted)
+		},
+	}
+}
+
+func (v *view) sharedSkills() spot { return v.home().join(".agents/skills") }

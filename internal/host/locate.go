@@ -1,0 +1,293 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/extlock/extlock"
+)
+
+// ErrElsewhere is the error for a key of the user's scope whose root this
+// machine does not have now: another project, or a host that is not installed.
+var ErrElsewhere = errors.New("belongs to another project, or to a host that is not set up here")
+
+// A Place is where a key leads.
+type Place struct {
+	Base  string // absolute; writes stay below it. For the project's scope, the project.
+	Rel   string // a slash path below Base
+	Hosts []string
+	// Installable is false where only the host puts things, and for a part of
+	// another extension.
+	Installable bool
+	// Absent is true in the user's scope if none of Hosts is set up, so that
+	// the place is only where one would look by default.
+	Absent bool
+}
+
+// Locate returns the place that a key names. A lock is untrusted input, so it
+// is an error unless some host loads that kind of extension from there.
+func (m *Machine) Locate(key extlock.Key, scope extlock.Scope) (Place, error) {
+	v, done := m.view()
+	defer done()
+	place, _, err := v.locate(key, scope)
+	return place, err
+}
+
+func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, error) {
+	if err := checkKey(key); err != nil {
+		return Place{}, nil, fmt.Errorf("%s: %w", key, err)
+	}
+	if (key.Root == "project") != (scope == extlock.Project) {
+		return Place{}, nil, fmt.Errorf("%s is not in the %s scope", key, scope)
+	}
+	var more []*source
+	if scope == extlock.Project {
+		more = v.nestedAlong(path.Dir(key.Path))
+	} else {
+		v.expand()
+	}
+	var (
+		place Place
+		best  *source
+		known bool
+	)
+	for _, s := range append(v.sources(scope), more...) {
+		if s.root != key.Root {
+			continue
+		}
+		known = true
+		rest, own, ok := s.match(key)
+		if !ok {
+			continue
+		}
+		if best == nil || best.has(catalog) || best.has(borrowed) && !s.has(borrowed) {
+			best, place.Base, place.Rel = s, s.abs, rest
+			if s.depth == 0 {
+				place.Base, place.Rel = filepath.Dir(s.abs), path.Join(filepath.Base(s.abs), rest)
+			}
+			place.Hosts = slices.Insert(slices.DeleteFunc(place.Hosts, func(id string) bool { return id == s.by.id }), 0, s.by.id)
+		} else if s.counts() && !slices.Contains(place.Hosts, s.by.id) {
+			place.Hosts = append(place.Hosts, s.by.id)
+		}
+		place.Installable = place.Installable || own && !s.has(hostOnly) && portable(key.Path)
+	}
+	switch {
+	case best == nil && !known && scope == extlock.User:
+		return Place{}, nil, fmt.Errorf("%s %w", key, ErrElsewhere)
+	case best == nil:
+		return Place{}, nil, fmt.Errorf("%s is not a place that any host loads that kind of extension from", key)
+	case scope == extlock.Project:
+		place.Base, place.Rel = v.env.Project, key.Path
+	default:
+		place.Absent = !slices.ContainsFunc(v.builders, func(b *builder) bool { return b.present && slices.Contains(place.Hosts, b.id) })
+	}
+	return place, best, nil
+}
+
+// match reports whether key is an extension of s (own) or part of one, and
+// gives its path below s.
+func (s *source) match(key extlock.Key) (rest string, own, ok bool) {
+	if rest, ok = strings.CutPrefix(key.Path, s.path+"/"); s.path == "." {
+		rest, ok = key.Path, true
+	} else if key.Path == s.path {
+		rest, ok = "", s.depth == 0
+	}
+	if !ok {
+		return "", false, false
+	}
+	var names []string
+	if rest != "" {
+		names = strings.Split(rest, "/")
+	}
+	if s.suffixes != nil || s.kind != extlock.Skill && s.kind != extlock.Plugin {
+		if len(names) > s.depth || s.depth > 0 && !s.accepts(rest) {
+			return "", false, false
+		}
+		return rest, key.Kind == s.kind, key.Kind == s.kind || s.kind == extlock.Prompt && key.Kind.Defined()
+	}
+	if s.depth > 0 && (names[0][0] == '.' && !s.has(dotted) || s.has(catalog) && !strings.Contains(names[0], "@")) {
+		return "", false, false
+	}
+	plugins := s.kind == extlock.Plugin || s.has(holdsPlugins)
+	switch {
+	case key.Kind == s.kind && len(names) <= s.depth, key.Kind == extlock.Plugin && plugins && len(names) == 1 && s.depth > 0:
+		return rest, true, true
+	case key.Kind == extlock.Plugin || key.Kind == extlock.Instructions:
+		return "", false, false
+	case plugins:
+		return rest, false, key.Kind == extlock.Skill || len(names) > min(s.depth, 1)
+	}
+	return rest, false, key.Kind.Defined() && strings.EqualFold(path.Ext(rest), ".md")
+}
+
+// checkKey refuses a key that is malformed, or that leads into a repository's data.
+func checkKey(key extlock.Key) error {
+	if parsed, err := extlock.ParseKey(key.String()); err != nil || parsed != key {
+		return errors.New("its path is not plain UTF-8 with forward slashes, inside its root")
+	}
+	if key.Kind.Defined() != (key.Item != "") {
+		return errors.New("servers and hooks, and nothing else, have a name after #")
+	}
+	for name := range strings.SplitSeq(key.Path, "/") {
+		if name = strings.TrimRight(name, ". "); strings.EqualFold(name, ".git") || strings.EqualFold(name, "git~1") {
+			return errors.New("its path leads into .git")
+		}
+	}
+	return nil
+}
+
+func portable(rel string) bool {
+	return !slices.ContainsFunc(strings.Split(rel, "/"), func(name string) bool { return unusable(name) != "" })
+}
+
+// unusable says why some system cannot have a file of this name, or returns "".
+func unusable(name string) string {
+	stem, _, _ := strings.Cut(strings.ToUpper(name), ".")
+	stem = strings.TrimRight(stem, " ")
+	switch {
+	case name == "":
+		return "it is empty"
+	case len(name) > 255:
+		return "it is longer than 255 bytes"
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf) }):
+		return "it has control or invisible characters"
+	case strings.ContainsAny(name, `/\:*?"<>|`):
+		return `it has one of / \ : * ? " < > |`
+	case strings.HasSuffix(name, ".") || strings.HasSuffix(name, " "):
+		return "it ends in a dot or a space"
+	case slices.Contains([]string{"CON", "PRN", "AUX", "NUL"}, stem),
+		len(stem) == 4 && (stem[:3] == "COM" || stem[:3] == "LPT") && '1' <= stem[3] && stem[3] <= '9':
+		return "Windows reserves it"
+	}
+	return ""
+}
+
+// Target returns the key that an extension gets when it is added for a host.
+// Where a host runs several agents, the ID may be HOST/AGENT.
+func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, name string) (extlock.Key, error) {
+	v, done := m.view()
+	defer done()
+	id, agent, _ := strings.Cut(hostID, "/")
+	i := slices.IndexFunc(v.builders, func(b *builder) bool { return b.id == id })
+	if i < 0 {
+		return extlock.Key{}, fmt.Errorf("unknown host %q; the hosts are %s", hostID, strings.Join(m.IDs(), ", "))
+	}
+	src, err := v.builders[i].target(agent, kind, scope)
+	if err != nil {
+		return extlock.Key{}, err
+	}
+	why, rel, item := unusable(name), name, ""
+	switch {
+	case kind == extlock.MCP:
+		if rel, item, why = ".", name, ""; name == "" || strings.ContainsFunc(name, unicode.IsControl) {
+			why = "it is empty or has control characters"
+		}
+	case why == "" && (name[0] == '.' || name == "node_modules"):
+		why = "hosts skip such folders"
+	case kind == extlock.Prompt:
+		rel += src.suffixes[0]
+	}
+	if why == "" && checkKey(src.join(rel).key(kind, item)) != nil {
+		why = "it leads into .git"
+	}
+	if why != "" {
+		return extlock.Key{}, fmt.Errorf("%q cannot be the name of a %s: %s; choose another with --name", name, kind, why)
+	}
+	// Links may make several sources one, which the inventory names by one key.
+	at, best := src.join(rel), -1
+	for _, s := range v.sources(scope) {
+		other := s.join(rel)
+		if _, own, _ := s.match(other.key(kind, item)); !own || !s.counts() || !v.same(other.abs, src.join(rel).abs) ||
+			!slices.Equal(s.table.at, src.table.at) {
+			continue
+		}
+		if p := v.preference(other, s); best < 0 || p < best {
+			at, best = other, p
+		}
+	}
+	return at.key(kind, item), nil
+}
+
+func (b *builder) target(agent string, kind extlock.Kind, scope extlock.Scope) (*source, error) {
+	switch {
+	case scope == extlock.User && b.broken != nil:
+		return nil, fmt.Errorf("cannot tell where %s loads from: %w", b.id, b.broken)
+	case b.choose != nil:
+		return b.choose(agent, kind, scope)
+	case agent != "":
+		return nil, fmt.Errorf("%s has no agents to choose from; use --host %[1]s", b.id)
+	}
+	var other *source
+	for _, s := range b.sources {
+		if s.has(target) && (s.kind == kind || kind == extlock.Plugin && s.has(holdsPlugins)) {
+			if other = s; s.scope == scope {
+				return s, nil
+			}
+		}
+	}
+	switch {
+	case other == nil:
+		return nil, fmt.Errorf("%s has no place where extlock can add a %s", b.id, kind)
+	case scope == extlock.Project:
+		return nil, fmt.Errorf("%s loads no %s from a project; use --global", b.id, kind)
+	}
+	return nil, fmt.Errorf("%s loads a %s only from a project; leave out --global", b.id, kind)
+}
+
+// A LoadPath is a folder or file that hosts load one kind of extension from.
+type LoadPath struct {
+	Path  string
+	Kind  extlock.Kind
+	Scope extlock.Scope
+	Hosts []string
+	File  bool
+	// Nested is true if the same relative path also loads in any subfolder of the project.
+	Nested bool
+}
+
+// LoadPaths returns every place that any host would load from, existing or
+// not, sorted by path. It searches neither the project nor Python's packages.
+func (m *Machine) LoadPaths() []LoadPath {
+	v, done := m.view()
+	defer done()
+	sources := append(v.sources(extlock.Project), v.sources(extlock.User)...)
+	if rel, ok := below(v.env.Project, v.env.Cwd); ok {
+		sources = append(sources, v.nestedAlong(rel)...)
+	}
+	var paths []LoadPath
+	index := map[identity]int{}
+	add := func(s *source, kind extlock.Kind) {
+		id := identity{kind: kind, path: s.abs}
+		i, seen := index[id]
+		if !seen {
+			i, index[id] = len(paths), len(paths)
+			paths = append(paths, LoadPath{Path: s.abs, Kind: kind, Scope: s.scope, File: s.depth == 0 && kind != extlock.Plugin})
+		}
+		p := &paths[i]
+		if s.scope == extlock.User && v.same(v.env.Project, v.env.Home) {
+			p.Scope = s.scope
+		}
+		if p.Nested = p.Nested || s.has(nested) && s.scope == extlock.Project; !slices.Contains(p.Hosts, s.by.id) {
+			p.Hosts = append(p.Hosts, s.by.id)
+		}
+	}
+	for _, s := range sources {
+		if s.record != nil && s.record.files != nil {
+			continue
+		}
+		if add(s, s.kind); s.has(holdsPlugins) {
+			add(s, extlock.Plugin)
+		}
+	}
+	slices.SortFunc(paths, func(a, b LoadPath) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind))
+	})
+	return paths
+}

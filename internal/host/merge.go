@@ -1,0 +1,208 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// shadow applies each host's order of precedence, and a parent's state to its parts.
+func (v *view) shadow(all []*found) {
+	type name struct {
+		by   *builder
+		kind extlock.Kind
+		name string
+	}
+	winners := map[name]*found{}
+	for _, f := range all {
+		if f.rank == 0 || f.State != Active || f.parent != nil && f.parent.State != Active {
+			continue
+		}
+		if n := (name{f.src.by, f.Key.Kind, f.Name}); winners[n] == nil || f.rank < winners[n].rank {
+			winners[n] = f
+		}
+	}
+	for _, f := range all {
+		w := winners[name{f.src.by, f.Key.Kind, f.Name}]
+		if f.State == Active && w != nil && w.rank < f.rank && !v.alike(f, w) {
+			f.State = Shadowed
+			if w.Scope == extlock.Project && f.Scope == extlock.User && f.src.by.present && !sameDefinition(f, w) {
+				w.Findings = append(w.Findings, finding(ruleShadows, extlock.Medium, "",
+					fmt.Sprintf("takes the place of your own %s %q (%s)", f.Key.Kind, f.Name, f.Key)))
+			}
+		}
+		if f.State == Active && f.parent != nil {
+			f.State = f.parent.State
+		}
+	}
+}
+
+func (v *view) alike(a, b *found) bool {
+	return v.real(a.Path) == v.real(b.Path) && slices.Equal(a.Pointer, b.Pointer)
+}
+
+func sameDefinition(a, b *found) bool {
+	return a.Definition != nil && b.Definition != nil && bytes.Equal(a.Definition.Raw, b.Definition.Raw)
+}
+
+// A group is the views that several hosts or paths give of one extension. The
+// first decides its key.
+type group struct {
+	members []*found
+	parent  *group
+}
+
+// An identity is something that only views of one extension share.
+type identity struct {
+	scope             extlock.Scope
+	kind              extlock.Kind
+	path, item, owner string
+}
+
+func (v *view) identities(f *found) []identity {
+	id := identity{kind: f.Key.Kind, item: f.Key.Item + "\x00" + strings.Join(f.Pointer, "\x00")}
+	if f.src.record != nil { // several records may describe one folder
+		id.owner = f.src.record.name
+	}
+	place, resolved := id, id
+	place.path = f.Path // in either scope
+	resolved.scope, resolved.path = f.Scope, v.real(f.Path)
+	return []identity{{path: f.Key.String()}, place, resolved}
+}
+
+// preference ranks the ways to one place; the lowest names it.
+func (v *view) preference(at spot, src *source) int {
+	n := 0
+	if (at.scope == extlock.Project) == v.same(v.env.Project, v.env.Home) {
+		n += 8
+	}
+	if v.linked(at) {
+		n += 2
+	}
+	if src.has(borrowed) {
+		n++
+	}
+	return n
+}
+
+// merge makes one item of everything that is the same folder or entry.
+func (v *view) merge(all []*found) []Item {
+	order := make(map[*found]int, len(all))
+	for _, f := range all {
+		if order[f] = v.preference(f.at, f.src); f.parent == nil {
+			order[f] += 4 // a part stays a part, however else it is reached
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *found) int { return order[a] - order[b] })
+	var groups []*group
+	byID, of := map[identity]*group{}, make(map[*found]*group, len(all))
+	for _, f := range all {
+		ids := v.identities(f)
+		g := cmp.Or(byID[ids[0]], byID[ids[1]], byID[ids[2]])
+		if g == nil {
+			g = &group{}
+			groups = append(groups, g)
+		}
+		g.members, of[f] = append(g.members, f), g
+		for _, id := range ids {
+			byID[id] = cmp.Or(byID[id], g)
+		}
+	}
+	for _, g := range groups {
+		if f := g.members[0]; f.parent != nil {
+			g.parent = of[f.parent]
+		} else if f.is(extlock.Skill) {
+			g.parent = v.enclosing(f, byID)
+		}
+	}
+	type keyed struct {
+		top, own string
+		Item
+	}
+	sorted := make([]keyed, len(groups))
+	for i, g := range groups {
+		it := v.item(g)
+		if sorted[i] = (keyed{top: it.Key.String(), Item: it}); it.Parent != nil {
+			sorted[i].top, sorted[i].own = it.Parent.String(), it.Key.String()
+		}
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.top, b.top), cmp.Compare(a.own, b.own)) })
+	items := make([]Item, len(sorted))
+	for i, k := range sorted {
+		items[i] = k.Item
+	}
+	return items
+}
+
+// enclosing returns the skill or plugin whose folder holds a skill.
+func (v *view) enclosing(f *found, byID map[identity]*group) *group {
+	top := v.real(f.src.abs)
+	for dir := v.real(f.Path); dir != top && dir != filepath.Dir(dir); {
+		dir = filepath.Dir(dir)
+		for _, kind := range []extlock.Kind{extlock.Plugin, extlock.Skill} {
+			if g := byID[identity{scope: f.Scope, kind: kind, path: dir, item: "\x00"}]; g != nil {
+				return g
+			}
+		}
+	}
+	return nil
+}
+
+func (v *view) item(g *group) Item {
+	first := g.members[0]
+	it := first.Item
+	it.Findings = nil
+	top := g
+	for range deep { // links could make two bundles part of each other
+		top = cmp.Or(top.parent, top)
+	}
+	if p := top.members[0]; top != g {
+		it.Parent, it.ParentName = &p.Key, p.Name
+	}
+	for _, f := range g.members {
+		if f.Key != it.Key && !slices.Contains(it.Aliases, f.Key) {
+			it.Aliases = append(it.Aliases, f.Key)
+		}
+		if !slices.Contains(it.Hosts, f.src.by.id) {
+			it.Hosts = append(it.Hosts, f.src.by.id)
+		}
+		if it.Path == first.Path && f.top(extlock.Skill) && first.parent == nil && f.Scope == it.Scope {
+			it.Path = f.Path
+		}
+		it.Generated = it.Generated || f.Generated
+		it.Claim = cmp.Or(it.Claim, f.Claim)
+		it.Mutable = append(it.Mutable, f.Mutable...)
+		it.Findings = append(it.Findings, f.Findings...)
+	}
+	for _, f := range g.members {
+		if it.Claim == nil && it.Parent == nil && f.is(extlock.Skill) {
+			it.Claim = v.skillClaim(f)
+		}
+	}
+	slices.Sort(it.Mutable)
+	slices.SortFunc(it.Findings, extlock.Finding.Compare)
+	it.Mutable, it.Findings, it.State = slices.Compact(it.Mutable), slices.Compact(it.Findings), g.state()
+	return it
+}
+
+// state is the liveliest state that a host in use gives. With none in use, the
+// owner of the place decides.
+func (g *group) state() State {
+	var states []State
+	for _, f := range g.members {
+		if b := f.src.by; b.present && b.id != sharedID {
+			states = append(states, f.State)
+		}
+	}
+	for _, s := range []State{Active, Shadowed, Disabled} {
+		if slices.Contains(states, s) {
+			return s
+		}
+	}
+	return g.members[0].State
+}

@@ -1,0 +1,92 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// nestedDepth is how far below the project's top a subfolder's own skills and
+// instructions are looked for.
+const nestedDepth = 4
+
+// searched reports whether a subfolder may hold sources. Those that hold
+// dependencies or build output differ between checkouts, and are large.
+func searched(name string) bool {
+	switch name {
+	case "node_modules", "vendor", "venv", "site-packages", "__pycache__", "target", "build", "dist", "out":
+		return false
+	}
+	return name != "" && name[0] != '.'
+}
+
+// under returns a project source as it applies to a subfolder.
+func (s *source) under(dir spot) *source {
+	moved := *s
+	moved.spot, moved.rank = dir.join(s.path), 0
+	return &moved
+}
+
+// nestedSources finds the sources in the project's subfolders. It leaves out
+// other repositories and folders with a lock of their own, and never searches
+// a home folder.
+func (v *view) nestedSources() []*source {
+	top := v.project()
+	if top.abs == "" || v.same(top.abs, v.env.Home) || filepath.Dir(top.abs) == top.abs {
+		return nil
+	}
+	patterns := slices.DeleteFunc(v.sources(extlock.Project), func(s *source) bool { return !s.has(nested) })
+	var found []*source
+	budget := v.env.Limits.Entries
+	var walk func(dir spot, depth int)
+	walk = func(dir spot, depth int) {
+		entries, _ := os.ReadDir(dir.abs) // a host cannot load from there either
+		has := func(name string) bool {
+			_, ok := find(entries, name)
+			return ok
+		}
+		if depth > 0 {
+			if has(".git") || has("extlock.lock") || has("extlock.toml") || dir.abs == v.env.Home {
+				return
+			}
+			for _, s := range patterns {
+				if first, _, _ := strings.Cut(s.path, "/"); has(first) {
+					found = append(found, s.under(dir))
+				}
+			}
+		}
+		for _, e := range entries {
+			if depth < nestedDepth && e.IsDir() && searched(e.Name()) {
+				if budget--; budget >= 0 {
+					walk(dir.join(e.Name()), depth+1)
+				}
+			}
+		}
+	}
+	if walk(top, 0); budget < 0 {
+		v.fail(top, fmt.Errorf("has more than %d folders (limits.entries), and the rest were not searched for skills", v.env.Limits.Entries))
+	}
+	return found
+}
+
+// nestedAlong returns the sources that the subfolders on a path could hold.
+func (v *view) nestedAlong(rel string) []*source {
+	var found []*source
+	dir, all := v.project(), v.sources(extlock.Project)
+	for i, name := range strings.Split(rel, "/") {
+		if i == nestedDepth || !searched(name) {
+			break
+		}
+		dir = dir.join(name)
+		for _, s := range all {
+			if s.has(nested) {
+				found = append(found, s.under(dir))
+			}
+		}
+	}
+	return found
+}
