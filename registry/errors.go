@@ -5,15 +5,16 @@ import (
 	"fmt"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/web"
 )
 
 // An error from this package is a [extlock.Refusal], or wraps one of these
 // where the cause is known.
 var (
-	ErrNotFound    = errors.New("not found")
-	ErrNotAllowed  = errors.New("not allowed")
-	ErrUnreachable = errors.New("not reachable")
-	ErrOffline     = errors.New("needs the network, and extlock is offline")
+	ErrNotFound    = web.ErrNotFound
+	ErrNotAllowed  = web.ErrNotAllowed
+	ErrUnreachable = web.ErrUnreachable
+	ErrOffline     = web.ErrOffline
 	ErrUntrusted   = errors.New("the project is not trusted")
 	ErrAmbiguous   = errors.New("ambiguous")
 	ErrReference   = errors.New("not a usable reference")

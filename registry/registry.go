@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/web"
 )
 
 // Services are the addresses of the catalogues. An empty one means the public
@@ -56,8 +58,10 @@ type Options struct {
 // A Client resolves and fetches. It is safe for concurrent use, and fetches a
 // repository or package once however many references share it.
 type Client struct {
-	opts Options
-	state
+	opts    Options
+	web     *web.Client
+	memo    memo
+	scratch scratch
 }
 
 // New returns a client. It does no I/O.
@@ -68,10 +72,23 @@ func New(opts Options) *Client {
 	if dir, err := filepath.Abs(opts.Dir); err == nil {
 		opts.Dir = dir
 	}
+	opts.Home = cmp.Or(opts.Home, gitcmd.Getenv(opts.Env, "HOME"), gitcmd.Getenv(opts.Env, "USERPROFILE"))
 	c := &Client{opts: opts}
-	c.setUp()
+	c.web = c.newWeb(opts.Env)
 	return c
 }
+
+func (c *Client) newWeb(env []string) *web.Client {
+	w := web.New(web.Options{Env: env, Offline: c.opts.Offline, Timeout: c.opts.Timeout, UserAgent: c.opts.UserAgent, Limits: c.opts.Limits})
+	c.scratch.onClose(w.Close)
+	return w
+}
+
+func (c *Client) getenv(key string) string { return gitcmd.Getenv(c.opts.Env, key) }
+
+// Close frees what the client holds. The [Artifact.Files] of its artifacts
+// cannot be read afterwards; bundles already cut from them can.
+func (c *Client) Close() error { return c.scratch.close() }
 
 // A source is one protocol.
 type source interface {

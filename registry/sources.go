@@ -2,19 +2,16 @@ package registry
 
 import "github.com/extlock/extlock"
 
-// state is what a client keeps between calls.
-type state struct {
-	memo memo
-}
-
-func (c *Client) setUp() {}
-
-// Close frees what the client holds. Its artifacts cannot be read afterwards.
-func (c *Client) Close() error { return nil }
-
 func (c *Client) source(t extlock.SourceType) source {
-	if t == extlock.SourceLocal {
+	switch t {
+	case extlock.SourceLocal:
 		return localSource{c}
+	case extlock.SourceGit:
+		return gitSource{c}
+	case extlock.SourceURL:
+		return urlSource{c}
+	case extlock.SourceNPM:
+		return npmSource{c}
 	}
 	return nil
 }
