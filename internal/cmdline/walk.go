@@ -1,0 +1,468 @@
+package cmdline
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// Bounds on what loops, functions and variables may multiply a script to.
+const (
+	maxSteps = 200_000
+	maxBytes = 64 << 20
+	maxDepth = 500
+)
+
+// A stream is what one command hands to the next.
+type stream struct {
+	text   string
+	known  bool
+	source string // the URL or file that it comes from
+}
+
+// A command is a simple command after expansion.
+type command struct {
+	argv  []string
+	env   map[string]string
+	stdin stream
+}
+
+// scope is what a subshell gets a copy of.
+type scope struct {
+	vars     map[string][]string // a plain variable has one element
+	exported []string
+	args     []string // $0, $1 and so on
+	dir      string
+	previous string
+	stack    []string
+}
+
+func (s scope) clone() scope {
+	s.vars, s.exported, s.stack = maps.Clone(s.vars), slices.Clip(s.exported), slices.Clip(s.stack)
+	return s
+}
+
+// A walker visits every command that a script could run. It takes every branch,
+// and follows variables, functions and the working directory where the text decides them.
+type walker struct {
+	scope
+	visit func(*walker, command) stream
+	// These three are set when the script is to run here and now. Otherwise words stay as written.
+	lookup   func(name string) (string, bool)
+	resolve  func(dir, name string) string
+	redirect func(name string, content stream, appends bool)
+
+	text     string // the script that is being walked
+	funcs    map[string]*function
+	declared []*function
+	complex  bool // it has expansions, redirections or control flow
+	steps    int
+	bytes    int
+	depth    int
+	nesting  int
+	err      error
+}
+
+type function struct {
+	body            *syntax.Stmt
+	text            string
+	called, running bool
+}
+
+func newWalker(visit func(*walker, command) stream) *walker {
+	return &walker{visit: visit, funcs: map[string]*function{}, scope: scope{vars: map[string][]string{}}}
+}
+
+func (w *walker) fail(err error) {
+	if w.err == nil {
+		w.err = err
+	}
+}
+
+// spend reports whether the walk may go on.
+func (w *walker) spend(bytes int) bool {
+	w.steps, w.bytes = w.steps+1, w.bytes+bytes
+	if w.steps > maxSteps || w.bytes > maxBytes || w.depth > maxDepth || w.nesting > maxNesting {
+		w.fail(errTooLarge)
+	}
+	return !errors.Is(w.err, errTooLarge)
+}
+
+var errTooLarge = errors.New("the script expands too far to follow")
+
+// script walks text in the current scope. Like a shell, it runs the statements before an error.
+func (w *walker) script(text string) (out stream) {
+	w.nesting++
+	outer := w.text
+	defer func() { w.nesting, w.text = w.nesting-1, outer }()
+	if !w.spend(len(text)) {
+		return out
+	}
+	if deepest(text) > maxDepth { // the parser recurses without a limit
+		w.fail(errTooLarge)
+		return out
+	}
+	w.text = hideHostVariables(strings.TrimPrefix(plain(text), "\ufeff"))
+	var stmts []*syntax.Stmt
+	for s, err := range syntax.NewParser().StmtsSeq(strings.NewReader(w.text)) {
+		if err != nil {
+			w.fail(fmt.Errorf("line %w", err))
+			break
+		}
+		stmts = append(stmts, s) // a here-document is complete only once the parser has passed it
+	}
+	return w.list(stmts, stream{})
+}
+
+// deepest bounds the nesting of brackets from above.
+func deepest(text string) (most int) {
+	depth := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '(', '{':
+			depth++
+			most = max(most, depth)
+		case ')', '}':
+			depth = max(depth-1, 0)
+		}
+	}
+	return most
+}
+
+func (w *walker) list(stmts []*syntax.Stmt, in stream) (out stream) {
+	for i, s := range stmts {
+		if next := w.stmt(s, in); i == 0 {
+			out = next
+		} else {
+			out = out.then(next)
+		}
+	}
+	return out
+}
+
+func (s stream) then(next stream) stream {
+	if !s.known || !next.known || len(s.text) > 1<<16 {
+		return stream{source: next.source}
+	}
+	return stream{text: s.text + next.text, known: true}
+}
+
+// subshell runs f and forgets what it did to the scope.
+func (w *walker) subshell(f func() stream) stream {
+	saved := w.scope
+	w.scope, w.steps = saved.clone(), w.steps+len(saved.vars)/16
+	defer func() { w.scope = saved }()
+	return f()
+}
+
+func (w *walker) stmt(s *syntax.Stmt, in stream) (out stream) {
+	w.depth++
+	defer func() { w.depth-- }()
+	if !w.spend(0) {
+		return out
+	}
+	type target struct {
+		name            string
+		stdout, appends bool
+	}
+	var targets []target
+	for _, r := range s.Redirs {
+		w.complex = true
+		switch name := w.word(r.Word); r.Op {
+		case syntax.Hdoc, syntax.DashHdoc:
+			in = stream{text: w.document(r), known: true}
+		case syntax.WordHdoc:
+			in = stream{text: name + "\n", known: true}
+		case syntax.RdrIn:
+			in = stream{source: name}
+			if text, ok := w.substituted(r.Word); ok {
+				in = text
+			}
+		case syntax.DplIn:
+		default:
+			if w.redirect != nil && (r.Op != syntax.DplOut || !only(name, digits+"-")) {
+				targets = append(targets, target{w.resolve(w.dir, name), r.N == nil || r.N.Value == "1", r.Op == syntax.AppOut || r.Op == syntax.AppAll})
+			}
+		}
+	}
+	if s.Background {
+		out = w.subshell(func() stream { return w.command(s.Cmd, in) })
+	} else {
+		out = w.command(s.Cmd, in)
+	}
+	for _, t := range targets {
+		if !t.stdout {
+			w.redirect(t.name, stream{}, t.appends)
+			continue
+		}
+		w.redirect(t.name, out, t.appends)
+		out = stream{known: true}
+	}
+	return out
+}
+
+func (w *walker) command(c syntax.Command, in stream) (out stream) {
+	switch c := c.(type) {
+	case nil:
+		return stream{known: true}
+	case *syntax.CallExpr:
+		return w.call(c, in)
+	case *syntax.DeclClause:
+		for _, a := range c.Args {
+			if w.assign(a); a.Name != nil && c.Variant.Value == "export" {
+				w.exported = append(w.exported, a.Name.Value)
+			}
+		}
+		return stream{known: true}
+	case *syntax.Block:
+		return w.list(c.Stmts, in)
+	case *syntax.Subshell:
+		return w.subshell(func() stream { return w.list(c.Stmts, in) })
+	case *syntax.BinaryCmd:
+		return w.binary(c, in)
+	case *syntax.IfClause:
+		w.list(c.Cond, in)
+		w.either(func() { w.list(c.Then, in) }, func() {
+			if c.Else != nil && w.spend(0) {
+				w.command(c.Else, in)
+			}
+		})
+	case *syntax.CaseClause:
+		w.word(c.Word)
+		for _, item := range c.Items {
+			w.list(item.Stmts, in)
+		}
+	case *syntax.WhileClause:
+		w.while(c, in)
+	case *syntax.ForClause:
+		w.loop(c, in)
+	case *syntax.FuncDecl:
+		if c.Name != nil {
+			w.funcs[c.Name.Value] = &function{body: c.Body, text: w.text}
+			w.declared = append(w.declared, w.funcs[c.Name.Value])
+		}
+	case *syntax.TimeClause:
+		if c.Stmt != nil {
+			return w.stmt(c.Stmt, in)
+		}
+	case *syntax.CoprocClause:
+		w.stmt(c.Stmt, stream{})
+	default:
+		w.substitutions(c)
+	}
+	w.complex = true
+	return out
+}
+
+// binary walks a chain in a loop, since a long one is as deep as it is long.
+func (w *walker) binary(c *syntax.BinaryCmd, in stream) stream {
+	chain := []*syntax.BinaryCmd{c}
+	piped := func(c *syntax.BinaryCmd) bool { return c.Op == syntax.Pipe || c.Op == syntax.PipeAll }
+	for {
+		left, ok := c.X.Cmd.(*syntax.BinaryCmd)
+		if !ok || len(c.X.Redirs) > 0 || piped(left) != piped(c) {
+			break
+		}
+		c, chain = left, append(chain, left)
+	}
+	if piped(c) {
+		w.complex = true
+		out := w.subshell(func() stream { return w.stmt(c.X, in) })
+		for _, link := range slices.Backward(chain) {
+			out = w.subshell(func() stream { return w.stmt(link.Y, out) })
+		}
+		return out
+	}
+	out := w.stmt(c.X, in)
+	for _, link := range slices.Backward(chain) {
+		if link.Op == syntax.AndStmt {
+			out = out.then(w.stmt(link.Y, in))
+		} else {
+			w.either(func() {}, func() { w.stmt(link.Y, in) })
+		}
+	}
+	return out
+}
+
+// either walks two branches from the same place, and goes on from the first with what only the second set.
+func (w *walker) either(first, second func()) {
+	before := w.clone()
+	w.steps += len(w.vars) / 16
+	first()
+	after := w.scope
+	w.scope = before
+	second()
+	for name, value := range w.vars {
+		if at(after.vars[name], 0) == "" {
+			after.vars[name] = value
+		}
+	}
+	w.scope = after
+}
+
+func (w *walker) loop(c *syntax.ForClause, in stream) {
+	iter, ok := c.Loop.(*syntax.WordIter)
+	if !ok {
+		w.substitutions(c.Loop)
+		w.list(c.Do, in)
+		return
+	}
+	items := w.words(iter.Items)
+	if !iter.InPos.IsValid() {
+		items = from(w.args, 1)
+	}
+	if len(items) == 0 {
+		items = []string{unknown + "$" + iter.Name.Value}
+	}
+	for _, item := range items {
+		w.vars[iter.Name.Value] = []string{item}
+		w.list(c.Do, in)
+	}
+}
+
+// while gives the body each line of known input, for "while read".
+func (w *walker) while(c *syntax.WhileClause, in stream) {
+	inputs := []stream{{}}
+	if in.known && in.text != "" {
+		inputs = nil
+		for line := range strings.Lines(in.text) {
+			inputs = append(inputs, stream{text: line, known: true})
+		}
+	}
+	for _, line := range inputs {
+		w.list(c.Cond, line)
+		w.list(c.Do, stream{})
+	}
+}
+
+func (w *walker) call(c *syntax.CallExpr, in stream) stream {
+	argv := w.words(c.Args)
+	if len(argv) == 0 {
+		for _, a := range c.Assigns {
+			w.assign(a)
+		}
+		return stream{known: true}
+	}
+	var env map[string]string
+	if w.steps += len(w.exported) / 16; len(w.exported)+len(c.Assigns) > 0 {
+		env = map[string]string{}
+		for _, name := range w.exported {
+			if value, ok := w.vars[name]; ok {
+				env[name] = at(value, 0)
+			}
+		}
+		for _, a := range c.Assigns {
+			if a.Name != nil {
+				env[a.Name.Value] = w.word(a.Value)
+			}
+		}
+	}
+	if f := w.funcs[argv[0]]; f != nil && !f.running {
+		return w.invoke(f, argv, in)
+	}
+	if text, ok := w.substituted(c.Args[len(c.Args)-1]); ok && len(argv) == len(c.Args) { // sh <(echo ...)
+		argv[len(argv)-1], in = "/dev/stdin", text
+	}
+	return w.run(command{argv, env, in})
+}
+
+func (w *walker) invoke(f *function, argv []string, in stream) stream {
+	args, text := w.args, w.text
+	w.args, w.text, f.called, f.running = argv, f.text, true, true
+	defer func() { w.args, w.text, f.running = args, text, false }()
+	return w.stmt(f.body, in)
+}
+
+// run carries out the commands that act on the shell itself, and visits the others.
+func (w *walker) run(c command) stream {
+	args := c.argv[1:]
+	switch c.argv[0] {
+	case "cd", "pushd", "chdir":
+		name := at(grammar{ordered: true}.parse(args).operands, 0)
+		if strings.EqualFold(name, "/d") && len(args) == 2 { // cmd.exe
+			name = args[1]
+		}
+		if c.argv[0] == "pushd" {
+			w.stack = append(w.stack, w.dir)
+		}
+		w.chdir(name)
+	case "popd":
+		if n := len(w.stack); n > 0 {
+			w.dir, w.stack = w.stack[n-1], slices.Clip(w.stack[:n-1])
+		}
+	case "eval":
+		return w.script(strings.Join(args, " "))
+	case "trap":
+		w.subshell(func() stream { return w.script(at(grammar{ordered: true}.parse(args).operands, 0)) })
+	case "read":
+		w.read(grammar{values: "-p -d -n -N -t -u"}.parse(args).operands, c.stdin)
+	case "shift":
+		w.args = append([]string{at(w.args, 0)}, from(w.args, 2)...)
+	default:
+		if c.argv[0] == "set" && at(args, 0) == "--" {
+			w.args = args
+		}
+		return w.visit(w, c)
+	}
+	return stream{known: true}
+}
+
+func (w *walker) chdir(name string) {
+	switch name {
+	case "-":
+		w.dir, w.previous = w.previous, w.dir
+		return
+	case "":
+		name = w.home()
+	}
+	if w.previous = w.dir; w.resolve != nil {
+		w.dir = w.resolve(w.dir, name)
+	} else {
+		w.dir = under(w.dir, plain(name))
+	}
+	w.spend(len(w.dir))
+}
+
+func (w *walker) read(names []string, in stream) {
+	line, _, _ := strings.Cut(in.text, "\n")
+	words := strings.Fields(line)
+	for i, name := range names {
+		switch {
+		case !in.known:
+			w.vars[name] = []string{unknown + "$" + name}
+		case i == len(names)-1:
+			w.vars[name] = []string{strings.Join(from(words, i), " ")}
+		default:
+			w.vars[name] = []string{at(words, i)}
+		}
+	}
+}
+
+func (w *walker) assign(a *syntax.Assign) {
+	var value []string
+	switch {
+	case a.Array != nil:
+		for _, e := range a.Array.Elems {
+			if e.Value != nil {
+				value = append(value, w.words([]*syntax.Word{e.Value})...)
+			}
+		}
+	default:
+		value = []string{w.word(a.Value)}
+	}
+	if a.Name == nil || a.Naked {
+		return
+	}
+	if old := w.vars[a.Name.Value]; a.Append && a.Array == nil {
+		value[0] = at(old, 0) + value[0]
+	} else if a.Append || a.Index != nil {
+		value = slices.Concat(old, value)
+	}
+	if w.spend(len(value) + len(at(value, 0))) {
+		w.vars[a.Name.Value] = value
+	}
+}
