@@ -77,7 +77,7 @@ func fromTUF(opts Options) ([]byte, error) {
 	}
 	fresh, replies, err := repo.download(cmp.Or(opts.Client, http.DefaultClient))
 	if cacheErr == nil && (err != nil || fresh.olderThan(cached)) {
-		return cached.data, nil
+		return cached.data, nil //nolint:nilerr // a copy that has not expired outlasts an outage
 	}
 	if err != nil {
 		return nil, err

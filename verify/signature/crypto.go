@@ -27,7 +27,7 @@ func KeyID(pem []byte) (string, error) {
 // RootIDs returns the names of the certificates in a PEM file, as
 // [extlock.Signer.Root] spells them.
 func RootIDs(pem []byte) ([]string, error) {
-	certs, err := parseRoots(pem)
+	certs, err := parseCertificates(pem)
 	var ids []string
 	for _, cert := range certs {
 		ids = append(ids, idOf(cert.Raw))
@@ -112,7 +112,7 @@ func certificatesIn(blocks []*pem.Block) ([]*x509.Certificate, error) {
 	return certs, nil
 }
 
-func parseRoots(data []byte) ([]*x509.Certificate, error) {
+func parseCertificates(data []byte) ([]*x509.Certificate, error) {
 	certs, err := certificatesIn(pemBlocks(data))
 	if err == nil && len(certs) == 0 {
 		err = errors.New("not a PEM certificate: it has no BEGIN CERTIFICATE block")

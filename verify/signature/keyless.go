@@ -54,16 +54,12 @@ func isKeyless(leaf *x509.Certificate) bool {
 	})
 }
 
-// keyless checks a short-lived certificate, its log entry and its time.
+// keyless checks a short-lived certificate, its log entry and its time. Early
+// npm provenance carries a whole chain, of which only the leaf is used.
 func (c *checker) keyless(s *signed) result {
 	b, err := bundle.NewBundle(s.proto)
 	if err != nil {
 		return malformed(err)
-	}
-	for _, cert := range s.chain {
-		if bytes.Equal(cert.RawIssuer, cert.RawSubject) && cert.IsCA {
-			return malformed(errors.New("a keyless bundle may not carry its own root certificate"))
-		}
 	}
 	trusted, err := c.sigstore()
 	if err != nil {

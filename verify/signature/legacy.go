@@ -91,14 +91,15 @@ func repositoryOf(ref string) string {
 // legacyBundle rebuilds a layer as a version 0.1 bundle, the last to accept a
 // log's promise in place of its proof.
 func legacyBundle(a extlock.Attestation, sig []byte) (*signed, error) {
-	certs, err := parseRoots([]byte(a.Annotations[legacyCertificate] + "\n" + a.Annotations[legacyChain]))
+	certs, err := parseCertificates([]byte(a.Annotations[legacyCertificate]))
 	if err != nil {
 		return nil, err
 	}
-	if isKeyless(certs[0]) {
-		certs = certs[:1] // the rest must come from the trusted root
+	issuers, err := certificatesIn(pemBlocks([]byte(a.Annotations[legacyChain])))
+	if err != nil {
+		return nil, err
 	}
-	material := chainMaterial(certs)
+	material := chainMaterial(append(certs, issuers...))
 	if note := a.Annotations[legacyLogEntry]; note != "" {
 		entry, err := legacyEntry(note)
 		if err != nil {

@@ -74,6 +74,9 @@ func npmSignatures(a extlock.Attestation) result {
 	if err := json.Unmarshal(a.Data, &signatures); err != nil {
 		return malformed(err)
 	}
+	if len(signatures) > maxSignatures {
+		return tooMany(len(signatures))
+	}
 	keys, err := parseRegistryKeys(a.Keys)
 	if err != nil {
 		return unchecked("%v", err)
@@ -117,6 +120,9 @@ func (c *checker) npmAttestations(a extlock.Attestation) result {
 	}
 	if reply.Attestations == nil {
 		return malformed(errors.New("the reply has no list of attestations"))
+	}
+	if len(reply.Attestations) > maxSignatures {
+		return tooMany(len(reply.Attestations))
 	}
 	want := subject{digests: a.Digests, name: "pkg:npm/" + a.Subject, same: samePurl}
 	var all []result

@@ -39,19 +39,24 @@ func (c *checker) pypi(a extlock.Attestation) result {
 	if provenance.Version > 1 {
 		return unchecked("provenance version %d is not supported", provenance.Version)
 	}
+	var attestations []pypiAttestation
+	for _, b := range provenance.Bundles {
+		attestations = append(attestations, b.Attestations...)
+	}
+	if len(attestations) == 0 {
+		return malformed(errors.New("the provenance holds no attestation"))
+	}
+	if len(attestations) > maxSignatures {
+		return tooMany(len(attestations))
+	}
 	want := subject{digests: a.Digests, name: a.Subject, same: sameDistribution}
 	var all []result
-	for _, b := range provenance.Bundles {
-		for _, attestation := range b.Attestations {
-			s, err := attestation.signed()
-			if err != nil {
-				return malformed(err)
-			}
-			all = append(all, vouching(s, c.bundle(s, want), pypiPublish, slsaV1))
+	for _, attestation := range attestations {
+		s, err := attestation.signed()
+		if err != nil {
+			return malformed(err)
 		}
-	}
-	if len(all) == 0 {
-		return malformed(errors.New("the provenance holds no attestation"))
+		all = append(all, vouching(s, c.bundle(s, want), pypiPublish, slsaV1))
 	}
 	return combine(all...)
 }

@@ -12,22 +12,34 @@ import (
 // A result is the outcome of one check. The zero result has nothing to report.
 type result = extlock.Signature
 
+// reason bounds a text that quotes what a signature's maker chose.
+func reason(format string, args ...any) string {
+	return fmt.Sprintf("%.600s", fmt.Sprintf(format, args...))
+}
+
+// maxSignatures bounds the work that one reply can cause. Real ones hold a few.
+const maxSignatures = 100
+
+func tooMany(n int) result {
+	return malformed(fmt.Errorf("it holds %d signatures, and the limit is %d", n, maxSignatures))
+}
+
 func verified(signers ...extlock.Signer) result {
 	return result{Status: extlock.Verified, Signers: signers}
 }
 
 func invalid(format string, args ...any) result {
-	return result{Status: extlock.Invalid, Reason: fmt.Sprintf(format, args...)}
+	return result{Status: extlock.Invalid, Reason: reason(format, args...)}
 }
 
 func malformed(err error) result { return invalid("malformed: %v", err) }
 
 func untrusted(format string, args ...any) result {
-	return result{Status: extlock.Untrusted, Reason: fmt.Sprintf(format, args...)}
+	return result{Status: extlock.Untrusted, Reason: reason(format, args...)}
 }
 
 func unchecked(format string, args ...any) result {
-	return result{Status: extlock.Untrusted, Unchecked: true, Reason: "not checked: " + fmt.Sprintf(format, args...)}
+	return result{Status: extlock.Untrusted, Unchecked: true, Reason: "not checked: " + reason(format, args...)}
 }
 
 // about names the signature that a reason speaks of.

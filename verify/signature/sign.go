@@ -6,6 +6,7 @@ import (
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
@@ -30,21 +31,25 @@ type Key struct {
 	chain  []*x509.Certificate
 }
 
-// LoadKey reads the key that "cosign generate-key-pair" writes, or a plain PEM
-// key in PKCS #8, SEC 1 or PKCS #1 form. password is called only for an
-// encrypted key. Certificates in the same text are the key's chain, leaf first.
+// LoadKey reads the key that "cosign generate-key-pair" writes, or a plain
+// ECDSA or RSA key in PKCS #8, SEC 1 or PKCS #1 form. password is called only
+// for an encrypted key. Certificates in the same text are its chain, leaf first.
 func LoadKey(pem []byte, password func() ([]byte, error)) (*Key, error) {
 	blocks := pemBlocks(pem)
 	private, err := privateKeyIn(blocks, password)
 	if err != nil {
 		return nil, err
 	}
-	signer, ok := private.(crypto.Signer)
-	if !ok {
-		return nil, errors.New("the key is not one that can sign")
+	k := new(Key)
+	switch private := private.(type) {
+	case *ecdsa.PrivateKey:
+		k.signer = private
+	case *rsa.PrivateKey:
+		k.signer = private
+	default:
+		return nil, errors.New("only an ECDSA or RSA key can sign: \"cosign generate-key-pair\" makes one")
 	}
-	k := &Key{signer: signer}
-	if k.public, err = newPublicKey(signer.Public()); err != nil {
+	if k.public, err = newPublicKey(k.signer.Public()); err != nil {
 		return nil, err
 	}
 	if k.chain, err = certificatesIn(blocks); err != nil {
@@ -98,7 +103,7 @@ func (k *Key) PublicKey() []byte { return k.public.pem() }
 // SignFile returns a detached Sigstore bundle for the bytes of r. It names the
 // key, not its chain, and is entered in no log.
 func (k *Key) SignFile(r io.Reader) ([]byte, error) {
-	h := hashFor(k.public.key)
+	const h = crypto.SHA256 // what "cosign verify-blob --key" expects of every curve
 	w := h.New()
 	if _, err := io.Copy(w, r); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (c *checker) byKey(made func(crypto.PublicKey) bool, hint string) result {
 		case made(key.key):
 			return verified(extlock.Signer{Key: key.id()})
 		case hint == key.cosignHint() || hint == key.omsHint():
-			return invalid(damaged)
+			fault = invalid(damaged)
 		}
 	}
 	return fault
@@ -68,7 +68,7 @@ func (c *checker) byCertificate(chain []*x509.Certificate) result {
 	}
 	var roots []*x509.Certificate
 	for _, data := range c.Roots {
-		certs, err := parseRoots(data)
+		certs, err := parseCertificates(data)
 		if err != nil {
 			return unchecked("a configured root: %v", err)
 		}
