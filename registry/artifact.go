@@ -41,9 +41,9 @@ type Artifact struct {
 	// Server is the launch of an MCP server, at the pinned version. Variables
 	// that it needs are written ${NAME}; ${__dirname} is an MCPB's own folder.
 	Server *extlock.Definition
-	// Inline holds the fields of a marketplace entry that define or redirect
-	// hooks, servers and other components, as a JSON object.
-	Inline json.RawMessage
+	// Entry is a plugin's whole entry in its marketplace, and Inline the object
+	// of its fields that define hooks and servers, if it has any.
+	Entry, Inline json.RawMessage
 	// Public is set for a package from its ecosystem's default public
 	// registry, whose name is no secret.
 	Public bool

@@ -212,7 +212,7 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 		a.note(ruleDeprecated, extlock.Medium, "%s@%s is deprecated: %s", ref.name, version, why)
 	}
 	if ref.path == "" {
-		a.Server = c.npmServer(a.root, ref, version)
+		a.Server = c.npmServer(a.root, ref, version, false)
 	}
 	c.attest(ctx, a, r, ref.name+"@"+version, release)
 	return a, nil
@@ -277,10 +277,11 @@ func stripFirst(t *tree.Tree) *tree.Tree {
 	return tree.New(entries)
 }
 
-// npmServer returns the launch of a package that is a program.
-func (c *Client) npmServer(files *tree.Tree, ref Reference, version string) *extlock.Definition {
+// npmServer returns the launch of a package that is a program. One that also
+// holds skills counts only if it says that it is a server, or is listed as one.
+func (c *Client) npmServer(files *tree.Tree, ref Reference, version string, listed bool) *extlock.Definition {
 	var manifest struct{ Bin, MCPName json.RawMessage }
-	if c.readJSON(files, "package.json", &manifest) != nil || manifest.MCPName == nil && holdsBundles(files) {
+	if c.readJSON(files, "package.json", &manifest) != nil || !listed && manifest.MCPName == nil && holdsBundles(files) {
 		return nil
 	}
 	var bins map[string]string

@@ -98,6 +98,36 @@ type source interface {
 	confirm(ctx context.Context, ref Reference, pin extlock.Pin) error
 }
 
+func (c *Client) source(t extlock.SourceType) source {
+	switch t {
+	case extlock.SourceLocal:
+		return localSource{c}
+	case extlock.SourceGit:
+		return gitSource{c}
+	case extlock.SourceURL:
+		return urlSource{c}
+	case extlock.SourceNPM:
+		return npmSource{c}
+	case extlock.SourcePyPI:
+		return pypiSource{c}
+	case extlock.SourceOCI:
+		return ociSource{c}
+	case extlock.SourceClawHub:
+		return clawSource{c}
+	case extlock.SourceCowHub:
+		return cowSource{c}
+	case extlock.SourceRavenHub:
+		return ravenSource{c}
+	case extlock.SourceWellKnown:
+		return wellKnownSource{c}
+	case extlock.SourceMCP:
+		return mcpSource{c}
+	case Marketplace:
+		return pluginSource{c}
+	}
+	return nil
+}
+
 // Resolve gives what ref means now.
 func (c *Client) Resolve(ctx context.Context, ref Reference) (*Artifact, error) {
 	a, err := c.resolve(ctx, ref)
@@ -124,8 +154,9 @@ func (c *Client) resolve(ctx context.Context, ref Reference) (*Artifact, error) 
 // [extlock.Refusal]. Where a pin has no Revision, the caller's fingerprint is
 // the only check.
 //
-// The catalogue in pin.Via is not asked again, so Server is the package's plain
-// launch, and Inline is set only if the marketplace lies in the pinned source.
+// The catalogue in pin.Via is not needed. Server is the package's plain launch,
+// without a listing's arguments. Inline comes from the pinned source if the
+// marketplace lies there, and otherwise from the marketplace as it is now.
 func (c *Client) Fetch(ctx context.Context, pin extlock.Pin) (*Artifact, error) {
 	ref, err := c.referenceOf(pin)
 	if err != nil {
@@ -141,7 +172,7 @@ func (c *Client) Fetch(ctx context.Context, pin extlock.Pin) (*Artifact, error) 
 	if err != nil {
 		return nil, about(pin.Source, err)
 	}
-	c.restoreInline(a)
+	c.restoreEntry(ctx, a)
 	return a, nil
 }
 
@@ -182,7 +213,6 @@ func (c *Client) referenceOf(pin extlock.Pin) (Reference, error) {
 	if err == nil && pin.Type == extlock.SourceNPM && pin.URL != "" {
 		ref, err = ref.atRegistry(pin.URL)
 	}
-	takesURL := ref.url != "" || pin.Type == extlock.SourceMCP
 	var reason string
 	switch {
 	case err != nil:
@@ -191,7 +221,7 @@ func (c *Client) referenceOf(pin extlock.Pin) (Reference, error) {
 		reason = fmt.Sprintf("it is not a source of type %q", pin.Type)
 	case ref.hasSecret():
 		reason = "it holds a credential"
-	case ref.source != pin.Source || ref.version+ref.path+ref.digest != "" || pin.URL != "" && !takesURL:
+	case ref.source != pin.Source || ref.source == "" || ref.version+ref.path+ref.digest != "" || pin.URL != "" && ref.url == "":
 		reason = "its source is not the canonical name of the place that it would fetch from"
 	case pin.Path != "" && (pin.Path == "." || !fs.ValidPath(pin.Path) || strings.Contains(pin.Path, `\`)):
 		reason = fmt.Sprintf("its path %q does not stay inside the source", pin.Path)

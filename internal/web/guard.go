@@ -48,10 +48,10 @@ func (c *Client) proxied(host string) bool {
 	return proxy != nil
 }
 
-// public reports whether host is a service on the internet. In doubt it is,
+// Public reports whether host is a service on the internet. In doubt it is,
 // and a host that has once had a public address stays public, so that changing
 // its DNS answer gains it nothing.
-func (c *Client) public(ctx context.Context, host string) bool {
+func (c *Client) Public(ctx context.Context, host string) bool {
 	if host == "" || privateName(host) {
 		return false
 	}
@@ -77,7 +77,7 @@ func (c *Client) remember(host string, addrs []netip.Addr) (public bool) {
 // It is for connections that another program makes, and so checks the name
 // only now: the client's own requests are checked as they connect.
 func (c *Client) Permit(ctx context.Context, from, host string) error {
-	if !c.public(ctx, from) {
+	if !c.Public(ctx, from) {
 		return nil
 	}
 	if privateName(host) {

@@ -17,10 +17,10 @@ import (
 // MaxAttempts is how often one request is tried.
 const MaxAttempts = 4
 
-var (
-	errCutShort = errors.New("cut its answer short")
-	errSilent   = errors.New("silent")
-)
+// ErrCutShort is wrapped by the error of a body that ended early.
+var ErrCutShort = errors.New("cut its answer short")
+
+var errSilent = errors.New("silent")
 
 // Transport returns the client's rules for a library that makes its own
 // requests, and chooses their credentials. From are the hosts that may name
@@ -93,7 +93,7 @@ func (t *transport) route(req *http.Request) (*http.Transport, error) {
 		from = append(from, hop.Request.URL.Hostname())
 	}
 	switch proxy, _ := c.proxy(req.URL); {
-	case !slices.ContainsFunc(from, func(host string) bool { return c.public(req.Context(), host) }):
+	case !slices.ContainsFunc(from, func(host string) bool { return c.Public(req.Context(), host) }):
 		return c.open(), nil
 	case privateName(host):
 		return nil, errPrivate(host)
@@ -136,7 +136,7 @@ func (b *body) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.timer.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = b.explain(fmt.Errorf("%w: %w", errCutShort, err))
+		err = b.explain(fmt.Errorf("%w: %w", ErrCutShort, err))
 	}
 	return n, err
 }

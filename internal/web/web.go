@@ -232,7 +232,7 @@ func (c *Client) Download(ctx context.Context, r Request, start func() io.Writer
 func (c *Client) read(ctx context.Context, r Request, download bool, start func() io.Writer) (*Reply, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := c.readOnce(ctx, r, download, start)
-		if !errors.Is(err, errCutShort) || attempt == MaxAttempts {
+		if !errors.Is(err, ErrCutShort) || attempt == MaxAttempts {
 			return reply, err
 		}
 		if err := Pause(ctx, attempt); err != nil {
