@@ -199,6 +199,8 @@ func (w *walker) expansion(part syntax.WordPart) []string {
 		if out := w.subshell(func() stream { return w.list(p.Stmts, stream{}) }); out.known {
 			return []string{strings.TrimRight(out.text, "\n")}
 		}
+	case *syntax.ProcSubst:
+		w.yielded = w.subshell(func() stream { return w.list(p.Stmts, stream{}) })
 	default:
 		w.substitutions(p)
 	}
@@ -212,17 +214,14 @@ func (w *walker) substitutions(n syntax.Node) {
 		if ok {
 			w.subshell(func() stream { return w.stmt(s, stream{}) })
 		}
-		return !ok
+		return !ok && w.spend(0)
 	})
 }
 
-// substituted returns what <(...) yields, if word is that and the script is to run now.
+// substituted returns what word yields, if it is the <(...) that was expanded last and the script is to run now.
 func (w *walker) substituted(word *syntax.Word) (stream, bool) {
 	p, ok := word.Parts[0].(*syntax.ProcSubst)
-	if !ok || p.Op != syntax.CmdIn || w.lookup == nil {
-		return stream{}, false
-	}
-	return w.subshell(func() stream { return w.list(p.Stmts, stream{}) }), true
+	return w.yielded, ok && p.Op == syntax.CmdIn && w.lookup != nil
 }
 
 func (w *walker) variable(name string) ([]string, bool) {

@@ -3,7 +3,9 @@ package cmdline
 import (
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -12,9 +14,10 @@ import (
 
 // Bounds on what loops, functions and variables may multiply a script to.
 const (
-	maxSteps = 200_000
-	maxBytes = 64 << 20
-	maxDepth = 500
+	maxSteps  = 200_000
+	maxBytes  = 64 << 20
+	maxDepth  = 500
+	maxFrames = 10_000
 )
 
 // A stream is what one command hands to the next.
@@ -59,7 +62,8 @@ type walker struct {
 	text     string // the script that is being walked
 	funcs    map[string]*function
 	declared []*function
-	complex  bool // it has expansions, redirections or control flow
+	yielded  stream // by the last <(...)
+	complex  bool   // it has expansions, redirections or control flow
 	steps    int
 	bytes    int
 	depth    int
@@ -87,12 +91,13 @@ func (w *walker) fail(err error) {
 func (w *walker) spend(bytes int) bool {
 	w.steps, w.bytes = w.steps+1, w.bytes+bytes
 	if w.steps > maxSteps || w.bytes > maxBytes || w.depth > maxDepth || w.nesting > maxNesting {
-		w.fail(errTooLarge)
+		w.err = ErrTooLarge
 	}
-	return !errors.Is(w.err, errTooLarge)
+	return !errors.Is(w.err, ErrTooLarge)
 }
 
-var errTooLarge = errors.New("the script expands too far to follow")
+// ErrTooLarge is returned for a script that may be valid, but was not followed to its end.
+var ErrTooLarge = errors.New("the script nests or expands too far to follow")
 
 // script walks text in the current scope. Like a shell, it runs the statements before an error.
 func (w *walker) script(text string) (out stream) {
@@ -102,15 +107,14 @@ func (w *walker) script(text string) (out stream) {
 	if !w.spend(len(text)) {
 		return out
 	}
-	if deepest(text) > maxDepth { // the parser recurses without a limit
-		w.fail(errTooLarge)
-		return out
-	}
 	w.text = hideHostVariables(strings.TrimPrefix(plain(text), "\ufeff"))
 	var stmts []*syntax.Stmt
-	for s, err := range syntax.NewParser().StmtsSeq(strings.NewReader(w.text)) {
+	for s, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(w.text)}) {
 		if err != nil {
-			w.fail(fmt.Errorf("line %w", err))
+			if !errors.Is(err, ErrTooLarge) {
+				err = fmt.Errorf("line %w", err)
+			}
+			w.fail(err)
 			break
 		}
 		stmts = append(stmts, s) // a here-document is complete only once the parser has passed it
@@ -118,19 +122,15 @@ func (w *walker) script(text string) (out stream) {
 	return w.list(stmts, stream{})
 }
 
-// deepest bounds the nesting of brackets from above.
-func deepest(text string) (most int) {
-	depth := 0
-	for i := range len(text) {
-		switch text[i] {
-		case '(', '{':
-			depth++
-			most = max(most, depth)
-		case ')', '}':
-			depth = max(depth-1, 0)
-		}
+// A shallowReader fails when it is called from too deep a stack. The parser
+// recurses without a limit and reads a kilobyte at a time, and an overflow cannot be recovered from.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(p []byte) (int, error) {
+	if runtime.Callers(maxFrames, make([]uintptr, 1)) > 0 {
+		return 0, ErrTooLarge
 	}
-	return most
+	return r.Reader.Read(p)
 }
 
 func (w *walker) list(stmts []*syntax.Stmt, in stream) (out stream) {
@@ -336,133 +336,5 @@ func (w *walker) while(c *syntax.WhileClause, in stream) {
 	for _, line := range inputs {
 		w.list(c.Cond, line)
 		w.list(c.Do, stream{})
-	}
-}
-
-func (w *walker) call(c *syntax.CallExpr, in stream) stream {
-	argv := w.words(c.Args)
-	if len(argv) == 0 {
-		for _, a := range c.Assigns {
-			w.assign(a)
-		}
-		return stream{known: true}
-	}
-	var env map[string]string
-	if w.steps += len(w.exported) / 16; len(w.exported)+len(c.Assigns) > 0 {
-		env = map[string]string{}
-		for _, name := range w.exported {
-			if value, ok := w.vars[name]; ok {
-				env[name] = at(value, 0)
-			}
-		}
-		for _, a := range c.Assigns {
-			if a.Name != nil {
-				env[a.Name.Value] = w.word(a.Value)
-			}
-		}
-	}
-	if f := w.funcs[argv[0]]; f != nil && !f.running {
-		return w.invoke(f, argv, in)
-	}
-	if text, ok := w.substituted(c.Args[len(c.Args)-1]); ok && len(argv) == len(c.Args) { // sh <(echo ...)
-		argv[len(argv)-1], in = "/dev/stdin", text
-	}
-	return w.run(command{argv, env, in})
-}
-
-func (w *walker) invoke(f *function, argv []string, in stream) stream {
-	args, text := w.args, w.text
-	w.args, w.text, f.called, f.running = argv, f.text, true, true
-	defer func() { w.args, w.text, f.running = args, text, false }()
-	return w.stmt(f.body, in)
-}
-
-// run carries out the commands that act on the shell itself, and visits the others.
-func (w *walker) run(c command) stream {
-	args := c.argv[1:]
-	switch c.argv[0] {
-	case "cd", "pushd", "chdir":
-		name := at(grammar{ordered: true}.parse(args).operands, 0)
-		if strings.EqualFold(name, "/d") && len(args) == 2 { // cmd.exe
-			name = args[1]
-		}
-		if c.argv[0] == "pushd" {
-			w.stack = append(w.stack, w.dir)
-		}
-		w.chdir(name)
-	case "popd":
-		if n := len(w.stack); n > 0 {
-			w.dir, w.stack = w.stack[n-1], slices.Clip(w.stack[:n-1])
-		}
-	case "eval":
-		return w.script(strings.Join(args, " "))
-	case "trap":
-		w.subshell(func() stream { return w.script(at(grammar{ordered: true}.parse(args).operands, 0)) })
-	case "read":
-		w.read(grammar{values: "-p -d -n -N -t -u"}.parse(args).operands, c.stdin)
-	case "shift":
-		w.args = append([]string{at(w.args, 0)}, from(w.args, 2)...)
-	default:
-		if c.argv[0] == "set" && at(args, 0) == "--" {
-			w.args = args
-		}
-		return w.visit(w, c)
-	}
-	return stream{known: true}
-}
-
-func (w *walker) chdir(name string) {
-	switch name {
-	case "-":
-		w.dir, w.previous = w.previous, w.dir
-		return
-	case "":
-		name = w.home()
-	}
-	if w.previous = w.dir; w.resolve != nil {
-		w.dir = w.resolve(w.dir, name)
-	} else {
-		w.dir = under(w.dir, plain(name))
-	}
-	w.spend(len(w.dir))
-}
-
-func (w *walker) read(names []string, in stream) {
-	line, _, _ := strings.Cut(in.text, "\n")
-	words := strings.Fields(line)
-	for i, name := range names {
-		switch {
-		case !in.known:
-			w.vars[name] = []string{unknown + "$" + name}
-		case i == len(names)-1:
-			w.vars[name] = []string{strings.Join(from(words, i), " ")}
-		default:
-			w.vars[name] = []string{at(words, i)}
-		}
-	}
-}
-
-func (w *walker) assign(a *syntax.Assign) {
-	var value []string
-	switch {
-	case a.Array != nil:
-		for _, e := range a.Array.Elems {
-			if e.Value != nil {
-				value = append(value, w.words([]*syntax.Word{e.Value})...)
-			}
-		}
-	default:
-		value = []string{w.word(a.Value)}
-	}
-	if a.Name == nil || a.Naked {
-		return
-	}
-	if old := w.vars[a.Name.Value]; a.Append && a.Array == nil {
-		value[0] = at(old, 0) + value[0]
-	} else if a.Append || a.Index != nil {
-		value = slices.Concat(old, value)
-	}
-	if w.spend(len(value) + len(at(value, 0))) {
-		w.vars[a.Name.Value] = value
 	}
 }
