@@ -3,6 +3,9 @@ package host
 import (
 	"cmp"
 	"path"
+	"path/filepath"
+	"slices"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/conf"
@@ -26,7 +29,12 @@ func atomicAgent() host {
 			state := b.movable("atomic-agent", "ATOMIC_AGENT_STATE_DIR", ".atomic-agent")
 			file := state.join("config.json")
 			b.detect(state)
-			b.skills(state.join("skills"), 1, 2, target|dotted)
+			starters := sync.OnceValue(b.atomicStarters)
+			b.skills(state.join("skills"), 1, 2, target|dotted).amend = func(f *found) {
+				f.Generated = f.top(extlock.Skill) && slices.ContainsFunc(starters(), func(dir string) bool {
+					return b.isCopy(f.Path, filepath.Join(dir, path.Base(f.Key.Path)))
+				})
+			}
 			if dir := b.variable("ATOMIC_AGENT_SHARED_SKILLS_DIR"); dir != "" {
 				b.skills(root("atomic-agent-shared", dir), 1, 3, 0)
 			} else {
@@ -40,6 +48,17 @@ func atomicAgent() host {
 			b.amend = func(f *found) { b.atomicAmend(f, state) }
 		},
 	}
+}
+
+// atomicStarters returns the folders from which Atomic Agent copies its own skills.
+func (v *view) atomicStarters() []string {
+	dirs := []string{v.variable("ATOMIC_AGENT_STARTER_SKILLS_DIR")}
+	for _, dir := range v.programDirs("atomic-agent") {
+		for _, up := range []string{".", "..", "../.."} {
+			dirs = append(dirs, filepath.Join(dir, up, "starter-skills"))
+		}
+	}
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !root("", dir).exists() })
 }
 
 func atomicServers() table {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"path"
 	"path/filepath"
 	"strings"
@@ -94,11 +93,14 @@ func (b *builder) claudeSettings(at spot) {
 
 // claudeSetting returns a setting from the strongest file that has it.
 func (v *view) claudeSetting(keys ...string) *conf.Value {
-	for _, at := range []spot{
-		v.claudeManaged().join("managed-settings.json"), v.project().join(".claude/settings.local.json"),
-		v.project().join(".claude/settings.json"), v.claudeDir().join("settings.json"),
-	} {
-		if value := v.hint(at).Get(keys...); value != nil {
+	if v.claudeLayers == nil {
+		v.claudeLayers = []*conf.Value{
+			v.hint(v.claudeManaged().join("managed-settings.json")), v.hint(v.project().join(".claude/settings.local.json")),
+			v.hint(v.project().join(".claude/settings.json")), v.hint(v.claudeDir().join("settings.json")),
+		}
+	}
+	for _, layer := range v.claudeLayers {
+		if value := layer.Get(keys...); value != nil {
 			return value
 		}
 	}
@@ -121,25 +123,17 @@ func (v *view) inProject(dir string) bool {
 	return within && !holdsHome || around && root("", dir).join(".git").exists()
 }
 
-// localFor is [view.local] for a folder that passed [view.inProject].
-func (v *view) localFor(dir string) spot {
-	if v.same(dir, v.env.Project) {
-		return v.local(v.env.Project)
-	}
-	return v.local(filepath.Clean(dir))
-}
-
 // claudeProjects declares the servers that .claude.json keeps for this project.
 func (b *builder) claudeProjects(state spot) {
 	declare := func(dir string) {
 		t := claudeServers()
 		t.at, t.pick, t.syntax = []string{"projects", dir, "mcpServers"}, nil, conf.JSON
-		b.servers(b.localFor(filepath.FromSlash(dir)).entry(".claude.json", state.abs), t, 2, hostOnly)
+		b.servers(b.local(filepath.Clean(dir)).entry(".claude.json", state.abs), t, 2, hostOnly)
 	}
 	if b.env.Project == "" {
 		return
 	}
-	usual := filepath.ToSlash(b.env.Project)
+	usual := filepath.ToSlash(b.real(b.env.Project))
 	declare(usual)
 	b.slow = append(b.slow, func() {
 		for _, m := range b.config(state, conf.JSON).Get("projects").Fields() {
@@ -166,7 +160,7 @@ func (b *builder) claudeAmend(f *found) {
 	case f.top(extlock.MCP):
 		state, _ := b.parse(b.claudeState().abs, conf.JSON)
 		project := state.Get("projects").First(filepath.ToSlash(b.env.Project), b.env.Project, b.real(b.env.Project))
-		refused := cmp.Or(b.claudeSetting("disabledMcpjsonServers").Has(f.Name), project.Get("disabledMcpjsonServers").Has(f.Name))
+		refused := b.claudeSetting("disabledMcpjsonServers").Has(f.Name) || project.Get("disabledMcpjsonServers").Has(f.Name)
 		f.disableIf(project.Get("disabledMcpServers").Has(f.Name) || refused && path.Base(f.Key.Path) == ".mcp.json")
 	}
 }

@@ -48,7 +48,7 @@ func (b *builder) claudePlugins() {
 				if !b.inProject(filepath.Clean(project)) {
 					continue
 				}
-				keys = b.localFor(project).entry(dir.root, dir.abs)
+				keys = b.local(filepath.Clean(project)).entry(dir.root, dir.abs)
 			}
 			version := in.Get("version").Str()
 			r := record{name: m.Key, off: !enabled(m.Key), claim: &Claim{b.id, "plugin:" + m.Key, version, in.Get("gitCommitSha").Str()}}

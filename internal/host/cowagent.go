@@ -1,9 +1,7 @@
 package host
 
 import (
-	"bytes"
 	"cmp"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -14,7 +12,6 @@ import (
 	"github.com/extlock/extlock/internal/conf"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/text"
-	"github.com/extlock/extlock/internal/tree"
 )
 
 // CowAgent runs from a checkout of its source, which may be anywhere. It is
@@ -113,7 +110,9 @@ func cowUser(b *builder) {
 // cowSettings declares what config.json adds to a workspace.
 func (b *builder) cowSettings(file, ws, app spot) {
 	unused := func(f *found) { // the list counts only when mcp.json cannot be read
-		if doc, _ := b.parse(ws.join("mcp.json").abs, conf.JSON); doc != nil {
+		doc, _ := b.parse(ws.join("mcp.json").abs, conf.JSON)
+		entries := cmp.Or(doc.First("mcpServers", "mcp_servers"), doc).Fields()
+		if doc.Is(conf.Object) && !slices.ContainsFunc(entries, func(m conf.Member) bool { return !m.Value.Is(conf.Object) }) {
 			f.State = Shadowed
 		}
 	}
@@ -129,10 +128,7 @@ func (b *builder) cowSettings(file, ws, app spot) {
 	}
 	b.credentials(file, conf.JSON)
 	for _, agent := range b.settings(file, conf.JSON).Get("agents").List() {
-		own := ws.join("agents/" + plain(agent.Get("id").Str()))
-		if dir := b.resolve(ws.abs, agent.Get("workspace").Str()); dir != "" && dir != own.abs {
-			own = b.named(b.id, dir)
-		}
+		own := b.named(b.id, cmp.Or(b.resolve(ws.abs, agent.Get("workspace").Str()), ws.join("agents/"+plain(agent.Get("id").Str())).abs))
 		if own.abs != ws.abs {
 			start := len(b.sources)
 			b.cowWorkspace(own, app, 0)
@@ -179,23 +175,7 @@ func (b *builder) cowBuiltin(skill, app spot) bool {
 	if app.abs == "" {
 		return slices.Contains([]string{"image-generation", "knowledge-wiki", "skill-creator"}, name)
 	}
-	litter := func(name string, dir bool) bool { return dir && path.Base(name) == "__pycache__" }
-	original, err := tree.Dir(app.join("skills/"+name).abs, b.env.Limits, litter)
-	if err != nil {
-		return false
-	}
-	copied, err := tree.Dir(skill.abs, b.env.Limits, litter)
-	return err == nil && slices.EqualFunc(original.Entries(), copied.Entries(), func(x, y tree.Entry) bool {
-		if x.Path != y.Path || x.Link != y.Link || x.Size != y.Size || x.Special || y.Special {
-			return false
-		}
-		if x.Link != "" {
-			return true
-		}
-		want, errX := fs.ReadFile(original, x.Path)
-		got, errY := fs.ReadFile(copied, y.Path)
-		return errX == nil && errY == nil && bytes.Equal(want, got)
-	})
+	return b.isCopy(skill.abs, app.join("skills/"+name).abs)
 }
 
 func cowServers() table {

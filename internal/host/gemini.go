@@ -64,8 +64,10 @@ func (b *builder) geminiLayer(dir spot, rank int) {
 
 func (b *builder) geminiSettings(file spot, rank int, traits trait) {
 	t := mcpServers(conf.JSONC, "${%s}")
-	t.URLs, t.URLWins = []manifest.Spelling{{Name: "url"}, {Name: "httpUrl", Transport: extlock.HTTP}}, true
-	t.Untyped = extlock.HTTP
+	// A URL wins over a command, whatever the type says.
+	t.URLs = []manifest.Spelling{{Name: "httpUrl", Transport: extlock.HTTP}, {Name: "url"}}
+	t.Types = []manifest.Spelling{{Name: "stdio"}, {Name: "http", Transport: extlock.HTTP}, {Name: "sse", Transport: extlock.SSE}}
+	t.URLWins, t.Untyped = true, extlock.HTTP
 	b.servers(file, t, rank, traits)
 	b.hooks(file, conf.JSONC, 0, []string{"tools", "discoveryCommand"}, []string{"tools", "callCommand"}, []string{"mcp", "serverCommand"})
 	b.credentials(file, conf.JSONC)

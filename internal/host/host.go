@@ -109,10 +109,7 @@ func (m *Machine) Detected(scope extlock.Scope) []string {
 	defer done()
 	var ids []string
 	for _, b := range v.builders {
-		marked := scope == extlock.Project && slices.ContainsFunc(b.marks, func(name string) bool {
-			return v.project().join(name).exists()
-		})
-		if !marked && !b.present || slices.Contains(ids, b.id) {
+		if !b.present && (scope != extlock.Project || !b.marked()) || slices.Contains(ids, b.id) {
 			continue
 		}
 		if _, err := b.target("", extlock.Skill, scope); err == nil {

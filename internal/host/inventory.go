@@ -22,6 +22,9 @@ type Inventory struct {
 	Items    []Item // sorted by key, except that parts follow their parent
 	Problems []extlock.Problem
 	Notes    []Note
+	// InUse names the hosts that are set up for this user or in this project.
+	// A project's item lists every host that would load it, in use or not.
+	InUse []string
 }
 
 // A Note is a finding about a host and not an extension. Its path is absolute.
@@ -101,6 +104,9 @@ func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
 	v.shadow(s.found)
 	inv := Inventory{Items: v.merge(s.found)}
 	for _, b := range v.builders {
+		if b.present || in[extlock.Project] && b.marked() {
+			inv.InUse = append(inv.InUse, b.id)
+		}
 		for _, notice := range b.notices {
 			notice(in)
 		}

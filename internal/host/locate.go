@@ -67,7 +67,7 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 		if !ok {
 			continue
 		}
-		if best == nil || best.has(catalog) || best.has(borrowed) && !s.has(borrowed) {
+		if best == nil || !s.has(catalog|keysOnly) && (best.has(catalog|keysOnly) || best.has(borrowed) && !s.has(borrowed)) {
 			best, place.Base, place.Rel = s, s.abs, rest
 			if s.depth == 0 {
 				place.Base, place.Rel = filepath.Dir(s.abs), path.Join(filepath.Base(s.abs), rest)
@@ -79,7 +79,7 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 		place.Installable = place.Installable || own && !s.has(hostOnly) && portable(key.Path)
 	}
 	switch {
-	case best == nil && !known && scope == extlock.User:
+	case best == nil && scope == extlock.User && (!known || fromSetting(key.Root)):
 		return Place{}, nil, fmt.Errorf("%s %w", key, ErrElsewhere)
 	case best == nil:
 		return Place{}, nil, fmt.Errorf("%s is not a place that any host loads that kind of extension from", key)
@@ -279,7 +279,7 @@ func (m *Machine) LoadPaths() []LoadPath {
 		}
 	}
 	for _, s := range sources {
-		if s.record != nil && s.record.files != nil {
+		if s.has(keysOnly) || s.record != nil && s.record.files != nil {
 			continue
 		}
 		if add(s, s.kind); s.has(holdsPlugins) {

@@ -72,16 +72,19 @@ func (v *view) identities(f *found) []identity {
 	place, resolved := id, id
 	place.path = f.Path // in either scope
 	resolved.scope, resolved.path = f.Scope, v.real(f.Path)
-	return []identity{{path: f.Key.String()}, place, resolved}
+	return []identity{place, resolved}
 }
 
 // preference ranks the ways to one place; the lowest names it.
 func (v *view) preference(at spot, src *source) int {
 	n := 0
 	if (at.scope == extlock.Project) == v.same(v.env.Project, v.env.Home) {
-		n += 8
+		n += 16
 	}
 	if v.linked(at) {
+		n += 4
+	}
+	if fromSetting(at.root) {
 		n += 2
 	}
 	if src.has(borrowed) {
@@ -92,30 +95,38 @@ func (v *view) preference(at spot, src *source) int {
 
 // merge makes one item of everything that is the same folder or entry.
 func (v *view) merge(all []*found) []Item {
-	order := make(map[*found]int, len(all))
+	var ranked [32][]*found
 	for _, f := range all {
-		if order[f] = v.preference(f.at, f.src); f.parent == nil {
-			order[f] += 4 // a part stays a part, however else it is reached
+		n := v.preference(f.at, f.src)
+		if f.parent == nil {
+			n += 8 // a part stays a part, however else it is reached
 		}
+		ranked[n] = append(ranked[n], f)
 	}
-	slices.SortStableFunc(all, func(a, b *found) int { return order[a] - order[b] })
 	var groups []*group
-	byID, of := map[identity]*group{}, make(map[*found]*group, len(all))
-	for _, f := range all {
+	byID, byKey := map[identity]*group{}, map[extlock.Key]*group{}
+	for _, f := range slices.Concat(ranked[:]...) {
+		if g := byKey[f.Key]; g != nil && !f.Key.Kind.Defined() && g.members[0].Path == f.Path {
+			g.members, f.group = append(g.members, f), g // the usual case: one more host
+			continue
+		}
 		ids := v.identities(f)
-		g := cmp.Or(byID[ids[0]], byID[ids[1]], byID[ids[2]])
+		g := cmp.Or(byKey[f.Key], byID[ids[0]], byID[ids[1]])
+		if g != nil && f.top(extlock.MCP) && byID[ids[0]] == nil && byID[ids[1]] == nil && !sameDefinition(f, g.members[0]) {
+			v.fail(f.at, f.entry.Errorf("server %q is defined twice for one project, and only the first was checked", f.Name))
+		}
 		if g == nil {
 			g = &group{}
 			groups = append(groups, g)
 		}
-		g.members, of[f] = append(g.members, f), g
+		g.members, f.group, byKey[f.Key] = append(g.members, f), g, g
 		for _, id := range ids {
 			byID[id] = cmp.Or(byID[id], g)
 		}
 	}
 	for _, g := range groups {
 		if f := g.members[0]; f.parent != nil {
-			g.parent = of[f.parent]
+			g.parent = f.parent.group
 		} else if f.is(extlock.Skill) {
 			g.parent = v.enclosing(f, byID)
 		}
@@ -179,8 +190,8 @@ func (v *view) item(g *group) Item {
 		it.Mutable = append(it.Mutable, f.Mutable...)
 		it.Findings = append(it.Findings, f.Findings...)
 	}
-	for _, f := range g.members {
-		if it.Claim == nil && it.Parent == nil && f.is(extlock.Skill) {
+	for i, f := range g.members {
+		if it.Claim == nil && it.Parent == nil && f.is(extlock.Skill) && (i == 0 || f.Key != it.Key) {
 			it.Claim = v.skillClaim(f)
 		}
 	}

@@ -2,8 +2,11 @@ package host
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -129,19 +132,30 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 // each launch: the exact folder, holding the one file and nothing else.
 func (b *builder) ownsSkill(a openAgent, f *found) bool {
 	entries, _ := b.listing(f.Path)
-	return f.top(extlock.Skill) && path.Base(f.Key.Path) == openAgentsName+"-"+a.name &&
+	return f.top(extlock.Skill) && path.Base(f.Key.Path) == openAgentsSkill(a.name) &&
 		len(entries) == 1 && entries[0].Name() == "SKILL.md" && entries[0].Type().IsRegular()
+}
+
+// openAgentsSkill returns the folder name of an agent's generated skill. A
+// name that is not already a valid skill name is simplified and gets a digest.
+func openAgentsSkill(agent string) string {
+	const room = 64 - len(openAgentsName+"-")
+	words := strings.FieldsFunc(strings.ToLower(agent), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	name := strings.Join(words, "-")
+	if name != agent || len(name) > room {
+		sum := sha256.Sum256([]byte(agent))
+		stem := strings.TrimRight(name[:min(len(name), room-len("-00000000"))], "-")
+		name = strings.TrimPrefix(stem+"-"+hex.EncodeToString(sum[:4]), "-")
+	}
+	return openAgentsName + "-" + name
 }
 
 // ownsServer reports whether f starts the daemon's own server for a, with
 // nothing but what the daemon's settings say.
 func (a openAgent) ownsServer(f *found, daemon *conf.Value) bool {
 	def := f.Definition
-	args := def.Args
-	program := strings.TrimSuffix(path.Base(strings.ReplaceAll(def.Command, `\`, "/")), ".cmd")
-	if f.Name != openAgentsName || a.Get("tool_mode").Str() != "mcp" || len(args) == 0 || args[0] != "mcp-server" ||
-		!slices.Contains([]string{"openagents", "agn", "agent-connector"}, program) ||
-		program != def.Command && !f.src.by.onOpenAgentsPath(def.Command) {
+	args := f.src.by.openAgentsArgs(def)
+	if f.Name != openAgentsName || a.Get("tool_mode").Str() != "mcp" || len(args) == 0 || args[0] != "mcp-server" {
 		return false
 	}
 	if _, ok := def.Env["OA_WORKSPACE_TOKEN"]; !ok || len(def.Env) > 1 {
@@ -160,10 +174,26 @@ func (a openAgent) ownsServer(f *found, daemon *conf.Value) bool {
 	})
 }
 
-// onOpenAgentsPath reports whether a program lies where the daemon installs its own.
-func (v *view) onOpenAgentsPath(program string) bool {
-	_, ok := below(v.home().join(".openagents/nodejs").abs, program)
-	return ok
+// openAgentsArgs returns the arguments that def gives to the daemon's own
+// program, by name or as a script for node, and nil if it starts anything else.
+func (v *view) openAgentsArgs(def *extlock.Definition) []string {
+	installed := func(file, name string) bool {
+		_, own := below(v.home().join(".openagents/nodejs").abs, file)
+		return file == name || strings.TrimSuffix(filepath.Base(file), ".exe") == name && own ||
+			slices.ContainsFunc(filepath.SplitList(v.env.Getenv("PATH")), func(dir string) bool { return v.same(file, filepath.Join(dir, name)) })
+	}
+	switch {
+	case installed(def.Command, "openagents"):
+		return def.Args
+	case !installed(def.Command, "node") || len(def.Args) == 0:
+		return nil
+	}
+	script := def.Args[0]
+	if v.same(script, v.home().join(".openagents/nodejs/node_modules/@openagents-org/agent-launcher/bin/agent-connector.js").abs) ||
+		filepath.IsAbs(script) && installed(script, "openagents") {
+		return def.Args[1:]
+	}
+	return nil
 }
 
 func (b *builder) openAgentsTarget(all []openAgent, name string, kind extlock.Kind, scope extlock.Scope) (*source, error) {

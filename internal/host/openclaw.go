@@ -45,7 +45,7 @@ func openClaw() host {
 		b.skills(b.sharedSkills(), openClawDepth, 3, borrowed)
 		b.skills(state.join("skills"), openClawDepth, 4, 0)
 		for _, agent := range b.folders(state.join("agents")) {
-			b.skills(agent.join("agent/workshop-skills"), openClawDepth, 5, hostOnly)
+			b.skills(b.named(b.id, agent.abs).join("agent/workshop-skills"), openClawDepth, 5, hostOnly)
 		}
 		for _, dir := range doc.Get("skills", "load", "extraDirs").List() {
 			b.skills(b.named(b.id, path(dir)), openClawDepth, 6, 0)
@@ -94,11 +94,13 @@ func (b *builder) openClawWorkspace(ws spot, rank int, traits trait) {
 // openClawPackages declares plugins from npm. Each has a project of its own,
 // which depends on it alone.
 func (b *builder) openClawPackages(state spot) {
-	for _, project := range b.folders(state.join("npm/projects")) {
+	projects := root("openclaw-npm", state.join("npm/projects").abs)
+	b.plugins(projects, 2, 0, keysOnly|hostOnly)
+	for _, project := range b.folders(projects) {
 		for _, m := range b.config(project.join("package.json"), conf.JSON).Get("dependencies").Fields() {
 			dir := project.join("node_modules/" + m.Key)
 			claim := versioned(b.id, "npm:"+m.Key, b.hint(dir.join("package.json")).Get("version").Str())
-			b.plugin(root("openclaw-npm", "").entry(m.Key, dir.abs), record{claim: claim})
+			b.plugin(projects.entry(m.Key, dir.abs), record{claim: claim})
 		}
 	}
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -69,8 +70,8 @@ func (b *builder) opencodeFile(file spot, rank int, traits trait) {
 	for _, name := range skills.Get("paths").Strings() {
 		dir := b.resolve(cmp.Or(file.work, b.env.Cwd), name)
 		at := b.named(b.id, dir)
-		if rel, ok := below(b.env.Project, dir); ok && file.scope == extlock.Project {
-			at = b.project().join(rel)
+		if file.scope == extlock.Project && filepath.IsLocal(name) && name[0] != '~' && dir != file.work {
+			at = b.project().join(filepath.ToSlash(name))
 		}
 		b.skills(at, deep, 0, hostOnly)
 	}

@@ -30,6 +30,7 @@ func (b *builder) entryPoints(group, dist string, off func(names []string) bool)
 				continue
 			}
 			b.present = true
+			b.plugins(site, 1, 0, keysOnly|hostOnly)
 			for _, e := range infos {
 				name, info := distOf(e.Name()), site.join(e.Name())
 				points := b.entryPointNames(info, group)
@@ -66,12 +67,8 @@ func (v *view) sitePackages(program, dist string) []string {
 	for _, pipx := range []string{v.variable("PIPX_HOME"), data.join("pipx").abs, v.home().join(".local/pipx").abs, v.home().join("pipx").abs, v.appData("", "pipx").abs} {
 		prefixes = append(prefixes, root("", pipx).join("venvs/"+dist).abs)
 	}
-	for _, dir := range filepath.SplitList(v.env.Getenv("PATH")) {
-		for _, name := range []string{program, program + ".exe"} {
-			if file := root("", dir).join(name); filepath.IsAbs(dir) && file.exists() {
-				prefixes = append(prefixes, filepath.Dir(filepath.Dir(v.real(file.abs))))
-			}
-		}
+	for _, dir := range v.programDirs(program) {
+		prefixes = append(prefixes, filepath.Dir(dir))
 	}
 	prefixes = append(prefixes, v.variable("VIRTUAL_ENV"), v.variable("CONDA_PREFIX"), v.home().join(".local").abs,
 		v.system("", "usr/local", "usr/local", "usr/local").abs)

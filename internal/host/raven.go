@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/conf"
@@ -39,11 +40,10 @@ func raven() host {
 			b.amend = func(f *found) {
 				switch {
 				case f.top(extlock.Plugin) && f.Files == nil:
-					// It shadows another of its ID even when it is off.
 					on := b.config(f.at.join(ravenManifest), conf.TOML).Get("plugin", "enabled_by_default").True()
 					f.disableIf(!on || off.Has(f.Name))
 				case f.top(extlock.Skill):
-					f.disableIf(forge.Get("blocklist").Has(f.Name))
+					f.disableIf(forge.Get("blocklist").Has(f.Name) || strings.Contains(f.Path+"/", "/workspaces/"))
 				case f.top(extlock.MCP):
 					if ledger := b.hint(home.join("plugins/" + plain(f.Name) + ".json")); ledger.Get("catalog_id").Str() != "" {
 						f.Claim = &Claim{Installer: "raven catalog", Version: ledger.Get("catalog_version").Str()}
@@ -59,15 +59,14 @@ func (b *builder) ravenSkills(ws spot, forge *conf.Value) {
 	if n, ok := forge.First("scanMaxDepth", "scan_max_depth").Int(); ok {
 		depth = min(max(n, 1), deep)
 	}
-	// The limit applies to the further folders alone.
-	b.skills(ws.join("skills"), deep, 1, target|dotted)
+	b.skills(ws.join("skills"), depth, 1, target|dotted|everywhere)
 	dirs := forge.First("localDirs", "local_dirs").List()
 	if legacy := forge.First("skillsDir", "skills_dir"); len(dirs) == 0 && legacy.Str() != "" {
 		dirs = []*conf.Value{legacy}
 	}
 	for i, dir := range dirs {
 		at := b.named(b.id, b.resolve(b.env.Cwd, cmp.Or(dir.Get("path").Str(), dir.Str())))
-		b.skills(at, depth, 1+len(dirs)-i, dotted).amend = func(f *found) { f.disableIf(enabledFalse(dir)) }
+		b.skills(at, depth, 1+len(dirs)-i, dotted|everywhere).amend = func(f *found) { f.disableIf(enabledFalse(dir)) }
 	}
 }
 

@@ -96,12 +96,10 @@ func TestSamples(t *testing.T) {
 			inv := inventory(t, envFor(home, project))
 			var got, want []string
 			for _, it := range inv.Items {
-				t.Log(it.Key, it.Aliases, it.Hosts, it.Generated, it.Claim, it.Findings)
 				if k := it.Key.Kind; k == extlock.Skill || k == extlock.Plugin || k == extlock.MCP {
 					got = append(got, fmt.Sprint(k, " ", it.Name, " ", it.Path, " ", it.State))
 				}
 			}
-			t.Log(inv.Notes)
 			for _, row := range testenv.SampleRows(t, name, home) {
 				want = append(want, fmt.Sprint(row.Kind, " ", row.Name, " ", row.Path, " ", row.State))
 			}

@@ -23,6 +23,7 @@ type found struct {
 	at     spot
 	rank   int
 	parent *found
+	group  *group
 	entry  *conf.Value // a server's or hook's entry, or a skill's front matter
 }
 
@@ -49,6 +50,8 @@ func (s *scan) read(src *source) {
 	s.src, s.visited = src, map[string]int{}
 	start := len(s.found)
 	switch {
+	case src.depth > 1 && len(s.list(src.spot)) > 0 && s.above(src.spot, src.at(filepath.Dir(src.abs))):
+		s.fail(src.spot, errors.New("leads to a folder that holds the project or the home folder, so it was not searched"))
 	case src.depth > 0:
 		s.folder(src.spot, src.depth)
 	case src.kind == extlock.Plugin:
@@ -77,7 +80,7 @@ func (s *scan) emit(at spot, kind extlock.Kind, name, item string, parent *found
 	if parent != nil {
 		f.rank = s.src.partRank
 	}
-	if err := checkKey(f.Key); err != nil {
+	if _, err := once(s.checked, f.Key, func() (struct{}, error) { return struct{}{}, checkKey(f.Key) }); err != nil {
 		s.fail(at, fmt.Errorf("cannot be recorded in a lock: %w", err))
 		return f, false
 	}
@@ -105,7 +108,7 @@ func (s *scan) folder(dir spot, depth int) {
 			s.lone(at, top)
 		case name[0] == '.' && !s.src.has(dotted):
 		case s.bundle(at, top, depth == 1) && !s.src.has(inside):
-		case depth == 1 || name == "node_modules" || name == ".git":
+		case depth == 1 || (name == "node_modules" || name == ".git") && !s.src.has(everywhere):
 		case e.IsDir() || !s.above(at, dir):
 			s.folder(at, depth-1)
 		}

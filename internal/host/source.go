@@ -22,7 +22,11 @@ const (
 	loose                          // a Markdown file at the top is a skill
 	anyMarkdown                    // any Markdown file makes a folder a skill
 	holdsPlugins                   // a folder with a plugin manifest loads as a plugin
-	catalog                        // is not read itself: other sources say what is in it
+	everywhere                     // even node_modules is searched
+	// The next two are not read. They let a key be located after the file or
+	// record that declared it is gone.
+	catalog  // a versioned cache, whose keys are NAME@MARKETPLACE
+	keysOnly // and is no load path itself
 )
 
 // deep is the depth of a source that a host searches without a stated bound.
@@ -100,6 +104,10 @@ func (b *builder) add(s source) *source {
 // detect marks the host as set up if any of the places exists.
 func (b *builder) detect(places ...spot) {
 	b.present = b.present || slices.ContainsFunc(places, spot.exists)
+}
+
+func (b *builder) marked() bool {
+	return slices.ContainsFunc(b.marks, func(name string) bool { return b.project().join(name).exists() })
 }
 
 // settings reads a file that decides where the host's folders are.
@@ -189,5 +197,5 @@ func (b *builder) expand() {
 // counts reports whether the inventory reads s. In the user's scope a host that
 // is not set up borrows nothing.
 func (s *source) counts() bool {
-	return !s.has(catalog) && (s.scope == extlock.Project || s.by.present || !s.has(borrowed))
+	return !s.has(catalog|keysOnly) && (s.scope == extlock.Project || s.by.present || !s.has(borrowed))
 }

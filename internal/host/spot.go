@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,8 +23,12 @@ type spot struct {
 }
 
 func (s spot) join(rel string) spot {
-	if s.abs != "" {
+	switch {
+	case s.abs == "":
+	case s.path == "." || rel == "." || !fs.ValidPath(rel):
 		s.path, s.abs = path.Join(s.path, rel), filepath.Join(s.abs, filepath.FromSlash(rel))
+	default: // nothing to clean, which was most of the time of an inventory
+		s.path, s.abs = s.path+"/"+rel, s.abs+string(filepath.Separator)+filepath.FromSlash(rel)
 	}
 	return s
 }
@@ -73,11 +78,21 @@ func (v *view) named(label, dir string) spot {
 	return root(label+"@"+plain(name)+"-"+hex.EncodeToString(sum[:4]), dir)
 }
 
+// fromSetting reports whether a root lasts only as long as some setting names it.
+func fromSetting(root string) bool { return strings.Contains(root, "@") }
+
 // local returns the user's private part of a working folder, such as
 // settings.local.json. It answers to the user's lock.
 func (v *view) local(dir string) spot {
-	s := v.named("local", dir)
-	s.work = dir
+	if dir == "" {
+		return spot{}
+	}
+	resolved := v.real(dir) // one project has one root, by whatever link it is entered
+	if rel, ok := below(v.real(v.env.Home), resolved); ok {
+		resolved = v.home().join(rel).abs
+	}
+	s := v.named("local", resolved)
+	s.abs, s.work = dir, dir
 	return s
 }
 

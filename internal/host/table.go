@@ -62,6 +62,7 @@ func (t table) read(doc *conf.Value) ([]manifest.Part, []error) {
 	if t.skip != nil && v.Is(conf.Object) {
 		v = conf.NewObject(slices.DeleteFunc(slices.Clone(v.Members), func(m conf.Member) bool { return t.skip(m.Value) })...)
 	}
+	t.URLWins = t.URLWins && !v.Is(conf.Array) // CowAgent infers a type only in an object
 	return t.Servers(v, at...)
 }
 
@@ -223,7 +224,8 @@ func (w *writer) environment(def extlock.Definition) {
 }
 
 func (w *writer) remote(def extlock.Definition) {
-	w.set(w.URLs[0].Name, "", w.text(def.URL))
+	plain := slices.IndexFunc(w.URLs, func(s manifest.Spelling) bool { return s.Transport == "" })
+	w.set(w.URLs[plain].Name, "", w.text(def.URL))
 	headers, byName := conf.NewObject(), conf.NewObject()
 	for _, name := range slices.Sorted(maps.Keys(def.Headers)) {
 		value := def.Headers[name]

@@ -27,6 +27,9 @@ type view struct {
 	docs     map[docKey]result[*conf.Value]
 	fronts   map[string]result[*conf.Value]
 	reals    map[string]string
+	checked  map[extlock.Key]result[struct{}]
+
+	claudeLayers []*conf.Value
 }
 
 type (
@@ -48,6 +51,7 @@ func newView(env Env, hosts []host) *view {
 	v := &view{
 		env: env, problems: map[scopedProblem]bool{}, listings: map[string]result[[]fs.DirEntry]{},
 		docs: map[docKey]result[*conf.Value]{}, fronts: map[string]result[*conf.Value]{}, reals: map[string]string{},
+		checked: map[extlock.Key]result[struct{}]{},
 	}
 	for _, h := range hosts {
 		b := &builder{view: v, id: h.id, marks: h.marks}
@@ -220,7 +224,10 @@ func (v *view) real(name string) string {
 	if dir == name {
 		return name
 	}
-	resolved := filepath.Join(v.real(dir), base)
+	resolved := name
+	if parent := v.real(dir); parent != dir {
+		resolved = filepath.Join(parent, base)
+	}
 	if e, ok := find(v.listings[dir].value, base); !ok || e.Type()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
 		if target, err := filepath.EvalSymlinks(resolved); err == nil {
 			resolved = target
@@ -236,8 +243,8 @@ func (v *view) linked(at spot) bool {
 	if at.scope == extlock.Project {
 		top = v.env.Project
 	}
-	if rel, ok := below(top, at.abs); ok {
-		return v.real(at.abs) != filepath.Join(v.real(top), rel)
+	if rest, ok := strings.CutPrefix(at.abs, top); ok && top != "" && strings.HasPrefix(rest, string(filepath.Separator)) {
+		return v.real(at.abs) != v.real(top)+rest
 	}
 	return v.real(at.abs) != at.abs
 }

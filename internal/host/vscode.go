@@ -21,6 +21,7 @@ func vscode() host {
 			for _, name := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {
 				b.servers(p.join(name), servers("customizations", "vscode", "mcp", "servers"), 0, 0)
 			}
+			b.servers(p, table{}, 0, keysOnly|hostOnly).each(1, ".code-workspace")
 			entries, _ := b.listing(p.abs)
 			for _, e := range entries {
 				if strings.HasSuffix(e.Name(), ".code-workspace") {

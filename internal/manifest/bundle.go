@@ -123,23 +123,28 @@ func holdsManifest(dir string) bool {
 // Dir. It follows no link to a folder, and skips node_modules and .git.
 func Find(fsys fs.FS) []Bundle {
 	var found []Bundle
-	walk(fsys, ".", func(dir string, entries []fs.DirEntry) {
+	walk(fsys, ".", func(dir string, entries []fs.DirEntry) bool {
 		if b, ok := identify(fsys, dir, entries); ok {
 			found = append(found, b)
 		}
+		return true
 	})
 	slices.SortFunc(found, func(a, b Bundle) int { return cmp.Compare(a.Dir, b.Dir) })
 	return found
 }
 
-func walk(fsys fs.FS, dir string, visit func(dir string, entries []fs.DirEntry)) {
+// walk visits folders until visit returns false.
+func walk(fsys fs.FS, dir string, visit func(dir string, entries []fs.DirEntry) bool) bool {
 	entries, _ := fs.ReadDir(fsys, dir) // whoever fingerprints the folder reports this
-	visit(dir, entries)
+	if !visit(dir, entries) {
+		return false
+	}
 	for _, e := range entries {
-		if e.IsDir() && e.Name() != "node_modules" && e.Name() != ".git" {
-			walk(fsys, path.Join(dir, e.Name()), visit)
+		if e.IsDir() && e.Name() != "node_modules" && e.Name() != ".git" && !walk(fsys, path.Join(dir, e.Name()), visit) {
+			return false
 		}
 	}
+	return true
 }
 
 // SkillFile returns the name of the SKILL.md, in any letter case, among a
@@ -168,7 +173,9 @@ func Name(v *conf.Value) string {
 // what they can, so each top-level key that can be read alone is kept.
 func FrontMatter(data []byte) *conf.Value {
 	var blocks [][]byte // the lines of each top-level key
-	data = text.Decode(data)
+	if !bytes.HasPrefix(data, []byte("---")) {
+		data = text.Decode(data)
+	}
 	start, end := 0, 0
 	for line := range bytes.Lines(data) {
 		fence := string(bytes.TrimRight(line, " \t\r\n")) == "---"

@@ -40,6 +40,8 @@ func PartsWith(fsys fs.FS, entry *conf.Value) ([]Part, []extlock.Problem) {
 	if file := SkillFile(entries); file != "" {
 		c.skill(".", file)
 	}
+	_, err = parseFile(fsys, "plugin.json", conf.JSONC) // broken, it would not count as a manifest
+	c.fail("plugin.json", err)
 	c.skills("skills")
 	c.prompts("commands")
 	c.prompts("agents")
@@ -234,8 +236,19 @@ func Unwrapped(v *conf.Value) *conf.Value {
 // walk is the package's walk, from a folder that may be absent or a FIFO.
 func (c *collector) walk(dir string, visit func(string, []fs.DirEntry)) {
 	in, err := fs.Stat(c.fsys, dir)
-	if c.fail(dir, err); err == nil && in.IsDir() {
-		walk(c.fsys, dir, visit)
+	if c.fail(dir, err); err != nil || !in.IsDir() {
+		return
+	}
+	// A link on the way to dir may lead to far more than the plugin.
+	budget := (extlock.Limits{}).OrDefault().Entries
+	walk(c.fsys, dir, func(dir string, entries []fs.DirEntry) bool {
+		if budget -= len(entries); budget >= 0 {
+			visit(dir, entries)
+		}
+		return budget >= 0
+	})
+	if budget < 0 {
+		c.fail(dir, errors.New("has more entries than a bundle may, and the rest were not read"))
 	}
 }
 
@@ -315,6 +328,9 @@ func Declared(front *conf.Value) (parts []Part, errs []error) {
 	}
 	taken := map[string]int{}
 	for _, field := range []string{"mcpServers", "mcp_servers", "mcp-servers"} {
+		if front.Get(field) == nil {
+			continue
+		}
 		each(front.Get(field), field, func(v *conf.Value, at ...string) {
 			if !v.Is(conf.Object) {
 				return // a string names a server that is defined elsewhere

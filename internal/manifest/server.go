@@ -125,16 +125,18 @@ func (d Dialect) Read(entry *conf.Value) (*extlock.Definition, error) {
 	}
 	command := r.get(d.Command)
 	hasCommand := command.Str() != "" || !command.Absent() && !command.Is(conf.String)
+	wins := d.URLWins && url != nil && r.get(url.Name).Str() != ""
 	name := r.text(d.Type)
-	if i := slices.IndexFunc(d.Types, func(s Spelling) bool { return strings.EqualFold(s.Name, name) }); i >= 0 {
-		def.Transport = d.Types[i].Transport
+	known := slices.IndexFunc(d.Types, func(s Spelling) bool { return strings.EqualFold(s.Name, name) })
+	if known >= 0 {
+		def.Transport = d.Types[known].Transport
 	}
 	switch {
 	case r.err != nil:
 		return nil, r.err
-	case name != "" && def.Transport == "":
+	case name != "" && known < 0:
 		return nil, r.get(d.Type).Errorf("unknown %s %q", d.Type, name)
-	case url != nil && (d.URLWins && url.Transport != "" || def.Transport == "" && (d.URLWins || !hasCommand)):
+	case url != nil && (wins && url.Transport != "" || def.Transport == "" && (wins || !hasCommand)):
 		def.Transport = cmp.Or(url.Transport, d.Untyped, extlock.HTTP)
 		if url.Transport == "" && d.Untyped == "" && strings.HasSuffix(strings.TrimRight(r.text(url.Name), "/"), "/sse") {
 			def.Transport = extlock.SSE
