@@ -300,7 +300,7 @@ func BenchmarkInventory(b *testing.B) {
 		env := setUp(b, "-- home/.codex/config.toml --\n-- home/.cursor/mcp.json --\n{}")
 		for i := range n {
 			write(b, filepath.Join(env.Project, ".claude/skills", fmt.Sprint("s", i), "SKILL.md"),
-				fmt.Sprintf("---\nname: s%d\ndescription: %s\n---\n%s", i, strings.Repeat("word ", 40), strings.Repeat("Some text.\n", 800)))
+				fmt.Sprintf("---\nname: s%d\ndescription: %s\n---\n%s", i, strings.Repeat("Word ", 40), strings.Repeat("Some text.\n", 800)))
 		}
 		b.Run(fmt.Sprint(n, "skills"), func(b *testing.B) {
 			for b.Loop() {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/conf"
-	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/text"
 )
 
@@ -149,15 +148,6 @@ func (v *view) config(at spot, syntax conf.Syntax) *conf.Value {
 func (v *view) hint(at spot) *conf.Value {
 	doc, _ := v.parse(at.abs, conf.JSONC)
 	return doc
-}
-
-func (v *view) frontMatter(at spot) *conf.Value {
-	front, err := once(v.fronts, v.real(at.abs), func() (*conf.Value, error) {
-		data, err := text.ReadRaw(at.abs, v.env.Limits)
-		return manifest.FrontMatter(data), err
-	})
-	v.fail(at, err)
-	return front
 }
 
 func (v *view) listing(dir string) ([]fs.DirEntry, error) {
