@@ -125,10 +125,16 @@ func (p *prober) survey(ctx context.Context, revision string, both bool) (agreed
 		known := len(p.found)
 		s := &session{Target: p.Target, revision: revision, capabilities: []byte(capabilities)}
 		tools, err := s.run(ctx)
-		if _, spoke := errors.AsType[*rpcError](err); i == 0 && spoke && declined(err) && revision != stateless {
+		_, spoke := errors.AsType[*rpcError](err)
+		greeting, unopened := errors.AsType[greetingError](err)
+		switch {
+		case i == 0 && spoke && declined(err) && revision != stateless:
 			both = true // a strict server may reject a capability that it does not know
 			continue
-		} else if err != nil {
+		case agreed != "" && unopened && !spoke:
+			// It speaks this revision, so half a record must not pass for the whole.
+			return "", fmt.Errorf("on a second connection: %w", greeting.error)
+		case err != nil:
 			return "", err
 		}
 		p.found, p.answered, agreed = sorted(append(p.found, tools...)), true, s.revision

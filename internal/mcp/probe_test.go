@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -142,6 +143,8 @@ func TestProbeFailsClearly(t *testing.T) {
 	}
 	other := remote(extlock.HTTP, func(http.ResponseWriter, *http.Request) { t.Error("another origin was asked") })
 	hung, large := fake(testnpm.Fake{Ignore: []string{"initialize", "server/discover"}, Linger: true}), fake(testnpm.Fake{Instructions: strings.Repeat("x", 2000)})
+	stateless := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return sdkServer() }, &sdk.StreamableHTTPOptions{Stateless: true})
+	var greetings atomic.Int32
 	hung.Timeout, large.Limits.ReplyBytes = 200*time.Millisecond, 1024
 	for want, target := range map[string]mcp.Target{
 		"did not answer initialize within 200ms":                           hung,
@@ -153,6 +156,13 @@ func TestProbeFailsClearly(t *testing.T) {
 		"cannot be probed":                                                 {Transport: extlock.WebSocket},
 		"needs a credential":                                               remote(extlock.HTTP, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }),
 		"holds no MCP reply":                                               remote(extlock.HTTP, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }),
+		"second connection: the server answered HTTP 503": remote(extlock.HTTP, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Mcp-Method") == "server/discover" && greetings.Add(1) > 1 {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			stateless.ServeHTTP(w, r)
+		}),
 		"not the pinned URL": remote(extlock.HTTP, func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, other.URL, http.StatusTemporaryRedirect)
 		}),
