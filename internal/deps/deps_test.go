@@ -21,10 +21,11 @@ import (
 
 // A job makes the test binary do what "extlock run" does with this package.
 type job struct {
-	Options  struct{ CacheDir string }
+	CacheDir string
 	Env      []string
 	Packages []extlock.Package
 	Args     []string
+	Tools    []extlock.Tool
 }
 
 func (j job) argv(tb testing.TB) []string {
@@ -123,7 +124,7 @@ func write(name, content string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(content), 0o755))
 }
 
-// A tampering edits the tree in the current folder of its function.
+// A tampering is an edit to a tree, and what its refusal must name.
 type tampering struct {
 	named string
 	edit  func(in func(string) string) error

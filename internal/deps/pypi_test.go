@@ -160,3 +160,13 @@ func TestUnusableWheels(t *testing.T) {
 	_, err = deps.Ensure(t.Context(), o, lock(t, o, pypi("escaper")))
 	wantRefusal(t, err, extlock.RuleUnsafePath, "../../x.py")
 }
+
+func TestMissingUV(t *testing.T) {
+	o := options(t, "PATH="+t.TempDir())
+	if path, err := launch.Find(o.Env, "uv"); err == nil {
+		t.Skipf("uv is in a usual place, %s", path)
+	}
+	if _, err := deps.Resolve(t.Context(), o, pypi("demo")); err == nil || !strings.Contains(err.Error(), "uv is not on PATH") {
+		t.Error(err)
+	}
+}

@@ -32,7 +32,7 @@ func runJob(file string) error {
 	if err := json.Unmarshal(data, &j); err != nil {
 		return err
 	}
-	ctx, o := context.Background(), deps.Options{CacheDir: j.Options.CacheDir, Env: j.Env}
+	ctx, o := context.Background(), deps.Options{CacheDir: j.CacheDir, Env: j.Env}
 	dir, err := deps.Ensure(ctx, o, j.Packages)
 	if err != nil {
 		return err
@@ -41,14 +41,15 @@ func runJob(file string) error {
 	if err != nil {
 		return err
 	}
-	_, err = launch.Run(ctx, launch.Server{Argv: append(argv, j.Args...), Env: launch.Environment(j.Env, nil, nil)})
+	status, err := launch.Run(ctx, launch.Server{Argv: append(argv, j.Args...), Env: launch.Environment(j.Env, nil, nil), Tools: j.Tools})
+	if err == nil {
+		os.Exit(status)
+	}
 	return err
 }
 
 func jobFor(o deps.Options, packages []extlock.Package, args ...string) job {
-	j := job{Env: o.Env, Packages: packages, Args: args}
-	j.Options.CacheDir = o.CacheDir
-	return j
+	return job{CacheDir: o.CacheDir, Env: o.Env, Packages: packages, Args: args}
 }
 
 func official(name string) deps.Request {
@@ -60,12 +61,14 @@ func machineOptions(tb testing.TB) deps.Options {
 	return options(tb, must(testnpm.MachineEnv())(tb)...)
 }
 
-// typeScriptClient lists tools with the official client that the tree holds.
+// typeScriptClient calls a tool and then lists them all, with the official
+// client that the tree holds.
 const typeScriptClient = `
 const sdk = process.argv[1] + '/node_modules/@modelcontextprotocol/sdk/dist/cjs/client/';
 const client = new (require(sdk + 'index.js').Client)({name: 'test', version: '1'});
 const {StdioClientTransport} = require(sdk + 'stdio.js');
-client.connect(new StdioClientTransport({command: process.argv[2], args: process.argv.slice(3), stderr: 'ignore'}))
+client.connect(new StdioClientTransport({command: process.argv[3], args: process.argv.slice(4)}))
+  .then(() => client.callTool({name: process.argv[2], arguments: {message: 'hello'}}))
   .then(() => client.listTools()).then((r) => { console.log(r.tools.map((t) => t.name).join(' ')); return client.close(); });`
 
 func TestOfficialServers(t *testing.T) {
@@ -73,7 +76,7 @@ func TestOfficialServers(t *testing.T) {
 		arg   string
 		tools []string
 	}{
-		"filesystem": {".", []string{"read_text_file"}},
+		"filesystem": {".", []string{"list_allowed_directories", "read_text_file"}},
 		"everything": {"stdio", []string{"echo", "get-roots-list", "trigger-sampling-request", "simple-prompt", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -99,8 +102,10 @@ func TestOfficialServers(t *testing.T) {
 				}
 			}
 
-			client := slices.Concat([]string{argv[0], "-e", typeScriptClient, dir}, jobFor(o, packages, c.arg).argv(t))
-			if out, err := proc.Command(client, o.Env, t.TempDir()).CombinedOutput(); err != nil || !strings.Contains(string(out), c.tools[0]) {
+			proxied := jobFor(o, packages, c.arg)
+			proxied.Tools = tools
+			client := slices.Concat([]string{argv[0], "-e", typeScriptClient, dir, c.tools[0]}, proxied.argv(t))
+			if out, err := proc.Command(client, o.Env, t.TempDir()).CombinedOutput(); err != nil || !strings.Contains(string(out), c.tools[0]) || strings.Contains(string(out), "withheld") {
 				t.Errorf("the TypeScript client: %v: %s", err, out)
 			}
 			must(deps.Ensure(t.Context(), o, packages))(t) // use has changed nothing
