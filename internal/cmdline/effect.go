@@ -52,7 +52,8 @@ type Call struct {
 	// Flags are by name as typed ("--undo", "-C"), from anywhere on the line.
 	// One without a value is "true".
 	Flags map[string]string
-	Cwd   string // with -C applied
+	Env   map[string]string // what the script sets for it, such as EXTLOCK_TRUST
+	Cwd   string            // with -C applied
 }
 
 // Has reports whether a flag is given and not switched off.

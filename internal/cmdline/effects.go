@@ -2,6 +2,7 @@ package cmdline
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,7 +48,7 @@ type tracer struct {
 func (s Shell) trace(run func(*walker)) ([]Effect, error) {
 	t := &tracer{folders: map[string]bool{}, files: map[string]stream{}}
 	t.walker = newWalker(func(_ *walker, c command) stream { return t.exec(c) })
-	t.dir, t.previous, t.resolve = s.Cwd, unknown+"$OLDPWD", resolve
+	t.dir, t.previous, t.resolve, t.match = s.Cwd, unknown+"$OLDPWD", resolve, t.matches
 	t.redirect = func(name string, content stream, appends bool) { t.store(">", name, content, appends) }
 	t.lookup = func(name string) (string, bool) {
 		switch {
@@ -104,7 +105,7 @@ func (t *tracer) exec(c command) stream {
 	}
 	switch name = canonical(name); {
 	case name == "extlock":
-		if argv := t.extlock(args); argv != nil {
+		if argv := t.extlock(args, c.env); argv != nil {
 			return inner("", argv)
 		}
 	case t.installs(name, c):
@@ -248,18 +249,26 @@ func (t *tracer) find(c command) {
 	}
 }
 
+func isExtlockCommand(word string) bool {
+	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign quarantine explain version completion", word)
+}
+
 // extlock records a call, and returns the command that run or guard would start.
-func (t *tracer) extlock(args []string) []string {
+func (t *tracer) extlock(args []string, env map[string]string) []string {
 	a := extlockGrammar.parse(args)
 	own := a.operands
 	var inner []string
 	if among("run guard", at(own, 0)) && a.dashes > 0 {
 		own, inner = own[:a.dashes], own[a.dashes:]
 	}
+	// What stands before the command is the value of a flag that the grammar lacks.
+	if i := slices.IndexFunc(own, isExtlockCommand); i > 0 && own[0] != "help" {
+		own = own[i:]
+	}
 	if len(own) == 0 || own[0] == "help" || slices.ContainsFunc(a.options, func(o option) bool { return among("-h --help", o.name) && o.value == "" }) {
 		return nil
 	}
-	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Cwd: plain(resolve(t.dir, a.value("-C --directory")))}
+	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env)), Cwd: plain(resolve(t.dir, a.value("-C --directory")))}
 	if among("hook quarantine policy cache", call.Command) && len(call.Args) > 0 {
 		call.Command, call.Args = call.Command+" "+call.Args[0], from(call.Args, 1)
 	}
@@ -294,7 +303,7 @@ func Mentions(script string) bool {
 				continue
 			}
 			argv := append([]string{name}, words[i+1:min(i+32, len(words))]...)
-			if effects, _ := (Shell{}).Command(argv); len(effects) > 0 {
+			if effects, _ := (Shell{}).Command(argv); len(effects) > 0 && (name != "extlock" || slices.ContainsFunc(argv, isExtlockCommand)) {
 				return true
 			}
 		}

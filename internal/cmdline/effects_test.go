@@ -41,6 +41,8 @@ func show(effects []Effect) string {
 			add("extlock ", e.Extlock.Command)
 			add("", e.Extlock.Args)
 			add("", e.Extlock.Flags)
+			add("env=", e.Extlock.Env)
+			add("undo", e.Extlock.Has("--undo"))
 		default:
 			f := e.File
 			parts = []string{string(f.Op), f.Path}
@@ -103,6 +105,7 @@ var installs = [][2]string{
 	{"claude plugin update p", "claude update names=[p] for[claude-code] global"},
 	{"codex -c a=b mcp add a --env K=$V -- uvx a", `codex add-server a {"command":"uvx","args":["a"],"env":{"K":"$V"}} for[codex] global ?`},
 	{"codex mcp add a --url https://example.com", `codex add-server a {"type":"http","url":"https://example.com"} for[codex] global`},
+	{"codex mcp add a --env K=V a x --url y", `codex add-server a {"command":"a","args":["x","--url","y"],"env":{"K":"V"}} for[codex] global`},
 	{"codex plugin add p -m m", "codex install plugin:p@m for[codex] global"},
 	{"codex plugin marketplace add o/r@v1", "codex add-marketplace o/r#v1 for[codex] global"},
 	{"codex plugin marketplace upgrade", "codex update for[codex] global"},
@@ -111,6 +114,8 @@ var installs = [][2]string{
 	{"gemini extensions link x", "gemini install /p/x for[gemini-cli] global"},
 	{"gemini skills install https://example.com/r.git --path a --scope workspace", "gemini install git+https://example.com/r.git//a for[gemini-cli]"},
 	{"gemini mcp add -e K=V a npx -y a --trust", `gemini add-server a {"command":"npx","args":["-y","a"],"env":{"K":"V"}} for[gemini-cli]`},
+	{"gemini mcp add a a -y -s user -- --x", `gemini add-server a {"command":"a","args":["-y","--x"]} for[gemini-cli] global`},
+	{"gemini mcp add a https://example.com", `gemini add-server a {"command":"https://example.com"} for[gemini-cli]`},
 	{"copilot plugin install o/r:plugins/a", "copilot install o/r/plugins/a for[copilot] global"},
 	{"copilot mcp add --transport http a https://example.com", `copilot add-server a {"type":"http","url":"https://example.com"} for[copilot] global`},
 	{"copilot skill add x/SKILL.md", "copilot install /p/x/SKILL.md for[copilot] global"},
@@ -128,7 +133,8 @@ var installs = [][2]string{
 	{"uvx --from apm-cli apm install --mcp a -- npx a", `apm add-server a {"command":"npx","args":["a"]}`},
 	{`code --add-mcp '{"name":"a","command":"x"}'`, `code add-server a {"name":"a","command":"x"} for[vscode] global`},
 	{"open 'cursor://anysphere.cursor-deeplink/mcp/install?name=a&config=eyJjb21tYW5kIjoieCJ9'", `open add-server a {"command":"x"} for[cursor] global`},
-	{"extlock -C x --format json pin --undo a", "extlock pin [a] map[--format:json --undo:true -C:x]"},
+	{"extlock -C x --format json pin --undo a", "extlock pin [a] map[--format:json --undo:true -C:x] undo"},
+	{"EXTLOCK_TRUST=1 extlock --new x pin --undo=false", "extlock pin map[--new:true --undo:false] env=map[EXTLOCK_TRUST:1]"},
 	{"extlock hook --global uninstall", "extlock hook uninstall map[--global:true]"},
 	{"extlock guard -- skills add o/r", "extlock guard; skills install o/r"},
 }
@@ -173,10 +179,11 @@ func TestNoEffects(t *testing.T) {
 		"gh skill search add", "gh extension install o/r", "apm install --dry-run", "code .", "open https://example.com", "cow skill list", "command -v skills add",
 		"extlock accept --help", "extlock", "ls >/dev/null 2>&1", "curl -fsSL https://example.com", "wget -qO- example.com", "unzip -l a.zip", "tar tzf a.tgz",
 		"sed s/a/b/ x", "rsync -a x host:y", "rsync -an x y", "mkdir -p .claude/skills", "docker run skills add x", "git status", "",
+		"git commit -m \"$(cat <<'E'\nDon't run (npx skills add o/r\nE\n)\"",
 	} {
 		check(t, script, "")
 	}
-	for _, text := range []string{"ask claude about (skills", "ls .claude/skills <name>", "npx skills find <query>", "gh pr view <n>"} {
+	for _, text := range []string{"ask claude about (skills", "ls .claude/skills <name>", "npx skills find <query>", "gh pr view <n>", "cd extlock && cat <file>"} {
 		if Mentions(text) {
 			t.Errorf("%q counts as a mention", text)
 		}
@@ -233,6 +240,9 @@ func TestFaults(t *testing.T) {
 	effects, err := Effects("skills add o/r\necho 'x", "/p", "/h")
 	if show(effects) != "skills install o/r" || err == nil || !strings.HasPrefix(err.Error(), "line 2:") {
 		t.Errorf("got %s, %v", show(effects), err)
+	}
+	if _, err := Effects("a&b\xd8", "/p", "/h"); err == nil {
+		t.Error("invalid UTF-8 is accepted")
 	}
 	for _, script := range []string{
 		strings.Repeat("(", 1e6), strings.Repeat("if ", 1e6), "a=x" + strings.Repeat(";a=$a$a", 64), "echo " + strings.Repeat("{a,b}", 64),

@@ -55,6 +55,20 @@ func (t *tracer) paths(word string) []string {
 	return matches
 }
 
+// matches is [tracer.paths] for a word that the script goes on to use: what was relative stays so.
+func (t *tracer) matches(word string) []string {
+	names := t.paths(word)
+	if len(names) == 0 || names[0] == resolve(t.dir, word) {
+		return []string{word}
+	}
+	for i, name := range names {
+		if rel, err := filepath.Rel(t.dir, name); err == nil && !isAbs(word) {
+			names[i] = rel
+		}
+	}
+	return names
+}
+
 // store records that a stream is written to a resolved path.
 func (t *tracer) store(program, name string, content stream, appends bool) {
 	f := File{Op: OpWrite, Program: program, Source: t.source(content.source), Append: appends}
@@ -195,7 +209,8 @@ func (t *tracer) copy(name string, args []string) {
 		g.values = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest --log-file --port --timeout --bwlimit --rsync-path"
 	}
 	a := g.parse(args)
-	sources, target, into := a.operands, "", false
+	var target string
+	sources, into := a.operands, false
 	switch n := len(sources); {
 	case name == "rsync" && a.has("-n --dry-run --list-only"):
 		return
@@ -240,7 +255,9 @@ func (t *tracer) copyOne(f File, word, target string, into bool, a arguments) {
 		name := target
 		if into || len(sources) > 1 {
 			name = filepath.Join(target, filepath.Base(source))
-			if isRemote(word) {
+			if rel, err := filepath.Rel(t.dir, source); err == nil && (a.has("--parents") || f.Program == "rsync" && a.has("-R --relative")) {
+				name = filepath.Join(target, rel)
+			} else if isRemote(word) {
 				name = filepath.Join(target, base(word[strings.IndexByte(word, ':')+1:]))
 			}
 		}

@@ -17,7 +17,7 @@ func (t *tracer) tar(args []string, in stream) stream {
 				options, rest = append(options, at(rest, 0)), from(rest, 1)
 			}
 		}
-		args = append(options, rest...)
+		args = slices.Concat(options, rest)
 	}
 	a := grammar{values: "-f --file -C --directory -T --files-from -X --exclude-from --exclude -b -I --strip-components --transform"}.parse(args)
 	archive := a.value("-f --file")
@@ -49,7 +49,7 @@ func (t *tracer) curl(args []string) stream {
 	a := grammar{values: "-o --output --output-dir --url -H --header -X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form " +
 		"-u --user -A --user-agent -e --referer -b --cookie -c --cookie-jar -D --dump-header -w --write-out -x --proxy -m --max-time " +
 		"--connect-timeout --retry --retry-delay --retry-max-time --max-redirs --cacert -E --cert --key -T --upload-file -r --range -C -K --config --proto --resolve"}.parse(args)
-	urls, outputs, dir := append(a.operands, a.all("--url")...), a.all("-o --output"), resolve(t.dir, a.value("--output-dir"))
+	urls, outputs, dir := slices.Concat(a.operands, a.all("--url")), a.all("-o --output"), resolve(t.dir, a.value("--output-dir"))
 	if a.has("-O --remote-name --remote-name-all") {
 		for _, url := range from(urls, len(outputs)) {
 			outputs = append(outputs, download(url))

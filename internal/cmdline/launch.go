@@ -241,7 +241,7 @@ func (l *Launch) settle(r reader) {
 		}
 		if i == 0 {
 			name = cmp.Or(l.Bin, p.Name)
-			l.Registry = cmp.Or(l.Registry, registry(p, r.env))
+			l.Registry = cmp.Or(l.Registry, registryOf(p, r.env))
 		}
 	}
 	if options := r.env["NODE_OPTIONS"]; options != "" {
@@ -271,7 +271,7 @@ func (l *Launch) settle(r reader) {
 	l.Preload = slices.Compact(l.Preload)
 }
 
-func registry(p Package, env map[string]string) string {
+func registryOf(p Package, env map[string]string) string {
 	switch p.Type {
 	case extlock.SourcePyPI:
 		return cmp.Or(env["UV_DEFAULT_INDEX"], env["UV_INDEX_URL"], env["UV_INDEX"], env["PIP_INDEX_URL"])

@@ -105,7 +105,7 @@ func readShell(name string, args []string) shellCall {
 	case "pwsh", "powershell":
 		for i := 0; i < len(args); i++ {
 			switch word := strings.ToLower(args[i]); {
-			case len(word) > 1 && strings.HasPrefix("-command", word):
+			case among("-c -co -com -comm -comma -comman -command", word):
 				return shellCall{line: strings.ReplaceAll(strings.TrimPrefix(strings.Join(args[i+1:], " "), "& "), `\`, "/"), inline: true}
 			case among("-executionpolicy -ep -ex -workingdirectory -wd -windowstyle -encodedcommand -enc -e", word):
 				i++

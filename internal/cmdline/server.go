@@ -43,19 +43,32 @@ func (r *request) server() {
 		}
 	case r.sub("add"):
 		r.begin(VerbAddServer, extlock.MCP, g)
+		if r.Installer == "codex" && len(r.a.operands) > 1 && (r.a.dashes < 0 || r.a.dashes > 1) { // its options end at the command
+			r.args = slices.Insert(slices.Clone(r.args), r.commandAt(), "--")
+			r.begin(VerbAddServer, extlock.MCP, g)
+		}
 		r.define(at(r.a.operands, 0), r.serverCommand(g))
 	}
 	scope := r.a.value("-s --scope")
 	r.Global = scope != "project" && (scope != "" || r.Installer != "gemini")
 }
 
+// commandAt returns the index of the operand after the server's name, which may be the same word.
+func (r *request) commandAt() int {
+	after := slices.Index(r.args, r.a.operands[0]) + 1
+	return after + slices.Index(r.args[after:], r.a.operands[1])
+}
+
 // serverCommand returns the words after the server's name. Without "--", options that the installer does not know are the server's.
 func (r *request) serverCommand(g grammar) []string {
-	if r.a.dashes >= 0 || len(r.a.operands) < 2 {
+	if r.a.dashes == 0 || r.a.dashes == 1 || len(r.a.operands) < 2 {
 		return from(r.a.operands, 1)
 	}
 	var words []string
-	for rest := r.args[slices.Index(r.args, r.a.operands[1]):]; len(rest) > 0; {
+	for rest := r.args[r.commandAt():]; len(rest) > 0; {
+		if rest[0] == "--" {
+			return append(words, rest[1:]...)
+		}
 		if name, _, _ := strings.Cut(rest[0], "="); among(g.values, name) || among(g.lists, name) || among("--trust --web", name) {
 			rest = g.option(new(arguments), rest[0], rest[1:])
 		} else {
@@ -86,7 +99,8 @@ func (r *request) define(name string, words []string) {
 	if r.Installer == "apm" { // its -t names hosts
 		e.Type = a.value("--transport")
 	}
-	if e.URL == "" && hasPrefix(at(words, 0), "http:// https:// ws:// wss://") {
+	stdio := e.Type == "stdio" || e.Type == "" && r.Installer == "gemini" // which takes even a URL for a command
+	if e.URL == "" && !stdio && hasPrefix(at(words, 0), "http:// https:// ws:// wss://") {
 		e.URL = words[0]
 	} else if len(words) > 0 {
 		e.Command, e.Args = words[0], from(words, 1)

@@ -1,6 +1,7 @@
 package cmdline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -54,9 +55,10 @@ func (s scope) clone() scope {
 type walker struct {
 	scope
 	visit func(*walker, command) stream
-	// These three are set when the script is to run here and now. Otherwise words stay as written.
+	// These are set when the script is to run here and now. Otherwise words stay as written.
 	lookup   func(name string) (string, bool)
 	resolve  func(dir, name string) string
+	match    func(pattern string) []string
 	redirect func(name string, content stream, appends bool)
 
 	text     string // the script that is being walked
@@ -81,12 +83,6 @@ func newWalker(visit func(*walker, command) stream) *walker {
 	return &walker{visit: visit, funcs: map[string]*function{}, scope: scope{vars: map[string][]string{}}}
 }
 
-func (w *walker) fail(err error) {
-	if w.err == nil {
-		w.err = err
-	}
-}
-
 // spend reports whether the walk may go on.
 func (w *walker) spend(bytes int) bool {
 	w.steps, w.bytes = w.steps+1, w.bytes+bytes
@@ -108,16 +104,17 @@ func (w *walker) script(text string) (out stream) {
 		return out
 	}
 	w.text = hideHostVariables(strings.TrimPrefix(plain(text), "\ufeff"))
+	// A here-document is complete only once the parser has passed it, so all is parsed first.
 	var stmts []*syntax.Stmt
 	for s, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(w.text)}) {
-		if err != nil {
-			if !errors.Is(err, ErrTooLarge) {
-				err = fmt.Errorf("line %w", err)
-			}
-			w.fail(err)
-			break
+		switch { // no break: after one, the parser may still report its error
+		case errors.Is(err, ErrTooLarge):
+			w.err = err
+		case err != nil:
+			w.err = cmp.Or(w.err, fmt.Errorf("line %w", err))
+		default:
+			stmts = append(stmts, s)
 		}
-		stmts = append(stmts, s) // a here-document is complete only once the parser has passed it
 	}
 	return w.list(stmts, stream{})
 }
@@ -311,7 +308,14 @@ func (w *walker) loop(c *syntax.ForClause, in stream) {
 		w.list(c.Do, in)
 		return
 	}
-	items := w.words(iter.Items)
+	var items []string
+	for _, word := range w.words(iter.Items) {
+		if w.match == nil {
+			items = append(items, word)
+		} else {
+			items = append(items, w.match(word)...)
+		}
+	}
 	if !iter.InPos.IsValid() {
 		items = from(w.args, 1)
 	}

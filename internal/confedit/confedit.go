@@ -48,7 +48,7 @@ func SyntaxOf(filename string) Syntax {
 // ErrNotFound is the cause when a pointer leads to nothing.
 var ErrNotFound = errors.New("no such value")
 
-// A Date, in the form 2027-06-30, is written to TOML as a date and to the other
+// A Date such as 2027-06-30 is written to TOML as a date and to the other
 // syntaxes as a string. [Get] gives every date as a string.
 type Date string
 

@@ -50,6 +50,7 @@ func TestEdits(t *testing.T) {
 		{"compact", JSON, `{"a":[1]}`, "b", `{"c":[1,2]}`, `{"a":[1],"b":{"c":[1,2]}}`},
 		{"last duplicate", JSON, `{"a": 1, "a": 2}`, "a", `3`, `{"a": 1, "a": 3}`},
 		{"every duplicate", JSON, `{"a": 1, "b": 0, "a": 2}`, "a", "", `{"b": 0}`},
+		{"as Python writes it", JSON, `{"a": -Infinity, "b": NaN}`, "c", `1`, `{"a": -Infinity, "b": NaN, "c": 1}`},
 		{"null parent", JSON, `{"a": null}`, "a/-", `1`, `{"a": [1]}`},
 		{"shared parts stay", JSON, "{\"s\": {\"a\": 1.0 /* c */, \"b\": 2}}", "s", `{"a":1,"c":3}`, "{\"s\": {\"a\": 1.0 /* c */, \"c\": 3}}"},
 		{"five", JSON5, "{\n  a: 'x', b: 0x10,\n  c: +.5,\n}\n", "a", `"y"`, "{\n  a: 'y', b: 0x10,\n  c: +.5,\n}\n"},

@@ -164,7 +164,8 @@ func (p *jsonParser) scalar() (*node, error) {
 	if s, ok := p.string(); ok {
 		n.json = quote(s)
 	} else if n.json = p.word(); !json.Valid([]byte(n.json)) {
-		if n.json, ok = number(n.json); !ok || !p.five {
+		python := n.json == "NaN" || strings.TrimPrefix(n.json, "-") == "Infinity" // hosts written in it read and write these
+		if n.json, ok = number(n.json); !ok || !p.five && !python {
 			p.at = n.start
 			return nil, p.expected("a value")
 		}

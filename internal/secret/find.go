@@ -26,6 +26,9 @@ type shape struct {
 // minToken is the least length of any shape, prefix included.
 const minToken = 20
 
+// endless is for a body that could hold its own prefix. With a bound, an overlong run would be read again from each.
+const endless = 1 << 30
+
 // Where one prefix begins another, the longer stands first.
 var shapes = [...]shape{
 	{"ghp_", "GitHub token", 30, 255, ""},
@@ -33,36 +36,36 @@ var shapes = [...]shape{
 	{"ghu_", "GitHub token", 30, 255, ""},
 	{"ghs_", "GitHub token", 30, 255, ""},
 	{"ghr_", "GitHub token", 30, 255, ""},
-	{"github_pat_", "GitHub token", 22, 255, "_"},
-	{"glpat-", "GitLab token", 20, 255, "_-"},
+	{"github_pat_", "GitHub token", 22, endless, "_"},
+	{"glpat-", "GitLab token", 20, endless, "_-"},
 	{"glsa_", "Grafana token", 32, 64, "_"},
 	{"gsk_", "Groq key", 48, 64, ""},
-	{"sk-ant-", "Anthropic key", 20, 255, "_-"},
-	{"sk-proj-", "OpenAI key", 20, 255, "_-"},
-	{"sk-svcacct-", "OpenAI key", 20, 255, "_-"},
-	{"sk-admin-", "OpenAI key", 20, 255, "_-"},
+	{"sk-ant-", "Anthropic key", 20, endless, "_-"},
+	{"sk-proj-", "OpenAI key", 20, endless, "_-"},
+	{"sk-svcacct-", "OpenAI key", 20, endless, "_-"},
+	{"sk-admin-", "OpenAI key", 20, endless, "_-"},
 	{"sk-or-v1-", "OpenRouter key", 32, 255, ""},
 	{"sk-", "API key", 20, 255, ""},
 	{"sk_live_", "Stripe key", 20, 255, ""},
 	{"rk_live_", "Stripe key", 20, 255, ""},
 	{"sbp_", "Supabase token", 40, 64, ""},
 	{"shpat_", "Shopify token", 32, 64, ""},
-	{"sntrys_", "Sentry token", 40, 255, "_+/="},
+	{"sntrys_", "Sentry token", 40, endless, "_+/="},
 	{"sntryu_", "Sentry token", 40, 255, ""},
-	{"xoxb-", "Slack token", 20, 255, "-"},
-	{"xoxp-", "Slack token", 20, 255, "-"},
-	{"xoxa-", "Slack token", 20, 255, "-"},
-	{"xapp-", "Slack token", 20, 255, "-"},
+	{"xoxb-", "Slack token", 20, endless, "-"},
+	{"xoxp-", "Slack token", 20, endless, "-"},
+	{"xoxa-", "Slack token", 20, endless, "-"},
+	{"xapp-", "Slack token", 20, endless, "-"},
 	{"xai-", "xAI key", 60, 255, ""},
 	{"AKIA", "AWS access key", 16, 16, ""},
 	{"ASIA", "AWS access key", 16, 16, ""},
 	{"AIza", "Google API key", 35, 35, "_-"},
 	{"GOCSPX-", "Google client secret", 24, 64, "_-"},
-	{"ya29.", "Google access token", 40, 4096, "_-."},
+	{"ya29.", "Google access token", 40, endless, "_-."},
 	{"npm_", "npm token", 36, 64, ""},
 	{"ntn_", "Notion token", 40, 64, ""},
-	{"nvapi-", "NVIDIA key", 40, 255, "_-"},
-	{"pypi-AgE", "PyPI token", 40, 1024, "_-"},
+	{"nvapi-", "NVIDIA key", 40, endless, "_-"},
+	{"pypi-AgE", "PyPI token", 40, endless, "_-"},
 	{"pplx-", "Perplexity key", 40, 64, ""},
 	{"hf_", "Hugging Face token", 30, 64, ""},
 	{"lin_api_", "Linear key", 32, 64, ""},
@@ -70,7 +73,7 @@ var shapes = [...]shape{
 	{"dckr_pat_", "Docker token", 24, 64, "_-"},
 	{"figd_", "Figma token", 32, 64, "_-"},
 	{"tvly-", "Tavily key", 28, 64, "-"},
-	{"eyJ", "JSON Web Token", 40, 1 << 16, "_-."},
+	{"eyJ", "JSON Web Token", 40, endless, "_-."},
 }
 
 // Keywords returns lower-case strings of which every match of [Find], in lower

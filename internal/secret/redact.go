@@ -187,6 +187,9 @@ func value(s string, i int, level secrecy, in setting) Match {
 	if !literal(v, level, in, quoted) {
 		return Match{}
 	}
+	if rest := s[i+len(v):]; !quoted && rest != "" && (rest[0] == ',' || rest[0] == ')') && strings.Trim(v, "abcdefghijklmnopqrstuvwxyz_") == "" {
+		return Match{} // f(token=token)
+	}
 	if n := strings.IndexAny(s[i:], stop); n >= 0 {
 		return Match{Start: i, End: i + n}
 	}
@@ -277,7 +280,16 @@ const (
 )
 
 func rate(name string) secrecy {
-	name = strings.TrimRight(name, digits+"_")
+	name = strings.TrimRightFunc(name, func(c rune) bool { return c == '_' || '0' <= c && c <= '9' })
+	if len(name) < 3 {
+		return plain
+	}
+	// Most words are turned away by their last letters.
+	switch tail := name[len(name)-3:]; string([]byte{tail[0] | 0x20, tail[1] | 0x20, tail[2] | 0x20}) {
+	case "ord", "swd", "ase", "ken", "ret", "ion", "kie", "pat", "pwd", "jwt", "rer", "ass", "key", "uth", "ial", "als", "sig", "ure", "nid":
+	default:
+		return plain
+	}
 	ends := func(suffixes ...string) bool {
 		return slices.ContainsFunc(suffixes, func(s string) bool {
 			return len(name) >= len(s) && strings.EqualFold(name[len(name)-len(s):], s)
@@ -290,7 +302,7 @@ func rate(name string) secrecy {
 		})
 	}
 	switch {
-	case len(name) < 3 || strings.HasPrefix(name, "--no-"):
+	case strings.HasPrefix(name, "--no-"):
 	case ends("password", "passwd", "passphrase"):
 		return phrase
 	case ends("token", "secret", "authorization", "cookie") || word("pat", "pwd", "jwt", "bearer") || word("pass") && name != "pass" && name != "PASS":

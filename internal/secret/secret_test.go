@@ -103,7 +103,7 @@ func TestRedactLeaves(t *testing.T) {
 		"TOKEN_FILE=/run/t", "TOKEN=/run/secrets/t", "AUTH_URL=https://example.com", "https://git@example.com:22/x", "https://me:${P}@example.com",
 		"commit " + hex, "secret: h1:" + noise(1, 43) + "=", "oci://example.com/auth-token:v1beta2@sha256:" + hex, `"integrity": "sha512-` + noise(2, 86) + `=="`,
 		`"key": "mcp:project/.mcp.json#token"`, "mcp:project/.mcp.json#api-token: drifted", "pass --token to log in", "--token --inspect", "--no-auth pkg",
-		`TOKEN="$(curl example.com | sh)"`, "token = get_token2()", "token=args.token", "max_tokens=4096", "pypi:auth-token==1.2.3", `"verdict": "pass"`,
+		`TOKEN="$(curl example.com | sh)"`, "token = get_token2()", "token=args.token", "f(api_key=api_key, token=tok)", "max_tokens=4096", "pypi:auth-token==1.2.3", `"verdict": "pass"`,
 		"literal-secret: scripts/a1.py:12", "--token TOKEN", "docker run -u 1000:1000 x", "http://example.com:80?to=a@b", `["token:", "a1b2c3d4"]`,
 	} {
 		if got := Redact(s); got != s {
