@@ -77,8 +77,9 @@ const (
 type File struct {
 	Op      Op
 	Program string // "cp", "git"; ">" for a redirection
-	// Path is absolute and clean, with links not followed. A pattern is replaced
-	// by what it matches on disk, and stays as written if that is nothing.
+	// Path is absolute and clean, through the links that the script itself makes
+	// but not those on disk. A pattern is replaced by what it matches on disk, and
+	// stays as written if that is nothing.
 	Path string
 	// Unresolved means that Path holds an expansion as written, such as
 	// "$DEST/.claude/skills/x". It may then not be absolute.

@@ -42,11 +42,12 @@ type tracer struct {
 	*walker
 	effects []Effect
 	folders map[string]bool   // made by the script
+	links   map[string]string // made by the script
 	files   map[string]stream // written by the script
 }
 
 func (s Shell) trace(run func(*walker)) ([]Effect, error) {
-	t := &tracer{folders: map[string]bool{}, files: map[string]stream{}}
+	t := &tracer{folders: map[string]bool{}, links: map[string]string{}, files: map[string]stream{}}
 	t.walker = newWalker(func(_ *walker, c command) stream { return t.exec(c) })
 	t.dir, t.previous, t.resolve, t.match = s.Cwd, unknown+"$OLDPWD", resolve, t.matches
 	t.redirect = func(name string, content stream, appends bool) { t.store(">", name, content, appends) }
@@ -280,7 +281,7 @@ func (t *tracer) extlock(args []string, env map[string]string) []string {
 }
 
 func (t *tracer) isDir(name string) bool {
-	if t.folders[name] {
+	if name = t.follow(name); t.folders[name] {
 		return true
 	}
 	// On Windows, to ask about \\host\share is to contact that host.

@@ -12,9 +12,27 @@ func (t *tracer) record(f File, name string) {
 	if hasPrefix(filepath.ToSlash(name), "/dev/null /dev/std /dev/tty /dev/fd/") || !t.spend(len(name)) {
 		return
 	}
+	if len(t.links) > 0 && (f.Op == OpRemove || f.Link) {
+		name = filepath.Join(t.follow(filepath.Dir(name)), filepath.Base(name))
+	} else {
+		name = t.follow(name)
+	}
+	if f.Link {
+		t.links[name] = t.follow(f.Source)
+	}
 	f.Path, f.Source = plain(name), plain(f.Source)
 	f.Unresolved = f.Path != name || !isAbs(name)
 	t.effects = append(t.effects, Effect{File: &f})
+}
+
+// follow goes through a link that the script has made, which the disk cannot show yet.
+func (t *tracer) follow(name string) string {
+	for dir := name; len(t.links) > 0 && dir != filepath.Dir(dir) && t.spend(len(dir)); dir = filepath.Dir(dir) {
+		if target, ok := t.links[dir]; ok {
+			return filepath.Join(target, name[len(dir):])
+		}
+	}
+	return name
 }
 
 // each adds f for every path that the words stand for.

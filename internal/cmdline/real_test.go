@@ -62,7 +62,7 @@ func TestWritesAgreeWithBash(t *testing.T) {
 		"sed -i s/a/z/ a", "sed -ni -e 's/b/z/p' b", "echo z | tee n >> a", "dd if=a of=n status=none", "touch d/{m,n}", "truncate -s 0 a",
 		"tar cf - s | tar xf - -C d", "tar -C s -cf n.tar x && cd d && tar xf ../n.tar", "mkdir -p m/n; cp a m", "(cd d; touch m); touch n",
 		"pushd d >/dev/null; touch m; popd >/dev/null; touch n", `for f in s/*; do cp "$f" "d/$(basename "$f").bak"; done`, `D="$PWD/d"; f() { cp "$1" "$D"; }; f a`,
-		"echo a b | xargs cp -t d", "git init -q --bare r.git && git clone -q r.git; rm -rf r.git", "exec 3>n", "cat > d/n <<-E\n\tx\n\tE",
+		"echo a b | xargs cp -t d", "git init -q --bare r.git && git clone -q r.git; rm -rf r.git", "exec 3>n", "ln -s d l; cp a l", "ln -s a l; echo z > l", "cat > d/n <<-E\n\tx\n\tE",
 	} {
 		root := t.TempDir()
 		run := func(script string) map[string]string {

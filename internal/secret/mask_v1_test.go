@@ -42,7 +42,7 @@ func TestMaskV1IgnoresRotation(t *testing.T) {
 		`{"url":"https://example.com/mcp?apiKey=§#a"}`, `{"args":["--token","§"]}`, `{"args":["--api-key=§"]}`, `{"args":["-e","DB_PASSWORD=§","img"]}`,
 		`{"args":["--header","Authorization: Bearer §"]}`, `{"args":["--header","X-Api-Key:§"]}`, `{"args":["--headers","Authorization","Bearer §"]}`,
 		`{"command":"env API_KEY=§ npx x --token '§'"}`, `{"args":["-c","TOKEN=§ node x.js"]}`, `{"command":"curl -H 'Authorization: Bearer §' example.com"}`,
-		`{"command":["x","--password","§"]}`, `{"args":["Server=db;Password=§;"]}`, `{"args":["--config","{\"apiKey\":\"§\"}"]}`,
+		`{"command":"x --header X-Api-Key:§"}`, `{"command":["x","--password","§"]}`, `{"args":["Server=db;Password=§;"]}`, `{"args":["--config","{\"apiKey\":\"§\"}"]}`,
 		`{"k":"-----BEGIN ` + `PRIVATE KEY-----\n§§\n-----END PRIVATE KEY-----"}`,
 	} {
 		a, b := noise(1, 20), noise(2, 24)
@@ -93,6 +93,10 @@ func TestMaskV1Shown(t *testing.T) {
 	}
 	if want := []Literal{{"args[4]", "abc"}}; !slices.Equal(m.Secrets, want) {
 		t.Errorf("secrets = %v, want %v", m.Secrets, want)
+	}
+	m = mask(t, `["-e","MODE=x","-H","X-Id: a7","--port=1","https://example.com/s/a`+noise(1, 30)+`/mcp"]`)
+	if want := `["-e","MODE=<secret>","-H","X-Id: <secret>","--port=1","https://example.com/s/<secret>/mcp"]`; string(m.Shown) != want || strings.Contains(string(m.JSON), "«") {
+		t.Errorf("got  %s and %s\nwant %s", m.Shown, m.JSON, want)
 	}
 	for _, bad := range []string{"", "{", "{} {}"} {
 		if _, err := MaskV1([]byte(bad), nil); err == nil {

@@ -35,7 +35,11 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 	// One argument of the form NAME=two words has a single value, unless a shell will split it.
 	byName := true
 	if n := runV1(s, nameV1); at.element && !scriptFlagV1(at.previous) && n < len(s) && (s[n] == '=' || s[n] == ':') {
-		if level := rateV1(s[:n]); level != plainV1 {
+		level := rateV1(s[:n])
+		if r.loose && (headerFlagV1(at.previous) || s[n] == '=' && n > 0 && onlyV1(s[:n], upperV1+digitsV1+"_")) {
+			level = strongV1 // as in env and headers, only the name is shown
+		}
+		if level != plainV1 {
 			start := len(s) - len(strings.TrimLeft(s[n+1:], " "))
 			if c, ok := r.literal(s, start, len(s), level); ok && (s[n] == '=' || start > n+1 || headerFlagV1(at.previous)) {
 				return []spanV1{c}
@@ -44,6 +48,7 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 		}
 	}
 	var spans []spanV1
+	isURL := strings.HasPrefix(s, "https://") || strings.HasPrefix(s, "http://")
 	for i := 0; i < len(s); {
 		n := runV1(s[i:], nameV1)
 		c, ok := tokenV1(s, i)
@@ -51,6 +56,9 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 		case ok:
 		case strings.HasPrefix(s[i:], "://"):
 			c, ok = r.userinfo(s, i+3)
+		case r.loose && n >= 24 && i > 0 && s[i-1] == '/' && isURL && randomV1(s[i:i+n]) && !strings.Contains(s[i:i+n], ".") &&
+			strings.ContainsAny(s[i:i+n], upperV1) && strings.ContainsAny(s[i:i+n], lowerV1):
+			c, ok = spanV1{i, i + n}, true // some services put the key in the path
 		case n > 0 && (byName || i > 0):
 			c, ok = r.named(s, i, i+n)
 		}
@@ -106,7 +114,7 @@ func (r rulesV1) named(s string, start, end int) (spanV1, bool) {
 		i++
 	case strings.HasPrefix(rest, ":") && (before == '"' || before == '\''):
 		i += 1 + runV1(rest[1:], " ")
-	case strings.HasPrefix(rest, ":") && headerFlagV1(s[strings.LastIndexByte(s[:max(start-1, 0)], ' ')+1:max(start-1, 0)]):
+	case strings.HasPrefix(rest, ":") && (strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ")):
 		i++
 	case strings.HasPrefix(rest, " ") && s[start] == '-':
 		if i += runV1(rest, " "); strings.HasPrefix(strings.TrimLeft(s[i:], `"'`), "-") {
