@@ -1,0 +1,66 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/extlock/extlock"
+)
+
+// A Declaration is one [[extension]] table. It asks for something from a
+// Source, or says more about what is already at a Path or has a Name.
+type Declaration struct {
+	Source   string       `json:"source,omitempty"`
+	Skill    string       `json:"skill,omitempty"` // which of the source's skills
+	Path     string       `json:"path,omitempty"`
+	Name     string       `json:"name,omitempty"`
+	Kind     extlock.Kind `json:"kind,omitempty"`
+	Hosts    []string     `json:"hosts,omitempty"`
+	Editable bool         `json:"editable,omitempty"`
+	Mutable  Patterns     `json:"mutable,omitempty"`
+	Follow   bool         `json:"follow,omitempty"`
+}
+
+func (d Declaration) validate() error {
+	switch {
+	case d.Source == "" && d.Path == "" && d.Name == "":
+		return errors.New("needs a source, a path or a name")
+	case d.Source != "" && d.Path != "":
+		return errors.New("has both a source and a path; hosts decide where a source is installed")
+	case d.Source == "" && (d.Skill != "" || len(d.Hosts) > 0):
+		return errors.New("has skill or hosts, which go with a source")
+	case d.Editable && d.Path == "":
+		return errors.New("is editable, and so needs the path of your own folder")
+	case d.Kind != "" && !d.Kind.Valid():
+		return fmt.Errorf("has the unknown kind %q", d.Kind)
+	}
+	for _, p := range d.Mutable {
+		if !doublestar.ValidatePattern(p) || strings.Trim(p, "/.") == "" || slices.Contains(strings.Split(p, "/"), "..") {
+			return fmt.Errorf("has a mutable pattern that names nothing inside it: %q", p)
+		}
+	}
+	return nil
+}
+
+// Patterns name paths as .gitignore does: a final slash means a folder, and a
+// name with no other slash matches at any depth.
+type Patterns []string
+
+// Match reports whether a pattern covers path, or a folder above it.
+func (ps Patterns) Match(path string, dir bool) bool {
+	for _, p := range ps {
+		p, onlyDir := strings.CutSuffix(p, "/")
+		if !strings.Contains(p, "/") {
+			p = "**/" + p
+		}
+		p = strings.TrimPrefix(strings.TrimPrefix(p, "./"), "/")
+		if (dir || !onlyDir) && doublestar.MatchUnvalidated(p, path) || doublestar.MatchUnvalidated(p+"/**/*", path) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,200 @@
+// Package config reads extlock.toml at the system, user and project levels,
+// and merges them so that a lower layer can only tighten a higher one.
+package config
+
+import (
+	"bytes"
+	"encoding"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/spf13/viper"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/text"
+)
+
+// Level is a layer's rank.
+type Level string
+
+// The levels, from highest to lowest.
+const (
+	System  Level = "system"
+	User    Level = "user"
+	Project Level = "project"
+)
+
+// A Layer is one extlock.toml.
+type Layer struct {
+	Level  Level
+	Path   string
+	Exists bool
+	file   file
+	// variables maps each setting that came from the environment to its variable.
+	variables map[string]string
+}
+
+// Declarations returns the layer's [[extension]] tables, in order.
+func (l *Layer) Declarations() []Declaration { return l.file.Extension }
+
+// Read reads a layer. A file that does not exist is an empty one. The EXTLOCK_
+// variables of env override the file, and their paths start at cwd.
+func Read(level Level, path string, env Env, cwd string) (*Layer, error) {
+	l := &Layer{Level: level, Path: path}
+	data, err := text.ReadFile(path, extlock.Limits{})
+	if l.Exists = !errors.Is(err, fs.ErrNotExist); l.Exists && err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if err := l.decode(data, env, cwd); err != nil {
+		return nil, l.place(err, data)
+	}
+	return l, nil
+}
+
+func (l *Layer) decode(data []byte, env Env, cwd string) error {
+	v := viper.New()
+	v.SetConfigType("toml")
+	if err := v.ReadConfig(bytes.NewReader(data)); err != nil {
+		return err
+	}
+	if l.variables = applyVariables(v, env, cwd); !l.Exists && len(l.variables) == 0 {
+		return nil
+	}
+	if l.Level == Project {
+		for _, key := range []string{"trusted_root", "services", "osv_archives"} {
+			if v.IsSet(key) {
+				return keyError(key, "cannot be set by a project, which could then vouch for itself; put it in your own configuration")
+			}
+		}
+	}
+	var meta mapstructure.Metadata
+	err := v.Unmarshal(&l.file, func(c *mapstructure.DecoderConfig) {
+		c.Metadata, c.WeaklyTypedInput, c.DecodeHook = &meta, false, fromText
+	})
+	if wrong, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
+		return keyError(wrong.Name(), "has a value that cannot be used: %v", wrong.Unwrap())
+	} else if err != nil {
+		return err
+	}
+	if len(meta.Unused) > 0 {
+		return unknownKey(slices.Min(meta.Unused))
+	}
+	return l.file.validate()
+}
+
+// fromText gives a type that reads text any scalar, as text, and reads the
+// words that a variable has for true and false.
+func fromText(from, to reflect.Value) (any, error) {
+	value := reflect.New(to.Type())
+	if u, ok := value.Interface().(encoding.TextUnmarshaler); ok {
+		s := fmt.Sprint(from.Interface())
+		if m, ok := from.Interface().(encoding.TextMarshaler); ok {
+			text, _ := m.MarshalText() // TOML's dates always marshal
+			s = string(text)
+		}
+		err := u.UnmarshalText([]byte(s))
+		return value.Elem().Interface(), err
+	}
+	if to.Kind() == reflect.Bool && from.Kind() == reflect.String {
+		return strconv.ParseBool(from.String())
+	}
+	return from.Interface(), nil
+}
+
+// applyVariables sets what the environment overrides, and returns the
+// variable behind each such setting.
+func applyVariables(v *viper.Viper, env Env, cwd string) map[string]string {
+	set := map[string]string{}
+	for _, key := range []string{
+		"policy.fail_on", "policy.min_release_age", "policy.require_signature", "policy.require_lock",
+		"trusted_root", "advisories", "osv_archives", "timeout",
+		"services.github_api", "services.clawhub", "services.cowhub", "services.ravenhub",
+		"services.mcp_registry", "services.pypi", "services.osv", "services.sigstore_tuf",
+	} {
+		name := "EXTLOCK_" + strings.ToUpper(strings.ReplaceAll(strings.TrimPrefix(key, "policy."), ".", "_"))
+		value := env.Get(name)
+		if value == "" {
+			continue
+		}
+		set[key] = name
+		switch key {
+		case "trusted_root":
+			v.Set(key, Abs(value, cwd, "~"))
+		case "osv_archives":
+			paths := filepath.SplitList(value)
+			for i, p := range paths {
+				paths[i] = Abs(p, cwd, "~")
+			}
+			v.Set(key, paths)
+		default:
+			v.Set(key, value)
+		}
+	}
+	return set
+}
+
+// A placedError is about the nth appearance of a key.
+type placedError struct {
+	key     string
+	nth     int
+	message string
+}
+
+func (e *placedError) Error() string { return e.message }
+
+func keyError(key, format string, args ...any) error {
+	return &placedError{key: key, message: key + " " + fmt.Sprintf(format, args...)}
+}
+
+func unknownKey(key string) error {
+	name := key[strings.LastIndex(key, ".")+1:]
+	has := func(t reflect.Type) bool {
+		return slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+			return f.Tag.Get("mapstructure") == name || strings.EqualFold(f.Name, name)
+		})
+	}
+	hint := ""
+	switch {
+	case has(reflect.TypeFor[file]()):
+		hint = "; it belongs at the top of the file, above every table"
+	case has(reflect.TypeFor[policySection]()):
+		hint = "; it belongs under [policy]"
+	}
+	return keyError(key, "is not a setting%s", hint)
+}
+
+// place names the file and line, or the variable, that an error is about.
+func (l *Layer) place(err error, data []byte) error {
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		if regexp.MustCompile(`(?m)^<{7}`).Match(data) {
+			return fmt.Errorf("%s:%d: holds git conflict markers; keep both sides' tables, then run: extlock lock", l.Path, line)
+		}
+		return fmt.Errorf("%s:%d: %w", l.Path, line, syntax)
+	}
+	placed, ok := errors.AsType[*placedError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", l.Path, err)
+	}
+	if name := l.variables[placed.key] + l.variables["policy."+placed.key]; name != "" {
+		return fmt.Errorf("%s: %w", name, placed)
+	}
+	name, _, _ := strings.Cut(placed.key[strings.LastIndex(placed.key, ".")+1:], "[")
+	key := regexp.MustCompile(`(?im)^[ \t\[]*["']?` + regexp.QuoteMeta(name) + `["']?[ \t]*[=\].]`)
+	if at := key.FindAllIndex(data, placed.nth+1); len(at) > placed.nth {
+		return fmt.Errorf("%s:%d: %w", l.Path, 1+bytes.Count(data[:at[placed.nth][0]], []byte("\n")), placed)
+	}
+	return fmt.Errorf("%s: %w", l.Path, placed)
+}
+
+// DescribesHosts reports whether the layer has [[host]] tables.
+func (l *Layer) DescribesHosts() bool { return len(l.file.Host) > 0 }
