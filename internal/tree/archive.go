@@ -10,9 +10,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/extlock/extlock"
 )
@@ -195,4 +197,18 @@ func (u *unpacker) hardLink(h *tar.Header) error {
 	e := u.entries[i]
 	e.Path = h.Name
 	return u.add(e, info{entry: e}.Mode())
+}
+
+// Archive is [Unpack] for a file on disk.
+func Archive(name string, limits extlock.Limits) (*Tree, error) {
+	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	in, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return Unpack(f, in.Size(), limits)
 }

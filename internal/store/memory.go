@@ -1,0 +1,32 @@
+package store
+
+import (
+	"fmt"
+	"path/filepath"
+)
+
+// Memory is what the user's state holds about one scope.
+type Memory struct {
+	Dir     string `json:"dir"` // for whoever looks at the file
+	Trusted bool   `json:"trusted,omitempty"`
+	// HadLock makes a lock that vanishes block, rather than end all checks.
+	HadLock bool `json:"had_lock,omitempty"`
+	// Installed maps a key to the fingerprint that extlock put there. It tells
+	// the copy from before a "git pull" from one that a person edited.
+	Installed map[string]string `json:"installed,omitempty"`
+}
+
+func (s Store) memoryFile(dir string) string { return filepath.Join(s.scopeDir(dir), "memory.json") }
+
+// Recall returns what is remembered of the scope in dir.
+func (s Store) Recall(dir string) (Memory, error) {
+	var m Memory
+	if _, err := readJSON(s.memoryFile(dir), &m); err != nil {
+		return Memory{}, fmt.Errorf("cannot read %s (delete it, then run: extlock trust): %w", s.memoryFile(dir), err)
+	}
+	m.Dir = dir
+	return m, nil
+}
+
+// Remember replaces what is remembered of a scope.
+func (s Store) Remember(m Memory) error { return writeJSON(s.memoryFile(m.Dir), m) }

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/extlock/extlock/internal/tree"
+)
+
+// stagePrefix starts the name of everything temporary that extlock puts among
+// a user's files.
+const stagePrefix = ".extlock-"
+
+// A Tx is the sole right to change one scope, and a set of changes to it. They
+// are staged beside their destinations and take effect together in [Tx.Commit].
+// A process killed at any moment leaves a journal, from which the next [Store.Begin]
+// either discards the changes or finishes them.
+type Tx struct {
+	store Store
+	dir   string
+	flock *flock.Flock
+
+	mu      sync.Mutex
+	journal journal
+	roots   map[string]*os.Root
+	staged  int
+}
+
+func (s Store) journalFile(dir string) string { return filepath.Join(s.scopeDir(dir), "journal.json") }
+
+// Busy reports whether a change to the scope in dir is under way or was cut short.
+func (s Store) Busy(dir string) bool {
+	_, err := os.Stat(s.journalFile(dir))
+	return err == nil
+}
+
+// Begin waits for the scope in dir, calling waiting if another process has it,
+// and recovers from any interrupted change.
+func (s Store) Begin(ctx context.Context, dir string, waiting func()) (*Tx, error) {
+	if err := os.MkdirAll(s.scopeDir(dir), 0o700); err != nil {
+		return nil, fmt.Errorf("cannot keep extlock's state: %w", err)
+	}
+	tx := &Tx{store: s, dir: dir, flock: flock.New(filepath.Join(s.scopeDir(dir), "lock")), roots: map[string]*os.Root{}}
+	got, err := tx.flock.TryLock()
+	if err == nil && !got {
+		waiting()
+		_, err = tx.flock.TryLockContext(ctx, 20*time.Millisecond)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot get sole use of %s: %w", dir, err)
+	}
+	if err := tx.recover(); err != nil {
+		tx.release()
+		return nil, fmt.Errorf("cannot recover from an interrupted run (its journal is %s): %w", s.journalFile(dir), err)
+	}
+	return tx, nil
+}
+
+// Close discards what was not committed, and lets other processes in.
+func (tx *Tx) Close() {
+	if tx.journal.Phase == staging {
+		_ = tx.finish() // what it cannot clear stays in the journal for the next run
+	}
+	tx.release()
+}
+
+func (tx *Tx) release() {
+	for _, root := range tx.roots {
+		root.Close()
+	}
+	_ = tx.flock.Close()
+}
+
+// Replace says what becomes of whatever is in a place now.
+type Replace struct {
+	// Keep is why it has to be set aside. Empty means that it may be deleted.
+	Keep string `json:"keep,omitempty"`
+	// Carry lists paths inside it that move into the new folder.
+	Carry []string `json:"carry,omitempty"`
+}
+
+// PutTree stages a folder. It is safe to call from several goroutines.
+func (tx *Tx) PutTree(p Place, t *tree.Tree, r Replace) error {
+	return tx.stage(step{Place: p, Replace: r}, func(root *os.Root, name string) error { return writeTree(root, name, t) })
+}
+
+// PutFile stages a file, with the permissions of the one that it replaces, or
+// else with perm.
+func (tx *Tx) PutFile(p Place, data []byte, perm fs.FileMode, r Replace) error {
+	return tx.stage(step{Place: p, Replace: r, File: true}, func(root *os.Root, name string) error {
+		old, err := root.Stat(p.Rel)
+		if err != nil {
+			return createSynced(root, name, data, perm)
+		}
+		if err := createSynced(root, name, data, 0o600); err != nil {
+			return err
+		}
+		return root.Chmod(name, old.Mode().Perm())
+	})
+}
+
+// Remove stages the removal of whatever is in a place.
+func (tx *Tx) Remove(p Place, r Replace) error {
+	return tx.stage(step{Place: p, Replace: r, Remove: true}, func(*os.Root, string) error { return nil })
+}
+
+func (tx *Tx) stage(s step, write func(root *os.Root, name string) error) error {
+	root, err := tx.reserve(&s)
+	if err == nil {
+		err = write(root, s.staged())
+	}
+	if err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok {
+			err = cause.Err // its path is the staged one, which means nothing to a person
+		}
+		return fmt.Errorf("cannot write %s: %w", s.Path(), err)
+	}
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.journal.Steps = append(tx.journal.Steps, s)
+	return nil
+}
+
+// reserve names a step's files in its root's stage folder, which is in the
+// journal before it is on disk.
+func (tx *Tx) reserve(s *step) (*os.Root, error) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	j := &tx.journal
+	if j.Stages == nil {
+		j.Phase, j.Stages = staging, map[string]string{}
+	}
+	if j.Stages[s.Root] == "" {
+		j.Stages[s.Root] = stagePrefix + rand.Text()[:10]
+		if err := errors.Join(tx.record(staging), os.MkdirAll(s.Root, 0o777)); err != nil {
+			return nil, err
+		}
+	}
+	root, err := tx.root(s.Root)
+	if err != nil {
+		return nil, err
+	}
+	tx.staged++
+	s.Name = j.Stages[s.Root] + "/" + strconv.Itoa(tx.staged)
+	return root, root.MkdirAll(j.Stages[s.Root], 0o700)
+}
+
+func (tx *Tx) root(dir string) (*os.Root, error) {
+	if tx.roots[dir] == nil {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return nil, err
+		}
+		tx.roots[dir] = root
+	}
+	return tx.roots[dir], nil
+}
+
+// Commit makes every staged change, or none, and returns what it set aside.
+func (tx *Tx) Commit() ([]Aside, error) {
+	if len(tx.journal.Steps) == 0 {
+		return nil, nil
+	}
+	if err := tx.record(applying); err != nil {
+		return nil, err
+	}
+	return tx.forward()
+}
