@@ -32,6 +32,8 @@ const (
 	RuleSignerRequired     = "signer-required"
 	RuleWrongSigner        = "wrong-signer"
 	RuleSignerChanged      = "signer-changed"
+	RuleSignerReplaced     = "signer-replaced"
+	RuleNoOrigin           = "no-origin"
 )
 
 type rule struct {
@@ -167,6 +169,12 @@ var table = []rule{
 	define(RuleWrongSigner, extlock.Block, "Signed by someone else",
 		"The signature is sound, but its signer is not the one that was asked for.",
 		"Check the publisher's identity before you change the [[signer]] table.", "AST02", "MCP04"),
+	define(RuleSignerReplaced, extlock.Review, "The lock now records another signer",
+		"Someone approved a change of signer since the revision that the lock is compared with.",
+		"Confirm it with the publisher before you merge.", "AST02", "MCP04"),
+	define(RuleNoOrigin, extlock.Pass, "No known origin",
+		"Neither a lock nor an installer says where it came from, so it cannot be reinstalled, updated or compared with its source.",
+		"Add it again from its source with `extlock add`, or declare it `editable` if it is your own.", "AST09"),
 	define(RuleSignerChanged, extlock.Block, "The signer changed",
 		"A new signer, or none, is what a stolen publishing token looks like.",
 		"Once you have confirmed it, run `extlock update NAME --signer WHO` (`none` for no signature).", "AST02", "MCP04"),

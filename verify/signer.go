@@ -40,11 +40,9 @@ func (j *judge) sound(sig extlock.Signature) bool {
 	switch {
 	case sig.Status == extlock.Invalid:
 		for _, c := range sig.Differs {
-			j.raise(RuleSignatureInvalid, c.Path, "%s since it was signed", c.Type)
+			j.raise(RuleSignatureInvalid, c.Path, "%s", describe(c, string(c.Type)+" since it was signed"))
 		}
-		if len(sig.Differs) == 0 {
-			j.raise(RuleSignatureInvalid, "", "%s", sig.Reason)
-		}
+		j.raise(RuleSignatureInvalid, "", "%s", sig.Reason)
 		return false
 	case sig.Unchecked:
 		j.raise(RuleUnchecked, "", "%s", sig.Reason)

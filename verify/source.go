@@ -2,10 +2,39 @@ package verify
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
 )
+
+// DecideSource judges a source by its name alone, so that nothing is asked of
+// one that policy rules out. A pass says only that it is worth fetching.
+func DecideSource(source string, p Policy) Decision {
+	have := segments(source)
+	// An allowed pattern may go on into a folder or a version, not known yet.
+	widen := func(pattern string) string {
+		want := segments(pattern)
+		want = want[:min(len(want), len(have))]
+		last, name := want[len(want)-1], have[len(want)-1]
+		if strings.HasPrefix(last, name+"@") || strings.HasPrefix(last, name+"==") {
+			want[len(want)-1] = name
+		}
+		return strings.Join(want, "/")
+	}
+	j := judge{policy: Policy{DenySources: p.DenySources}}
+	for _, list := range p.AllowSources {
+		wide := make([]string, len(list))
+		for i, pattern := range list {
+			wide[i] = widen(pattern)
+		}
+		j.policy.AllowSources = append(j.policy.AllowSources, wide)
+	}
+	if source != "" {
+		j.allow(extlock.Pin{Source: source})
+	}
+	return j.decision(extlock.Unlocked)
+}
 
 // source applies the rules about where an extension came from.
 func (j *judge) source() {

@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// audit writes the summary, then each host's extensions, worst first.
+func (t *term) audit(r *Report) {
+	if !t.style.Quiet {
+		t.inventory(r)
+	}
+	sections := map[string][]*family{}
+	for _, f := range group(r.Extensions) {
+		title := hostsTitle(f.Hosts) + ", " + string(f.Scope)
+		sections[title] = append(sections[title], f)
+	}
+	for _, list := range sections {
+		slices.SortStableFunc(list, func(a, b *family) int { return b.verdict().Compare(a.verdict()) })
+	}
+	titles := slices.SortedFunc(maps.Keys(sections), func(a, b string) int {
+		return cmp.Or(sections[b][0].verdict().Compare(sections[a][0].verdict()), strings.Compare(a, b))
+	})
+	for _, title := range titles {
+		if !t.style.Quiet || sections[title][0].verdict() != extlock.Pass {
+			t.line("\n%s", painted{bold, title})
+			t.section(sections[title])
+		}
+	}
+	if len(r.Notes)+len(r.Problems) > 0 && !t.style.Quiet {
+		t.line("")
+	}
+	t.rest(r)
+	if steps := adoptionSteps(r); len(steps) > 0 && !t.style.Quiet {
+		t.line("")
+		t.steps(steps)
+	}
+}
+
+// hostsTitle names the hosts of a folder, which for a shared one are many.
+func hostsTitle(hosts []string) string {
+	if len(hosts) > 3 {
+		return strings.Join(hosts[:2], " + ") + " + " + plural(len(hosts)-2, "other host")
+	}
+	return strings.Join(hosts, " + ")
+}
+
+func (t *term) inventory(r *Report) {
+	counts := map[extlock.Kind]int{}
+	for _, e := range r.Extensions {
+		counts[e.Kind]++
+	}
+	var found []string
+	for _, k := range [][2]string{{"skill", "skill"}, {"plugin", "plugin"}, {"mcp", "server"}, {"hook", "hook"}, {"prompt", "prompt"}, {"instructions", "instruction file"}} {
+		if n := counts[extlock.Kind(k[0])]; n > 0 {
+			found = append(found, plural(n, k[1]))
+		}
+	}
+	if found == nil {
+		t.line("%s No agent here loads any extension.", mark(r.Verdict))
+		return
+	}
+	t.line("%s %s", mark(r.Verdict), painted{bold, summary(r)})
+	t.line("  %s", strings.Join(found, ", "))
+}
+
+func (t *term) section(list []*family) {
+	var passing []string
+	for _, f := range list {
+		if f.verdict() != extlock.Pass || t.style.Verbose {
+			t.extension(f, t.style.Verbose)
+			continue
+		}
+		name := f.Name
+		switch {
+		case f.State != "active":
+			name += " (" + f.State + ")"
+		case f.Claim != nil && f.Claim.Reference != "":
+			name += " (from " + t.short(f.Claim.Reference) + ", says " + f.Claim.Installer + ")"
+		}
+		passing = append(passing, name)
+	}
+	if len(passing) > 0 && !t.style.Quiet {
+		t.line("%s %s", mark(extlock.Pass), t.some(passing, 8))
+	}
+}
+
+// adoptionSteps names the command that locks what is not locked yet.
+func adoptionSteps(r *Report) []Step {
+	var steps []Step
+	for _, s := range [][2]string{{string(extlock.Project), "extlock lock"}, {string(extlock.User), "extlock lock --global"}} {
+		n := 0
+		for _, e := range r.Extensions {
+			if string(e.Scope) == s[0] && e.Lock == extlock.Unlocked && e.Parent == "" && e.Kind != extlock.Instructions {
+				n++
+			}
+		}
+		if n > 0 {
+			steps = append(steps, Step{Why: "Lock " + plural(n, s[0]+" extension") + " against change", Command: s[1]})
+		}
+	}
+	return steps
+}

@@ -1,0 +1,102 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/lockfile"
+)
+
+// A Diff is what a person approves when one record replaces another, apart
+// from the files, which are an extension's Changes.
+type Diff struct {
+	Source       *Pair `json:"source,omitempty"`
+	Version      *Pair `json:"version,omitempty"`
+	Signer       *Pair `json:"signer,omitempty"`
+	Definition   *Pair `json:"definition,omitempty"`
+	Capabilities Sets  `json:"capabilities,omitzero"`
+	Waived       Sets  `json:"waived,omitzero"`
+	Packages     Sets  `json:"packages,omitzero"`
+	Tools        Sets  `json:"tools,omitzero"`
+}
+
+// A Pair is a value before and after. Either may be empty.
+type Pair struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
+
+// Sets is what a list gained and lost.
+type Sets struct {
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+}
+
+// Between compares two records of an extension.
+func Between(old, next lockfile.Entry) *Diff {
+	packageLine := func(p extlock.Package) string {
+		line, _ := p.MarshalText() // it was valid when it was locked
+		return string(line)
+	}
+	toolLine := func(t extlock.Tool) string { return string(t.Kind) + " " + t.Name + " " + t.Digest + " " + t.JSON }
+	return &Diff{
+		Source:       pair(source(old.Pin), source(next.Pin)),
+		Version:      pair(Version(old.Pin), Version(next.Pin)),
+		Signer:       pair(signers(old.Signers), signers(next.Signers)),
+		Definition:   pair(old.Definition, next.Definition),
+		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
+		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
+		Packages:     sets(old.Packages, next.Packages, packageLine),
+		Tools:        sets(old.Tools, next.Tools, toolLine),
+	}
+}
+
+func pair(old, next string) *Pair {
+	if old == next {
+		return nil
+	}
+	return &Pair{Old: old, New: next}
+}
+
+func sets[T any](old, next []T, name func(T) string) Sets {
+	only := func(in, notIn []T) (names []string) {
+		other := make(map[string]bool, len(notIn))
+		for _, v := range notIn {
+			other[name(v)] = true
+		}
+		for _, v := range in {
+			if n := name(v); !other[n] {
+				names = append(names, n)
+			}
+		}
+		slices.Sort(names)
+		return slices.Compact(names)
+	}
+	return Sets{Added: only(next, old), Removed: only(old, next)}
+}
+
+func source(p extlock.Pin) string {
+	if p.Path == "" {
+		return p.Source
+	}
+	return p.Source + "//" + p.Path
+}
+
+// Version names a pin's release for people: its version and the start of its
+// revision.
+func Version(p extlock.Pin) string {
+	revision := p.Revision
+	if keep := strings.IndexAny(revision, ":-") + 13; len(revision) > keep {
+		revision = revision[:keep]
+	}
+	return strings.TrimSpace(p.Version + " " + revision)
+}
+
+func signers(list []extlock.Signer) string {
+	names := make([]string, len(list))
+	for i, s := range list {
+		names[i] = s.String()
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,31 @@
+package report
+
+import "io"
+
+// A Format writes a report in one medium.
+type Format func(w io.Writer, r *Report, style Style) error
+
+// Style is how much a person asked to see, and how.
+type Style struct {
+	Color   bool
+	Quiet   bool // only what does not pass
+	Verbose bool // nothing folded
+	// Preview is set before a question, and Agreed after it, when the details
+	// have been read already.
+	Preview, Agreed bool
+	Version         string
+}
+
+// FormatNames lists the values of --format.
+var FormatNames = []string{"text", "json"}
+
+// FormatNamed returns a format, or nil.
+func FormatNamed(name string) Format {
+	switch name {
+	case "text":
+		return Text
+	case "json":
+		return JSON
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// A term writes lines for a person. Every argument of a line is made visible,
+// so only format strings and painted values can hold an escape sequence.
+type term struct {
+	out       *bufio.Writer
+	style     Style
+	dir, home string
+}
+
+func newTerm(w io.Writer, r *Report, style Style) *term {
+	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home}
+}
+
+type color string
+
+const (
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+	bold   color = "1"
+	faint  color = "2"
+)
+
+type painted struct {
+	color color
+	text  string
+}
+
+func (t *term) line(format string, args ...any) {
+	for i, arg := range args {
+		switch v := arg.(type) {
+		case int:
+		case painted:
+			if args[i] = Visible(v.text); t.style.Color && v.text != "" {
+				args[i] = fmt.Sprintf("\x1b[%sm%s\x1b[0m", v.color, args[i])
+			}
+		default:
+			args[i] = Visible(fmt.Sprint(v))
+		}
+	}
+	t.out.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n") //nolint:errcheck // Flush reports it
+}
+
+func tint(v extlock.Verdict, text string) painted {
+	switch v {
+	case extlock.Block:
+		return painted{red, text}
+	case extlock.Pass:
+		return painted{green, text}
+	}
+	return painted{yellow, text}
+}
+
+func mark(v extlock.Verdict) painted {
+	switch v {
+	case extlock.Block:
+		return tint(v, "✗")
+	case extlock.Incomplete:
+		return tint(v, "?")
+	case extlock.Review:
+		return tint(v, "!")
+	}
+	return tint(v, "✓")
+}
+
+// short writes a path from the project or the home folder, whichever is nearer.
+func short(path, dir, home string) string {
+	best := path
+	for _, base := range [][2]string{{home, "~/"}, {dir, ""}} {
+		rel, err := filepath.Rel(base[0], path)
+		if s := base[1] + filepath.ToSlash(rel); base[0] != "" && err == nil && filepath.IsLocal(rel) && len(s) < len(best) {
+			best = s
+		}
+	}
+	return best
+}
+
+func (t *term) short(path string) string { return short(path, t.dir, t.home) }
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// clip shortens s to about n characters.
+func clip(s string, n int) string {
+	s = strings.Join(strings.Fields(s), " ")
+	if runes := []rune(s); len(runes) > n {
+		return string(runes[:n]) + "…"
+	}
+	return s
+}

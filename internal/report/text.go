@@ -1,0 +1,337 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/verify"
+)
+
+// Text writes the report for a person.
+func Text(w io.Writer, r *Report, style Style) error {
+	r = r.clean()
+	t := newTerm(w, r, style)
+	if r.Command == "audit" {
+		t.audit(r)
+		return t.out.Flush()
+	}
+	groups := group(r.Extensions)
+	// What is about to be approved is shown whole; a long list only where it matters.
+	whole := style.Verbose || r.Command == "check" || r.Command == "add" || r.Command == "scan" && len(groups) == 1
+	for _, g := range groups {
+		if !style.Agreed && (g.verdict() != extlock.Pass || !style.Quiet && (whole || g.eventful())) {
+			t.extension(g, whole)
+		}
+	}
+	t.rest(r)
+	if !style.Preview && (!style.Quiet || !r.Verdict.Allowed()) {
+		t.line("%s", summary(r))
+	}
+	return t.out.Flush()
+}
+
+// A family is an extension with its parts, and the places of its identical copies.
+type family struct {
+	Extension
+	parts  []Extension
+	copies []string
+}
+
+func group(extensions []Extension) []*family {
+	var groups []*family
+	var last *family
+	seen := map[string]*family{}
+	for _, e := range extensions {
+		if e.Parent != "" {
+			if last != nil {
+				last.parts = append(last.parts, e)
+			}
+			continue
+		}
+		id := fmt.Sprint(e.Kind, e.Name, e.Digest, e.Reference, e.Lock, e.Action, e.Scope, e.State, e.Findings, e.Changes)
+		if twin := seen[id]; twin != nil && e.Digest != "" && e.Path != "" && e.Reference != "" {
+			twin.copies, last = append(twin.copies, e.Path), nil
+			continue
+		}
+		last = &family{Extension: e}
+		groups, seen[id] = append(groups, last), last
+	}
+	return groups
+}
+
+func (f *family) verdict() extlock.Verdict {
+	v := f.Verdict
+	for _, p := range f.parts {
+		v = v.Worst(p.Verdict)
+	}
+	return v
+}
+
+// eventful reports whether something happened to it, or has to be said.
+func (f *family) eventful() bool {
+	return f.Action != "" || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)
+}
+
+// remark reports whether a finding that passes is still shown, since it says
+// what was not checked.
+func remark(j verify.Judgement) bool {
+	return j.Rule == verify.RuleNote || j.Rule == verify.RuleMutable
+}
+
+func headline(e Extension) string {
+	switch {
+	case e.Action != "":
+		return string(e.Action)
+	case e.Diff != nil:
+		return ""
+	case e.Lock == extlock.Drifted:
+		return "differs from the lock"
+	case e.Verdict == extlock.Incomplete:
+		return "not fully checked"
+	case e.Lock == extlock.Editable || e.Lock == extlock.Generated:
+		return string(e.Lock)
+	}
+	return ""
+}
+
+func (t *term) extension(f *family, whole bool) {
+	var places []string
+	for _, p := range append([]string{f.Path}, f.copies...) {
+		if p != "" {
+			places = append(places, t.short(p))
+		}
+	}
+	where := strings.Join(places, ", ")
+	if f.State != "active" && f.State != "" {
+		where += " (" + f.State + ")"
+	}
+	t.line("%s %s  %s  %s", mark(f.verdict()), painted{bold, strings.TrimSpace(string(f.Kind) + " " + f.Name)},
+		painted{faint, where}, tint(f.verdict(), headline(f.Extension)))
+	if whole {
+		t.facts(f)
+	}
+	if f.Diff != nil {
+		t.diff(f.Diff)
+	}
+	t.changes(f.Changes)
+	t.findings(f.Extension, whole, "    ")
+	for _, p := range f.parts {
+		// A part repeats what its plugin's own scan found in it.
+		p.Findings = slices.DeleteFunc(p.Findings, func(j verify.Judgement) bool {
+			return j.Verdict == extlock.Pass || slices.ContainsFunc(f.Findings, func(o verify.Judgement) bool {
+				return o.Rule == j.Rule && o.Line == j.Line && o.Message == j.Message
+			})
+		})
+		if len(p.Findings) > 0 {
+			t.line("    %s %s %s", mark(p.Verdict), p.Kind, p.Name)
+			t.findings(p, false, "      ")
+		}
+	}
+	t.waivers(f.Extension)
+	t.steps(f.Next)
+}
+
+func (t *term) field(name string, value any) {
+	if fmt.Sprint(value) != "" {
+		t.line("    %s  %s", painted{faint, fmt.Sprintf("%-11s", name)}, value)
+	}
+}
+
+// facts says what an extension is and what it can do.
+func (t *term) facts(f *family) {
+	t.field("about", clip(f.Description, 160))
+	t.field("from", strings.TrimSpace(source(f.Pin)+"  "+Version(f.Pin)))
+	if f.Claim != nil {
+		t.field("claimed", claimed(f.Claim))
+	}
+	if f.Digest == "" {
+		return
+	}
+	if f.Files > 0 && !f.Kind.Defined() {
+		t.field("fingerprint", f.Digest+"  "+plural(f.Files, "file"))
+	} else {
+		t.field("fingerprint", f.Digest)
+	}
+	t.field("definition", clip(f.Definition, 400))
+	t.field("coverage", f.Coverage)
+	if len(f.Packages) > 0 {
+		t.field("tree", plural(len(f.Packages), "package"))
+	}
+	signature := string(f.Signature.Status)
+	if len(f.Signature.Signers) > 0 {
+		signature += ", by " + signers(f.Signature.Signers)
+	}
+	if f.Signature.Registry {
+		signature += "; the registry's own signature verified"
+	}
+	t.field("signature", signature)
+	t.capabilities("can", f.Capabilities)
+	var parts []string
+	for _, p := range f.parts {
+		parts = append(parts, string(p.Kind)+" "+p.Name)
+	}
+	t.field("holds", t.some(parts, 12))
+}
+
+func claimed(c *Claim) string {
+	return strings.Join(strings.Fields(c.Reference+" "+c.Version+" (says "+c.Installer+")"), " ")
+}
+
+// capabilities writes one line for each class.
+func (t *term) capabilities(label string, list []extlock.Capability) {
+	for len(list) > 0 {
+		class := list[0].Class()
+		var subjects []string
+		for ; len(list) > 0 && list[0].Class() == class; list = list[1:] {
+			subjects = append(subjects, string(list[0]))
+		}
+		t.field(label, t.some(subjects, 12))
+		label = ""
+	}
+}
+
+// some joins the first few names, unless all were asked for.
+func (t *term) some(names []string, most int) string {
+	if len(names) <= most || t.style.Verbose {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s, and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func (t *term) diff(d *Diff) {
+	for _, p := range []struct {
+		name string
+		*Pair
+	}{{"source", d.Source}, {"version", d.Version}, {"signer", d.Signer}, {"definition", d.Definition}} {
+		if p.Pair != nil {
+			t.field(p.name, orNone(p.Old)+" → "+orNone(p.New))
+		}
+	}
+	t.field("can now", strings.Join(d.Capabilities.Added, ", "))
+	t.field("no longer", t.some(d.Capabilities.Removed, 12))
+	t.field("now waived", strings.Join(d.Waived.Added, ", "))
+	for _, s := range []struct {
+		name string
+		Sets
+	}{{"package", d.Packages}, {"tool", d.Tools}} {
+		for _, line := range s.Removed {
+			t.field(s.name, "- "+line)
+		}
+		for _, line := range s.Added {
+			t.field(s.name, "+ "+line)
+		}
+	}
+}
+
+func orNone(s string) string {
+	if s == "" {
+		return "none"
+	}
+	return s
+}
+
+func (t *term) changes(changes []extlock.Change) {
+	for _, c := range changes {
+		detail := ""
+		if c.Detail != "" {
+			detail = "(" + c.Detail + ")"
+		}
+		t.line("    %-8s  %s  %s", c.Type, c.Path, painted{faint, detail})
+	}
+}
+
+func (t *term) findings(e Extension, whole bool, indent string) {
+	folded := 0
+	for _, j := range e.Findings {
+		listed := slices.ContainsFunc(e.Changes, func(c extlock.Change) bool { return c.Path == j.Path })
+		switch {
+		case listed && slices.Contains([]string{verify.RuleDrift, verify.RuleMode, verify.RuleLineEndings, verify.RuleBytecodeCache}, j.Rule):
+		case j.Rule == verify.RuleNewCapability && e.Diff != nil:
+		case j.Verdict != extlock.Pass || remark(j) || t.style.Verbose || whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
+			t.finding(j, indent)
+		default:
+			folded++
+		}
+	}
+	if folded > 0 && whole {
+		t.line(indent+"%s", painted{faint, plural(folded, "minor finding") + " (--verbose lists them)"})
+	}
+}
+
+func (t *term) finding(j verify.Judgement, indent string) {
+	place := j.Path
+	if j.Line > 0 {
+		place += fmt.Sprintf(":%d", j.Line)
+	}
+	if place != "" {
+		place = t.short(place) + ": "
+	}
+	waived := ""
+	if j.Waiver != "" {
+		waived = "(waived: " + j.Waiver + ")"
+	}
+	t.line(indent+"%s  %s%s %s %s", tint(j.Verdict, fmt.Sprintf("%-8s", j.Severity)), place, j.Message,
+		painted{faint, "[" + j.Rule + "]"}, painted{faint, waived})
+	if j.Excerpt != "" {
+		t.line(indent+"          %s", painted{faint, j.Excerpt})
+	}
+}
+
+// waivers prints the tables that would let an extension through, when waivers
+// are all that it needs.
+func (t *term) waivers(e Extension) {
+	rules := Waivable(e)
+	if t.style.Preview || len(rules) == 0 {
+		return
+	}
+	t.line("  If you have read it and want it anyway, add to extlock.toml:")
+	for _, rule := range rules {
+		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"", rule, e.Digest)
+	}
+}
+
+// Waivable returns the rules to waive so that e is no longer blocked, or
+// nothing if waivers would not be enough.
+func Waivable(e Extension) []string {
+	var rules []string
+	for _, j := range e.Findings {
+		switch {
+		case j.Verdict != extlock.Block:
+		case !j.Waivable || e.Parent != "":
+			return nil
+		case !slices.Contains(rules, j.Rule):
+			rules = append(rules, j.Rule)
+		}
+	}
+	return rules
+}
+
+func (t *term) steps(steps []Step) {
+	width := 0
+	for _, s := range steps {
+		width = max(width, len(s.Why))
+	}
+	for _, s := range steps {
+		t.line("  %s  %s", fmt.Sprintf("%-*s", width+1, s.Why+":"), painted{bold, s.Command})
+	}
+}
+
+// rest writes what is not about one extension.
+func (t *term) rest(r *Report) {
+	for _, n := range r.Notes {
+		if n.Verdict != extlock.Pass || !t.style.Quiet {
+			t.line("%s %s", mark(n.Verdict), painted{bold, t.short(n.About)})
+			t.finding(n.Judgement, "    ")
+			t.steps(n.Next)
+		}
+	}
+	for _, p := range r.Problems {
+		t.line("%s %s  %s", mark(extlock.Incomplete), painted{bold, t.short(p.Path)}, p.Message)
+	}
+	for _, m := range r.SetAside {
+		t.line("What was in %s is kept in %s", t.short(m.From), t.short(m.To))
+	}
+}
