@@ -1,0 +1,86 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// Accept takes what is on disk as the new record, once the differences are
+// agreed to and the gate allows it.
+func (w *Workspace) Accept(ctx context.Context, names []string) (*report.Report, error) {
+	if err := w.begin(ctx, "accept"); err != nil {
+		return nil, err
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := w.choose(v.subjects, names)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.inspectAll(ctx, subjects, recording); err != nil {
+		return nil, err
+	}
+	records := map[*subject]lockfile.Entry{}
+	for _, u := range subjects {
+		if e, changed := w.rerecord(u); changed && w.allowed(u) {
+			records[u] = e
+		}
+	}
+	preview := w.report(w.newReport("accept"), subjects, v.subjects)
+	if len(records) == 0 {
+		return preview, nil
+	}
+	if err := w.opts.UI.Confirm(preview, "Accept?"); err != nil {
+		return nil, err
+	}
+	for u, e := range records {
+		u.scope.set(e)
+		u.scope.installed(e.Key, "")
+		if u.action = report.Accepted; u.entry == nil {
+			u.against(e)
+		}
+	}
+	r := w.newReport("accept")
+	if err := w.commit(r); err != nil {
+		return nil, err
+	}
+	return w.report(r, subjects, v.subjects), nil
+}
+
+// rerecord returns the entry for what is on disk, and whether it is a new one.
+func (w *Workspace) rerecord(u *subject) (lockfile.Entry, bool) {
+	if u.table == nil || u.ev.Editable || u.ev.Generated && u.entry == nil {
+		return lockfile.Entry{}, false
+	}
+	if u.entry == nil {
+		w.asCandidate(u)
+		e := w.record(u, u.Key)
+		u.diff = report.Between(lockfile.Entry{}, e)
+		return e, true
+	}
+	old := *u.entry
+	if slices.Equal(old.Files, u.table) {
+		// Only a signature that is in the folder was seen, so the lock's stands.
+		u.ev.Signature = nil
+		e := old
+		e.Waived = w.decide(u).Waived()
+		return e, !e.Equal(old)
+	}
+	w.asCandidate(u)
+	// These are no longer the source's bytes, nor those that anyone signed.
+	u.ev.Question, u.ev.Pin, u.ev.ApprovedSigners = verify.Replacement, extlock.Pin{}, []string{verify.NoSigner}
+	if old.Sourced() {
+		u.raise(verify.RuleNote, "is now known only by its bytes: install cannot fetch it, and update skips it")
+	}
+	e := w.record(u, old.Key)
+	u.diff = report.Between(old, e)
+	u.diff.Version = nil
+	return e, true
+}

@@ -1,0 +1,166 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// Add checks a reference, then declares, locks and installs it: all of what
+// was asked for, or none.
+func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report.Report, error) {
+	if err := w.begin(ctx, "add"); err != nil {
+		return nil, err
+	}
+	req, err := w.parse(want)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range hosts {
+		if err := w.knownHost(id); err != nil {
+			return nil, &UsageError{err}
+		}
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := w.resolve(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	var plan []placement
+	var shown []*subject
+	for _, u := range candidates {
+		placed, err := w.planAdd(ctx, v, u, hosts)
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range placed {
+			if slices.ContainsFunc(plan, func(o placement) bool { return o.Key == p.Key }) {
+				return nil, usagef("two of these would be installed as %s; add one of them alone, with --name", p.Path)
+			}
+			plan, shown = append(plan, p), append(shown, p.subject)
+		}
+		if placed == nil {
+			shown = append(shown, u)
+		}
+	}
+	preview := w.report(w.newReport("add"), shown, nil)
+	if !preview.Verdict.Allowed() {
+		return preview, nil
+	}
+	if err := w.opts.UI.Confirm(preview, "Add it?"); err != nil {
+		return nil, err
+	}
+	for _, p := range plan {
+		if err := w.adopt(p); err != nil {
+			return nil, err
+		}
+		p.action = report.Added
+	}
+	for _, u := range candidates {
+		w.keep(u)
+	}
+	r := w.newReport("add")
+	if err := w.commit(r); err != nil {
+		return nil, err
+	}
+	return w.report(r, shown, nil), nil
+}
+
+// planAdd finds a candidate's places, and drafts its declaration.
+func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []string) ([]placement, error) {
+	if u.files == nil {
+		return nil, nil
+	}
+	i := slices.IndexFunc(v.decls, func(d declaration) bool {
+		return d.asksFor(lockfile.Entry{Key: u.Key, Name: u.Name, Reference: u.reference, Skill: u.skill})
+	})
+	switch {
+	case len(hosts) > 0:
+	case i >= 0 && len(v.decls[i].Hosts) > 0:
+		hosts = v.decls[i].Hosts
+	default:
+		hosts = w.likelyHosts(u)
+	}
+	keys, err := w.targets(hosts, u.Key.Kind, u.Name)
+	if err != nil {
+		return nil, err
+	}
+	var placed []placement
+	for _, key := range keys {
+		p, err := w.place(ctx, v, u, key)
+		if err != nil {
+			return nil, err
+		}
+		switch disk := p.disk; {
+		case disk.entry != nil:
+			p.readd(*disk.entry, disk)
+		case !disk.ev.Absent && (disk.edited() || disk.ev.Editable):
+			p.raise(verify.RuleOccupied, "something else is there already, and it is not in the lock")
+			p.next = []report.Step{{Why: "Use another name with --name, or first", Command: "extlock remove " + shellWord(disk.Key.String()) + flags(u.scope)}}
+		}
+		placed = append(placed, p)
+	}
+	if i < 0 {
+		return placed, u.scope.setInManifest(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts}, "extension", "-")
+	}
+	all := slices.Clone(v.decls[i].Hosts)
+	if len(all) == 0 {
+		return placed, nil // its places are those that the lock has
+	}
+	for _, id := range hosts {
+		if !slices.Contains(all, id) {
+			all = append(all, id)
+		}
+	}
+	return placed, u.scope.setHosts(v.decls[i], all)
+}
+
+// readd holds a candidate against the entry that its place has already. Only
+// update and accept may change that entry's fingerprint.
+func (p placement) readd(e lockfile.Entry, disk *subject) {
+	p.compareTo(e)
+	switch {
+	case slices.ContainsFunc(p.ev.Changes, verify.IsDrift):
+	case disk.edited():
+		p.ev.Question, p.ev.Changes = verify.Installed, disk.ev.Changes
+		p.ev.Errors = append(p.ev.Errors, disk.ev.Errors...)
+	case e.Reference != "" && (e.Reference != p.reference || e.Skill != p.skill):
+		p.raise(verify.RuleOccupied, "is locked already, from %s", e.Reference)
+		p.next = []report.Step{{Why: "Change its source in extlock.toml, then", Command: "extlock update " + shellWord(e.Name) + flags(p.scope)}}
+	}
+}
+
+// likelyHosts are the hosts in use here that can take a candidate.
+func (w *Workspace) likelyHosts(u *subject) []string {
+	hosts := slices.DeleteFunc(w.machine.Detected(u.scope.kind), func(id string) bool {
+		_, err := w.machine.Target(id, u.Key.Kind, u.scope.kind, u.Name)
+		return err != nil
+	})
+	if len(hosts) == 0 {
+		return defaultHosts(u.Key.Kind)
+	}
+	return hosts
+}
+
+// adopt records a placement, and stages its files unless they are there.
+func (w *Workspace) adopt(p placement) error {
+	e := w.record(p.subject, p.Key)
+	if old := p.disk.entry; old != nil && old.Sourced() {
+		e = *old
+	}
+	p.scope.set(e)
+	p.against(e)
+	p.ev.Changes = nil
+	if !p.disk.ev.Absent {
+		return nil
+	}
+	return w.put(p.subject, store.Replace{})
+}

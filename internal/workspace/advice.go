@@ -1,0 +1,90 @@
+package workspace
+
+import (
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/verify"
+)
+
+// advice returns the commands that deal with what the gate found.
+func (w *Workspace) advice(u *subject, row report.Extension, name string) []report.Step {
+	var steps []report.Step
+	add := func(why, command string) {
+		if step := (report.Step{Why: why, Command: "extlock " + command + flags(u.scope)}); !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+	if row.Verdict != extlock.Pass && w.trustWouldHelp(u, row) {
+		return []report.Step{{Why: "Its exception in extlock.toml counts once you trust the project", Command: "extlock trust"}}
+	}
+	sourced := u.entry != nil && u.entry.Sourced()
+	for _, f := range row.Findings {
+		if f.Verdict == extlock.Pass {
+			continue
+		}
+		switch f.Rule {
+		case verify.RuleDrift:
+			switch {
+			case u.ev.Question != verify.Installed:
+				add("See the change, and approve it", "update "+name)
+			case sourced:
+				add("Keep the change", "accept "+name)
+				add("Undo it", "install --restore "+name)
+			default:
+				add("Keep the change", "accept "+name)
+				add("Set it aside", "remove "+name)
+			}
+		case verify.RuleFollowed:
+			add("Record it", "accept "+name)
+		case verify.RuleMissing:
+			if sourced {
+				add("Put it back", "install")
+			}
+			add("Forget it", "remove "+name)
+		case verify.RuleUnlocked:
+			add("Approve it", "lock")
+			add("Set it aside", "remove "+name)
+		case verify.RuleLockLost:
+			add("If the lock was removed on purpose", "trust --forget")
+		case verify.RuleLockOutdated:
+			add("Bring the lock up to date", "lock")
+		case verify.RuleLockStale:
+			add("Drop the entry", "lock --prune")
+		case verify.RuleMode, verify.RuleBytecodeCache:
+			add("Mend it", "install")
+		case verify.RuleUntrusted:
+			add("Read extlock.toml and .npmrc, then", "trust")
+		case extlock.RuleSourceChanged:
+			add("See what it has now", "update "+name)
+		case verify.RuleSignerChanged:
+			add("If the publisher confirms it", "update "+name+" --signer "+shellWord(signerName(row.Signature)))
+		case verify.RuleDeniedSource, verify.RuleDeniedDigest, verify.RuleDeniedCapability, verify.RuleReleaseAge,
+			verify.RuleSignerRequired, verify.RuleWrongSigner:
+			add("See the rules in force", "policy")
+		}
+	}
+	return steps
+}
+
+func signerName(sig extlock.Signature) string {
+	if len(sig.Signers) == 0 {
+		return verify.NoSigner
+	}
+	return sig.Signers[0].String()
+}
+
+// trustWouldHelp reports whether the lack of trust changed a result.
+func (w *Workspace) trustWouldHelp(u *subject, row report.Extension) bool {
+	if u.scope.trusted {
+		return false
+	}
+	if u.withheld() && (u.decl.Editable || u.decl.Follow && row.Lock == extlock.Drifted ||
+		slices.ContainsFunc(row.Changes, func(c extlock.Change) bool { return c.Type == extlock.Added && u.decl.Mutable.Match(c.Path, false) })) {
+		return true
+	}
+	policy := u.scope.cfg.Policy
+	policy.Waivers = slices.Concat(policy.Waivers, u.scope.cfg.Withheld)
+	return len(u.scope.cfg.Withheld) > 0 && verify.Decide(u.ev, policy, w.now).Verdict != row.Verdict
+}

@@ -1,0 +1,65 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/verify"
+)
+
+// Audit finds and scans everything that any host loads, in both scopes or with
+// --global in the user's, and compares it with the locks that exist. It writes
+// nothing, and only with online does it ask about advisories.
+func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, error) {
+	w.network.offline = !online
+	if err := w.configure(); err != nil {
+		return nil, err
+	}
+	scopes := []*scope{w.user, w.project}
+	if w.opts.Global {
+		scopes = scopes[:1]
+	}
+	r := w.newReport("audit")
+	for _, s := range scopes {
+		err := w.readLock(s, "audit")
+		// A lock that its signers did not sign counts for nothing, and the rest is still listed.
+		if refused, ok := errors.AsType[*RefusedError](err); ok {
+			r.Notes, r.Verdict = append(r.Notes, refused.Report.Notes...), r.Verdict.Worst(refused.Report.Verdict)
+		} else if err != nil {
+			return nil, err
+		}
+		if s.lockText == nil && s.memory.HadLock {
+			w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockLost, "", "was here, and is gone"),
+				report.Step{Why: "Restore it, or if it was removed on purpose", Command: "extlock trust --forget" + flags(s)})
+		}
+	}
+	v, err := w.survey(scopes...)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.inspectAll(ctx, v.subjects, scanning); err != nil {
+		return nil, err
+	}
+	for _, u := range v.subjects {
+		if kind := u.Key.Kind; (kind == extlock.Skill || kind == extlock.Plugin) && u.ev.Pin.IsZero() && u.Claim == nil && !u.ev.Editable && !u.ev.Generated {
+			u.raise(verify.RuleNoOrigin, "nothing says where it came from")
+		}
+	}
+	if online || len(w.user.cfg.OSVArchives) > 0 {
+		if err := each(ctx, w, "looking up advisories", connections, v.subjects, func(u *subject) { w.adviseInstalled(ctx, u) }); err != nil {
+			return nil, err
+		}
+	}
+	for _, n := range v.notes {
+		w.note(r, w.user, n.Host, n.Finding)
+	}
+	r.AddProblems(v.problems...)
+	return w.report(r, v.subjects, v.subjects), nil
+}
+
+// note reports a finding about a host or a lock, weighed like any other.
+func (w *Workspace) note(r *report.Report, s *scope, about string, f extlock.Finding, next ...report.Step) {
+	r.AddNotes(about, verify.Decide(verify.Evidence{Question: verify.Content, Findings: []extlock.Finding{f}}, s.cfg.Policy, w.now), next...)
+}

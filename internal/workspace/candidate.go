@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/registry"
+	"github.com/extlock/extlock/verify"
+)
+
+// A request asks a source for some of what it holds.
+type request struct {
+	ref    registry.Reference
+	skills []string // by name or folder; "*" for all
+	name   string
+	kind   extlock.Kind
+	typed  bool // by a person, and not read from the project's files
+}
+
+func (d declaration) request() request {
+	r := request{ref: d.ref, name: d.Name, kind: d.Kind}
+	if d.Skill != "" {
+		r.skills = []string{d.Skill}
+	}
+	return r
+}
+
+// clientOf lets a person name a local source anywhere, trusted project or not.
+func (w *Workspace) clientOf(req request) *registry.Client {
+	local := req.ref.Type() == extlock.SourceLocal || strings.Contains(req.ref.String(), "file://") ||
+		req.ref.Type() == registry.Marketplace && strings.Contains(req.ref.String(), "@.")
+	return w.clientFor(w.scope, w.scope.trusted || req.typed && local)
+}
+
+// blank returns a candidate of which only the request is known.
+func (w *Workspace) blank(req request) *subject {
+	u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: req.kind}, Name: cmp.Or(req.name, req.ref.String())})
+	u.ev.Question, u.reference = verify.Candidate, req.ref.String()
+	return u
+}
+
+// resolve returns the candidates that a request means now, examined. A source
+// that fails gives one that says why. Only a fault in the request is an error.
+func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error) {
+	failed := w.blank(req)
+	if d := verify.DecideSource(req.ref.Source(), w.scope.cfg.Policy); !d.Verdict.Allowed() {
+		failed.ev.Findings = []extlock.Finding{d.Findings[0].Finding}
+		return []*subject{failed}, nil
+	}
+	artifact, err := w.clientOf(req).Resolve(ctx, req.ref)
+	if errors.Is(err, registry.ErrReference) || errors.Is(err, registry.ErrAmbiguous) {
+		return nil, &UsageError{err}
+	} else if err != nil {
+		failed.fail(fetchError(err))
+		return []*subject{failed}, nil
+	}
+	picks, err := pick(artifact, req)
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]*subject, len(picks))
+	for i, p := range picks {
+		u := w.blank(req)
+		u.Key.Kind, u.ev.Kind, u.skill, u.description = p.Kind, p.Kind, p.skill, p.Description
+		u.Name = cmp.Or(req.name, p.name)
+		w.examine(ctx, u, artifact, p.Dir)
+		candidates[i] = u
+	}
+	return candidates, nil
+}
+
+// fetchError makes a refusal of what only trust would allow.
+func fetchError(err error) error {
+	if errors.Is(err, registry.ErrUntrusted) {
+		return &extlock.Refusal{Rule: verify.RuleUntrusted, Reason: err.Error()}
+	}
+	return err
+}
+
+// examine takes one bundle out of an artifact, and gathers its evidence.
+func (w *Workspace) examine(ctx context.Context, u *subject, a *registry.Artifact, dir string) {
+	u.ev.Published = a.Published
+	for _, p := range a.Problems {
+		u.fail(errors.New(p.Message))
+	}
+	if a.HeldBack != "" {
+		u.raise(verify.RuleNote, "version %s was held back: it is newer than min_release_age allows", a.HeldBack)
+	}
+	if err := w.cut(ctx, u, a, dir); err != nil {
+		u.fail(fetchError(err))
+		return
+	}
+	u.ev.Findings = append(u.ev.Findings, a.BundleFindings(u.files)...)
+	w.checkSignature(u, a.Attestations, u.files)
+	w.assess(ctx, u)
+	w.advise(ctx, u, a.Public, u.ev.Pin)
+}
+
+// cut gives a subject the files of one bundle, its pin and its fingerprint.
+func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, dir string) error {
+	limits := u.scope.cfg.Limits
+	files, pin, err := a.Bundle(dir)
+	if err != nil {
+		return err
+	}
+	u.ev.Pin = pin
+	folder := pin.Type == extlock.SourceLocal && pin.Revision == ""
+	if folder {
+		if files, u.ev.Changes, err = lockfile.Sweep(files, limits); err != nil {
+			return err
+		}
+	}
+	t, err := tree.From(files, limits)
+	if err == nil && folder {
+		root := filepath.Join(config.Abs(pin.Source, u.scope.dir, w.opts.Home), filepath.FromSlash(pin.Path))
+		if t, err = w.network.gitform.Apply(ctx, root, t); err == nil {
+			err = t.Check()
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return u.hold(t)
+}
+
+// hold makes t the bytes that are hashed, scanned and installed.
+func (u *subject) hold(t *tree.Tree) (err error) {
+	if u.table, err = lockfile.Hash(t, u.scope.cfg.Limits); err == nil {
+		u.files, u.ev.Fingerprint = t, u.table.Fingerprint()
+	}
+	return err
+}
+
+// assess scans the files that a subject holds, and lists a plugin's parts.
+func (w *Workspace) assess(ctx context.Context, u *subject) {
+	if u.parts = nil; u.Key.Kind == extlock.Plugin {
+		parts, problems := manifest.Parts(u.files)
+		for _, p := range parts {
+			u.parts = append(u.parts, host.Item{Key: extlock.Key{Kind: p.Kind, Path: p.Path}, Name: p.Name, Definition: p.Definition})
+		}
+		for _, p := range problems {
+			u.fail(fmt.Errorf("%s: %s", p.Path, p.Message))
+		}
+	}
+	w.scan(ctx, u, u.files)
+}

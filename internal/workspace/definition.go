@@ -1,0 +1,175 @@
+package workspace
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
+)
+
+// projectScripts is the folder under which a definition's scripts are listed
+// when they lie in the project.
+const projectScripts = "project"
+
+// serverFacts are what a server's or hook's definition says.
+type serverFacts struct {
+	server.Facts
+	shown    string
+	secrets  []string
+	coverage lockfile.Coverage
+}
+
+func (f serverFacts) show(row *report.Extension) {
+	row.Definition, row.Coverage, row.Runs = f.shown, string(f.coverage), f.References
+}
+
+// prefixes are the folders that a definition's fingerprint does not depend on.
+// The user's lock is read from every project, so there only home is one.
+func (w *Workspace) prefixes(s *scope) []secret.Prefix {
+	home := secret.Prefix{Path: w.opts.Home, Placeholder: "home"}
+	if s.kind == extlock.User {
+		return []secret.Prefix{home}
+	}
+	return []secret.Prefix{{Path: s.dir, Placeholder: projectScripts}, home}
+}
+
+// describe reads a subject's definition, and returns its canonical form.
+func (w *Workspace) describe(u *subject) (tree.Entry, error) {
+	masked, err := secret.MaskV1(u.Definition.Raw, w.prefixes(u.scope))
+	if err != nil {
+		return tree.Entry{}, fmt.Errorf("cannot read its definition: %w", err)
+	}
+	u.server = serverFacts{shown: string(masked.Shown)}
+	for _, literal := range masked.Secrets {
+		u.server.secrets = append(u.server.secrets, literal.Value)
+	}
+	w.mu.Lock()
+	w.secrets = append(w.secrets, u.server.secrets...)
+	w.mu.Unlock()
+	if u.Key.Kind.Defined() {
+		u.server.Facts = server.Describe(*u.Definition, masked.Secrets)
+		u.ev.Runs = u.server.Runs
+		if !u.Generated {
+			u.ev.Findings = append(u.ev.Findings, u.server.Findings...)
+		}
+		u.server.coverage = lockfile.CoverageDefinition
+	}
+	return tree.Bytes(lockfile.DefinitionPath, masked.JSON), nil
+}
+
+// definitionFiles returns a definition, and the local scripts that it runs.
+func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
+	definition, err := w.describe(u)
+	if err != nil {
+		return nil, err
+	}
+	files := map[string]tree.Entry{definition.Path: definition}
+	full := u.server.Local
+	for _, script := range u.server.Scripts {
+		path := w.scriptPath(u, script)
+		t, err := tree.Dir(path, u.scope.cfg.Limits, func(string, bool) bool { return true })
+		switch {
+		case os.IsPermission(err):
+			return nil, err
+		case err != nil || len(t.Entries()) == 0: // not there, or a folder
+			full = false
+			continue
+		}
+		e := t.Entries()[0]
+		e.Path = w.scriptName(u.scope, path)
+		files[e.Path] = e
+	}
+	if full {
+		u.server.coverage = lockfile.CoverageFull
+	}
+	return slices.Collect(maps.Values(files)), nil
+}
+
+// scriptPath is where a command finds a script, or "" if that depends on a
+// variable that only the host knows.
+func (w *Workspace) scriptPath(u *subject, script string) string {
+	known := true
+	path := os.Expand(script, func(name string) string {
+		name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(name, "env:"), ":-")
+		switch value, ok := u.Vars[name]; {
+		case ok:
+			return value
+		case name == "HOME" || name == "USERPROFILE":
+			return w.opts.Home
+		case hasFallback:
+			return fallback
+		}
+		known = false
+		return ""
+	})
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		path = filepath.Join(w.opts.Home, rest)
+	}
+	switch {
+	case !known || !filepath.IsAbs(path) && u.Dir == "":
+		return ""
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(u.Dir, path)
+}
+
+// scriptName is a script's name in a lock, which holds no absolute path.
+func (w *Workspace) scriptName(s *scope, path string) string {
+	for _, prefix := range w.prefixes(s) {
+		if rel, ok := store.Within(prefix.Path, path); ok {
+			return prefix.Placeholder + "/" + rel
+		}
+	}
+	return "elsewhere/" + filepath.Base(filepath.Dir(path)) + "/" + filepath.Base(path)
+}
+
+// describePart reads a definition that its plugin's files cover.
+func (w *Workspace) describePart(part *subject, scan bool) {
+	definition, err := w.describe(part)
+	if err == nil {
+		part.table, err = lockfile.Hash(tree.New([]tree.Entry{definition}), part.scope.cfg.Limits)
+	}
+	part.fail(err)
+	// The file may declare others too: keep only what is said of this one.
+	part.ev.Findings = slices.DeleteFunc(part.ev.Findings, func(f extlock.Finding) bool { return f.Path != "" })
+	if part.server.Local {
+		part.server.coverage = lockfile.CoverageFull
+	}
+	if scan {
+		part.ev.Capabilities = scanner.ScanDefinition(*part.Definition, scanner.Options{Kind: part.Key.Kind, Name: part.Name}).Capabilities
+	}
+}
+
+// definitionChange says which fields of a definition differ from the lock's.
+func (u *subject) definitionChange() string {
+	var old, now map[string]json.RawMessage
+	if u.entry == nil || json.Unmarshal([]byte(u.entry.Definition), &old) != nil || json.Unmarshal([]byte(u.server.shown), &now) != nil {
+		return "its definition"
+	}
+	var fields []string
+	for _, object := range []map[string]json.RawMessage{old, now} {
+		for name := range object {
+			if !reflect.DeepEqual(old[name], now[name]) {
+				fields = append(fields, name)
+			}
+		}
+	}
+	if slices.Sort(fields); len(fields) == 0 {
+		return "the value of a variable or header"
+	}
+	return "its " + strings.Join(slices.Compact(fields), ", ")
+}

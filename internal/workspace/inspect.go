@@ -1,0 +1,215 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
+	"github.com/extlock/extlock/verify"
+	"github.com/extlock/extlock/verify/signature"
+)
+
+// depth is how closely to look at what is on disk.
+type depth int
+
+const (
+	// hashing compares with the lock, and scans only what no lock vouches for.
+	hashing depth = iota
+	// scanning also scans, and checks a signature that is in the folder.
+	scanning
+	// recording is scanning of a private copy in git's form, fit to be locked.
+	recording
+)
+
+// inspect gathers the evidence about a subject on disk.
+func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
+	if u.ev.Absent || u.Key.Kind.Defined() && u.Definition == nil {
+		return
+	}
+	disk, err := w.load(u)
+	if err == nil && d == recording {
+		disk, err = w.snapshot(ctx, u, disk)
+	}
+	if err != nil {
+		u.fail(err)
+		return
+	}
+	unsafe := disk.Check()
+	if err := w.measure(u, disk, d); err != nil {
+		u.fail(errors.Join(unsafe, err))
+		return
+	}
+	u.fail(unsafe)
+	u.ev.Follows = w.follows(u)
+	litter := func(keep func(extlock.Change) bool) func(tree.Entry) bool {
+		return func(e tree.Entry) bool {
+			return slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return c.Path == e.Path && c.Type == extlock.Litter && keep(c) })
+		}
+	}
+	bytecode, inert := litter(func(c extlock.Change) bool { return c.Runs }), litter(func(c extlock.Change) bool { return !c.Runs })
+	switch {
+	case d >= scanning || u.ev.Editable || u.ev.Follows:
+		w.scan(ctx, u, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) }))
+		// The lock's signers stand for a locked copy, and drift says the rest.
+		if u.entry == nil || d == recording {
+			w.checkSignature(u, nil, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) && !inert(e) }))
+		}
+	case len(u.ev.Changes) > 0:
+		found := scanner.Scan(ctx, disk.Filter(inert), scanner.Options{Kind: u.Key.Kind, Limits: u.scope.cfg.Limits})
+		u.ev.Findings = append(u.ev.Findings, found.Findings...)
+	}
+}
+
+// load lists what belongs to a subject. A definition counts as one of its files.
+func (w *Workspace) load(u *subject) (*tree.Tree, error) {
+	var entries []tree.Entry
+	if !u.Key.Kind.Defined() {
+		disk, err := tree.Dir(u.Path, u.scope.cfg.Limits, u.skipper())
+		if errors.Is(err, fs.ErrNotExist) && u.entry != nil {
+			disk, err = tree.New(nil), nil // a link to nowhere
+		}
+		if err != nil || u.Definition == nil {
+			return disk, err
+		}
+		entries = slices.Clone(disk.Entries())
+	}
+	more, err := w.definitionFiles(u)
+	return tree.New(append(entries, more...)), err
+}
+
+// skipper leaves out what is mutable, but never a file that the lock has.
+func (u *subject) skipper() func(name string, dir bool) bool {
+	patterns := u.patterns()
+	if len(patterns) == 0 && u.Files == nil {
+		return nil
+	}
+	own := map[string]bool{}
+	for _, name := range u.Files {
+		for ; name != "." && name != "/"; name = path.Dir(name) {
+			own[name] = true
+		}
+	}
+	return func(name string, dir bool) bool {
+		switch {
+		case u.Files != nil && !own[name]:
+			return true
+		case u.entry != nil && u.entry.Files.Holds(name) || !patterns.Match(name, dir):
+			return false
+		case u.entry == nil && strings.EqualFold(name, "SKILL.md"):
+			return false
+		}
+		u.mutable = append(u.mutable, name)
+		u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleMutable, name, "is mutable, so it was not checked"))
+		return true
+	}
+}
+
+func (w *Workspace) snapshot(ctx context.Context, u *subject, disk *tree.Tree) (*tree.Tree, error) {
+	frozen, err := disk.Freeze()
+	switch {
+	case err != nil:
+		return nil, err
+	case !u.Key.Kind.Defined():
+		return w.network.gitform.Apply(ctx, u.Path, frozen)
+	}
+	// A definition's scripts are named from the project's root.
+	scripts, err := w.network.gitform.Apply(ctx, w.project.dir, frozen.Sub(projectScripts))
+	if err != nil {
+		return nil, err
+	}
+	entries := slices.Clone(frozen.Entries())
+	for i, e := range entries {
+		if script, ok := scripts.Lookup(strings.TrimPrefix(e.Path, projectScripts+"/")); ok {
+			entries[i] = script
+			entries[i].Path = e.Path
+		}
+	}
+	return tree.New(entries), nil
+}
+
+// measure takes the fingerprint, and names what differs from the lock.
+func (w *Workspace) measure(u *subject, disk *tree.Tree, d depth) (err error) {
+	limits := u.scope.cfg.Limits
+	if u.entry != nil && !u.ev.Editable {
+		opts := lockfile.CompareOptions{Windows: runtime.GOOS == "windows" && d != recording, Limits: limits}
+		u.ev.Changes, u.table, err = u.entry.Compare(disk, opts)
+	} else {
+		var clean fs.FS
+		if clean, u.ev.Changes, err = lockfile.Sweep(disk.Filter(func(e tree.Entry) bool { return !e.Special }), limits); err == nil {
+			u.table, err = lockfile.Hash(clean, limits)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	u.ev.Fingerprint = u.table.Fingerprint()
+	if u.entry != nil && len(u.ev.Changes) == 0 && !u.ev.Editable {
+		u.table = u.entry.Files // the same, and already in memory
+	}
+	for i, c := range u.ev.Changes {
+		if c.Path == lockfile.DefinitionPath {
+			u.ev.Changes[i].Path, u.ev.Changes[i].Detail = filepath.Base(u.Path), u.definitionChange()
+		}
+	}
+	return nil
+}
+
+// follows reports whether a host may have replaced a plugin, and its record
+// still names the source that was locked.
+func (w *Workspace) follows(u *subject) bool {
+	return u.decl != nil && u.decl.Follow && u.scope.cfg.Exceptions && u.Key.Kind == extlock.Plugin &&
+		u.entry != nil && slices.ContainsFunc(u.ev.Changes, verify.IsDrift) &&
+		u.Claim != nil && u.Claim.Reference != "" && w.claimed(u) == u.entry.Reference
+}
+
+// scan adds the findings and capabilities of a subject's files and definition.
+func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
+	opts := scanner.Options{Kind: u.Key.Kind, Name: u.Name, Limits: u.scope.cfg.Limits}
+	files = files.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath && !e.Special })
+	u.absorb(scanner.Scan(ctx, files, opts))
+	if u.Key.Kind.Defined() && u.Definition != nil {
+		u.absorb(scanner.ScanDefinition(*u.Definition, opts))
+	}
+	// A marketplace may declare parts that are in none of a plugin's files.
+	for _, part := range u.parts {
+		if part.Definition != nil && u.Definition != nil {
+			u.absorb(scanner.ScanDefinition(*part.Definition, opts))
+		}
+	}
+	u.ev.Scanned = true
+}
+
+func (u *subject) absorb(found scanner.Result) {
+	u.ev.Findings = append(u.ev.Findings, found.Findings...)
+	u.ev.Capabilities = append(u.ev.Capabilities, found.Capabilities...)
+	slices.Sort(u.ev.Capabilities)
+	u.ev.Capabilities = slices.Compact(u.ev.Capabilities)
+	for _, p := range found.Problems {
+		u.fail(fmt.Errorf("%s: %s", p.Path, p.Message))
+	}
+}
+
+func (w *Workspace) checkSignature(u *subject, attestations []extlock.Attestation, files fs.FS) {
+	sig := signature.Check(w.withRoot(u.scope.cfg.Trust(u.ev.Pin)), attestations, files)
+	u.ev.Signature = &sig
+}
+
+// inspectAll inspects subjects on every core.
+func (w *Workspace) inspectAll(ctx context.Context, subjects []*subject, d depth) error {
+	return each(ctx, w, "checking", cores, subjects, func(u *subject) { w.inspect(ctx, u, d) })
+}
+
+// edited reports whether a copy on disk holds anything that its record does not.
+func (u *subject) edited() bool {
+	return len(u.ev.Errors) > 0 || slices.ContainsFunc(u.ev.Changes, verify.IsDrift)
+}

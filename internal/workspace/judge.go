@@ -1,0 +1,159 @@
+package workspace
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+func (w *Workspace) decide(u *subject) verify.Decision {
+	return verify.Decide(u.ev, u.scope.cfg.Policy, w.now)
+}
+
+// allowed reports whether the gate lets a subject and all its parts through.
+func (w *Workspace) allowed(u *subject) bool {
+	return !slices.ContainsFunc(w.rows(u), func(e report.Extension) bool { return !e.Verdict.Allowed() })
+}
+
+// record returns the entry that locks a subject under a key.
+func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
+	e := lockfile.Entry{
+		Key: key, Name: secret.Redact(u.Name), Reference: u.reference, Skill: u.skill, Pin: u.ev.Pin, Files: u.table,
+		Waived: w.decide(u).Waived(), Capabilities: report.Redacted(u.ev.Capabilities, u.server.secrets...),
+		Definition: u.server.shown, Coverage: u.server.coverage,
+	}
+	if u.ev.Signature != nil {
+		e.Signers = u.ev.Signature.Signers
+	}
+	return e
+}
+
+// report adds subjects to r, each with what to do next. All is every subject
+// in reach, among which a name has to be unambiguous.
+func (w *Workspace) report(r *report.Report, subjects, all []*subject) *report.Report {
+	shared := sharedNames(all)
+	for _, u := range subjects {
+		rows := w.rows(u)
+		if rows[0].Next = u.next; u.next == nil {
+			rows[0].Next = w.advice(u, rows[0], selector(u, shared))
+		}
+		r.Add(rows...)
+	}
+	return w.seal(r)
+}
+
+// rows judges a subject, and then each of its parts.
+func (w *Workspace) rows(u *subject) []report.Extension {
+	row := newRow(u.Item, u.ev, w.decide(u))
+	row.Description, row.Reference, row.Pin, row.Files = u.description, u.reference, u.ev.Pin, len(u.table)
+	row.Action, row.Diff, row.Lock = u.action, u.diff, cmp.Or(u.state, row.Lock)
+	u.server.show(&row)
+	if u.changes != nil {
+		row.Changes = u.changes
+	}
+	if e := u.entry; e != nil {
+		if row.Origin = report.Adopted; !u.ev.Pin.IsZero() {
+			row.Origin = report.Sourced
+		}
+		if u.ev.Absent {
+			row.Digest = u.ev.Record.Fingerprint
+		}
+		if !u.ev.Scanned {
+			row.Capabilities = e.Capabilities
+		}
+		if u.ev.Signature == nil && len(e.Signers) > 0 && row.Lock == extlock.Locked {
+			row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
+		}
+	}
+	rows := []report.Extension{row}
+	for _, part := range u.parts {
+		rows = append(rows, w.partRow(u, part, row))
+	}
+	return rows
+}
+
+func newRow(item host.Item, ev verify.Evidence, d verify.Decision) report.Extension {
+	row := report.Extension{
+		Kind: item.Key.Kind, Name: item.Name, Path: item.Path, Hosts: item.Hosts, Scope: item.Scope,
+		State: string(cmp.Or(item.State, host.Active)), Lock: d.Lock, Digest: ev.Fingerprint, Verdict: d.Verdict,
+		Signature: extlock.Signature{Status: extlock.Unsigned}, Capabilities: ev.Capabilities, Changes: ev.Changes, Findings: d.Findings,
+	}
+	if item.Key.Root != "" {
+		row.Key = item.Key.String()
+	}
+	if ev.Signature != nil {
+		row.Signature = *ev.Signature
+	}
+	if c := item.Claim; c != nil {
+		row.Claim = &report.Claim{Installer: c.Installer, Reference: c.Reference, Version: cmp.Or(c.Version, c.Revision)}
+	}
+	return row
+}
+
+// partRow judges a plugin's skill, server or hook by its share of the plugin's
+// evidence, so that no file is read twice.
+func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension) report.Extension {
+	dir, _ := store.Within(u.Path, item.Path)
+	if item.Key.Root == "" { // listed from files in hand, wherever they will go
+		dir, item.Hosts = item.Key.Path, u.Hosts
+		if u.Path != "" {
+			item.Path = filepath.Join(u.Path, filepath.FromSlash(dir))
+		}
+	}
+	own := func(path string) (string, bool) {
+		if rest, ok := strings.CutPrefix(path, dir+"/"); ok {
+			return rest, true
+		}
+		return path, path == dir
+	}
+	item.Scope = u.Scope
+	part := &subject{Item: item, scope: u.scope, ev: verify.Evidence{
+		Question: u.ev.Question, Kind: item.Key.Kind, Part: true, Findings: slices.Clone(item.Findings),
+		Fingerprint: u.ev.Fingerprint, // which is what a waiver names
+	}}
+	if u.ev.Record != nil && u.ev.Question == verify.Installed && parent.Lock == extlock.Locked {
+		part.ev.Fingerprint = u.ev.Record.Fingerprint
+	}
+	for _, f := range u.ev.Findings {
+		var ok bool
+		if f.Path, ok = own(f.Path); ok {
+			part.ev.Findings = append(part.ev.Findings, f)
+		}
+	}
+	for _, f := range u.table {
+		var ok bool
+		if f.Path, ok = own(f.Path); ok {
+			part.table = append(part.table, f)
+		}
+	}
+	if item.Definition != nil {
+		w.describePart(part, u.ev.Scanned)
+	}
+	row := newRow(item, part.ev, w.decide(part))
+	row.Parent, row.ParentKey, row.Lock, row.Digest = u.Name, parent.Key, parent.Lock, ""
+	if len(part.table) > 0 {
+		row.Digest = part.table.Fingerprint()
+	}
+	for _, c := range u.ev.Changes {
+		var ok bool
+		if c.Path, ok = own(c.Path); ok {
+			row.Changes = append(row.Changes, c)
+		}
+	}
+	if parent.Lock == extlock.Drifted {
+		if row.Lock = extlock.Locked; slices.ContainsFunc(row.Changes, verify.IsDrift) {
+			row.Lock, row.Verdict = extlock.Drifted, row.Verdict.Worst(parent.Verdict)
+		}
+	}
+	part.server.show(&row)
+	return row
+}

@@ -1,0 +1,165 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// LockOptions are the flags of lock.
+type LockOptions struct {
+	Check bool   // write nothing, and fail where there is something to write
+	Prune bool   // drop entries that are neither declared nor present
+	Since string // with Check: derive again each entry changed since this git revision
+}
+
+// Lock records what is declared or present and not yet locked. It never
+// alters a recorded fingerprint.
+func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report, error) {
+	if opts.Since != "" && !opts.Check {
+		return nil, usagef("--since goes with --check")
+	}
+	w.network.offline = opts.Check && opts.Since == ""
+	start := w.begin
+	if opts.Check {
+		start = w.open
+	}
+	err := start(ctx, "lock")
+	if errors.Is(err, lockfile.ErrConflict) && !opts.Check {
+		err = w.mend(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	l := locker{Workspace: w, opts: opts, survey: v, taken: map[extlock.Key]bool{}}
+	for _, step := range []func(context.Context) error{l.declared, l.present, l.since} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r := w.newReport("lock")
+	r.AddProblems(v.problems...)
+	switch s := w.scope; {
+	case opts.Check && s.lock == nil:
+		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockOutdated, "", "does not exist"),
+			report.Step{Why: "Make it", Command: "extlock lock" + flags(s)})
+	case !opts.Check:
+		if s.lock == nil {
+			s.lock = new(lockfile.Lock) // even an empty lock refuses what comes later
+		}
+		if err := w.commit(r); err != nil {
+			return nil, err
+		}
+	}
+	return w.report(r, l.shown, v.subjects), nil
+}
+
+type locker struct {
+	*Workspace
+	opts   LockOptions
+	survey *survey
+
+	shown []*subject
+	// taken are the keys that a declaration has spoken for, locked or not.
+	taken map[extlock.Key]bool
+}
+
+// write records a subject if the gate allows, or says that it would.
+func (l *locker) write(u *subject, e lockfile.Entry, what string) {
+	l.shown = append(l.shown, u)
+	switch {
+	case !l.allowed(u):
+	case l.opts.Check:
+		u.raise(verify.RuleLockOutdated, "%s", what)
+	default:
+		u.scope.set(e)
+		u.against(e)
+		u.action = report.Locked
+	}
+}
+
+// present checks what is locked, and adopts what is not.
+func (l *locker) present(ctx context.Context) error {
+	subjects := slices.DeleteFunc(lockable(l.survey.subjects), func(u *subject) bool { return l.taken[u.Key] })
+	if err := each(ctx, l.Workspace, "checking", cores, subjects, func(u *subject) {
+		if u.entry != nil || u.ev.Editable || u.ev.Generated {
+			l.inspect(ctx, u, hashing)
+			return
+		}
+		l.inspect(ctx, u, recording)
+		l.asCandidate(u)
+	}); err != nil {
+		return err
+	}
+	if err := l.checkClaims(ctx, subjects); err != nil {
+		return err
+	}
+	for _, u := range subjects {
+		switch {
+		case u.ev.Absent:
+			l.absent(u)
+		case u.entry != nil && u.ev.Editable && l.opts.Prune:
+			l.drop(u)
+		case u.entry != nil || u.ev.Editable || u.ev.Generated:
+			l.shown = append(l.shown, u)
+		default:
+			l.write(u, l.record(u, u.Key), "is here, and not in the lock")
+		}
+	}
+	return nil
+}
+
+// asCandidate readies what is on disk to be recorded.
+func (w *Workspace) asCandidate(u *subject) {
+	u.ev.Question = verify.Candidate
+	// Recording it would give another lock than a trusted machine makes.
+	if u.withheld() && !u.scope.trusted && (u.decl.Editable || slices.ContainsFunc(u.table, func(f lockfile.File) bool {
+		return u.decl.Mutable.Match(f.Path, false) && (u.entry == nil || !u.entry.Files.Holds(f.Path))
+	})) {
+		u.raise(verify.RuleUntrusted, "is declared editable or mutable, and the project is not trusted")
+	}
+	if u.decl != nil && u.decl.Follow && u.reference == "" {
+		u.reference = w.claimed(u)
+	}
+}
+
+// absent deals with an entry whose files are not here. That is as it should be
+// for a declared source, which install will fetch.
+func (l *locker) absent(u *subject) {
+	wanted := u.decl != nil && u.decl.Source != ""
+	if wanted && len(u.decl.Hosts) > 0 {
+		keys, _ := l.targets(u.decl.Hosts, u.Key.Kind, u.entry.Name) // moreHosts has reported any error
+		wanted = slices.Contains(keys, u.Key)
+	}
+	u.ev.Absent, u.ev.Fingerprint, u.state = false, u.ev.Record.Fingerprint, extlock.Missing
+	switch {
+	case wanted:
+		u.state = extlock.Locked
+	case l.opts.Prune:
+		l.drop(u)
+		return
+	default:
+		u.raise(verify.RuleLockStale, "is in the lock, but neither declared nor here")
+	}
+	l.shown = append(l.shown, u)
+}
+
+func (l *locker) drop(u *subject) {
+	l.shown = append(l.shown, u)
+	if l.opts.Check {
+		u.raise(verify.RuleLockOutdated, "would be pruned")
+		u.next = []report.Step{{Why: "Drop the entry", Command: "extlock lock --prune" + flags(u.scope)}}
+		return
+	}
+	u.scope.lock.Delete(u.entry.Key)
+	u.gone(report.Pruned)
+}

@@ -1,0 +1,116 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/store"
+)
+
+// A placement is a candidate for one place, and what is in that place now.
+type placement struct {
+	*subject
+	disk *subject
+}
+
+// place pairs a copy of a candidate with what is under a key. What is there
+// is compared with its own entry, or else with the candidate.
+func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extlock.Key) (placement, error) {
+	disk, err := w.occupant(v, key, u.Name)
+	if err != nil {
+		return placement{}, err
+	}
+	c := *u
+	c.ev.Findings, c.ev.Changes, c.ev.Errors = slices.Clone(u.ev.Findings), slices.Clone(u.ev.Changes), slices.Clone(u.ev.Errors)
+	c.Key, c.Path, c.Hosts = key, disk.Path, disk.Hosts
+	if disk.entry != nil {
+		c.Key = disk.entry.Key
+	}
+	if _, err := w.destination(&c); err != nil {
+		c.fail(err)
+	}
+	own := disk.entry
+	if own == nil {
+		disk.against(w.record(u, key))
+	}
+	w.inspect(ctx, disk, hashing)
+	disk.entry = own
+	return placement{&c, disk}, nil
+}
+
+// occupant returns a fresh subject for whatever is under a key.
+func (w *Workspace) occupant(v *survey, key extlock.Key, name string) (*subject, error) {
+	for _, u := range v.subjects {
+		if slices.Contains(u.keys(), key) {
+			c := w.newSubject(u.scope, u.Item)
+			c.parts, c.decl, c.ev.Absent, c.ev.Editable = u.parts, u.decl, u.ev.Absent, u.ev.Editable
+			if u.entry != nil {
+				c.locked(*u.entry)
+			}
+			return c, nil
+		}
+	}
+	u, err := w.at(w.scope, key, name)
+	if err != nil {
+		return nil, &UsageError{err}
+	}
+	return u, nil
+}
+
+// destination is where a subject's files may be written.
+func (w *Workspace) destination(u *subject) (store.Place, error) {
+	place, err := w.machine.Locate(u.Key, u.scope.kind)
+	if err != nil {
+		return store.Place{}, err
+	}
+	if !place.Installable {
+		return store.Place{}, fmt.Errorf("only its host puts things in %s", filepath.Dir(u.Path))
+	}
+	return u.scope.place(place.Base, w.pathOf(u.scope, u.Key))
+}
+
+// put stages a subject's files in its place.
+func (w *Workspace) put(u *subject, old store.Replace) error {
+	place, err := w.destination(u)
+	if err == nil {
+		err = w.tx.PutTree(place, u.files, old)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; nothing was changed", err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	u.scope.installed(u.Key, u.ev.Fingerprint)
+	return nil
+}
+
+// replacing says what to keep of the copy on disk when next takes its place:
+// what is mutable moves over, and anything else that is not in the lock is set aside.
+func (u *subject) replacing(next *subject) store.Replace {
+	r := store.Replace{Carry: slices.Clone(u.mutable)}
+	for _, c := range u.ev.Changes {
+		if c.Type == extlock.Litter && !c.Runs && !next.table.Holds(c.Path) {
+			r.Carry = append(r.Carry, c.Path)
+		}
+	}
+	switch {
+	case u.ev.Absent:
+	case u.edited() && !u.superseded():
+		r.Keep = "edited, and then replaced"
+	case slices.ContainsFunc(u.mutable, next.table.Holds):
+		r.Keep = "held mutable files that the new version ships"
+	case u.hasRepository():
+		r.Keep = "held a git repository"
+	}
+	return r
+}
+
+// hasRepository reports whether its folder has a .git, which no fingerprint covers.
+func (u *subject) hasRepository() bool {
+	_, err := os.Lstat(filepath.Join(u.Path, ".git"))
+	return err == nil
+}

@@ -1,0 +1,136 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// Scan gives the findings and capabilities of folders, archives or files,
+// whatever any lock says of them.
+func (w *Workspace) Scan(ctx context.Context, paths []string) (*report.Report, error) {
+	w.network.offline = true
+	if err := w.configure(); err != nil {
+		return nil, err
+	}
+	var jobs []scanJob
+	var subjects []*subject
+	for _, path := range paths {
+		found, err := w.scanJobs(w.abs(path))
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, found...)
+	}
+	for _, job := range jobs {
+		subjects = append(subjects, job.subject)
+	}
+	if err := each(ctx, w, "scanning", cores, jobs, func(job scanJob) { w.scanBundle(ctx, job) }); err != nil {
+		return nil, err
+	}
+	return w.report(w.newReport("scan"), subjects, nil), nil
+}
+
+// A scanJob is the bundle at dir in a source.
+type scanJob struct {
+	*subject
+	source *tree.Tree
+	dir    string
+	folder bool // on disk, and so may hold litter
+}
+
+// scanJobs returns the bundle at path, or else each bundle below it.
+func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
+	in, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, usagef("there is no %s", path)
+	}
+	job := func(source *tree.Tree, b manifest.Bundle) scanJob {
+		at := path
+		if in != nil && in.IsDir() {
+			at = filepath.Join(path, filepath.FromSlash(b.Dir))
+		} else if b.Dir != "." {
+			at += "!" + b.Dir
+		}
+		u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: b.Kind}, Name: cmp.Or(b.Name, filepath.Base(at)), Path: at})
+		u.ev.Question, u.description = verify.Content, b.Description
+		return scanJob{subject: u, source: source, dir: b.Dir, folder: in != nil && in.IsDir()}
+	}
+	source, err := w.openForScan(path, in, err)
+	if err != nil {
+		failed := job(nil, manifest.Bundle{Dir: ".", Kind: extlock.Skill})
+		failed.fail(err)
+		return []scanJob{failed}, nil
+	}
+	var jobs []scanJob
+	for _, b := range bundles(source, "", false) {
+		jobs = append(jobs, job(source, b))
+	}
+	// A package runs its own code, whatever skills it also ships.
+	switch name, ok := manifest.ServerPackage(source); {
+	case ok && (jobs == nil || jobs[0].dir != "."):
+		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.MCP, Name: name}))
+	case jobs == nil:
+		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.Skill}))
+	}
+	return jobs, nil
+}
+
+func (w *Workspace) openForScan(path string, in fs.FileInfo, err error) (*tree.Tree, error) {
+	if err != nil {
+		return nil, err
+	}
+	limits := w.scope.cfg.Limits
+	if in.Mode().IsRegular() {
+		// What does not unpack is left to the scanner, as a file like any other.
+		t, err := tree.Archive(path, limits)
+		if _, refused := errors.AsType[*extlock.Refusal](err); refused {
+			return nil, err
+		} else if err == nil {
+			return t.Unwrap(), nil
+		}
+	}
+	// Sizes are limited for each bundle, so that one file does not hide the findings in the others.
+	limits.BundleBytes, limits.FileBytes, limits.Entries = math.MaxInt64, math.MaxInt64, limits.Entries*10
+	return tree.Dir(path, limits, nil)
+}
+
+func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
+	u, limits := job.subject, job.scope.cfg.Limits
+	if job.source == nil {
+		return
+	}
+	files, err := job.source.Bundle(job.dir, limits)
+	if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errors.New("holds no files")
+		}
+		u.fail(err)
+		u.files = job.source.Sub(job.dir)
+		w.assess(ctx, u)
+		return
+	}
+	// The fingerprint is the one that add would give, so that a waiver fits both.
+	locked := files
+	if job.folder {
+		if clean, _, err := lockfile.Sweep(files, limits); err == nil {
+			locked, _ = tree.From(clean, limits)
+		}
+	}
+	u.fail(u.hold(locked))
+	u.files = files
+	w.assess(ctx, u)
+	u.files = nil
+}

@@ -1,0 +1,150 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/registry"
+	"github.com/extlock/extlock/verify"
+)
+
+// lockAt reads the scope's lock as a git revision has it; nil if it has none.
+func (w *Workspace) lockAt(ctx context.Context, revision string) (*lockfile.Lock, error) {
+	git := gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir}
+	commit, err := git.Output(ctx, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
+	if err != nil {
+		return nil, usagef("%q is not a commit here (a shallow clone has to fetch it first): %w", revision, err)
+	}
+	at := strings.TrimSpace(string(commit))
+	if listed, err := git.Output(ctx, "ls-tree", at, "--", config.LockName); err != nil || len(listed) == 0 {
+		return nil, err
+	}
+	data, err := git.Output(ctx, "cat-file", "blob", at+":./"+config.LockName)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := lockfile.Parse(data)
+	if err != nil {
+		return nil, usagef("the lock at %s %w", revision, err)
+	}
+	return lock, nil
+}
+
+// since takes no entry that changed on its word: it makes each again from its
+// source, or for an adopted one from the disk, and puts it through the gate.
+func (l *locker) since(ctx context.Context) error {
+	if l.opts.Since == "" {
+		return nil
+	}
+	old, err := l.lockAt(ctx, l.opts.Since)
+	if err != nil {
+		return err
+	}
+	changed := slices.DeleteFunc(slices.Clone(l.shown), func(u *subject) bool {
+		if u.entry == nil {
+			return true
+		}
+		before, ok := old.Get(u.entry.Key)
+		return ok && before.Equal(*u.entry) || !l.allowed(u)
+	})
+	return each(ctx, l.Workspace, "deriving", connections, changed, func(u *subject) {
+		before, _ := old.Get(u.entry.Key)
+		l.rederive(ctx, u, before)
+	})
+}
+
+func (l *locker) rederive(ctx context.Context, u *subject, before lockfile.Entry) {
+	e := *u.entry
+	next := l.fromLock(u)
+	switch {
+	case u.state == extlock.Missing:
+		u.raise(verify.RuleLockForged, "is new in the lock, but neither declared nor here")
+		return
+	case e.Sourced() && !e.Key.Kind.Defined():
+		l.fromSource(ctx, next)
+	case u.ev.Fingerprint == "" || u.state != "":
+		next.raise(verify.RuleLockForged, "has neither a pin nor files here, so nothing bears it out")
+	default:
+		next.Item, next.parts = u.Item, u.parts
+		l.inspect(ctx, next, recording)
+	}
+	if next.ev.Scanned && len(next.ev.Errors) == 0 {
+		l.compareClaims(next, e)
+	}
+	if len(before.Signers) > 0 && report.Between(before, e).Signer != nil {
+		next.raise(verify.RuleSignerReplaced, "has another signer than at %s, or none", l.opts.Since)
+	}
+	if next.files = nil; l.allowed(next) {
+		next.action = report.Rederived
+	} else if slices.ContainsFunc(l.decide(next).Findings, func(j verify.Judgement) bool { return j.Rule == verify.RuleLockForged }) {
+		next.next = []report.Step{{Why: "Do not merge this. To make the entry honestly, take it out and run", Command: "extlock lock" + flags(u.scope)}}
+	}
+	*u = *next
+}
+
+// fromSource checks that the reference could have given the pin, and the pin the files.
+func (l *locker) fromSource(ctx context.Context, u *subject) {
+	ref, err := registry.Parse(u.reference)
+	if err != nil {
+		u.raise(verify.RuleLockForged, "%v", err)
+		return
+	}
+	if !l.allowed(u) {
+		return
+	}
+	if u.fail(fetchError(l.client(u.scope).Confirm(ctx, ref, u.ev.Pin))); len(u.ev.Errors) == 0 {
+		l.refetch(ctx, u, true)
+	}
+	for i, err := range u.ev.Errors {
+		if r, ok := errors.AsType[*extlock.Refusal](err); ok && r.Rule == extlock.RuleSourceChanged {
+			reason := r.Reason
+			if r.Path != "" {
+				reason = "is not what " + u.ev.Pin.Source + " has at that pin"
+			}
+			u.ev.Errors[i] = &extlock.Refusal{Rule: verify.RuleLockForged, Path: r.Path, Reason: reason}
+		}
+	}
+	if u.files != nil {
+		l.assess(ctx, u)
+		confirmChoice(u)
+	}
+}
+
+// confirmChoice refuses an entry that pins another skill of the source than
+// the one that it names.
+func confirmChoice(u *subject) {
+	b, _ := manifest.Identify(u.files, ".")
+	folder := "/" + u.ev.Pin.Path
+	if u.skill != "" && u.skill != b.Name && u.ev.Pin.Path != "" && !strings.HasSuffix(folder, path.Clean("/"+u.skill)) {
+		u.raise(verify.RuleLockForged, "pins the folder %q, which is not the skill %q", u.ev.Pin.Path, u.skill)
+	}
+}
+
+// compareClaims compares the rest of what an entry says with what was found.
+func (l *locker) compareClaims(u *subject, claimed lockfile.Entry) {
+	found := l.record(u, claimed.Key)
+	d := report.Between(claimed, found)
+	for _, signer := range claimed.Signers {
+		if !slices.Contains(found.Signers, signer) {
+			u.raise(verify.RuleLockForged, "names the signer %s, who did not sign it", signer)
+		}
+	}
+	if d.Definition != nil {
+		u.raise(verify.RuleLockForged, "shows another definition than it locks")
+	}
+	if len(d.Waived.Added) > 0 {
+		u.raise(verify.RuleLockForged, "does not record the waiver of %s, so it would never expire", strings.Join(d.Waived.Added, ", "))
+	}
+	if len(d.Capabilities.Added) > 0 {
+		u.raise(verify.RuleNewCapability, "can do more than the lock shows: %s", strings.Join(d.Capabilities.Added, ", "))
+	}
+}

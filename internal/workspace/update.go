@@ -1,0 +1,207 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/registry"
+	"github.com/extlock/extlock/verify"
+)
+
+// UpdateOptions are the flags of update.
+type UpdateOptions struct {
+	DryRun  bool
+	Signers []string // approved by name, for a change of signer
+}
+
+// A renewal is one source to ask again, and the locked copies that came from it.
+type renewal struct {
+	req    request
+	decl   *declaration // set when the lock has nothing for it: its source may have changed
+	copies []*subject
+	next   *subject
+}
+
+// Update resolves references again and, once the differences are agreed to,
+// records and installs what the gate allows.
+func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptions) (*report.Report, error) {
+	start := w.begin
+	if opts.DryRun {
+		start = w.open
+	}
+	if err := start(ctx, "update"); err != nil {
+		return nil, err
+	}
+	if err := w.requireLock(); err != nil {
+		return nil, err
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := w.choose(slices.DeleteFunc(slices.Clone(v.subjects), func(u *subject) bool { return u.entry == nil }), names)
+	if err != nil {
+		return nil, err
+	}
+	renewals, err := w.renew(ctx, v, chosen)
+	if err != nil {
+		return nil, err
+	}
+	var shown []*subject
+	var plan []placement
+	for _, n := range renewals {
+		for _, old := range n.copies {
+			chosen = slices.DeleteFunc(chosen, func(u *subject) bool { return u == old })
+			p, changed, err := w.compareRenewal(ctx, v, n, old, opts)
+			if err != nil {
+				return nil, err
+			}
+			if shown = append(shown, p.subject); changed && w.allowed(p.subject) {
+				p.action, plan = report.Outdated, append(plan, p)
+			}
+		}
+	}
+	for _, u := range chosen {
+		u.ev.Absent, u.ev.Fingerprint, u.action = false, u.ev.Record.Fingerprint, report.Skipped
+		u.raise(verify.RuleNote, "was adopted, so there is no source to update it from")
+		shown = append(shown, u)
+	}
+	preview := w.report(w.newReport("update"), shown, v.subjects)
+	if opts.DryRun || len(plan) == 0 {
+		return preview, nil
+	}
+	if err := w.opts.UI.Confirm(preview, "Update?"); err != nil {
+		return nil, err
+	}
+	for _, p := range plan {
+		if err := w.replace(p); err != nil {
+			return nil, err
+		}
+	}
+	r := w.newReport("update")
+	if err := w.commit(r); err != nil {
+		return nil, err
+	}
+	return w.report(r, shown, v.subjects), nil
+}
+
+// renew resolves the sources of the chosen subjects.
+func (w *Workspace) renew(ctx context.Context, v *survey, chosen []*subject) ([]*renewal, error) {
+	var renewals []*renewal
+	orphans := slices.ContainsFunc(chosen, func(u *subject) bool { return u.decl == nil || u.decl.Source == "" })
+	for _, d := range v.decls {
+		if orphans && d.Source != "" && len(v.lockedFor(d)) == 0 {
+			renewals = append(renewals, &renewal{req: d.request(), decl: &d})
+		}
+	}
+	if err := w.resolveRenewals(ctx, renewals); err != nil {
+		return nil, err
+	}
+	// A table whose source was edited takes over the entries in its places.
+	left := slices.Clone(chosen)
+	for _, n := range renewals {
+		keys, _ := w.placesOf(v, *n.decl, n.next.Key.Kind, n.next.Name) // none, if its source failed
+		left = slices.DeleteFunc(left, func(u *subject) bool {
+			ours := slices.Contains(keys, u.entry.Key) || n.next.table == nil && n.decl.mayMean(u)
+			if ours = ours && (u.decl == nil || u.decl.Source == ""); ours {
+				n.copies = append(n.copies, u)
+			}
+			return ours
+		})
+	}
+	groups := map[string]*renewal{}
+	var same []*renewal
+	for _, u := range left {
+		e := u.entry
+		if !e.Sourced() {
+			continue
+		}
+		id := identity(u) + "\x00" + e.Name
+		if groups[id] == nil {
+			ref, err := registry.Parse(e.Reference)
+			if err != nil {
+				return nil, usagef("%s: %w", w.scope.lockPath(), err)
+			}
+			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind}}
+			if e.Skill != "" {
+				groups[id].req.skills = []string{e.Skill}
+			}
+			same = append(same, groups[id])
+		}
+		groups[id].copies = append(groups[id].copies, u)
+	}
+	return append(renewals, same...), w.resolveRenewals(ctx, same)
+}
+
+func (w *Workspace) resolveRenewals(ctx context.Context, renewals []*renewal) error {
+	return each(ctx, w, "resolving", connections, renewals, func(n *renewal) {
+		candidates, err := w.resolve(ctx, n.req)
+		if err != nil { // what was asked for is no longer in the source, which must not hold up the rest
+			candidates = []*subject{w.blank(n.req)}
+			candidates[0].fail(err)
+		}
+		n.next = candidates[0]
+	})
+}
+
+// compareRenewal sets the new candidate against one locked copy, and reports
+// whether the entry would change.
+func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, old *subject, opts UpdateOptions) (placement, bool, error) {
+	e := *old.entry
+	p, err := w.place(ctx, v, n.next, e.Key)
+	if err != nil {
+		return p, false, err
+	}
+	p.Name, p.decl = e.Name, old.decl
+	p.against(e)
+	p.ev.Question, p.ev.ApprovedSigners, p.ev.Changes = verify.Replacement, opts.Signers, nil
+	if p.table == nil {
+		p.next = []report.Step{}
+		return p, false, nil
+	}
+	next := w.record(p.subject, e.Key)
+	if !w.differs(ctx, n.req.ref, e, next) {
+		p.ev.Pin = e.Pin
+		return p, false, nil
+	}
+	p.diff, p.changes = report.Between(e, next), append([]extlock.Change{}, e.Files.Diff(next.Files)...)
+	if p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
+		for _, c := range p.disk.ev.Changes {
+			if verify.IsDrift(c) {
+				p.ev.Findings = append(p.ev.Findings, verify.Finding(verify.RuleOccupied, c.Path, string(c.Type)+" here, and the update would undo that"))
+			}
+		}
+		p.ev.Errors = append(p.ev.Errors, p.disk.ev.Errors...)
+		name := shellWord(e.Name) + flags(p.scope)
+		p.next = []report.Step{{Why: "Keep the change", Command: "extlock accept " + name}, {Why: "Set it aside, then update", Command: "extlock install --restore " + name}}
+	}
+	return p, true, nil
+}
+
+// differs reports whether an entry has to be written anew. A repository that
+// moved on without touching these files is no reason, unless the pinned commit
+// has left its history.
+func (w *Workspace) differs(ctx context.Context, ref registry.Reference, old, next lockfile.Entry) bool {
+	next.Capabilities = old.Capabilities
+	if next.Pin.Type == extlock.SourceGit && next.Pin.Revision != old.Pin.Revision && next.Reference == old.Reference {
+		moved := next
+		if moved.Pin = old.Pin; moved.Equal(old) {
+			return w.client(w.scope).Confirm(ctx, ref, old.Pin) != nil
+		}
+	}
+	return !next.Equal(old)
+}
+
+// replace records a placement in place of its entry, and stages its files.
+func (w *Workspace) replace(p placement) error {
+	p.scope.set(w.record(p.subject, p.Key))
+	p.action = report.Updated
+	w.keep(p.subject)
+	if !p.disk.ev.Absent && len(p.disk.ev.Errors) == 0 && slices.Equal(p.disk.table, p.table) {
+		return nil
+	}
+	return w.put(p.subject, p.disk.replacing(p.subject))
+}

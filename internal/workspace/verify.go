@@ -1,0 +1,44 @@
+package workspace
+
+import (
+	"context"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
+)
+
+// Verify compares the disk with the lock and the policy. With no names, that
+// is everything in the scope.
+func (w *Workspace) Verify(ctx context.Context, names []string) (*report.Report, error) {
+	w.network.offline = true
+	if err := w.open(ctx, "verify"); err != nil {
+		return nil, err
+	}
+	if err := w.requireLock(); err != nil {
+		return nil, err
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	subjects, err := w.choose(lockable(v.subjects), names)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
+		return nil, err
+	}
+	r := w.newReport("verify")
+	if len(names) == 0 {
+		r.AddProblems(v.problems...)
+	}
+	return w.report(r, subjects, v.subjects), nil
+}
+
+// lockable leaves out the instruction files that nobody asked to have locked.
+func lockable(subjects []*subject) []*subject {
+	return slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
+		return u.Key.Kind == extlock.Instructions && u.entry == nil && u.decl == nil
+	})
+}

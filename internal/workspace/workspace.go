@@ -1,0 +1,217 @@
+// Package workspace holds the use cases, one file each. It only sequences the
+// parts: it gathers evidence, hands it to the gate, and writes what the gate
+// allows.
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/store"
+)
+
+// Options are what every command is told.
+type Options struct {
+	Cwd     string // absolute
+	Home    string // absolute; empty for the one that Env names
+	Env     config.Env
+	Global  bool
+	Offline bool
+	Strict  bool
+	Trust   bool
+	Version string
+	UI      UI
+}
+
+// UI is the person at the other end, or the lack of one.
+type UI interface {
+	// Confirm shows what is about to happen, and fails unless it is agreed to.
+	Confirm(preview *report.Report, question string) error
+	// Progress is called from any goroutine as long work goes on.
+	Progress(label string, done, total int)
+	// Notice says something that is not part of the result.
+	Notice(message string)
+}
+
+// A UsageError is a request that cannot be carried out as it was put, or a
+// configuration or lock that cannot be read.
+type UsageError struct{ Err error }
+
+func (e *UsageError) Error() string { return e.Err.Error() }
+func (e *UsageError) Unwrap() error { return e.Err }
+
+func usagef(format string, args ...any) error { return &UsageError{fmt.Errorf(format, args...)} }
+
+// A Workspace is a project and a user, as one command sees them.
+type Workspace struct {
+	opts  Options
+	dirs  config.Dirs
+	store store.Store
+	now   time.Time
+	// foreign is set when the home folder is not the environment's own.
+	foreign bool
+
+	project, user *scope
+	scope         *scope // the one that the command is about
+	machine       *host.Machine
+	inUse         []string // the hosts that are set up, as of the last survey
+	tx            *store.Tx
+
+	network network
+
+	mu      sync.Mutex
+	secrets []string
+}
+
+// Open finds the scopes. Their files are read by each use case, since one that
+// writes has to wait for its turn first.
+func Open(opts Options) (*Workspace, error) {
+	own := opts.Env.Get("HOME")
+	if runtime.GOOS == "windows" {
+		own = opts.Env.Get("USERPROFILE")
+	}
+	dirsEnv := opts.Env
+	switch {
+	case opts.Home == "" && !filepath.IsAbs(own):
+		return nil, usagef("the home folder is not known: set HOME, or pass --home DIR")
+	case opts.Home == "" || opts.Home == filepath.Clean(own):
+		opts.Home = filepath.Clean(own)
+	default:
+		dirsEnv = nil
+	}
+	w := &Workspace{opts: opts, dirs: config.UserDirs(opts.Home, dirsEnv), now: time.Now(), foreign: dirsEnv == nil}
+	w.network.gitform.Env = opts.Env
+	w.store = store.Store{Cache: w.dirs.Cache, State: w.dirs.State}
+	w.user = &scope{kind: extlock.User, dir: w.dirs.Config}
+	w.project = &scope{kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs.Config)}
+	if w.scope = w.project; opts.Global {
+		w.scope = w.user
+	}
+	return w, nil
+}
+
+// hostVariable is what hosts see of the environment. With another home, this
+// machine's variables count only where they point into it.
+func (w *Workspace) hostVariable(name string) string {
+	value := w.opts.Env.Get(name)
+	if _, ok := store.Within(w.opts.Home, value); w.foreign && !ok {
+		return ""
+	}
+	return value
+}
+
+// projectRoot is the nearest folder with one of extlock's files, else the
+// repository's root, else cwd.
+func projectRoot(cwd, userConfig string) string {
+	for _, names := range [][]string{{config.ManifestName, config.LockName}, {".git"}} {
+		for dir := cwd; ; dir = filepath.Dir(dir) {
+			for _, name := range names {
+				if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && dir != userConfig {
+					return dir
+				}
+			}
+			if dir == filepath.Dir(dir) {
+				break
+			}
+		}
+	}
+	return cwd
+}
+
+// Close discards whatever was staged and not committed.
+func (w *Workspace) Close() {
+	w.network.close()
+	w.release()
+}
+
+func (w *Workspace) release() {
+	if w.tx != nil {
+		w.tx.Close()
+		w.tx = nil
+	}
+}
+
+// acquire takes the sole right to change the command's scope.
+func (w *Workspace) acquire(ctx context.Context) (err error) {
+	if w.tx == nil {
+		w.tx, err = w.store.Begin(ctx, w.scope.dir, func() { w.opts.UI.Notice("waiting for another extlock to finish") })
+	}
+	return err
+}
+
+// settle lets a command that only reads see a whole state: it waits for a
+// change that is under way, and completes one that was cut short.
+func (w *Workspace) settle(ctx context.Context) error {
+	if !w.store.Busy(w.scope.dir) {
+		return nil
+	}
+	return w.acquire(ctx)
+}
+
+func (w *Workspace) newReport(command string) *report.Report {
+	return report.New(command, w.project.dir, w.opts.Home)
+}
+
+// seal gives a report the credentials that were met while it was made.
+func (w *Workspace) seal(r *report.Report) *report.Report {
+	r.Secrets = w.secrets
+	return r
+}
+
+// flags is what a suggested command needs in order to reach a scope.
+func flags(s *scope) string {
+	if s.kind == extlock.User {
+		return " --global"
+	}
+	return ""
+}
+
+// Concurrency for work that waits on a processor, and on a service.
+var cores = runtime.GOMAXPROCS(0)
+
+const connections = 16
+
+// each calls f for every element, at most limit at a time.
+func each[T any](ctx context.Context, w *Workspace, label string, limit int, list []T, f func(T)) error {
+	var next, done atomic.Int64
+	var workers sync.WaitGroup
+	for range min(limit, len(list)) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(list)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				w.opts.UI.Progress(label, int(done.Load()), len(list))
+				f(list[i])
+				done.Add(1)
+			}
+		})
+	}
+	workers.Wait()
+	w.opts.UI.Progress(label, len(list), len(list))
+	if ctx.Err() != nil {
+		return errors.New("interrupted; nothing was changed")
+	}
+	return nil
+}
+
+// shellWord quotes a word of a suggested command, which may be an extension's
+// own text.
+func shellWord(s string) string {
+	plain := func(r rune) bool {
+		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./:@+=,#", r)
+	}
+	if s != "" && s[0] != '#' && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
