@@ -1,0 +1,214 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+// The exit codes.
+const (
+	exitBlock      = 1
+	exitUsage      = 2
+	exitIncomplete = 3
+)
+
+// An app is one run of the program: its streams, environment and global flags.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	env            config.Env
+
+	dir, home, format                                   string
+	global, offline, strict, trust, quiet, verbose, yes bool
+
+	ui   console
+	exit int
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "extlock",
+		Short: "Pin, check and verify the skills, plugins and MCP servers of AI agents",
+		Example: `  extlock audit                              see what your agents load
+  extlock add anthropics/skills --skill pdf  check, lock and install a skill
+  extlock verify                             refuse whatever differs from the lock`,
+		Version:       version(),
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	f := root.PersistentFlags()
+	f.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
+	f.BoolVarP(&a.global, "global", "g", false, "use your own scope, not the project's")
+	f.StringVar(&a.home, "home", "", "treat `DIR` as the home folder")
+	f.StringVar(&a.format, "format", "text", "output `FORMAT`: "+strings.Join(report.FormatNames, ", "))
+	f.BoolVar(&a.offline, "offline", false, "make no request")
+	f.BoolVar(&a.strict, "strict", false, "fail on review too")
+	f.BoolVar(&a.trust, "trust", false, "trust the project for this one call")
+	f.BoolVarP(&a.quiet, "quiet", "q", false, "print only what does not pass")
+	f.BoolVarP(&a.verbose, "verbose", "v", false, "fold nothing away")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand()}},
+		{"Change", []*cobra.Command{a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand()}},
+		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, c := range group.commands {
+			c.GroupID = group.title
+			root.AddCommand(c)
+		}
+	}
+	root.AddCommand(a.demoCommand(), a.versionCommand())
+	return root
+}
+
+// A failure is an error from a command's work. Any other error that cobra
+// returns is about the command line.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// execute runs one command line, and returns the exit code.
+func (a *app) execute(ctx context.Context, args []string) int {
+	a.ui.app, a.ui.interrupted = a, ctx.Done()
+	root := a.root()
+	root.SetArgs(args)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	cmd, err := root.ExecuteContextC(ctx)
+	a.ui.clear()
+	if err == nil {
+		return a.exit
+	}
+	fmt.Fprintln(a.stderr, "extlock:", report.Message(err.Error()))
+	_, failed := errors.AsType[failure](err)
+	_, usage := errors.AsType[*workspace.UsageError](err)
+	_, refused := errors.AsType[*extlock.Refusal](err)
+	switch {
+	case !failed:
+		fmt.Fprintf(a.stderr, "  See: %s --help\n", cmd.CommandPath())
+		return exitUsage
+	case usage:
+		return exitUsage
+	case refused || errors.Is(err, errDeclined):
+		return exitBlock
+	}
+	return exitIncomplete
+}
+
+func usagef(format string, args ...any) error {
+	return &workspace.UsageError{Err: fmt.Errorf(format, args...)}
+}
+
+// switched reports whether a flag is given, or its variable is true.
+func (a *app) switched(flag bool, variable string) bool {
+	on, _ := strconv.ParseBool(a.env.Get(variable))
+	return flag || on
+}
+
+func (a *app) options() (workspace.Options, error) {
+	opts := workspace.Options{
+		Env: a.env, Global: a.global, Version: version(), UI: &a.ui,
+		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
+	}
+	folder := func(flag, path string) (string, error) {
+		if in, err := os.Stat(path); err != nil || !in.IsDir() {
+			return "", usagef("%s: %s is not a folder", flag, path)
+		}
+		return path, nil
+	}
+	cwd, err := filepath.Abs(a.dir)
+	if err != nil {
+		return opts, err
+	}
+	if opts.Cwd, err = folder("-C", cwd); err == nil && a.home != "" {
+		opts.Home, err = folder("--home", config.Abs(a.home, cwd, a.env.Get("HOME")))
+	}
+	return opts, err
+}
+
+// work adapts a command that needs a workspace.
+func (a *app) work(do func(ctx context.Context, w *workspace.Workspace, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if report.FormatNamed(a.format) == nil {
+			return fmt.Errorf("--format is %q; use %s", a.format, strings.Join(report.FormatNames, ", "))
+		}
+		opts, err := a.options()
+		if err != nil {
+			return err
+		}
+		w, err := workspace.Open(opts)
+		if err == nil {
+			defer w.Close()
+			err = do(cmd.Context(), w, args)
+		}
+		if refused, ok := errors.AsType[*workspace.RefusedError](err); ok {
+			err = a.print(refused.Report)
+		}
+		if err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// reporting adapts a command whose result is a report.
+func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error)) func(*cobra.Command, []string) error {
+	return a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+		r, err := do(ctx, w, args)
+		if err != nil {
+			return err
+		}
+		w.Log(r)
+		return a.print(r)
+	})
+}
+
+// print writes a report, and takes the exit code from its verdict.
+func (a *app) print(r *report.Report) error {
+	a.ui.clear()
+	switch r.Verdict {
+	case extlock.Block:
+		a.exit = exitBlock
+	case extlock.Incomplete:
+		a.exit = exitIncomplete
+	}
+	style := a.style(a.stdout)
+	style.Agreed = a.ui.agreed
+	return report.FormatNamed(a.format)(a.stdout, r, style)
+}
+
+func (a *app) style(w io.Writer) report.Style {
+	return report.Style{Quiet: a.quiet, Verbose: a.verbose, Version: version(),
+		Color: isTerminal(w) && a.env.Get("NO_COLOR") == "" && a.env.Get("TERM") != "dumb"}
+}
+
+// show writes a result that is not a report, as text or as JSON.
+func show[T any](a *app, v T, text func(io.Writer, T) error) error {
+	switch a.format {
+	case "text":
+		return text(a.stdout, report.Redacted(v))
+	case "json":
+		return report.WriteJSON(a.stdout, v)
+	}
+	return usagef("this command's --format is text or json")
+}
+
+func (a *app) yesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "do not ask; it never overrides a block")
+}

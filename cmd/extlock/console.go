@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/extlock/extlock/internal/report"
+)
+
+var errDeclined = errors.New("nothing was changed")
+
+// A console asks, and shows progress, on stderr, and only on a terminal.
+type console struct {
+	*app
+	interrupted <-chan struct{}
+	agreed      bool // the person has seen the details already
+
+	mu      sync.Mutex
+	label   string
+	ticking *time.Timer
+	shown   bool
+	input   *bufio.Reader
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+func (c *console) interactive() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
+
+// Confirm implements [workspace.UI].
+func (c *console) Confirm(preview *report.Report, question string) error {
+	if c.yes {
+		return nil
+	}
+	c.clear()
+	style := c.style(c.stderr)
+	style.Quiet, style.Preview = false, true
+	if err := report.Text(c.stderr, preview, style); err != nil {
+		return err
+	}
+	if !c.interactive() {
+		return usagef("nothing was changed: there is no terminal to ask on; pass --yes to agree")
+	}
+	if answer := strings.ToLower(c.ask(question + " [y/N] ")); answer != "y" && answer != "yes" {
+		return errDeclined
+	}
+	c.agreed = true
+	return nil
+}
+
+// ask returns a line from the terminal; an empty one after Ctrl-C or Ctrl-D.
+func (c *console) ask(prompt string) string {
+	if c.input == nil {
+		c.input = bufio.NewReader(c.stdin)
+	}
+	fmt.Fprint(c.stderr, prompt)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := c.input.ReadString('\n')
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-answer:
+		return line
+	case <-c.interrupted:
+		fmt.Fprintln(c.stderr)
+		return ""
+	}
+}
+
+// Notice implements [workspace.UI].
+func (c *console) Notice(message string) {
+	if !c.quiet {
+		c.clear()
+		fmt.Fprintln(c.stderr, "extlock:", report.Message(message))
+	}
+}
+
+// Progress implements [workspace.UI]. Work that is over quickly shows none.
+func (c *console) Progress(label string, done, total int) {
+	const delay, interval = 300 * time.Millisecond, 100 * time.Millisecond
+	if done == total {
+		c.clear()
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.label = label; total > 1 {
+		c.label = fmt.Sprintf("%s %d/%d", label, done, total)
+	}
+	if c.ticking != nil {
+		return
+	}
+	frame := 0
+	c.ticking = time.AfterFunc(delay, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.ticking != nil && !c.quiet && isTerminal(c.stderr) && c.env.Get("TERM") != "dumb" {
+			fmt.Fprintf(c.stderr, "\r\x1b[K%c %s", `|/-\`[frame%4], c.label)
+			frame, c.shown = frame+1, true
+			c.ticking.Reset(interval)
+		}
+	})
+}
+
+// clear takes the progress line away.
+func (c *console) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ticking != nil {
+		c.ticking.Stop()
+	}
+	if c.shown {
+		fmt.Fprint(c.stderr, "\r\x1b[K")
+	}
+	c.ticking, c.shown = nil, false
+}

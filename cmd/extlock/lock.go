@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) lockCommand() *cobra.Command {
+	var opts workspace.LockOptions
+	cmd := &cobra.Command{
+		Use:   "lock",
+		Short: "Record what is declared or present, and not yet locked",
+		Long: `Locks each source in extlock.toml and adopts each extension that is already here.
+It leaves out what is blocked, mends a lock with git conflict markers, and never
+changes a recorded fingerprint: update and accept do that.`,
+		Example: `  extlock lock
+  extlock lock --global
+  extlock lock --check --since origin/main --trust`,
+		Args: cobra.NoArgs,
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
+			r, err := w.Lock(ctx, opts)
+			if err != nil || opts.Check || a.yes || !a.ui.interactive() || !w.MayWaive() ||
+				!slices.ContainsFunc(r.Extensions, func(e report.Extension) bool { return len(report.Waivable(e)) > 0 }) {
+				return r, err
+			}
+			return a.offerWaivers(ctx, w, r, opts)
+		}),
+	}
+	f := cmd.Flags()
+	f.BoolVar(&opts.Check, "check", false, "write nothing, and fail if the lock is out of date")
+	f.StringVar(&opts.Since, "since", "", "with --check, derive again each entry changed since git revision `REV`")
+	f.BoolVar(&opts.Prune, "prune", false, "drop entries that are neither declared nor present")
+	a.yesFlag(cmd)
+	return cmd
+}
+
+// offerWaivers asks once about everything that only a waiver keeps out of the lock.
+func (a *app) offerWaivers(ctx context.Context, w *workspace.Workspace, r *report.Report, opts workspace.LockOptions) (*report.Report, error) {
+	style := a.style(a.stderr)
+	style.Quiet, style.Preview = true, true
+	if err := report.Text(a.stderr, r, style); err != nil {
+		return nil, err
+	}
+	reason := a.ui.ask("To waive the findings above for 90 days, type a reason. To leave them out, press Enter: ")
+	if reason == "" {
+		a.ui.agreed = true
+		return r, nil
+	}
+	if err := w.Waive(ctx, r, reason); err != nil {
+		return nil, err
+	}
+	return w.Lock(ctx, opts)
+}

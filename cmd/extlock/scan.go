@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) scanCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "scan PATH...",
+		Short: "List the findings and capabilities of folders, archives or files",
+		Long: `A path that is a skill, a plugin or a server's package is one extension.
+Otherwise each skill and plugin below it is. Nothing is run, and no lock is read.`,
+		Example: `  extlock scan ./skills
+  extlock scan bundle.zip --format sarif`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+			return w.Scan(ctx, args)
+		}),
+	}
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) signCommand() *cobra.Command {
+	var key string
+	var lock bool
+	cmd := &cobra.Command{
+		Use:   "sign (DIR | --lock) --key FILE",
+		Short: "Sign a skill's folder or the lock",
+		Long: `A folder gets skill.oms.sig, and the lock a Sigstore bundle beside it. The key is
+cosign's or a PEM key. Its password comes from COSIGN_PASSWORD, or the terminal.`,
+		Example: `  extlock sign ./skills/release --key cosign.key
+  extlock sign --lock --key cosign.key`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+			if lock == (len(args) == 1) || !lock && args[0] == "" {
+				return usagef("name a folder, or pass --lock")
+			}
+			type result struct {
+				File string `json:"file"`
+				Key  string `json:"key"`
+			}
+			file, id, err := w.Sign(ctx, append(args, "")[0], key, a.password)
+			if err != nil || a.quiet {
+				return err
+			}
+			return show(a, result{file, id}, func(out io.Writer, r result) error {
+				_, err := fmt.Fprintf(out, "wrote %s, signed by key %s\n", report.Visible(r.File), r.Key)
+				return err
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&key, "key", "", "the private key `FILE`")
+	cmd.Flags().BoolVar(&lock, "lock", false, "sign the lock")
+	_ = cmd.MarkFlagRequired("key") // fails only for a flag that does not exist
+	return cmd
+}
+
+func (a *app) password() ([]byte, error) {
+	stdin, isFile := a.stdin.(*os.File)
+	switch password, set := a.env.Lookup("COSIGN_PASSWORD"); {
+	case set:
+		return []byte(password), nil
+	case !isFile || !a.ui.interactive():
+		return nil, errors.New("the key is encrypted, and there is no terminal to ask on; set COSIGN_PASSWORD")
+	}
+	fmt.Fprint(a.stderr, "Password for the key: ")
+	defer fmt.Fprintln(a.stderr)
+	return term.ReadPassword(int(stdin.Fd()))
+}

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) trustCommand() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Let this project's waivers and other exceptions count",
+		Long: `Until you trust it, a project's extlock.toml can only tighten the defaults, and
+its .npmrc and its local sources outside the project are not used. Read those
+files first. In CI, pass --trust to a command instead.`,
+		Example: `  extlock trust
+  extlock trust --forget`,
+		Args: cobra.NoArgs,
+		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) error {
+			dir, err := w.Trust(ctx, forget)
+			if err != nil || a.quiet {
+				return err
+			}
+			type result struct {
+				Dir     string `json:"dir"`
+				Trusted bool   `json:"trusted"`
+			}
+			return show(a, result{dir, !forget}, func(out io.Writer, r result) error {
+				verb := "trusted"
+				if forget {
+					verb = "forgot"
+				}
+				_, err := fmt.Fprintln(out, verb, report.Visible(r.Dir))
+				return err
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&forget, "forget", false, "end the trust, and forget that there was a lock here")
+	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	return cmd
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) updateCommand() *cobra.Command {
+	var opts workspace.UpdateOptions
+	cmd := &cobra.Command{
+		Use:   "update [NAME...]",
+		Short: "Resolve references again, show what changed, and ask",
+		Example: `  extlock update --dry-run
+  extlock update pdf`,
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+			return w.Update(ctx, args, opts)
+		}),
+	}
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "list what is outdated, and change nothing")
+	cmd.Flags().StringArrayVar(&opts.Signers, "signer", nil, "approve a change of signer to `WHO`, or to none")
+	a.yesFlag(cmd)
+	return cmd
+}
