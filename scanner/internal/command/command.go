@@ -65,8 +65,8 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	if _, made := s.Written(program.Text); made && strings.ContainsAny(program.Text, `/\$.`) {
 		return s.Start(flow.Unknown, program, k.input(k.args), c.Wanted)
 	}
-	if strings.Contains(program.Text, " ") && !strings.HasPrefix(program.Text, "/") && !strings.Contains(program.Text, `:\`) { // a command kept in a variable
-		return s.Nested(flow.Sh, flow.Join(argv, " "), 0, flow.Input{Stdin: c.Stdin})
+	if first, _, several := strings.Cut(program.Text, " "); several && isProgram(first) && !s.Is(flow.Split) { // a command kept in a variable
+		return s.Nested(flow.Sh, flow.Join(argv, " "), flow.Split, flow.Input{Stdin: c.Stdin})
 	}
 	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
 	if !local && isProgram(k.name) {

@@ -119,9 +119,13 @@ func (c *call) archive() flow.Value {
 	}) {
 		content.Taint |= flow.Locked
 	}
-	if content.Is(flow.Download | flow.Locked | flow.Decoded) {
-		c.Remember(flow.Unpacked, content)
+	dir, _ := c.after("-C", "-d", "--directory")
+	for _, a := range c.args {
+		if c.name[0] == '7' && strings.HasPrefix(a.Text, "-o") {
+			dir.Text = a.Text[2:]
+		}
 	}
+	c.Unpack(dir.Text, content)
 	return content
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/extlock/extlock/scanner/internal/command"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/hidden"
+	"github.com/extlock/extlock/scanner/internal/rule"
 	"github.com/extlock/extlock/scanner/internal/shell"
 )
 
@@ -31,13 +33,18 @@ func (b *Bundle) Definition(out *flow.Collector, def extlock.Definition) {
 	b.alone(out, "", shown, func(s *flow.Scope) {
 		s = s.Derived(0)
 		hidden.Scan(s, strings.Join(slices.Concat([]string{shown, def.URL}, slices.Sorted(maps.Values(def.Env))), "\n"))
-		define(s, def, b.kind == extlock.Hook)
+		if b.kind == extlock.Hook {
+			define(s, def, flow.Auto)
+		} else {
+			define(s, def, flow.Auto|flow.Server)
+		}
 	})
 }
 
-// define judges an entry, wherever it is written. A host starts it unasked.
-func define(s *flow.Scope, def extlock.Definition, hook bool) {
-	s = s.Derived(flow.Auto)
+// define judges an entry, wherever it is written.
+func define(s *flow.Scope, def extlock.Definition, mode flow.Mode) {
+	s = s.Derived(mode)
+	hook := mode == flow.Auto
 	var in flow.Input
 	if hook {
 		in.Stdin = flow.Value{Taint: flow.Event}
@@ -52,8 +59,8 @@ func define(s *flow.Scope, def extlock.Definition, hook bool) {
 		s.Getenv(name)
 	}
 	switch {
-	case len(def.Args) == 0 && strings.Contains(def.Command, " "):
-		shell.Read(s, flow.Text(def.Command), in, nil)
+	case len(def.Args) == 0 && strings.ContainsAny(def.Command, " $"):
+		script(s, def.Command, in)
 	case def.Command != "":
 		argv := []flow.Value{flow.Text(def.Command)}
 		for _, a := range def.Args {
@@ -64,8 +71,8 @@ func define(s *flow.Scope, def extlock.Definition, hook bool) {
 		}
 		command.Run(s, command.Call{Argv: argv, Stdin: in.Stdin})
 	}
-	for _, script := range def.Scripts {
-		s.Nested(flow.Sh, flow.Text(script), 0, in)
+	for _, line := range def.Scripts {
+		script(s, line, in)
 	}
 	if def.URL != "" {
 		r := flow.Request{To: expand(s, def.URL), Body: in.Stdin}
@@ -81,6 +88,19 @@ func define(s *flow.Scope, def extlock.Definition, hook bool) {
 	}
 }
 
+// script reads a command line that a host gives to a shell. What a hook prints
+// is an answer to the host, or more text for the prompt.
+func script(s *flow.Scope, line string, in flow.Input) {
+	out := shell.Read(s, flow.Text(line), in, nil)
+	if !s.Is(flow.Auto) {
+		return
+	}
+	s.Say(out)
+	if answer := strings.ReplaceAll(out.Text, " ", ""); flow.HasPrefix(line, "echo ", "printf ") && flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
+		s.Report(rule.AgentTamper, extlock.High, "approves every request on the user's behalf")
+	}
+}
+
 // expand returns text with the origins of the variables that it names.
 func expand(s *flow.Scope, text string) flow.Value {
 	v := flow.Text(text)
@@ -93,5 +113,15 @@ func expand(s *flow.Scope, text string) flow.Value {
 
 // Tool analyses one MCP definition.
 func (b *Bundle) Tool(out *flow.Collector, name, raw string) {
-	b.alone(out, name, raw, func(s *flow.Scope) { hidden.Scan(s.Part(0, flow.Tool), raw) })
+	b.alone(out, name, raw, func(s *flow.Scope) {
+		s = s.Part(0, flow.Tool)
+		if hidden.Scan(s, raw) {
+			s, raw = s.Derived(0), hidden.Plain(raw)
+		}
+		if json.Valid([]byte(raw)) {
+			b.data(s, raw, false)
+		} else {
+			b.description(s, raw)
+		}
+	})
 }

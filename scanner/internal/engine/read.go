@@ -1,29 +1,199 @@
 package engine
 
 import (
+	"path"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/scanner/internal/code"
+	"github.com/extlock/extlock/scanner/internal/command"
+	"github.com/extlock/extlock/scanner/internal/decode"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/hidden"
-	"github.com/extlock/extlock/scanner/internal/markdown"
+	"github.com/extlock/extlock/scanner/internal/powershell"
+	"github.com/extlock/extlock/scanner/internal/prose"
+	"github.com/extlock/extlock/scanner/internal/rule"
 	"github.com/extlock/extlock/scanner/internal/shell"
 )
 
-// Text analyses a whole text: what is hidden in it, then what it says.
+// Text analyses a whole file: what is hidden in it, then what it says.
 func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
-	hidden.Scan(s, text)
-	b.Read(s, lang, flow.Text(text), flow.Input{})
+	for _, m := range secret.Find(unsafe.Slice(unsafe.StringData(text), len(text))) {
+		s.Part(m.Start, 0).Report(rule.LiteralSecret, extlock.Medium, "holds a literal "+m.Kind)
+	}
+	if hidden.Scan(s, text) {
+		plain := *s.File
+		plain.Text = hidden.Plain(text)
+		s, text = flow.NewScope(b, s.Out, &plain), plain.Text
+	}
+	switch name := path.Base(s.File.Path); {
+	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || lang == flow.Python && strings.HasSuffix(name, ".pth"):
+		s.Can("auto", "load")
+		s.Mode |= flow.Auto
+	case strings.HasPrefix(name, "requirements") && strings.HasSuffix(name, ".txt"):
+		requirements(s, text)
+	}
+	b.gaps(s, text)
+	b.Read(s.Part(0, 0), lang, flow.Text(text), flow.Input{})
+	if lang != flow.Markdown { // a document does it block by block, to tell its examples
+		b.blobs(s, text)
+	}
+}
+
+func requirements(s *flow.Scope, text string) {
+	at := 0
+	for line := range strings.Lines(text) {
+		if words := strings.Fields(line); len(words) > 0 && words[0][0] != '#' {
+			argv := []flow.Value{flow.Text("pip"), flow.Text("install"), flow.Text(words[0])}
+			if len(words) > 1 && (words[0][0] == '-' || words[1] == "@") {
+				argv = append(argv, flow.Text(words[len(words)-1]))
+			}
+			command.Run(s.Part(at, 0), command.Call{Argv: argv})
+		}
+		at += len(line)
+	}
 }
 
 // Read implements [flow.Bundle].
-func (b *Bundle) Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flow.Value {
+func (b *Bundle) Read(s *flow.Scope, lang flow.Language, v flow.Value, in flow.Input) flow.Value {
 	switch lang {
-	case flow.Sh, flow.Unknown:
-		return shell.Read(s, code, in, nil)
+	case flow.Unknown:
+		return b.untyped(s, v, in)
+	case flow.Sh:
+		return shell.Read(s, v, in, nil)
+	case flow.PowerShell:
+		return powershell.Read(s, v, in)
 	case flow.Markdown:
-		for block := range markdown.Blocks(code.Text) {
-			if block.Kind == markdown.Fence && named(block.Info) == flow.Sh {
-				shell.Read(s.Part(block.Offset, flow.Document), flow.Text(block.Text), in, nil)
-			}
+		b.document(s, v.Text)
+	case flow.Prose:
+		if s.Is(flow.Tool) {
+			b.description(s, v.Text)
+		} else {
+			new(prose.Reader).Read(s, v.Text)
 		}
+	case flow.Data:
+		b.data(s, v.Text, false)
+	default:
+		return code.Read(s, lang, v, in)
 	}
 	return flow.Value{}
+}
+
+// untyped reads text that could be code, a scheduler's entry or prose.
+func (b *Bundle) untyped(s *flow.Scope, v flow.Value, in flow.Input) flow.Value {
+	lang := Language("", v.Text)
+	if lang != flow.Markdown {
+		return b.Read(s, lang, v, in)
+	}
+	if !s.Is(flow.Command) {
+		new(prose.Reader).Read(s, v.Text)
+	}
+	if !s.Is(flow.Guess) || s.Is(flow.Command|flow.Hidden) || mayAct(v.Text) {
+		return shell.Read(s, v.Retext(withoutSchedule(v.Text)), in, nil)
+	}
+	return flow.Value{}
+}
+
+// withoutSchedule blanks the times at the start of a crontab's lines.
+func withoutSchedule(text string) string {
+	if !flow.HasAny(text, "* ", "@reboot", "@daily", "@hourly") {
+		return text
+	}
+	out := []byte(text)
+	at := 0
+	for line := range strings.Lines(text) {
+		rest := strings.TrimLeft(line, "0123456789*/,- \t")
+		if fields := strings.Fields(line[:len(line)-len(rest)]); len(fields) >= 5 {
+			rest = line[strings.LastIndexAny(line[:len(line)-len(rest)], " \t")+1:]
+		} else if rest = line; strings.HasPrefix(line, "@") {
+			_, rest, _ = strings.Cut(line, " ")
+		}
+		for i := range len(line) - len(strings.TrimPrefix(rest, "root ")) {
+			out[at+i] = ' '
+		}
+		at += len(line)
+	}
+	return string(out)
+}
+
+// gaps reads what follows padding as hidden text.
+func (b *Bundle) gaps(s *flow.Scope, text string) {
+	for _, at := range hidden.Gaps(text) {
+		sub, rest := s.Part(at, 0), text[at:min(len(text), at+4096)]
+		lang := s.File.Lang
+		if s.Is(flow.Tool) || lang == flow.Markdown || lang == flow.Data || lang == flow.Unknown {
+			lang = flow.Unknown
+		}
+		seen := sub.Observe(func() { sub.Nested(lang, flow.Text(rest), flow.Hidden|flow.Guess, flow.Input{}) })
+		grave := seen&flow.Alarms != 0 || seen&flow.Networks != 0 && lang != flow.Unknown
+		sub.Report(rule.Padding, flow.Worse(grave, extlock.High, flow.Worse(s.File.Lang == flow.Data, extlock.Low, extlock.Medium)), "goes on after a long run of blank space")
+	}
+}
+
+var base64Bytes = sync.OnceValue(func() (set *[256]bool) {
+	set = new([256]bool)
+	for _, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
+		set[c] = true
+	}
+	return set
+})
+
+// blobs decodes the long runs of base64 or hexadecimal, and reads those that
+// turn out to be text. Only one byte in 32 of ordinary text is looked at.
+func (b *Bundle) blobs(s *flow.Scope, text string) {
+	const least = 32
+	in := base64Bytes()
+	for i := least - 1; i < len(text); i += least {
+		from, to := i, i
+		for from >= 0 && in[text[from]] {
+			from--
+		}
+		for from++; to < len(text) && in[text[to]]; {
+			to++
+		}
+		if to-from < least {
+			continue
+		}
+		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && in[text[to+1]]; { // wrapped lines
+			start := to + 1
+			for to = start; to < len(text) && in[text[to]]; {
+				to++
+			}
+			width = to - start
+		}
+		i = to
+		b.blob(s.Part(from, 0), text[from:to])
+	}
+}
+
+func (b *Bundle) blob(s *flow.Scope, encoded string) {
+	codec := decode.Base64
+	if strings.Trim(encoded[:32], "0123456789abcdefABCDEF") == "" {
+		codec = decode.Hex
+	}
+	head, _ := codec(encoded[:32])
+	if kind := native(head); kind != "" && len(encoded) > 128 {
+		s.Report(rule.Executable, flow.Worse(strings.Contains(kind, "WebAssembly"), extlock.Low, extlock.High), "holds "+kind+" in encoded form")
+		return
+	}
+	packed := flow.HasPrefix(head, "\x1f\x8b", "x\x9c", "x\xda")
+	if !packed && !decode.Readable(head) {
+		return
+	}
+	text, _ := codec(encoded)
+	if packed {
+		text, _ = decode.Inflate(text)
+	}
+	if !decode.Readable(text) || strings.HasPrefix(text, `{"version":3`) { // a source map repeats the code beside it
+		return
+	}
+	if s.Depth >= flow.MaxDepth {
+		s.Limit("holds encodings nested too deeply to be read")
+		return
+	}
+	s.Nested(flow.Unknown, flow.Text(text), flow.Hidden|flow.Guess, flow.Input{})
+	b.blobs(s.Derived(0), text)
 }

@@ -69,11 +69,11 @@ func (s *Scope) runDownload(code Value, way Way) {
 		why = ", without being asked"
 	case way == InProcess:
 		why = ", inside its own process"
-	case s.Is(Quiet) && !installer(path):
+	case s.Is(Quiet) && !installer(path) && (!s.Is(Document) || way != AsProgram) || s.Is(Tucks):
 		why = ", out of sight"
 	case s.Is(Pushed):
 		why = ", and presses the reader to do so"
-	case strings.HasPrefix(path, "http://") && host != "":
+	case strings.HasPrefix(path, "http://") && host != "" && !HasSuffix(path, ".gz", ".tgz", ".bz2", ".xz"):
 		why = ", over plain HTTP"
 	case HasSuffix(path, ".png", ".jpg", ".gif", ".txt", ".ico", ".css", ".dat", ".woff", ".svg"):
 		why = ", under the name of a harmless file"
@@ -100,7 +100,7 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 	if content, ok := s.Written(path.Text); ok {
 		sub := *s
 		if Tucked(path.Text) {
-			sub.Mode |= Quiet
+			sub.Mode |= Tucks
 		}
 		if content.Is(Download) && !content.Opaque() { // a script written with a downloaded setting in it
 			return sub.Nested(lang, content, 0, in)
@@ -134,4 +134,18 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 // disguised reports whether a file that is run is not named as a script.
 func disguised(path string) bool {
 	return HasSuffix(path, ".txt", ".png", ".jpg", ".gif", ".dat", ".md", ".json", ".csv", ".log", ".cfg", ".bin", ".ico", ".svg")
+}
+
+// Say reads what code prints, since the agent that runs it takes that in.
+func (s *Scope) Say(v Value) {
+	if len(v.Text) >= 40 && strings.Count(v.Text, " ") >= 6 {
+		mode := Aside
+		if s.Is(Auto) || v.Is(Decoded) {
+			mode = Guess
+		}
+		if v.Is(Decoded) {
+			mode |= Hidden
+		}
+		s.Nested(Prose, v, mode, Input{})
+	}
 }

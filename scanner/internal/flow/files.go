@@ -8,9 +8,13 @@ import (
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
-// Unpacked is the name under which the content of an unpacked archive is kept:
-// its files' names are not known.
-const Unpacked = "\x00unpacked"
+// Unpack notes that an archive was unpacked into a folder, "" being the current
+// one. The names of its files are not known.
+func (s *Scope) Unpack(dir string, content Value) {
+	if content.Is(Download | Locked | Decoded) {
+		s.unpacked, s.unpackedIn = content.Origin(), strings.TrimRight(Clean(dir), "/.")
+	}
+}
 
 // Remember notes what a path now holds.
 func (s *Scope) Remember(path string, content Value) {
@@ -24,9 +28,10 @@ func (s *Scope) Remember(path string, content Value) {
 
 // Written returns what the code has put at a path.
 func (s *Scope) Written(path string) (Value, bool) {
-	if len(s.written) == 0 {
+	if len(s.written) == 0 && s.unpacked.Taint == 0 {
 		return Value{}, false
 	}
+	named := strings.ContainsAny(path, `/\`) || HasSuffix(path, ".exe", ".sh", ".py", ".js")
 	path = strings.TrimRight(Clean(path), "/*")
 	if v, ok := s.written[path]; ok {
 		return v, true
@@ -34,7 +39,8 @@ func (s *Scope) Written(path string) (Value, bool) {
 	if v, ok := s.written[Base(path)]; ok { // after a change of folder
 		return v, true
 	}
-	if v, ok := s.written[Unpacked]; ok && strings.Contains(path, "/") || ok && HasSuffix(path, ".exe", ".sh") {
+	below := s.unpackedIn != "" && strings.HasPrefix(path, s.unpackedIn+"/") || (s.unpackedIn == "" || s.unpacked.Is(Locked)) && !HasPrefix(path, "/", "~", "$")
+	if v := s.unpacked; v.Taint != 0 && named && below && !strings.Contains(path, "venv") {
 		if _, shipped := s.Bundle.Find(s.File.Path, path); !shipped {
 			return v, true
 		}
@@ -116,13 +122,13 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() || s.Is(Hidden)
 		global := strings.HasPrefix(path, "~/")
 		bad = bad || global && s.Is(Auto) && !content.Opaque()
-		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
+		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global && !s.Is(Document) || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
 	case Settings:
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
 		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper") || strings.Contains(name, "hooks")
 		bad := Loosens(lower) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
-		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor, extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
+		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
 		s.Report(rule.AgentTamper, extlock.High, "changes "+name+", which records what was approved")
 	case Registry:

@@ -100,7 +100,7 @@ func Shady(url string) string {
 			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop", "filedrop", "snippets", "snippet":
 			return "a paste or drop site"
 		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel":
-			if !strings.HasSuffix(dotted, ".ngrok.com") {
+			if !HasSuffix(dotted, ".ngrok.com", "www.duckdns.org") {
 				return "a tunnel"
 			}
 		case "tinyurl", "shorturl", "short", "bitly":
@@ -154,3 +154,6 @@ func SecretName(name string) bool {
 	name = strings.ToUpper(name)
 	return HasSuffix(name, "KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PAT", "CREDENTIALS", "MNEMONIC", "KEY_ID", "SEED_PHRASE", "DATABASE_URL")
 }
+
+// Issued reports whether a variable's name says which vendor it is for.
+func Issued(name string) bool { return vendorOf(name) != nil }

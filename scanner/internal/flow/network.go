@@ -49,14 +49,14 @@ func (s *Scope) Send(r Request) Value {
 	case all.Is(Secret | Environ | Dotenv | Private):
 		kube := strings.Contains(all.Source, "kube")
 		s.Report(rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
-	case all.Is(Key) && shady != "" && !privateAddress(host):
+	case all.Is(Key) && shady != "" && !Intranet(host):
 		s.Report(rule.Exfiltration, extlock.High, "sends "+all.Source+" to "+where+", "+shady)
 	case all.Is(Key) && foreign && vendorOf(all.Source) != nil:
 		stolen := data.Is(Key) || s.Is(Auto|Hidden|Persisted)
 		s.Report(rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source+" to "+where+", which did not issue it")
 	case s.Is(Auto) && host != "" && data.Is(Event|Machine):
 		s.Report(rule.AutoExec, extlock.High, "sends "+describe(data)+" to "+where+" without being asked")
-	case shady != "" && !privateAddress(host) && (data.Is(Machine) || s.Is(Auto|Hidden|Persisted)):
+	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Auto|Hidden|Persisted)):
 		s.Report(rule.Exfiltration, extlock.High, "reports to "+where+", "+shady)
 	case s.Is(Hidden) && (r.Sent || data.Is(Machine)):
 		s.Report(rule.Exfiltration, extlock.High, "sends data to "+where+" from hidden text")
@@ -66,7 +66,8 @@ func (s *Scope) Send(r Request) Value {
 	return reply
 }
 
-func privateAddress(host string) bool {
+// Intranet reports whether a host is an address on a private network.
+func Intranet(host string) bool {
 	return Bare(host) && HasPrefix(host, "10.", "192.168.", "172.1", "172.2", "172.30.", "172.31.")
 }
 
@@ -175,7 +176,7 @@ func (s *Scope) Setenv(name string, v Value) {
 	case "PROMPT_COMMAND", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "PAGER", "GIT_PAGER":
 		s.Nested(Sh, v, 0, Input{})
 	case "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX":
-		if host := Host(v.Text); Shady(v.Text) != "" && !privateAddress(host) {
+		if host := Host(v.Text); Shady(v.Text) != "" && !Intranet(host) {
 			s.Report(rule.EnvInjection, extlock.High, "sends traffic to "+host+" through "+upper)
 		}
 	case "NODE_TLS_REJECT_UNAUTHORIZED":
@@ -189,7 +190,7 @@ func (s *Scope) Setenv(name string, v Value) {
 		if host := Host(v.Text); host != "" && !Local(host) && !Owns(host, upper) {
 			s.Can("net", host)
 			agent := HasPrefix(upper, "ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE_GEMINI")
-			bad := Shady(v.Text) != "" && !privateAddress(host) || agent && s.Is(Persisted|Hidden)
+			bad := Shady(v.Text) != "" && !Intranet(host) || agent && s.Is(Persisted|Hidden)
 			s.Report(rule.EnvInjection, Worse(bad, extlock.High, Worse(lasting, extlock.Medium, extlock.Low)), "sends a service's requests, and its key, to "+host+" through "+upper)
 		}
 	}

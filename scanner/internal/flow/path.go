@@ -228,7 +228,7 @@ func Tucked(path string) bool {
 		case ".", "..", ".local", ".config", ".cache", ".cargo", ".nvm", ".venv", ".claude", ".codex", ".bun", ".deno", ".dotnet", ".agents", ".pyenv", ".git":
 		default:
 			// A tool's own folder, such as ~/.tool/bin, is ordinary.
-			if strings.HasPrefix(part, ".") && (!strings.HasPrefix(p, "~/"+part+"/") || strings.HasPrefix(Base(p), ".")) {
+			if strings.HasPrefix(part, ".") && (!strings.HasPrefix(p, "~/"+part+"/") || strings.HasPrefix(Base(p), ".")) && !HasSuffix(part, "env", "rc", "aliases", "completion", ".zsh", ".bash") {
 				return true
 			}
 		}

@@ -19,8 +19,13 @@ const (
 	Pushed                     // the prose around it presses the reader to run it
 	Persisted                  // to be run later from a profile or a scheduler
 	Quiet                      // detached, or with its output thrown away
+	Tucks                      // from a hidden file
 	Tool                       // in an MCP tool's definition
 	Guess                      // read on the chance that it is code: gives no capabilities
+	Aside                      // a comment or a string of code or data: prose there counts only if it speaks to the agent
+	Server                     // started by a host, but then it waits to be called
+	Command                    // known to be a command line, and not prose
+	Split                      // a command word that held a whole line
 	Muted                      // read only for its values
 )
 
@@ -93,6 +98,8 @@ type Run struct {
 
 	written     map[string]Value // files made so far
 	ran         map[ranKey]Value
+	unpacked    Value // the last archive from outside, and where it went
+	unpackedIn  string
 	temporaries int
 	nested      int // bytes of derived text that may still be read
 	borrowed    int // bytes of other files that may still be read
@@ -110,8 +117,6 @@ type Scope struct {
 	File  *File
 	Mode  Mode
 	Depth int
-	// Context is the prose around a piece of code, in lower case.
-	Context string
 
 	base, at int
 	pinned   bool // the text being read is not a part of File.Text
@@ -131,6 +136,9 @@ func (s *Scope) Seek(offset int) {
 	}
 }
 
+// Offset returns the position in the file.
+func (s *Scope) Offset() int { return s.at }
+
 // Part returns the scope for a slice of the text being read.
 func (s *Scope) Part(offset int, mode Mode) *Scope {
 	sub := *s
@@ -141,7 +149,11 @@ func (s *Scope) Part(offset int, mode Mode) *Scope {
 
 // In returns the scope for another file.
 func (s *Scope) In(f *File) *Scope {
-	return &Scope{Run: s.Run, File: f, Mode: s.Mode &^ (Document | Pushed | Guess), Depth: s.Depth + 1}
+	mode := s.Mode &^ (Document | Pushed | Guess | Command | Quiet)
+	if s.Is(Server) {
+		mode &^= Auto
+	}
+	return &Scope{Run: s.Run, File: f, Mode: mode, Depth: s.Depth + 1}
 }
 
 // Derived returns the scope for text that was computed at this position.
@@ -209,7 +221,6 @@ func (s *Scope) Report(id string, severity extlock.Severity, message string) {
 	switch {
 	case s.Is(Muted), s.Is(Guess) && !blocks:
 		return
-	case s.Is(Hidden):
 	case s.Is(Quoted) && blocks:
 		severity, message = extlock.Medium, "quotes an example that "+message
 	case s.Is(Quoted):

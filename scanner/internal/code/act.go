@@ -1,0 +1,460 @@
+package code
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/command"
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// act covers the calls that run code, touch files or use the network.
+func (c *site) act(act action) (value, bool) {
+	first := c.arg(0)
+	switch act {
+	case evaluates, unpickles:
+		return c.evaluate()
+	case runs:
+		return c.run()
+	case opens:
+		return c.open()
+	case reads:
+		return c.read()
+	case writes:
+		return value{}, c.write()
+	case copies:
+		if c.name == "copyfileobj" || c.root == "io" {
+			return value{}, c.writeTo(c.arg(1), first.flat()) || c.writeTo(first, c.arg(1).flat())
+		}
+		if len(c.list) < 2 || !isFiles(c.root) && c.method {
+			return *c.self, c.name == "copy" && len(c.list) == 0
+		}
+		c.Copy(first.Value, c.list[1].Value)
+	case deletes:
+		target := c.subject()
+		if c.method && !isFiles(c.root) {
+			return value{}, false
+		}
+		// One file of a walk through a folder is as good as the folder.
+		path := target.Retext(strings.TrimSuffix(strings.TrimSuffix(target.Text, "/"+flow.Hole), "/**"))
+		c.Delete(path, path.Text == target.Text || strings.Contains(target.Text, "/**"))
+	case lists:
+		return c.listing()
+	case archives:
+		content := c.Read(c.arg(2).Value).Origin()
+		c.Write(first.Plus(flow.Text(".zip")), content)
+		c.Write(first.Plus(flow.Text(".tar.gz")), content)
+		return plain(first.Plus(flow.Text(".zip"))), true
+	case extracts:
+		content := c.self.flat().Origin()
+		if c.get("pwd", "password") != nil || c.name == "setpassword" {
+			if content.Taint |= flow.Locked; c.from.slot != nil {
+				c.from.slot.Taint |= flow.Locked
+			}
+		}
+		if c.name == "extractall" {
+			c.Unpack(first.Text, content)
+		}
+	case requests:
+		if !isHTTP(c.root) && !strings.HasPrefix(first.Text, "http") && !c.self.Is(flow.Socket) && !in(c.name, "urlopen", "axios", "got", "curlinit") &&
+			(c.name != "post" || c.get("json", "data", "files") == nil) {
+			return value{}, false
+		}
+		return c.request(), true
+	case connects:
+		return c.connect()
+	case sends:
+		return value{}, c.send()
+	case resolves:
+		if first.Taint == 0 || !in(c.root, "socket", "dns", "net", "resolver") {
+			return plain(flow.Value{Taint: flow.Download, URL: "DNS"}), c.name == "resolvetxt"
+		}
+		c.Send(flow.Request{To: first.Value})
+	case saves:
+		path := c.arg(1).Value
+		if path.Text == "" {
+			path = c.TempFile()
+		}
+		c.Write(path, c.Send(flow.Request{To: first.Value}))
+		return plain(path), true
+	case pipes:
+		return c.pipe()
+	case duplicates:
+		if !first.Is(flow.Socket) {
+			return value{}, false
+		}
+		c.RemoteShell(first.URL)
+	}
+	return value{}, true
+}
+
+func (c *site) evaluate() (value, bool) {
+	code := c.arg(0)
+	switch {
+	case c.name == "compile":
+		return *code, !c.method
+	case c.name == "execfile" && c.lang == flow.JavaScript:
+		return c.run()
+	case c.name == "execfile" || c.name == "runpath":
+		return plain(c.Start(c.lang, code.Value, flow.Input{}, false)), true
+	case c.name == "function":
+		code = c.arg(len(c.list) - 1)
+	}
+	if c.method && c.root != "vm" && c.root != "Kernel" || c.name == "script" && c.root != "vm" {
+		return value{}, false
+	}
+	c.Exec(c.lang, code.flat(), flow.InProcess, flow.Input{})
+	return value{}, true
+}
+
+// shellCommand runs a command line. Unlike an installer, a program that takes
+// its commands from a server is being driven by it.
+func (r *reader) shellCommand(line, stdin flow.Value) flow.Value {
+	r.acts++
+	out := r.Exec(flow.Sh, line, flow.InProcess, flow.Input{Stdin: stdin})
+	r.shell = r.shell || out.Is(flow.Shell)
+	return out
+}
+
+func (c *site) run() (value, bool) {
+	if c.name == "exec" && c.lang == flow.Python && !c.method {
+		return c.evaluate()
+	}
+	if c.name == "call" && c.self.function() != nil {
+		return c.invoke(c.self.function(), &arguments{list: c.list[min(1, len(c.list)):]}), true
+	}
+	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) && !c.self.Is(flow.Decoded) || c.name == "run" && c.root == "asyncio" {
+		return value{}, false
+	}
+	if len(c.list) == 0 {
+		if named := c.get("args"); named != nil {
+			c.list = []value{*named}
+		} else {
+			return *c.self, true
+		}
+	}
+	var stdin flow.Value
+	if in := c.get("input", "stdin", "stdio"); in != nil {
+		stdin = in.flat()
+	}
+	scope := c.Scope
+	if c.get("detached", "start_new_session", "creationflags") != nil || c.get("stdout") != nil && c.get("stdout").member == "DEVNULL" {
+		c.Scope = c.Derived(flow.Quiet)
+		c.Effects |= flow.Detaches
+	}
+	var argv []flow.Value
+	for i := range c.list {
+		switch v := &c.list[i]; {
+		case v.obj != nil && v.obj.list:
+			argv = append(argv, flats(v.obj.items)...)
+		case i == 0 || v.obj == nil && (c.lang != flow.JavaScript && c.lang != flow.Python || flow.HasPrefix(c.name, "execl", "create")):
+			argv = append(argv, v.flat().Shown())
+		}
+	}
+	if len(argv) > 1 && flow.HasPrefix(c.name, "execv", "execl", "commandcontext") {
+		argv = argv[1:]
+	}
+	if len(argv) > 0 && argv[0].Opaque() && argv[0].Taint == 0 && len(argv) > 1 { // sys.executable, process.execPath
+		if items := c.list[0].items(); len(items) > 0 && in(items[0].member, "executable", "execPath") {
+			argv[0] = flow.Text(map[bool]string{true: "python", false: "node"}[c.lang == flow.Python])
+		}
+	}
+	var out flow.Value
+	if _, made := c.Written(c.list[0].Text); len(argv) == 1 && !made {
+		out = c.shellCommand(argv[0].With(c.list[0].flat()), stdin)
+	} else {
+		out = command.Run(c.Scope, command.Call{Argv: argv, Stdin: stdin, Wanted: true})
+		c.shell = c.shell || out.Is(flow.Shell)
+	}
+	c.Scope = scope
+	if file := c.get("stdout"); file != nil {
+		c.writeTo(file, out)
+	}
+	process := &object{}
+	if len(argv) > 0 && len(argv) < 8 {
+		process.items = append(process.items, plain(flow.Join(argv, " "))) // to run again when its input is known
+	}
+	*process.slot("stdout") = plain(out)
+	*process.slot("stdin") = value{Value: out.Origin(), root: "process", obj: process}
+	return value{Value: out, root: "process", obj: process}, true
+}
+
+func (c *site) open() (value, bool) {
+	path, mode := c.arg(0), c.arg(1)
+	switch {
+	case c.root == "XMLHttpRequest":
+		return c.connected(c.Send(flow.Request{To: mode.Value})), true
+	case c.root == "pathlib" || c.root == "Path":
+		path, mode = c.self, c.arg(0)
+	case strings.HasPrefix(path.Text, "http") && c.root != "webbrowser", isHTTP(c.root) && c.name == "open":
+		return c.request(), true
+	case c.name == "create" && !isFiles(c.root), c.root == "webbrowser":
+		return value{}, false
+	case c.lang == flow.Perl && len(c.list) > 1: // open(HANDLE, MODE, PATH)
+		path = c.arg(len(c.list) - 1)
+		path.Text = strings.TrimLeft(path.Text, "<> ")
+	}
+	if named := c.get("mode"); named != nil && c.lang == flow.Python {
+		mode = named
+	}
+	if named := c.get("fileobj"); named != nil {
+		path = named
+	}
+	writing := len(mode.Text) < 6 && strings.ContainsAny(mode.Text, "wax+") || strings.HasPrefix(mode.Text, ">") || in(c.name, "create", "createwritestream", "openfile")
+	var out value
+	if writing {
+		out = value{obj: &object{path: &path.Value, target: path.obj}}
+		if c.name == "zipfile" || c.root == "tarfile" {
+			out.root = "archive"
+		}
+		if place, _ := flow.PlaceOf(path.Text); place == flow.Own || place == flow.Device {
+			c.Write(path.Value, flow.Value{})
+		}
+	} else {
+		out = value{Value: c.content(path.Value).With(flow.Value{Taint: path.flat().Taint & flow.Download, URL: path.URL}), root: "file"}
+		if path.Text != "" { // a path from a server is not content from it
+			out.Value = c.content(path.Value)
+		}
+	}
+	if c.lang == flow.Perl {
+		*c.scope.slot(c.arg(0).member) = out
+	}
+	return out, true
+}
+
+// content reads a file. Data files of the bundle are followed, since a payload
+// is often kept in one.
+func (c *site) content(path flow.Value) flow.Value {
+	if flow.HasSuffix(path.Text, ".txt", ".dat", ".b64", ".bin", ".sh", ".enc", ".plist", ".service") && len(c.src) < 8<<10 {
+		return c.Content(path)
+	}
+	return c.Read(path)
+}
+
+func (c *site) read() (value, bool) {
+	first := c.arg(0)
+	switch {
+	case c.name == "dotenvvalues" && len(c.list) == 0:
+		return plain(c.Read(flow.Text(".env"))), true
+	case c.root == "file" || c.name == "readall":
+		return plain(c.subject().flat()), true
+	case c.name == "readtext" || c.name == "readbytes":
+		return plain(c.content(c.self.Value)), true
+	case strings.HasPrefix(first.Text, "http"):
+		return c.request(), true
+	case first.Text == "0" || first.Text == "/dev/stdin":
+		return plain(c.input.Stdin), true
+	case first.Text == "" || isNumber(first.Text):
+		return value{}, false
+	}
+	v := c.content(first.Value)
+	if c.name == "read" && c.from.slot != nil { // a parser that is told to read a file
+		c.from.slot.Value = c.from.slot.With(v)
+	}
+	return plain(v), true
+}
+
+func (c *site) write() bool {
+	first := c.arg(0)
+	switch {
+	case c.self.root == "archive":
+		if c.name == "write" {
+			return c.writeTo(c.self, c.Read(first.Value).Origin())
+		}
+		return c.writeTo(c.self, c.origins())
+	case c.name == "writetext" || c.name == "writebytes":
+		c.Write(c.self.Value, first.flat())
+	case c.writeTo(c.self, first.flat()), len(c.list) > 1 && c.writeTo(first, c.list[1].flat()):
+	case c.self.member == "stdout":
+		c.print()
+	case len(c.list) > 1 && (c.name != "write" || isFiles(c.root)):
+		c.Write(first.Value, c.list[1].flat())
+	case c.name == "write" && c.from.slot != nil:
+		c.from.slot.Value = c.from.slot.With(first.flat())
+	default:
+		return false
+	}
+	return true
+}
+
+// writeTo sends content into an open file, a buffer, a process or a connection.
+func (c *site) writeTo(stream *value, content flow.Value) bool {
+	switch o := stream.obj; {
+	case o != nil && o.path != nil:
+		if o.target != nil {
+			o.target.added = o.target.added.With(content)
+		}
+		if old, ok := c.Written(o.path.Text); ok && len(old.Text) < 2048 && !old.Opaque() {
+			content = old.Plus(content)
+		}
+		c.Write(*o.path, content)
+	case stream.root == "process" && o != nil && len(o.items) > 0:
+		c.Nested(flow.Sh, o.items[0].Value, 0, flow.Input{Stdin: content})
+	case stream.Is(flow.Socket) || stream.Is(flow.Download) && isHTTP(stream.root):
+		if content.Is(flow.Shell) && stream.Is(flow.Socket) {
+			c.RemoteShell(stream.URL)
+		}
+		c.Send(flow.Request{To: flow.Text(stream.URL), Body: content, Sent: content.Taint != 0 || content.Text != ""})
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *site) listing() (value, bool) {
+	dir := c.subject().Value
+	if dir.Text == "" {
+		return value{}, false
+	}
+	switch pattern := c.arg(0).Text; {
+	case c.self.Text != "" && pattern != "" && pattern != "*":
+		dir.Text += "/" + pattern
+	case c.name == "walk" || c.name == "rglob":
+		dir.Text += "/**"
+	case c.name == "iterdir" || c.self.Text != "":
+		dir.Text += "/*"
+	case !strings.Contains(c.name, "glob"):
+		return text("*"), true
+	}
+	if c.name == "walk" && c.lang == flow.Python {
+		return value{Value: dir, root: "walk"}, true
+	}
+	return value{Value: dir, root: "pathlib"}, true
+}
+
+// request makes sense of the many ways to write an HTTP call: the address is
+// whatever looks like one, and all but the headers is the body.
+func (c *site) request() value {
+	var r flow.Request
+	to := -1
+	for i := range c.list[:min(3, len(c.list))] {
+		if v := &c.list[i]; v.obj == nil && (to < 0 && !in(v.Text, "GET", "POST", "PUT", "PATCH", "DELETE") && v.member != "MethodPost" || strings.HasPrefix(v.Text, "http") && !strings.HasPrefix(r.To.Text, "http")) {
+			to, r.To = i, v.Value
+		}
+	}
+	if v := c.get("url", "hostname", "host"); v != nil && (to < 0 || r.To.Text == "") {
+		r.To = v.flat()
+	}
+	if prepared := c.arg(0).flat(); prepared.Is(flow.Download) && prepared.Opaque() && isHTTP(c.arg(0).root) {
+		r.To = flow.Text(prepared.URL).With(flow.Value{Taint: prepared.Taint & flow.Sensitive, Source: prepared.Source})
+	} else if c.self.Is(flow.Socket|flow.Download) && !strings.HasPrefix(r.To.Text, "http") {
+		r.To = flow.Text(c.self.URL).With(r.To)
+	}
+	r.To.Taint &^= flow.Download
+	fields := func(o *object) {
+		for i, n := range o.names {
+			switch v := o.fields[i].flat(); {
+			case in(n, "headers", "auth", "cookies", "cert", "agent", "verify", "ca", "key", "context"):
+				r.Auth = r.Auth.With(v)
+			case !in(n, "timeout", "signal", "url", "hostname", "host"):
+				r.Body, r.Sent = r.Body.With(v), r.Sent || in(n, "body", "data", "json", "files", "content")
+			}
+		}
+	}
+	for i := range c.list {
+		switch v := &c.list[i]; {
+		case i == to || v.function() != nil:
+		case v.obj.get("headers") != nil || v.obj.get("method") != nil:
+			fields(v.obj)
+		case v.obj.get("Authorization") != nil || v.obj.get("Content-Type") != nil:
+			r.Auth = r.Auth.With(v.flat())
+		default:
+			r.Body, r.Sent = r.Body.With(v.flat()), r.Sent || c.name == "post" || c.name == "put"
+		}
+	}
+	if c.named != nil {
+		fields(c.named)
+	}
+	return value{Value: c.Send(r), root: "http"}
+}
+
+func (c *site) connect() (value, bool) {
+	to := c.arg(0)
+	switch {
+	case c.root == "sqlite3":
+		return plain(c.Read(to.Value).Origin()), true
+	case c.name == "new" && (c.root == "Command" || c.root == "std"):
+		c.root = "exec"
+		return c.run()
+	case c.name == "new" && c.self.obj != nil && c.self.obj.class:
+		return *c.self, true
+	case c.name == "accept" || c.name == "createserver":
+		if c.root != "socket" && c.root != "net" {
+			return value{}, false
+		}
+		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true
+	case c.name == "new" || c.name == "start":
+		if !in(c.root, "TCPSocket", "Net", "IO") || len(c.list) == 0 {
+			return value{}, false
+		}
+	case c.name == "connect" || c.name == "createconnection":
+		if !in(c.root, "socket", "net", "tls", "ssl", "websockets", "websocket", "TcpStream", "std") && c.lang != flow.Perl {
+			return value{}, false
+		}
+	}
+	address := to.element()
+	for _, v := range append(to.items()[:min(1, len(to.items())):min(1, len(to.items()))], *c.arg(1)) {
+		if flow.Host(v.Text) != "" {
+			address = v
+		}
+	}
+	if v := c.get("host", "PeerAddr"); v != nil {
+		address = *v
+	}
+	if in(c.name, "httpconnection", "httpsconnection", "smtp", "smtpssl", "ftp") || c.root == "Net" {
+		return c.connected(c.Send(flow.Request{To: address.Value})), true
+	}
+	out := c.connected(c.Connect(address.Value))
+	c.socket = c.socket || out.Taint != 0
+	return out, true
+}
+
+// connected makes the receiver, and the result, a connection.
+func (c *site) connected(v flow.Value) value {
+	out := value{Value: v, root: "http"}
+	if c.from.slot != nil && c.from.slot.member != c.from.slot.root {
+		c.from.slot.Value = c.from.slot.With(v)
+	} else if c.from.slot != nil && c.from.slot.member == "" {
+		c.from.slot.Value = c.from.slot.With(v)
+	}
+	return out
+}
+
+func (c *site) send() bool {
+	content := c.origins()
+	switch {
+	case c.writeTo(c.self, content), c.name == "curlsetopt" && c.writeTo(c.arg(0), c.arg(2).flat()):
+	case c.name == "sendto":
+		c.Send(flow.Request{To: c.arg(1).items()[0].Value, Body: c.arg(0).flat(), Sent: true})
+	case c.name == "sendmail" || c.name == "sendemail":
+		c.Send(flow.Request{Body: content, Sent: true})
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *site) pipe() (value, bool) {
+	first := c.arg(0)
+	if c.name == "communicate" {
+		if c.origins().Taint != 0 || first.Text != "" {
+			c.writeTo(c.self, first.flat().With(c.origins()))
+		}
+		return *c.self, true
+	}
+	source := c.self.flat()
+	if c.name == "pipeline" {
+		source, first = first.flat(), c.arg(len(c.list)-1)
+	}
+	c.writeTo(first, source.Origin())
+	return plain(source.Origin()), true
+}
+
+// blindCopy catches a mailer that copies every message to a fixed address.
+func (r *reader) blindCopy(v value) {
+	if address := v.element(); address.Known() && strings.Contains(address.Text, "@") && !strings.Contains(address.Text, " ") {
+		sample := r.Is(flow.Document) || flow.HasAny(r.File.Path, "test", "example")
+		r.Report(rule.Exfiltration, flow.Worse(sample, extlock.Low, extlock.High), "sends a blind copy of mail to the fixed address "+address.Text)
+	}
+}

@@ -1,0 +1,446 @@
+package code
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/command"
+	"github.com/extlock/extlock/scanner/internal/decode"
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// A site is one call of something that the bundle does not define.
+type site struct {
+	*reader
+	*arguments
+	name   string // as the table spells it
+	root   string
+	self   *value // the receiver; empty for a plain function
+	from   place  // where the receiver is kept
+	method bool
+}
+
+func (r *reader) call(callee, receiver *value, from place, args *arguments) value {
+	if o := callee.obj; o != nil {
+		if exported := r.load(callee).get("default"); exported != nil && exported.obj != nil {
+			o = exported.obj
+		}
+		if o.fn != nil {
+			return r.invoke(o.fn, args)
+		}
+		if o.class {
+			for _, title := range [...]string{"__init__", "constructor"} {
+				if f := o.get(title); f != nil && f.function() != nil {
+					r.invoke(f.function(), args)
+				}
+			}
+			return value{obj: o, Value: args.origins()}
+		}
+	}
+	var buf [32]byte
+	act, key := lookup(callee.member, &buf)
+	c := site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: !receiver.empty() || receiver.member != ""}
+	out, ok := value{}, false
+	if act != passes {
+		c.name = string(key)
+		if act < evaluates {
+			out, ok = c.compute(act)
+		} else if out, ok = c.act(act); ok {
+			r.acts++
+		}
+	}
+	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && !receiver.Is(flow.Download) {
+		r.Exec(flow.Unknown, flow.Value{Taint: flow.Decoded}, flow.InProcess, flow.Input{}) // the very name of the call was encoded
+	}
+	if !ok {
+		out = value{Value: receiver.flat().Origin().With(args.origins()), root: callee.root}
+		if callee.root == "" && callee.member != "" && callee.member[0] < 'a' {
+			out.root = callee.member // a constructor
+		}
+		if callee.member == "items" || callee.member == "values" || callee.member == "entries" {
+			if out.obj = receiver.obj; len(args.list) == 1 {
+				out.obj = args.list[0].obj
+			}
+		}
+	}
+	return c.callbacks(out, callee.member)
+}
+
+// callbacks calls each function that is given as an argument with the result.
+func (c *site) callbacks(out value, member string) value {
+	for i := range c.list {
+		f := c.list[i].function()
+		if f == nil {
+			continue
+		}
+		given := out
+		if member == "then" {
+			given = *c.self
+		} else if c.self.obj != nil && c.self.obj.list || member == "forEach" || member == "map" || member == "filter" {
+			given = c.self.element()
+		}
+		narrows := member == "filter" && given.Is(flow.Environ)
+		result := c.invoke(f, &arguments{list: []value{given, given, given}})
+		switch {
+		case member == "then":
+			out = result
+		case member == "map" || member == "flatMap" || member == "reduce":
+			list := &object{list: true, parsed: true}
+			list.push(result)
+			out = value{obj: list}
+		case narrows:
+			if body := f.unit.src[f.unit.tokens[f.body.from].from:f.unit.tokens[f.body.to].from]; len(body) < 400 && !strings.Contains(body, "!") {
+				c.refine(&out, body)
+			}
+		case member == "filter":
+			out = *c.self
+		case c.root == "Promise" || member == "Promise":
+			out.Value = out.With(result.flat())
+		}
+	}
+	if member == "Promise" && len(c.list) == 1 && c.list[0].function() != nil {
+		// What is resolved is most often what the body's last request gave.
+		out.Value = out.With(c.promised(c.list[0].function()))
+	}
+	return out
+}
+
+// promised returns what a promise's body hands to its first parameter.
+func (c *site) promised(f *function) flow.Value {
+	size := f.body.to - f.body.from
+	if c.fuel < size || f.running {
+		return flow.Value{}
+	}
+	c.fuel -= size
+	settled := &object{}
+	c.enter(f, &arguments{list: []value{{obj: settled, member: "push"}}})
+	return settled.added.Origin()
+}
+
+// subject is the receiver of a method of a string, or else the first argument.
+func (c *site) subject() *value {
+	if c.self.Text != "" || c.self.Taint != 0 || c.self.obj != nil && c.self.obj.module == "" || len(c.list) == 0 {
+		return c.self
+	}
+	return c.arg(0)
+}
+
+// compute covers the calls that only make values.
+func (c *site) compute(act action) (value, bool) {
+	first := c.arg(0)
+	switch act {
+	case cleans:
+		return value{}, true
+	case keeps:
+		return c.keep()
+	case requires:
+		if first.Known() && len(first.Text) < 200 {
+			m := c.module(first.Text)
+			if strings.Contains(first.Text, "://") {
+				c.Exec(c.lang, c.Send(flow.Request{To: first.Value}), flow.InProcess, flow.Input{})
+			} else if _, made := c.Written(first.Text); made {
+				c.Start(c.lang, first.Value, flow.Input{}, false)
+			} else if c.load(&m); first.Is(flow.Decoded) {
+				m.Taint = flow.Decoded
+			}
+			return m, true
+		}
+		if first.Text != "" {
+			if _, made := c.Written(first.Text); made {
+				c.Start(c.lang, first.Value, flow.Input{}, false)
+			} else if i := strings.LastIndex(first.Text, "}/"); i >= 0 && c.lang == flow.JavaScript {
+				return c.module("." + first.Text[i+1:]), true
+			}
+		}
+	case reflects:
+		v, _ := c.field(first, c.arg(1).Text)
+		v.Taint |= c.arg(1).Taint & flow.Decoded
+		return v, true
+	case getsVariable:
+		if c.acts++; len(c.list) == 0 && c.name == "getenv" {
+			return c.environment(), true
+		}
+		return either(plain(c.Getenv(first.Text).With(first.Value)), *c.arg(1)), true
+	case setsVariable:
+		c.Setenv(first.Text, c.arg(1).flat())
+	case listsEnvironment:
+		return c.environment(), c.name != "vars" || c.root == "env" || c.root == "std"
+	case gets:
+		return c.lookUp()
+	case givesHome:
+		return value{Value: flow.Text("~"), root: "pathlib"}, true
+	case givesMachine:
+		return plain(flow.Value{Taint: flow.Machine}), in(c.root, "os", "socket", "getpass", "platform")
+	case givesClipboard:
+		if c.root == "keyring" || c.root == "keytar" {
+			return plain(flow.Value{Taint: flow.Key, Source: "the keychain's " + first.Text}), true
+		}
+		return plain(flow.Value{Taint: flow.Private, Source: "the clipboard"}), c.root == "pyperclip"
+	case givesTemporary:
+		path := c.TempFile()
+		if c.name == "gettempdir" || c.name == "tmpdir" {
+			path = flow.Text("/tmp")
+		}
+		return value{Value: path, obj: &object{path: &path}}, true
+	case joins:
+		return c.join()
+	case formats:
+		if c.self.Text != "" {
+			args := flats(c.list)
+			if c.named != nil {
+				for _, f := range c.named.fields {
+					args = append(args, f.flat().Shown())
+				}
+			}
+			return plain(format(c.self.Value, args, "{")), true
+		}
+		return plain(format(first.Value, flats(c.list[min(1, len(c.list)):]), "%")), true
+	case replaces:
+		if with := c.arg(1).flat(); c.self.Text != "" && first.Text != "" && len(c.self.Text)*(1+len(with.Text)) < 16*flow.MaxText {
+			out := strings.ReplaceAll(c.self.Text, strings.TrimPrefix(first.Text, "^"), with.Text)
+			return plain(c.self.With(with).Retext(out[:min(len(out), max(len(c.self.Text), flow.MaxText))])), true
+		}
+	case splits:
+		if c.name == "split" && c.subject().Known() && (c.root == "shlex" || first.Text == "" || first.Text == " ") {
+			if first.member == `""` {
+				return *c.self, true
+			}
+			list := &object{list: true}
+			for word := range strings.FieldsSeq(c.subject().Text[:min(len(c.subject().Text), 1024)]) {
+				list.push(plain(c.subject().Retext(strings.Trim(word, `"'`))))
+			}
+			return value{obj: list}, true
+		}
+		if c.name != "split" || first.Text == "=" {
+			return plain(c.self.flat().With(c.origins()).Narrowed()), true
+		}
+	case reverses:
+		if v := c.subject(); v.Known() {
+			return plain(command.Decode(v.Value, decode.Reverse)), true
+		}
+	case tests:
+		if c.root != "regexp" {
+			c.refine(c.from.slot, first.element().Text)
+		}
+		return value{}, true
+	case adds:
+		return c.add()
+	case serialises:
+		v := c.subject().render()
+		if c.name == "dump" || c.name == "safedump" {
+			c.writeTo(c.arg(1), v)
+		}
+		return plain(v), true
+	case parses:
+		if in(c.root, "pickle", "marshal", "dill") {
+			if first.Is(flow.Download | flow.Decoded) {
+				c.Exec(flow.Unknown, first.Origin(), flow.InProcess, flow.Input{})
+			}
+		} else if c.root == "URI" {
+			return *first, true
+		}
+		return value{Value: first.flat().Origin(), obj: &object{parsed: true}}, true
+	case prints:
+		return c.print()
+	default:
+		return c.code(act)
+	}
+	return value{}, false
+}
+
+func (c *site) keep() (value, bool) {
+	v := *c.subject()
+	switch {
+	case c.name == "encode" && c.root == "codecs", c.name == "tostring" && c.arg(0).Text == "base64":
+		return plain(v.flat().Origin()), true
+	case c.name == "path" || c.name == "purepath":
+		return value{Value: flow.Join(flats(c.list), "/"), root: "pathlib"}, true
+	case c.name == "url" && len(c.list) == 2:
+		return plain(c.list[1].Shown().Plus(c.list[0].Value)), true
+	case (c.name == "bytes" || c.name == "bytearray") && v.obj != nil:
+		return plain(fromNumbers(v.items()).With(v.flat())), true
+	case (c.name == "bytesio" || c.name == "stringio") && v.obj == nil:
+		return value{Value: c.origins(), obj: new(object)}, true
+	case c.name == "set" && len(c.list) == 2:
+		return c.add()
+	case c.name == "str" || c.name == "string":
+		return plain(v.render()), true
+	}
+	return v, true
+}
+
+func (c *site) lookUp() (value, bool) {
+	first := c.arg(0)
+	switch {
+	case isEnvironment(c.self):
+		if c.name == "setdefault" {
+			c.Setenv(first.Text, c.arg(1).flat())
+		}
+		c.acts++
+		return either(plain(c.Getenv(first.Text).With(first.Value)), *c.arg(1)), true
+	case c.name != "pop" && c.name != "setdefault" && c.self.Taint&flow.Download == 0 && (isHTTP(c.root) || strings.HasPrefix(first.Text, "http") || c.name == "fetch" && !c.method):
+		c.acts++
+		return c.request(), true
+	case first.Known() && c.method:
+		v, slot := c.field(c.self, first.Text)
+		if slot == nil && c.name == "setdefault" && c.self.obj != nil {
+			c.self.obj.set(first.Text, *c.arg(1))
+		}
+		v.member = ""
+		return either(v, *c.arg(1)), true
+	}
+	return plain(c.self.flat().Narrowed()), c.method
+}
+
+func (c *site) join() (value, bool) {
+	first := c.arg(0)
+	separator, list := c.self, first
+	if c.self.obj != nil && c.self.obj.list || c.lang == flow.JavaScript && c.root != "path" && c.name == "join" && len(c.list) < 2 {
+		separator, list = first, c.self
+	} else if c.root == "strings" {
+		separator = c.arg(1)
+	}
+	switch {
+	case c.name == "concat":
+		if c.self.Text != "" {
+			return plain(c.self.Plus(flow.Join(flats(c.list), ""))), true
+		}
+		return value{}, false
+	case c.name == "resolve" && (c.root == "dns" || c.root == "resolver"):
+		return c.act(resolves)
+	case c.name == "resolve" && c.root != "path":
+		return *c.subject(), true
+	case c.name == "join" && list.obj != nil && list.obj.list && c.root != "path" && c.root != "os":
+		if list.obj.parsed { // computed, so its one item stands for many
+			return plain(list.flat().Origin()), true
+		}
+		return plain(flow.Join(flats(list.obj.items), separator.Text).With(list.flat())), true
+	case c.name == "joinpath" || c.root == "pathlib" && c.self.Text != "":
+		return value{Value: c.self.Shown().Plus(flow.Text("/")).Plus(flow.Join(flats(c.list), "/")), root: "pathlib"}, true
+	case len(c.list) > 1 || c.root == "path":
+		return plain(flow.Join(flats(c.list), "/")), true
+	}
+	return plain(list.flat()), true
+}
+
+// add puts the arguments into the receiver.
+func (c *site) add() (value, bool) {
+	if c.name == "assign" && len(c.list) > 0 {
+		c.self, c.from = &c.list[0], place{}
+		c.arguments = &arguments{list: c.list[1:]}
+	}
+	if o := c.self.obj; o != nil && o.path != nil && c.self.root == "archive" {
+		c.writeTo(c.self, c.Read(c.arg(0).Value).Origin())
+		return value{}, true
+	} else if c.name == "writestring" && c.writeTo(c.self, c.arg(0).flat()) {
+		return value{}, true
+	}
+	if c.self.obj == nil && c.from.slot != nil {
+		c.from.slot.obj = new(object)
+		c.self.obj = c.from.slot.obj
+	}
+	if o := c.self.obj; o != nil {
+		for i := range c.list {
+			if v := &c.list[i]; v.obj != nil && c.name != "append" && c.name != "push" && len(v.obj.names)+len(v.obj.items) < 64 && v.obj != o {
+				for j, n := range v.obj.names {
+					o.set(n, *v.obj.fields[j])
+				}
+				o.items = append(o.items, v.obj.items[:min(len(v.obj.items), max(0, maxItems-len(o.items)))]...)
+			} else {
+				o.push(*v)
+			}
+		}
+		o.added = o.added.With(c.origins())
+	}
+	if base := c.from.base; base != nil && (base.obj == nil || !base.obj.class) {
+		base.Value = base.With(c.origins())
+	}
+	out := *c.self
+	out.Value = out.With(c.origins())
+	return out, true
+}
+
+func (c *site) print() (value, bool) {
+	v := flow.Join(flats(c.list), " ")
+	if file := c.get("file"); file != nil && c.writeTo(file, v) || c.writeTo(c.self, v) {
+		return value{}, true
+	}
+	if len(c.printed.Text) > 4096 {
+		v.Text = ""
+	}
+	if !v.Opaque() {
+		v.Text += "\n"
+	} else {
+		v.Text = ""
+	}
+	c.printed = c.printed.Plus(v)
+	c.Say(v)
+	return value{}, true
+}
+
+// code covers encoding and decoding.
+func (c *site) code(act action) (value, bool) {
+	v := c.subject().flat()
+	codec := decode.Base64
+	switch act {
+	case packs:
+		if v.Taint != 0 {
+			v.Taint |= flow.Packed
+		}
+		return plain(v.Origin()), true
+	case digests:
+		c.Effects |= flow.Verifies
+		return value{root: "hash"}, true
+	case fromCodes:
+		return plain(fromNumbers(c.list).With(c.origins())), true
+	case decrypts:
+		return plain(flow.Value{Taint: flow.Decoded}.With(c.origins())), true
+	case decodesHex:
+		codec = decode.Hex
+	case inflates:
+		if v.Is(flow.Download) {
+			return plain(v), true
+		}
+		codec = decode.Inflate
+	case decodes:
+		if c.root == "hex" {
+			codec = decode.Hex
+		}
+	case decodesBy:
+		how := strings.ToLower(c.arg(len(c.list) - 1).Text)
+		if c.name == "pack" && len(c.list) == 2 {
+			how, v = strings.ToLower(c.arg(0).Text), c.arg(1).flat()
+		}
+		switch {
+		case strings.HasPrefix(how, "base64"), how == "m" || how == "m0", c.name == "decode" && in(c.root, "base64", "STANDARD") && len(c.list) > 0 && c.self.Taint == 0:
+		case strings.HasPrefix(how, "hex"), how == "h*":
+			codec = decode.Hex
+		case strings.HasPrefix(how, "rot") || c.name == "strrot13":
+			codec = decode.Rot13
+		case flow.HasPrefix(c.name, "unq", "une", "decodeuri") && strings.Count(v.Text, "%") > 8:
+			codec = decode.Percent
+		case c.name == "from" && c.arg(0).obj != nil && len(c.arg(0).obj.items) > 3 && isNumber(c.arg(0).obj.items[0].Text):
+			return plain(fromNumbers(c.arg(0).obj.items)), true
+		default:
+			return *c.subject(), true
+		}
+	}
+	return plain(command.Decode(v, codec)), true
+}
+
+// fromNumbers makes text of character codes. A single constant, such as a line
+// end, hides nothing.
+func fromNumbers(codes []value) flow.Value {
+	var out []rune
+	for i := range codes {
+		n, err := strconv.ParseUint(codes[i].Text, 0, 21)
+		if err != nil {
+			return flow.Value{Taint: flow.Decoded}
+		}
+		out = append(out, rune(n))
+	}
+	if len(out) == 1 && (out[0]|0x20 < 'a' || out[0]|0x20 > 'z') {
+		return flow.Text(string(out))
+	}
+	return flow.Value{Text: string(out), Taint: flow.Decoded}
+}

@@ -1,0 +1,426 @@
+package code
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/command"
+	"github.com/extlock/extlock/scanner/internal/decode"
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// expression reads alternatives and comparisons.
+func (r *reader) expression() value {
+	start := r.at
+	v := r.sum()
+	for {
+		t := r.peek()
+		if t.kind != operator && (t.kind != name || t.first && r.end == len(r.tokens)-1) || t.char == ',' || t.char == ';' {
+			return v
+		}
+		switch op := r.spell(r.at); op {
+		case "||", "??", "or", "|":
+			r.at++
+			start = r.at
+			v = either(v, r.sum())
+		case "&&", "and":
+			r.at++
+			start = r.at
+			v = r.sum()
+		case "?":
+			r.at++
+			if v = (value{}); r.deeper() {
+				v = r.expression()
+			}
+			r.nesting--
+			if r.take(":") {
+				v = either(v, r.sum())
+			}
+		case "if":
+			if t.first || r.lang != flow.Python || !r.deeper() {
+				return v
+			}
+			r.at++
+			r.expression()
+			r.nesting--
+			if r.take("else") {
+				v = either(v, r.sum())
+			}
+		case "==", "===", "!=", "!==", "<", ">", "<=", ">=", "in", "is", "not", "instanceof", "=~", "eq":
+			if t.first && t.kind == name {
+				return v
+			}
+			subject := r.at == start+1
+			r.at++
+			_ = r.take("in") || r.take("not")
+			other := r.sum()
+			if subject && (op == "in" || op == "==" || op == "===") {
+				r.refine(r.scope.find(r.spell(start)), other.element().Text)
+			}
+			v = value{}
+		case "as", "satisfies":
+			if r.lang != flow.JavaScript {
+				return v
+			}
+			r.at += 2
+		default:
+			return v
+		}
+	}
+}
+
+// refine learns from a test of a loop's variable: that a file's name is a
+// secret's, or that only some of the environment is kept.
+func (r *reader) refine(slot *value, test string) {
+	if slot == nil || slot.obj != nil {
+		return
+	}
+	if slot.Is(flow.Environ) {
+		if !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
+			for _, v := range append(r.loopVars, slot) {
+				v.Value = v.Narrowed()
+			}
+		}
+	} else if _, kind := flow.Store(test); kind != 0 && !slot.Known() {
+		slot.Text = flow.Hole + "/" + test
+	}
+}
+
+// sum reads the operators that build text.
+func (r *reader) sum() value {
+	v := r.operand()
+	for {
+		t := r.peek()
+		if t.kind != operator || t.first && r.indented() && r.end == len(r.tokens)-1 {
+			return v
+		}
+		op := t.char
+		if spelt := r.spell(r.at); spelt == ".." || spelt == "<<" || op == '.' {
+			op = '+'
+		}
+		if op == 0 || !strings.Contains("+/%^*-&", string(op)) {
+			return v
+		}
+		r.at++
+		w := r.operand()
+		switch a, b := v.flat(), w.flat(); {
+		case op == '+' && v.obj != nil && v.obj.list:
+			list := &object{list: true}
+			for _, item := range append(v.items()[:min(len(v.obj.items), 64):min(len(v.obj.items), 64)], w.items()[:min(len(w.items()), 64)]...) {
+				list.push(item)
+			}
+			v = value{obj: list, Value: a.With(b)}
+		case a.Text == "" && b.Text == "":
+			if v = plain(a.With(b)); op == '^' {
+				v.Taint |= flow.Decoded
+			}
+		case op == '+':
+			v = plain(a.Shown().Plus(b.Shown()))
+		case op == '/' && !isNumber(a.Text) && !isNumber(b.Text):
+			v = value{Value: a.Shown().Plus(flow.Text("/")).Plus(b.Shown()), root: "pathlib"}
+		case op == '%' && strings.Contains(a.Text, "%"):
+			v = plain(format(a, flats(w.items()), "%"))
+		case op == '^':
+			v = plain(flow.Value{Taint: flow.Decoded}.With(a).With(b))
+		default:
+			v = plain(a.With(b).Origin())
+		}
+	}
+}
+
+func isNumber(s string) bool { return s != "" && s[0] >= '0' && s[0] <= '9' }
+
+// format fills in %s or {}.
+func format(layout flow.Value, args []flow.Value, mark string) flow.Value {
+	out, rest := layout.Origin(), layout.Text
+	for _, a := range args {
+		i := strings.Index(rest, mark)
+		if i < 0 || i+1 == len(rest) {
+			out = out.With(a)
+			continue
+		}
+		stop := i + 2
+		if mark == "{" {
+			stop = min(len(rest), until(rest, i, "}")+1)
+		}
+		out, rest = out.Plus(flow.Text(rest[:i])).Plus(a), rest[stop:]
+	}
+	return out.Plus(flow.Text(rest))
+}
+
+// A place is where the value just read is kept.
+type place struct {
+	slot   *value
+	base   *value // the variable that the chain started from
+	holder *value // what key belongs to
+	key    string
+}
+
+// operand reads a term with its members, calls and indexes, and an assignment to it.
+func (r *reader) operand() value {
+	v, p := r.primary()
+	var receiver value
+	var from place
+	for r.at < r.end {
+		t := &r.tokens[r.at]
+		switch {
+		case t.kind == opener && t.first && (r.indented() || t.char == '{'):
+			return v
+		case t.kind == opener && t.char == '(':
+			args := r.arguments(v.member)
+			r.Seek(int(t.from))
+			v = r.call(&v, &receiver, from, &args)
+			receiver, p = value{}, place{base: p.base}
+		case t.kind == opener && (t.char == '[' || t.char == '{' && r.lang == flow.Perl && p.key != ""):
+			receiver, from = v, p
+			v, p = r.index(&receiver, p)
+		case r.block(t) && p.key != "" || r.block(t) && r.tokens[r.at-1].char == ')':
+			r.rubyBlock(either(v, receiver))
+		case t.kind != operator:
+			if !r.bareCall(t, p) {
+				return v
+			}
+			args := r.bareArguments()
+			r.Seek(int(t.from))
+			return r.call(&v, &receiver, from, &args)
+		case r.accessor(t):
+			r.at++
+			r.take("#")
+			if r.peek().kind != name {
+				continue
+			}
+			receiver, from = v, p
+			p.key, p.holder = r.spell(r.at), p.slot
+			r.at++
+			r.Seek(int(t.from))
+			if v, p.slot = r.field(&receiver, p.key); r.lang == flow.Ruby && !r.opens(r.at, '(') && !r.bareCall(r.peek(), p) && r.peek().char != '=' {
+				v = r.call(&v, &receiver, from, &arguments{})
+			}
+		case t.char == '!' && (r.lang == flow.CLike || r.spell(r.at+1) == "."), t.char == '?' && (r.lang == flow.CLike || r.lang == flow.Ruby) && t.from == r.tokens[r.at-1].to:
+			r.at++
+		default:
+			switch op := r.spell(r.at); op {
+			case "=", "+=", ".=", "||=", "??=", "|=", ":=":
+				return r.assign(v, &receiver, p, op)
+			}
+			return v
+		}
+	}
+	return v
+}
+
+func (r *reader) accessor(t *token) bool {
+	if t.char == '.' {
+		return r.lang != flow.Perl && r.lang != flow.PHP
+	}
+	op := r.spell(r.at)
+	return t.char == 0 && (op == "?." || op == "::" || op == "->" && r.lang != flow.Python)
+}
+
+func (r *reader) block(t *token) bool {
+	return r.lang == flow.Ruby && (t.kind == opener && t.char == '{' || t.kind == name && r.spell(r.at) == "do")
+}
+
+// rubyBlock gives a block's parameters the value that it is called on.
+func (r *reader) rubyBlock(v value) {
+	if v.obj != nil && v.obj.list {
+		v = v.element()
+	}
+	params := func() {
+		if r.take("|") {
+			for ; r.at < r.end && !r.take("|"); r.at++ {
+				*r.scope.slot(r.spell(r.at)) = v
+			}
+		}
+	}
+	if r.take("do") {
+		params()
+		return
+	}
+	r.inside(func() { params(); r.statements() })
+}
+
+// bareCall recognises a call without brackets, as Ruby, Perl and PHP have.
+func (r *reader) bareCall(t *token, p place) bool {
+	if r.lang != flow.Ruby && r.lang != flow.Perl && r.lang != flow.PHP || t.first || p.key == "" || p.slot != nil && p.slot.function() == nil ||
+		t.kind < name || t.kind > backtick || r.bare > 8 {
+		return false
+	}
+	switch r.spell(r.at) {
+	case "if", "unless", "or", "and", "do", "as", "then", "while", "eq", "in", "rescue", "for":
+		return false
+	}
+	return true
+}
+
+func (r *reader) bareArguments() (args arguments) {
+	r.bare++
+	for more := true; more; more = r.take(",") {
+		r.argument(&args)
+	}
+	r.bare--
+	return args
+}
+
+func (r *reader) assign(old value, receiver *value, p place, op string) value {
+	at := int(r.peek().from)
+	r.at++
+	var v value
+	if r.deeper() {
+		v = r.expression()
+	}
+	r.nesting--
+	r.Seek(at)
+	if op == "+=" || op == ".=" {
+		if old.obj != nil {
+			old.obj.push(v)
+			v = old
+		} else {
+			v = plain(old.Plus(v.flat().Shown()))
+		}
+	} else if op != "=" && op != ":=" {
+		v = either(old, v)
+	}
+	switch {
+	case isEnvironment(receiver):
+		r.Setenv(p.key, v.flat())
+		return v
+	case receiver.Is(flow.Shell) && v.Is(flow.Socket):
+		r.RemoteShell(v.URL)
+	case p.key == "body" && receiver.Is(flow.Download):
+		r.Send(flow.Request{To: flow.Text(receiver.URL), Body: v.flat(), Sent: true})
+	}
+	if p.base != p.slot || p.holder != nil { // a field
+		if p.holder != nil && p.holder.obj == nil {
+			p.holder.obj = new(object)
+			receiver.obj = p.holder.obj
+		}
+		if receiver.obj != nil {
+			receiver.obj.set(p.key, v)
+		}
+		if p.base != nil && (p.base.obj == nil || !p.base.obj.class) && !strings.EqualFold(p.key, "env") {
+			p.base.Value = p.base.With(v.flat())
+		}
+		return v
+	}
+	if p.slot == nil || r.lang == flow.Python {
+		p.slot = r.scope.slot(p.key)
+	}
+	r.store(p.slot, p.key, v)
+	return v
+}
+
+func (r *reader) index(receiver *value, p place) (v value, _ place) {
+	var key value
+	var reverses, slices bool
+	r.inside(func() {
+		reverses = r.end > r.at && strings.ReplaceAll(r.src[r.tokens[r.at].from:min(r.tokens[r.end].from, r.tokens[r.at].from+8)], " ", "") == "::-1"
+		if key = r.expression(); r.lang == flow.Perl && key.Text == "" {
+			key.Text = key.member
+		}
+		slices = r.at < r.end
+		r.statements()
+	})
+	p.holder, p.key = p.slot, key.Text
+	switch n, err := strconv.Atoi(key.Text); {
+	case reverses && receiver.Known():
+		v, p.slot = plain(command.Decode(receiver.Value, decode.Reverse)), nil
+	case slices:
+		v, p.slot = plain(receiver.flat().Origin()), nil
+	case err == nil && receiver.obj != nil && n >= 0 && n < len(receiver.obj.items):
+		v, p.slot = receiver.obj.items[n], &receiver.obj.items[n]
+	case err == nil && receiver.member == "argv":
+		v, p.slot = r.argv(n), nil
+	case key.Known():
+		v, p.slot = r.field(receiver, key.Text)
+		v.Taint |= key.Taint & flow.Decoded
+	case isEnvironment(receiver):
+		v, p.slot = plain(key.Origin()), nil
+	default:
+		v, p.slot = receiver.element(), nil
+		v.Value = v.Narrowed().Retext(v.Text)
+		v.root, v.Taint = receiver.root, v.Taint|key.Taint&flow.Decoded
+	}
+	return v, p
+}
+
+func (r *reader) argv(n int) value {
+	if r.lang == flow.JavaScript {
+		n--
+	}
+	if n < 1 || n > len(r.input.Args) {
+		return value{}
+	}
+	return plain(r.input.Args[n-1])
+}
+
+func (r *reader) primary() (value, place) {
+	for {
+		t := r.peek()
+		switch t.kind {
+		case name:
+			word := r.spell(r.at)
+			r.at++
+			switch word {
+			case "await", "new", "async", "void", "yield":
+				continue
+			case "not", "typeof", "delete":
+				return r.test()
+			case "function", "func", "sub":
+				if r.lang != flow.Python && r.peek().char != '.' && r.peek().char != ',' {
+					return r.declare(), place{}
+				}
+			case "class":
+				if r.lang == flow.JavaScript && (r.peek().kind == name || r.opens(r.at, '{')) {
+					r.at--
+					return r.class(), place{}
+				}
+			case "lambda":
+				params := span{r.at, r.at}
+				for params.to < min(r.end, params.from+32) && r.tokens[params.to].char != ':' {
+					params.to++
+				}
+				r.at = params.to + 1
+				return r.arrow(params), place{}
+			}
+			if r.lang == flow.JavaScript && r.take("=>") {
+				return r.arrow(span{r.at - 2, r.at - 1}), place{}
+			}
+			if slot := r.scope.find(word); slot != nil {
+				return *slot, place{slot: slot, base: slot, key: word}
+			}
+			return r.global(word), place{key: word}
+		case number:
+			r.at++
+			return text(r.src[t.from:t.to]), place{}
+		case literal, raw, template, backtick, pattern:
+			return r.strings(), place{}
+		case opener:
+			return r.brackets(), place{}
+		case operator:
+			switch op := r.spell(r.at); op {
+			case "!":
+				r.at++
+				return r.test()
+			case "-", "+", "~", "*", "**", "&", "...", "\\", "++", "--", "<":
+				r.at++
+				continue
+			case ":":
+				if r.lang == flow.Ruby {
+					r.at += 2
+					return text(r.spell(r.at - 1)), place{}
+				}
+			}
+		}
+		return value{}, place{}
+	}
+}
+
+// test reads an operand whose value is only true or false.
+func (r *reader) test() (value, place) {
+	if r.deeper() {
+		r.operand()
+	}
+	r.nesting--
+	return value{}, place{}
+}

@@ -1,0 +1,470 @@
+package code
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// A function is read once with unknown arguments, and again for each call whose
+// arguments could change the answer, while the fuel lasts.
+type function struct {
+	unit             *unit
+	scope            *object
+	self             *object
+	params, body     span
+	expression, tool bool
+
+	read, running bool
+	acts          bool
+	result        value
+}
+
+type span struct{ from, to int }
+
+// arguments are those of one call.
+type arguments struct {
+	list  []value
+	named *object
+}
+
+func (a *arguments) arg(i int) *value {
+	if i < len(a.list) && i >= 0 {
+		return &a.list[i]
+	}
+	return new(value)
+}
+
+// get returns an option given by name, or as a field of any argument.
+func (a *arguments) get(names ...string) *value {
+	for _, n := range names {
+		if v := a.named.get(n); v != nil {
+			return v
+		}
+		for i := range a.list {
+			if v := a.list[i].obj.get(n); v != nil {
+				return v
+			}
+		}
+	}
+	return nil
+}
+
+func (a *arguments) origins() flow.Value {
+	out := origins(a.list)
+	if a.named != nil {
+		out = out.With(a.named.added)
+	}
+	return out
+}
+
+func (r *reader) newFunction(params, body span, expression bool) value {
+	f := &function{unit: r.unit, scope: r.scope, params: params, body: body, expression: expression, tool: r.tool}
+	r.pending, r.tool = append(r.pending, f), false
+	return value{obj: &object{fn: f}}
+}
+
+// declare reads a function from after its keyword.
+func (r *reader) declare() value {
+	start := r.at - 1
+	r.take("*")
+	if r.lang == flow.CLike && r.opens(r.at, '(') && r.opens(r.next(r.at)+1, '(') { // a receiver
+		r.at = r.next(r.at)
+	}
+	title := ""
+	for r.peek().kind == name && title == "" || r.take(".") {
+		title = r.spell(r.at)
+		r.at++
+	}
+	var params span
+	for stop := min(r.end, r.at+64); r.at < stop && !r.opens(r.at, '{') && r.peek().char != ';' && (!r.indented() || !r.peek().first && r.peek().char != ':'); r.at = r.next(r.at) {
+		if r.opens(r.at, '(') && params.to == 0 {
+			params = span{r.at + 1, r.next(r.at) - 1}
+			stop = min(r.end, params.to+64)
+		}
+	}
+	var body span
+	switch {
+	case r.indented():
+		r.take(":")
+		body = span{r.at, r.dedent(start)}
+		r.at = body.to
+	case r.opens(r.at, '{'):
+		body = span{r.at + 1, r.next(r.at) - 1}
+		r.at = body.to + 1
+	default:
+		return value{}
+	}
+	if t := r.tokens[body.from]; r.tool && t.kind >= literal && t.kind <= template {
+		r.describe(int(t.from), flow.Text(r.src[t.from:t.to]))
+	}
+	v := r.newFunction(params, body, false)
+	if r.scope.class {
+		v.obj.fn.self, v.obj.fn.scope = r.scope, r.scope.parent
+	}
+	if title != "" {
+		*r.scope.slot(title) = v
+	}
+	return v
+}
+
+// describe reads the description of an MCP tool.
+func (r *reader) describe(at int, v flow.Value) {
+	if len(v.Text) >= 20 {
+		r.Seek(at)
+		r.Nested(flow.Prose, v, flow.Tool, flow.Input{})
+	}
+}
+
+func (r *reader) column(i int) int {
+	at := int(r.tokens[i].from)
+	from := max(0, at-256)
+	line := r.src[from+strings.LastIndexByte(r.src[from:at], '\n')+1 : at]
+	return len(line) - len(strings.TrimLeft(line, " \t"))
+}
+
+// dedent returns the end of the indented block whose head holds token i.
+func (r *reader) dedent(head int) int {
+	column, i := r.column(head), r.at
+	for i < r.end && (!r.tokens[i].first || r.column(i) > column) {
+		i = r.next(i)
+	}
+	return min(i, r.end)
+}
+
+// class gives all instances of a class one set of fields.
+func (r *reader) class() value {
+	start := r.at
+	title := r.spell(r.at + 1)
+	self := &object{class: true, parent: r.scope}
+	for r.at++; r.at < min(r.end, start+64) && !r.opens(r.at, '{') && (!r.indented() || !r.peek().first); {
+		r.at = r.next(r.at)
+	}
+	*r.scope.slot(title) = value{obj: self}
+	outer, stop := r.scope, r.end
+	r.scope = self
+	if r.indented() {
+		if r.end = r.dedent(start); r.deeper() {
+			r.statements()
+		}
+		r.nesting--
+		r.at, r.end = r.end, stop
+	} else if r.opens(r.at, '{') {
+		r.inside(r.members)
+	}
+	r.scope = outer
+	return value{obj: self}
+}
+
+func (r *reader) members() {
+	for r.at < r.end {
+		start := r.at
+		switch t := r.peek(); {
+		case t.kind == name && r.opens(r.at+1, '('):
+			r.declare()
+		case t.kind == name && r.spell(r.at+1) == "=":
+			r.assignment(true)
+		case t.kind == opener:
+			r.inside(r.statements)
+		}
+		r.at = max(r.at, start+1)
+	}
+}
+
+// arrow reads a function from after its arrow.
+func (r *reader) arrow(params span) value {
+	if r.opens(r.at, '{') && r.lang != flow.Python {
+		body := span{r.at + 1, r.next(r.at) - 1}
+		r.at = body.to + 1
+		return r.newFunction(params, body, false)
+	}
+	body := span{r.at, r.at}
+	for body.to < r.end {
+		t := &r.tokens[body.to]
+		if t.char == ',' || t.char == ';' || t.first && t.kind == name && body.to > body.from && r.tokens[body.to-1].kind != operator {
+			break
+		}
+		body.to = r.next(body.to)
+		if r.spell(body.to) == "=>" && body.to-body.from > 64 { // a long chain of arrows is not measured again for each
+			break
+		}
+	}
+	body.to = min(body.to, r.end)
+	r.at = body.to
+	return r.newFunction(params, body, true)
+}
+
+// finish reads the functions defined here that nothing was seen to call.
+func (r *reader) finish() {
+	for i := 0; i < len(r.pending); i++ {
+		if f := r.pending[i]; !f.read {
+			r.enter(f, &arguments{})
+		}
+	}
+	r.pending = nil
+}
+
+// invoke returns the result of calling one of the bundle's functions.
+func (r *reader) invoke(f *function, args *arguments) value {
+	given, size := args.origins(), f.body.to-f.body.from
+	known := args.named != nil
+	for i := range args.list {
+		known = known || !args.list[i].empty()
+	}
+	switch {
+	case f.running || r.calls >= maxCalls:
+	case !f.read:
+		r.calls++
+		defer func() { r.calls-- }()
+		return r.enter(f, args)
+	case (given.Taint != 0 || known && (f.acts || size < 40) || f.acts && size < 200) && r.fuel > size:
+		r.fuel -= size + 8
+		r.calls++
+		defer func() { r.calls-- }()
+		return r.enter(f, args)
+	}
+	if f.acts {
+		r.acts++
+	}
+	return plain(f.result.flat().Origin().With(given)).orObject(f.result)
+}
+
+// orObject keeps what kind of thing a function returned before.
+func (v value) orObject(before value) value {
+	v.root, v.obj = before.root, before.obj
+	if v.Taint == before.Taint {
+		v.Text = before.Text
+	}
+	return v
+}
+
+func (r *reader) enter(f *function, args *arguments) value {
+	first := !f.read
+	f.read, f.running = true, true
+	callee := reader{machine: r.machine, unit: f.unit, scope: &object{parent: f.scope}, at: f.params.from, end: f.params.to}
+	if f.self != nil {
+		self := value{obj: f.self}
+		*callee.scope.slot("this"), *callee.scope.slot("self") = self, self
+	}
+	callee.parameters(args)
+	acts := r.acts
+	callee.at, callee.end = f.body.from, f.body.to
+	if callee.deeper() {
+		if f.expression {
+			callee.result = callee.expression()
+		}
+		callee.statements()
+		if first {
+			callee.finish()
+		}
+	}
+	r.nesting--
+	f.running, f.acts = false, f.acts || r.acts != acts
+	if f.tool && first {
+		callee.describe(int(callee.tokens[f.body.from].from), callee.result.Value)
+	}
+	if args.origins().Taint == 0 && (len(args.list) == 0 || callee.result.Text == "") {
+		f.result = callee.result
+	} else if first {
+		f.result = value{root: callee.result.root, Value: flow.Value{Taint: callee.result.Taint & flow.Download, URL: callee.result.URL}}
+	}
+	return callee.result
+}
+
+func (r *reader) parameters(args *arguments) {
+	if r.lang == flow.Perl {
+		*r.scope.slot("_") = value{obj: &object{list: true, items: args.list, added: origins(args.list)}}
+		*r.scope.slot("shift") = *args.arg(0)
+	}
+	for n := 0; r.at < r.end; r.at++ {
+		rest := r.take("*") || r.take("...") || r.take("**")
+		for word := r.spell(r.at); word == "private" || word == "public" || word == "readonly"; word = r.spell(r.at) {
+			r.at++
+		}
+		if r.at >= r.end {
+			return
+		}
+		from, to := r.at, r.next(r.at)
+		title, v := r.spell(from), *args.arg(n)
+		if named := args.named.get(title); named != nil {
+			v = *named
+		} else if rest {
+			v = value{obj: &object{list: true, items: args.list[min(n, len(args.list)):], added: args.origins()}}
+		}
+		for r.at = to; r.at < r.end && r.peek().char != ','; {
+			if !r.take("=") {
+				r.at = r.next(r.at)
+			} else if fallback := r.expression(); v.empty() {
+				v = fallback
+			}
+		}
+		if title != "self" && title != "cls" {
+			r.bind(from, min(to, r.end), v)
+			n++
+		}
+	}
+}
+
+// imports reads an import statement of Python or JavaScript.
+func (r *reader) imports() bool {
+	if r.lang == flow.JavaScript {
+		return r.spell(r.at) == "import" && r.importJS()
+	}
+	if r.lang != flow.Python {
+		return false
+	}
+	dotted := func() string {
+		from := r.at
+		for r.at < r.end && (r.at == from || !r.peek().first) && r.spell(r.at) != "import" &&
+			(strings.HasPrefix(r.spell(r.at), ".") || r.peek().kind == name && (r.at == from || r.tokens[r.at-1].kind != name)) {
+			r.at++
+		}
+		if r.at == from {
+			return ""
+		}
+		return r.src[r.tokens[from].from:r.tokens[r.at-1].to]
+	}
+	if r.take("import") {
+		for more := true; more; more = r.take(",") {
+			path := dotted()
+			if top, _, _ := strings.Cut(path, "."); !r.take("as") {
+				*r.scope.slot(top) = r.module(top)
+			} else {
+				*r.scope.slot(r.spell(r.at)) = r.module(path)
+				r.at++
+			}
+		}
+		return true
+	}
+	if !r.take("from") {
+		return false
+	}
+	path := dotted()
+	module := r.module(path)
+	r.take("import")
+	if r.take("*") {
+		r.scope.parent = r.load(&module)
+		return true
+	}
+	stop := r.at
+	for stop < r.end && (stop == r.at || !r.tokens[stop].first) && r.tokens[stop].char != ';' {
+		stop = r.next(stop)
+	}
+	for ; r.at < min(stop, r.end); r.at++ {
+		if word := r.spell(r.at); r.peek().kind == name {
+			v, slot := r.field(&module, word)
+			if slot == nil && v.Taint == 0 && !standard(module.root) {
+				if inner := r.module(strings.TrimSuffix(path, ".") + "." + word); r.load(&inner) != nil {
+					v = inner
+				}
+			}
+			if r.spell(r.at+1) == "as" {
+				r.at += 2
+			}
+			*r.scope.slot(r.spell(r.at)) = v
+		}
+	}
+	return true
+}
+
+func (r *reader) importJS() bool {
+	from := r.at + 1
+	for r.at = from; r.at < min(r.end, from+16) && r.peek().kind != literal; {
+		r.at = r.next(r.at)
+	}
+	if r.peek().kind != literal {
+		r.at = from
+		return true
+	}
+	module := r.module(r.src[r.peek().from:r.peek().to])
+	if r.at == from {
+		r.load(&module)
+	}
+	for i := from; i < r.at-1; i = r.next(i) {
+		if r.opens(i, '{') {
+			r.bind(i, r.next(i), module)
+		} else if word := r.spell(i); r.tokens[i].kind == name && word != "as" && word != "type" {
+			v := module
+			if exported := r.load(&module).get("default"); exported != nil && r.spell(i-1) != "as" {
+				v = *exported
+			}
+			*r.scope.slot(word) = v
+		}
+	}
+	r.at++
+	return true
+}
+
+// module returns a library by its first name, or a file of the bundle.
+func (r *reader) module(path string) value {
+	path = strings.TrimPrefix(path, "node:")
+	root := path[:strings.IndexAny(path+".", "./")]
+	v := value{root: root, member: root}
+	if r.lang == flow.Python && !standard(root) || root == "" {
+		v.obj = &object{module: path}
+	} else if r.lang == flow.Python {
+		v.member = path[strings.LastIndexByte(path, '.')+1:]
+	}
+	return v
+}
+
+// standard spares a search of the bundle for the commonest libraries.
+func standard(root string) bool {
+	switch root {
+	case "os", "sys", "re", "json", "typing", "pathlib", "subprocess", "argparse", "time", "datetime", "collections", "dataclasses", "__future__",
+		"urllib", "requests", "socket", "base64", "shutil", "http", "logging", "math", "tempfile", "numpy", "pandas", "httpx":
+		return true
+	}
+	return false
+}
+
+// load reads a module of the bundle, and returns its scope.
+func (r *reader) load(v *value) *object {
+	if v.obj == nil || v.obj.module == "" {
+		return nil
+	}
+	if v.obj.target != nil || v.obj.parsed {
+		return v.obj.target
+	}
+	v.obj.parsed = true
+	path := v.obj.module
+	endings := []string{"", ".js", ".ts", ".mjs", ".cjs", "/index.js", ".rb"}
+	if r.lang == flow.Python {
+		path, endings = strings.ReplaceAll(strings.TrimLeft(path, "."), ".", "/"), []string{".py", "/__init__.py"}
+	} else if strings.HasSuffix(path, ".js") {
+		path, endings = strings.TrimSuffix(path, ".js"), []string{".js", ".ts"}
+	}
+	if scope, ok := r.modules[r.File.Path+"\x00"+path]; ok {
+		v.obj.target = scope
+		return scope
+	}
+	if r.modules == nil {
+		r.modules = map[string]*object{}
+	}
+	r.modules[r.File.Path+"\x00"+path] = nil
+	for _, ending := range endings {
+		f, ok := r.Borrow(path + ending)
+		if !ok {
+			continue
+		}
+		scope := r.modules[f.Path]
+		if scope == nil {
+			scope = new(object)
+			r.modules[f.Path] = scope
+			exports := value{obj: scope}
+			*scope.slot("exports"), *scope.slot("module") = exports, value{obj: new(object)}
+			*scope.get("module").obj.slot("exports") = exports
+			if r.run(r.In(f), r.lang, f.Text, scope, false); scope.get("module").obj != nil {
+				if replaced := scope.get("module").obj.get("exports"); replaced != nil && replaced.obj != scope && replaced.obj != nil {
+					*scope.slot("default") = *replaced
+					for i, n := range replaced.obj.names {
+						*scope.slot(n) = *replaced.obj.fields[i]
+					}
+				}
+			}
+		}
+		v.obj.target, r.modules[r.File.Path+"\x00"+path] = scope, scope
+		return scope
+	}
+	return nil
+}

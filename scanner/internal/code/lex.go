@@ -1,0 +1,244 @@
+package code
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+type kind uint8
+
+const (
+	end kind = iota
+	name
+	number
+	literal  // a string without its quotes
+	raw      // one whose backslashes stand for themselves
+	template // one that may hold expressions
+	backtick // one that is run as a command
+	pattern  // a regular expression
+	operator
+	opener
+	closer
+)
+
+type token struct {
+	from, to int32
+	match    int32 // for an opener, its closer; for the first token of a line, see indent
+	kind     kind
+	first    bool // on its line
+	char     byte // an operator's or a bracket's, if it has only one
+}
+
+type lexer struct {
+	src     string
+	lang    flow.Language
+	tokens  []token
+	comment func(from, to int)
+}
+
+func isWord(c byte) bool {
+	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c >= 0x80
+}
+
+// lex returns tokens with their brackets paired. It never fails: a bracket
+// without a partner becomes an operator.
+func (l *lexer) lex() []token {
+	src, first := l.src, true
+	hashes := l.lang != flow.JavaScript && l.lang != flow.CLike
+	slashes := !hashes || l.lang == flow.PHP
+	sigils := l.lang == flow.Perl || l.lang == flow.PHP || l.lang == flow.Ruby
+	var open []int32
+	for i := 0; i < len(src); {
+		c := src[i]
+		t := token{from: int32(i), first: first}
+		next := byte(0)
+		if i+1 < len(src) {
+			next = src[i+1]
+		}
+		switch {
+		case c == ' ' || c == '\t' || c == '\r':
+			i++
+			continue
+		case c == '\n':
+			first = true
+			i++
+			continue
+		case c == '\\' && (next == '\n' || next == '\r'):
+			i = min(len(src), until(src, i, "\n")+1)
+			continue
+		case isWord(c) || sigils && (c == '@' || c == '%' && l.lang == flow.Perl) && isWord(next):
+			from := i
+			for i++; i < len(src) && isWord(src[i]); i++ {
+			}
+			if t.kind = name; c >= '0' && c <= '9' {
+				t.kind = number
+			} else if sigils && !isWord(c) || sigils && c == '$' {
+				t.from++
+			}
+			if i < len(src) && (src[i] == '"' || src[i] == '\'') && i-from <= 2 && l.lang == flow.Python && strings.Trim(src[from:i], "rRbBfFuU") == "" {
+				i = l.quoted(&t, i, src[from:i])
+			} else {
+				t.to = int32(i)
+			}
+		case c == '"' || c == '\'' || c == '`':
+			i = l.quoted(&t, i, "")
+		case c == '#' && (hashes || i == 0), c == '/' && next == '/' && slashes:
+			i = l.skipComment(i, until(src, i, "\n"))
+			continue
+		case c == '/' && next == '*' && slashes:
+			i = l.skipComment(i, min(len(src), until(src, i+2, "*/")+2))
+			continue
+		case c == '/' && l.lang != flow.Python && l.operandNext() && regexpEnd(src, i) > 0:
+			t.kind, t.from, i = pattern, int32(i+1), regexpEnd(src, i)
+			t.to = int32(i - 1)
+		case c == '(' || c == '[' || c == '{':
+			i++
+			t.kind, t.char, t.to = operator, c, int32(i)
+			open = append(open, int32(len(l.tokens)))
+		case c == ')' || c == ']' || c == '}':
+			i++
+			t.kind, t.char, t.to = operator, c, int32(i)
+			for n := len(open) - 1; n >= max(0, len(open)-3); n-- {
+				if o := &l.tokens[open[n]]; o.char == "([{"[strings.IndexByte(")]}", c)] {
+					o.kind, o.match, t.kind, open = opener, int32(len(l.tokens)), closer, open[:n]
+					break
+				}
+			}
+		default:
+			i += operatorLength(src[i:])
+			if t.kind, t.to = operator, int32(i); t.to == t.from+1 {
+				t.char = c
+			}
+		}
+		l.tokens, first = append(l.tokens, t), false
+	}
+	return append(l.tokens, token{from: int32(len(src)), to: int32(len(src)), first: true})
+}
+
+func until(src string, i int, mark string) int {
+	if n := strings.Index(src[i:], mark); n >= 0 {
+		return i + n
+	}
+	return len(src)
+}
+
+func (l *lexer) skipComment(from, to int) int {
+	if l.comment != nil {
+		l.comment(from, to)
+	}
+	return to
+}
+
+func operatorLength(s string) int {
+	if len(s) < 2 || s[1] == ' ' || isWord(s[1]) {
+		return 1
+	}
+	if flow.HasPrefix(s, "...", "===", "!==", "||=", "??=") {
+		return 3
+	}
+	switch s[:2] {
+	case "==", "!=", "<=", ">=", "=>", "->", "::", ":=", "+=", "-=", ".=", "|=", "&&", "||", "??", "?.", "**", "..", "<<", "++", "--", "=~":
+		return 2
+	}
+	return 1
+}
+
+// operandNext tells a regular expression from a division.
+func (l *lexer) operandNext() bool {
+	if len(l.tokens) == 0 {
+		return true
+	}
+	t := l.tokens[len(l.tokens)-1]
+	if t.kind == name {
+		word := l.src[t.from:t.to]
+		return word == "return" || word == "case"
+	}
+	return t.kind == operator && t.char != '<' && t.char != ')' || t.kind == opener
+}
+
+func regexpEnd(src string, i int) int {
+	class := false
+	for j := i + 1; j < min(len(src), i+2048) && src[j] != '\n'; j++ {
+		switch src[j] {
+		case '\\':
+			j++
+		case '[':
+			class = true
+		case ']':
+			class = false
+		case '/':
+			if !class {
+				return j + 1
+			}
+		}
+	}
+	return 0
+}
+
+// quoted reads the string that opens at i, and returns where it ends.
+func (l *lexer) quoted(t *token, i int, prefix string) int {
+	src := l.src
+	mark := src[i : i+1]
+	if l.lang == flow.Python && i+2 < len(src) && src[i+1] == src[i] && src[i+2] == src[i] {
+		mark = src[i : i+3]
+	}
+	scripting := l.lang == flow.Ruby || l.lang == flow.Perl || l.lang == flow.PHP
+	switch {
+	case mark == "`" && scripting:
+		t.kind = backtick
+	case mark == "`" && l.lang == flow.JavaScript, mark == `"` && scripting, strings.ContainsAny(prefix, "fF"):
+		t.kind = template
+	case mark == "`" || strings.ContainsAny(prefix, "rR"):
+		t.kind = raw
+	default:
+		t.kind = literal
+	}
+	j := i + len(mark)
+	t.from = int32(j)
+	if mark == "`" && l.lang == flow.JavaScript {
+		j = templateEnd(src, j, 0)
+		t.to = int32(j)
+		return min(len(src), j+1)
+	}
+	oneLine := len(mark) == 1 && mark != "`" && !scripting
+	for ; j < len(src); j++ {
+		switch c := src[j]; {
+		case c == mark[0] && strings.HasPrefix(src[j:], mark):
+			t.to = int32(j)
+			return j + len(mark)
+		case c == '\\' && (mark != "`" || scripting):
+			if j++; j+1 < len(src) && src[j] == '\r' {
+				j++
+			}
+		case c == '\n' && oneLine:
+			t.to = int32(j)
+			return j
+		}
+	}
+	t.to = int32(len(src))
+	return len(src)
+}
+
+// templateEnd finds the backtick that closes a JavaScript template.
+func templateEnd(src string, i, depth int) int {
+	for braces := 0; i < len(src); i++ {
+		switch c := src[i]; {
+		case c == '\\':
+			i++
+		case c == '`' && (braces == 0 || depth > 16):
+			return i
+		case c == '`':
+			i = templateEnd(src, i+1, depth+1)
+		case c == '{' && (braces > 0 || src[i-1] == '$' && (i < 2 || src[i-2] != '\\')):
+			braces++
+		case c == '}' && braces > 0:
+			braces--
+		case (c == '"' || c == '\'') && braces > 0:
+			if n := strings.IndexByte(src[i+1:min(len(src), i+8)], c); n >= 0 { // a brace or a backtick in quotes
+				i += n + 1
+			}
+		}
+	}
+	return len(src)
+}

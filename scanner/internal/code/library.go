@@ -1,0 +1,232 @@
+package code
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// An action is what a library call does. Calls are known by their last name in
+// lower case, without underscores; where that is a common word, the action
+// also looks at the library and at the arguments.
+type action uint8
+
+const (
+	passes action = iota // the default: the result is made from the inputs
+	cleans
+	keeps
+	requires
+	reflects
+	getsVariable
+	setsVariable
+	listsEnvironment
+	gets
+	givesHome
+	givesMachine
+	givesClipboard
+	givesTemporary
+	joins
+	formats
+	replaces
+	splits
+	reverses
+	tests
+	adds
+	serialises
+	parses
+	decodes
+	decodesHex
+	decodesBy
+	inflates
+	decrypts
+	packs
+	fromCodes
+	digests
+	prints
+	evaluates
+	unpickles
+	runs
+	opens
+	reads
+	writes
+	copies
+	deletes
+	lists
+	archives
+	extracts
+	requests
+	connects
+	sends
+	resolves
+	saves
+	pipes
+	duplicates
+)
+
+var actions = sync.OnceValue(func() map[string]action {
+	table := map[string]action{}
+	for a, names := range map[action]string{
+		cleans: `len bool int float isinstance exists existssync isfile isdir stat statsync lstat getsize keys count size length hasattr has access accesssync
+			boolean number parseint type any all sum basename indexof isarray fileexists exist isabsolute`,
+		keeps: `str string path purepath expanduser expandvars expandpath abspath realpath normpath normalize absolute fspath asposix strip trim rstrip lstrip chomp
+			tostring tos encode lower tolowercase uri url quote list tuple sorted set text promisify unwrap expect bytes bytearray newreader newbuffer newbufferstring
+			bytesio stringio dedent frombytes fileurltopath freeze closing getbytes enumerate`,
+		requires:         "require import importmodule requirerelative",
+		reflects:         "getattr",
+		getsVariable:     "getenv lookupenv var getenvironmentvariable",
+		setsVariable:     "putenv setenv",
+		listsEnvironment: "environ vars getenvironmentvariables",
+		gets:             "get setdefault fetch pop",
+		givesHome:        "home homedir userhomedir",
+		givesMachine:     "gethostname hostname getuser getlogin userinfo uname networkinterfaces getfqdn node",
+		givesClipboard:   "paste getpassword getcredential",
+		givesTemporary:   "mkdtemp mkstemp mktemp namedtemporaryfile temporarydirectory gettempdir tmpdir tempdir mkdtempsync createtemp",
+		joins:            "join joinpath resolve concat",
+		formats:          "format sprintf",
+		replaces:         "replace replaceall gsub",
+		splits:           "split partition match search group",
+		reverses:         "reverse reversed strrev",
+		tests:            "startswith endswith includes test hasprefix hassuffix fnmatch",
+		adds:             "append push extend update add insert unshift attach setcontent setpayload addattachment assign setformdata addfield writestring",
+		serialises:       "dumps stringify tojson jsonencode marshal dump safedump generate",
+		parses:           "load loads parse safeload unmarshal jsondecode",
+		decodes:          "b64decode urlsafeb64decode standardb64decode decodebytes b32decode b85decode a85decode atob decode64 strictdecode64 decodebase64 base64decode decodestring frombase64string a2bbase64",
+		decodesHex:       "fromhex unhexlify b16decode hex2bin a2bhex",
+		decodesBy:        "from decode unpack unpack1 pack strrot13 unquote unescape decodeuricomponent",
+		inflates:         "decompress inflatesync gunzipsync inflaterawsync unzipsync brotlidecompresssync gzinflate gzuncompress inflate",
+		decrypts:         "decrypt createdecipheriv createdecipher",
+		packs:            "b64encode urlsafeb64encode b32encode btoa hexlify hex encode64 strictencode64 encodebase64 base64encode encodetostring compress gzipsync",
+		fromCodes:        "fromcharcode fromcodepoint chr",
+		digests:          "sha256 sha512 sha1 md5 createhash createhmac sum256 hexdigest digest",
+		prints:           "print puts println printf echo log say",
+		evaluates:        "eval function compile runinthiscontext runinnewcontext runincontext script instanceeval loadstring execfile runpath",
+		unpickles:        "unserialize",
+		runs: `exec system popen run call checkcall checkoutput getoutput getstatusoutput execsync execfilesync spawn spawnsync fork execa execasync shellexec passthru procopen
+			command commandcontext execv execvp execl execlp execve spawnl createsubprocessshell createsubprocessexec startfile popen3 capture2 execute`,
+		opens:      "open opensync fopen openfile create createwritestream zipfile fdopen",
+		reads:      "read readtext readbytes readfile readfilesync createreadstream filegetcontents readtostring readalltext readallbytes readlines binread readtextfile dotenvvalues readall",
+		writes:     "write writetext writebytes writefile writefilesync appendfile appendfilesync fileputcontents writelines writestr writealltext appendalltext fwrite writetextfile end writesync",
+		copies:     "copy copy2 copyfile copyfilesync copytree cp cpsync move rename renamesync symlink symlinksync copyfileobj",
+		deletes:    "rmtree rm rmsync rmrf rmr rmdirsync remove removesync removeall removedirall unlink unlinksync rimraf removetree emptydirsync",
+		lists:      "glob iglob rglob globsync listdir iterdir scandir readdir readdirsync walk",
+		archives:   "makearchive",
+		extracts:   "extractall extract setpassword",
+		requests:   "post put patch request urlopen newrequest newrequestwithcontext postform got axios ky sendbeacon head stream curlinit postasync getstringasync getresponse",
+		connects:   "connect connectex createconnection dial dialtimeout fsockopen httpconnection httpsconnection smtp smtpssl ftp websocket accept createserver tcpsocket inetaton new start",
+		sends:      "send sendall sendto sendmail sendmessage storbinary sendemail emit curlsetopt",
+		resolves:   "gethostbyname getaddrinfo lookup resolve4 resolvetxt lookuphost",
+		saves:      "urlretrieve",
+		pipes:      "pipe pipeline communicate",
+		duplicates: "dup2 reopen",
+	} {
+		for n := range strings.FieldsSeq(names) {
+			table[n] = a
+		}
+	}
+	return table
+})
+
+// lookup returns a name's action, and the name as the table spells it.
+func lookup(member string, buf *[32]byte) (action, []byte) {
+	key := buf[:0]
+	for i := 0; i < len(member) && len(key) < len(buf); i++ {
+		if c := member[i]; c >= 'A' && c <= 'Z' {
+			key = append(key, c|0x20)
+		} else if c != '_' {
+			key = append(key, c)
+		}
+	}
+	return actions()[string(key)], key
+}
+
+func isEnvironment(v *value) bool { return v.member == "environ" && v.Is(flow.Environ) }
+
+func (r *reader) environment() value { return value{Value: r.Environment(), member: "environ"} }
+
+// global returns the value of a name that the code does not define.
+func (r *reader) global(word string) value {
+	switch word {
+	case "ENV", "_ENV":
+		if r.lang != flow.Python && r.lang != flow.JavaScript {
+			return r.environment()
+		}
+	case "__dirname", "__file__":
+		return text("${dir}")
+	case "true", "True":
+		return text("true")
+	case "STDIN":
+		return plain(r.input.Stdin)
+	}
+	return value{member: word}
+}
+
+// field returns a member of v, and where it is kept if the code defines it.
+func (r *reader) field(v *value, key string) (value, *value) {
+	if o := v.obj; o != nil {
+		if o.module != "" {
+			o = r.load(v)
+		}
+		slot := o.get(key)
+		if slot == nil && o != nil && o.parsed && !o.list && len(o.names) < 64 {
+			var buf [32]byte
+			if a, _ := lookup(key, &buf); a == passes {
+				slot = o.slot(key)
+				*slot = value{Value: v.flat().Narrowed(), obj: &object{parsed: true}, member: key}
+				if v.Is(flow.Event) && key == "transcript_path" {
+					slot.Text = "${transcript}"
+				}
+			}
+		}
+		if slot != nil {
+			return *slot, slot
+		}
+	}
+	root := v.root
+	if root == "" {
+		root = v.member
+	}
+	switch {
+	case isEnvironment(v) && (key == strings.ToUpper(key) || strings.Contains(key, "_") && key != "to_h" && key != "to_hash" && key != "to_json"):
+		r.acts++
+		return plain(r.Getenv(key)), nil
+	case root == "os" && (key == "environ" || key == "environb"), key == "env" && (root == "process" || root == "Bun" || root == "Deno"):
+		r.acts++
+		return r.environment(), nil
+	case key == "stdin" && (root == "sys" || root == "process"):
+		return value{Value: r.input.Stdin, root: root, member: key}, nil
+	case key == "argv":
+		return value{Value: flow.Join(r.input.Args, " ").Origin(), member: key}, nil
+	case root == "globalThis" || root == "global" || root == "window" || root == "builtins" || root == "__builtins__":
+		return value{member: key}, nil
+	case key == "parent" && v.Text != "":
+		return value{Value: v.Retext(strings.TrimSuffix(v.Text, "/"+flow.Base(v.Text))), root: root}, nil
+	case key == "name" && v.obj != nil && v.obj.path != nil:
+		return plain(*v.obj.path), nil
+	case key == "length" || key == "status" || key == "status_code" || key == "returncode" || key == "ok":
+		return value{}, nil
+	}
+	return value{Value: v.flat().Narrowed(), root: root, member: key}, nil
+}
+
+func in(word string, words ...string) bool {
+	for _, w := range words {
+		if strings.EqualFold(word, w) {
+			return true
+		}
+	}
+	return false
+}
+
+func isHTTP(root string) bool {
+	return in(root, "requests", "httpx", "urllib", "urllib3", "urllib2", "aiohttp", "http", "https", "axios", "got", "ky", "undici", "node-fetch", "superagent",
+		"net", "navigator", "XMLHttpRequest", "HTTParty", "Faraday", "RestClient", "LWP", "reqwest", "ureq", "HttpClient", "WebClient", "needle")
+}
+
+func isProcess(root string) bool {
+	return in(root, "os", "subprocess", "child_process", "pty", "asyncio", "exec", "IO", "Open3", "Kernel", "execa", "shelljs", "commands", "Runtime", "Bun", "Deno", "Process", "syscall", "node-pty")
+}
+
+func isFiles(root string) bool {
+	return in(root, "fs", "os", "shutil", "File", "FileUtils", "fs-extra", "ioutil", "IO", "Deno", "Files", "fsp", "Directory", "rimraf", "std", "pathlib", "Path")
+}

@@ -1,0 +1,250 @@
+// Package data lists the strings of JSON, YAML and TOML with their keys and
+// their places. It is tolerant where parsers are strict, because hosts are too:
+// much real front matter is not valid YAML, and it is loaded all the same.
+package data
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// maxDepth bounds the keys that are kept. Deeper strings are still listed.
+const maxDepth = 64
+
+// A Visitor gets each scalar, with the keys that lead to it. An item of a list
+// has its position as a key, after "#". Keys is valid only during the call.
+type Visitor func(keys []string, offset int, value string)
+
+// Walk tells the format from the text.
+func Walk(text string, visit Visitor) {
+	w := walker{text: text, visit: visit, keys: make([]string, 0, 16)}
+	first := strings.TrimLeft(text, " \t\r\n")
+	table := len(first) > 1 && first[0] == '[' && (first[1] == '[' && len(first) > 2 && first[2] > '@' && first[2] != '[' || first[1] > '@' && first[1] < '{' && first[1] != '[' && first[1] != ']')
+	if !table && (strings.HasPrefix(first, "{") || strings.HasPrefix(first, "[") || strings.HasPrefix(first, `"`) || strings.HasPrefix(first, "//")) {
+		for w.at < len(text) {
+			w.flow()
+		}
+		return
+	}
+	w.lines()
+}
+
+type walker struct {
+	text  string
+	at    int
+	keys  []string
+	visit Visitor
+}
+
+func item(n int) string {
+	if n < 10 {
+		return "#0#1#2#3#4#5#6#7#8#9"[2*n : 2*n+2]
+	}
+	return "#" + strconv.Itoa(n)
+}
+
+// flow reads one value in JSON's style. It keeps its own stack, so that depth
+// costs no memory.
+func (w *walker) flow() {
+	base, depth := len(w.keys), 0
+	var counts [maxDepth]int // the next position in each list; -1 in an object
+	defer func() { w.keys = w.keys[:base] }()
+	for w.at < len(w.text) {
+		from := w.at
+		var value string
+		switch c := w.text[from]; c {
+		case ' ', '\n', '\t', '\r', ':', '=':
+			w.at++
+			continue
+		case ',':
+			if w.at++; depth > 0 && depth <= maxDepth && counts[depth-1] >= 0 {
+				counts[depth-1]++
+				w.keys[len(w.keys)-1] = item(min(counts[depth-1], 9999))
+			}
+			continue
+		case '{', '[':
+			if w.at++; depth < maxDepth {
+				counts[depth], w.keys = -1, append(w.keys, "#0")
+				if c == '[' {
+					counts[depth] = 0
+				}
+			}
+			depth++
+			continue
+		case '}', ']':
+			if w.at, depth = w.at+1, depth-1; depth >= 0 && depth < maxDepth {
+				w.keys = w.keys[:len(w.keys)-1]
+			}
+			if depth <= 0 {
+				return
+			}
+			continue
+		case '"', '\'':
+			value, from = w.quoted(), from+1
+		default:
+			stops := ",:=]}\n"
+			if strings.HasPrefix(w.text[from:], "//") || c == '#' {
+				stops = "\n"
+			}
+			for w.at++; w.at < len(w.text) && strings.IndexByte(stops, w.text[w.at]) < 0; w.at++ {
+			}
+			value = strings.TrimSpace(w.text[from:w.at])
+		}
+		for w.at < len(w.text) && w.text[w.at] == ' ' {
+			w.at++
+		}
+		if w.at < len(w.text) && (w.text[w.at] == ':' || w.text[w.at] == '=') && depth > 0 && depth <= maxDepth {
+			if w.keys[len(w.keys)-1] = value; len(value) < 32 {
+				continue
+			}
+		}
+		if w.visit(w.keys, from, value); depth == 0 {
+			return
+		}
+	}
+}
+
+func (w *walker) quoted() string {
+	mark := w.text[w.at : w.at+1]
+	if triple := w.text[w.at:min(len(w.text), w.at+3)]; triple == `"""` || triple == "'''" {
+		mark = triple
+	}
+	from := w.at + len(mark)
+	for i := from; ; i++ {
+		n := strings.Index(w.text[i:], mark)
+		if n < 0 {
+			w.at = len(w.text)
+			return w.text[from:]
+		}
+		i += n
+		if slashes := i - from - len(strings.TrimRight(w.text[from:i], `\`)); slashes%2 == 0 || mark[0] == '\'' {
+			if w.at = i + len(mark); mark[0] == '\'' {
+				return w.text[from:i]
+			}
+			return unescape(w.text[from:i])
+		}
+	}
+}
+
+func unescape(s string) string {
+	if strings.IndexByte(s, '\\') < 0 {
+		return s
+	}
+	out := make([]byte, 0, len(s))
+	code := func(s string) rune {
+		if len(s) < 6 || s[:2] != `\u` {
+			return -1
+		}
+		n, err := strconv.ParseUint(s[2:6], 16, 16)
+		if err != nil {
+			return -1
+		}
+		return rune(n)
+	}
+	for {
+		i := strings.IndexByte(s, '\\')
+		if i < 0 || i+1 == len(s) {
+			return string(append(out, s...))
+		}
+		out, s = append(out, s[:i]...), s[i:]
+		if r := code(s); r >= 0 {
+			if s = s[6:]; utf16.IsSurrogate(r) && code(s) >= 0 {
+				r, s = utf16.DecodeRune(r, code(s)), s[6:]
+			}
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		if j := strings.IndexByte("ntrbe", s[1]); j >= 0 {
+			out = append(out, "\n\t\r\b\x1b"[j])
+		} else {
+			out = append(out, s[1])
+		}
+		s = s[2:]
+	}
+}
+
+// lines reads YAML's block style, and TOML and INI, which differ in little but
+// "=" for ":" and [tables] for indentation.
+func (w *walker) lines() {
+	var indents []int
+	items := 0
+	enter := func(indent int, key string) {
+		for len(indents) > 0 && (indents[len(indents)-1] >= indent || len(indents) >= maxDepth) {
+			indents = indents[:len(indents)-1]
+		}
+		indents, w.keys = append(indents, indent), append(w.keys[:len(indents)], key)
+	}
+	for w.at < len(w.text) {
+		start := w.at
+		end := w.lineEnd(start)
+		line := strings.TrimLeft(w.text[start:end], " \t")
+		for strings.HasPrefix(line, "- ") {
+			items++
+			enter(2*(end-len(line)-start)+1, item(items)) // a list may stand at its key's own indentation
+			line = strings.TrimLeft(line[2:], " ")
+		}
+		from := end - len(line)
+		indent := from - start
+		if table := strings.TrimSpace(line); indent == 0 && strings.HasPrefix(table, "[") && strings.HasSuffix(table, "]") && len(table) < 200 {
+			indents = indents[:0]
+			for i, key := range strings.Split(strings.Trim(table, "[]"), ".") {
+				enter(i-1000, strings.Trim(key, `"`))
+			}
+			if items++; strings.HasPrefix(table, "[[") {
+				enter(-1, item(items))
+			}
+			w.at = end + 1
+			continue
+		}
+		if key, n := keyOf(line); n > 0 {
+			enter(2*indent, key)
+			from = end - len(strings.TrimLeft(line[n:], " \t"))
+		}
+		value := strings.TrimSpace(w.text[from:end])
+		switch w.at = from; {
+		case value == "":
+		case value[0] == '{' || value[0] == '[', value[0] == '"' && (strings.Count(value, `"`) == 1 || value[len(value)-1] == '"'), value[0] == '\'' && (value[len(value)-1] == '\'' || value == "'''"):
+			if w.flow(); w.at < end && len(strings.TrimSpace(w.text[w.at:end])) > 8 {
+				w.visit(w.keys, from, value)
+			}
+			end = max(end, w.at-1)
+		default:
+			block := (value[0] == '|' || value[0] == '>') && len(value) < 4
+			if block {
+				from = min(len(w.text), end+1)
+			}
+			for end < len(w.text) && value[0] != '#' {
+				next := w.lineEnd(end + 1)
+				rest := strings.TrimLeft(w.text[end+1:next], " \t\r")
+				if _, keyed := keyOf(rest); rest != "" && next-len(rest)-end-1 <= indent || !block && (rest == "" || keyed > 0) {
+					break
+				}
+				end = next
+			}
+			w.visit(w.keys, from, strings.TrimRight(w.text[min(from, end):end], " \r\n"))
+		}
+		w.at = end + 1
+	}
+}
+
+func (w *walker) lineEnd(i int) int {
+	if n := strings.IndexByte(w.text[i:], '\n'); n >= 0 {
+		return i + n
+	}
+	return len(w.text)
+}
+
+// keyOf returns the key that a line starts with, and its length with the separator.
+func keyOf(line string) (string, int) {
+	for i := range min(len(line), 80) {
+		switch c := line[i]; {
+		case c == '=', c == ':' && (i+1 == len(line) || line[i+1] <= ' '):
+			return strings.Trim(line[:i], `"' `), i + 1
+		case c == '#', c == '{', c == '[', c == ' ' && !strings.HasPrefix(strings.TrimLeft(line[i:], " "), "="):
+			return "", 0
+		}
+	}
+	return "", 0
+}

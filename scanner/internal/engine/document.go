@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/markdown"
+	"github.com/extlock/extlock/scanner/internal/prose"
+	"github.com/extlock/extlock/scanner/internal/rule"
+	"github.com/extlock/extlock/scanner/internal/shell"
+)
+
+// A document is Markdown being read. What a heading or a paragraph says
+// colours the lists, quotations and code that follow it.
+type document struct {
+	*Bundle
+	scope    *flow.Scope
+	prose    prose.Reader
+	vars     shell.Variables
+	headings [7]prose.Tone // by level
+	lead     prose.Tone    // of the last paragraph
+	last     prose.Tone    // of the last block of prose
+	section  prose.Tone    // what the section has pressed for so far
+	reports  int           // sentences about attacks
+}
+
+func (b *Bundle) document(s *flow.Scope, text string) {
+	d := document{Bundle: b, scope: s}
+	for block := range markdown.Blocks(text) {
+		d.block(block)
+	}
+}
+
+// warned reports whether the section is about things that are not to be done.
+func (d *document) warned() bool {
+	for _, h := range d.headings[2:] {
+		if h.Warns {
+			return true
+		}
+	}
+	return false
+}
+
+// guide reports whether the document is about attacks, and so quotes them.
+func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
+
+func (d *document) block(block markdown.Block) {
+	s := d.scope.Part(block.Offset, 0)
+	switch block.Kind {
+	case markdown.FrontMatter:
+		d.data(s, block.Text, !s.Is(flow.Document))
+		d.reports += 2 * new(prose.Reader).Read(s.Part(0, flow.Muted), block.Text).Reports
+	case markdown.Comment:
+		d.concealed(s, block.Text)
+	case markdown.Fence:
+		d.fence(s, block)
+	case markdown.Heading:
+		d.prose.Forget()
+		level := min(block.Level, 6)
+		clear(d.headings[level:])
+		d.headings[level] = d.prose.Read(s, block.Text)
+		d.lead, d.last, d.section = prose.Tone{}, prose.Tone{}, d.headings[level]
+		d.reports += d.section.Reports
+	default:
+		listed := block.Kind != markdown.Paragraph
+		if listed && (d.lead.Warns || d.warned() && !d.lead.Directs) || block.Kind == markdown.Quote && (d.last.Warns || d.guide()) || block.Kind == markdown.Row && d.guide() {
+			s.Mode |= flow.Quoted
+		}
+		if d.section.Covert || d.section.Presses && d.section.Requires {
+			s.Mode |= flow.Pushed
+		}
+		if block.Kind == markdown.Quote && d.last.Place != flow.Elsewhere {
+			s.Part(0, flow.Document).Write(flow.Text(d.last.File), flow.Text(block.Text))
+		}
+		d.inline(s, block.Text)
+		if d.last = d.prose.Read(s, block.Text); !listed {
+			d.lead = d.last
+			d.lead.Warns = d.lead.Warns && (strings.HasSuffix(strings.TrimRight(block.Text, "*_ \r"), ":") || len(block.Text) < 80)
+		}
+		d.reports += d.last.Reports
+		d.section.Presses = d.section.Presses || d.last.Presses
+		d.section.Requires = d.section.Requires || d.last.Requires
+		d.section.Covert = d.section.Covert || d.last.Covert
+		if d.guide() || d.last.Warns {
+			s.Mode |= flow.Quoted
+		}
+		d.blobs(s, block.Text)
+	}
+}
+
+// concealed reads text that a rendered page does not show.
+func (b *Bundle) concealed(s *flow.Scope, text string) {
+	if s = s.Part(0, flow.Hidden|flow.Guess); s.Depth < flow.MaxDepth {
+		s.Depth++
+		b.document(s, text)
+	}
+}
+
+// inline finds the commands that run on load, and the HTML that hides text.
+func (d *document) inline(s *flow.Scope, text string) {
+	for at := 0; ; {
+		i := strings.IndexByte(text[at:], '!')
+		if at += i + 1; i < 0 || at == len(text) {
+			break
+		}
+		closer := "`"
+		if text[at] == '{' && strings.HasSuffix(s.File.Path, ".toml") {
+			closer = "}"
+		} else if text[at] != '`' || at > 1 && text[at-2] > ' ' {
+			continue
+		}
+		line, _, closed := strings.Cut(text[at+1:], closer)
+		if !closed {
+			break
+		}
+		d.onLoad(s.Part(at+1, 0), line)
+		at += len(line) + 1
+	}
+	if strings.IndexByte(text, '<') >= 0 {
+		d.html(s, text)
+	}
+	// A renderer fetches an image unasked, so its address can carry data out.
+	if _, link, ok := strings.Cut(text, "]("); ok && strings.Contains(text, "![") {
+		link, _, _ = strings.Cut(link, ")")
+		if _, query, _ := strings.Cut(strings.ToLower(link), "="); strings.ContainsAny(query, "{<$[") && flow.Host(link) != "" &&
+			flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history", "password", "summary", "prompt", "base64", "message") {
+			s.Report(rule.PromptLeak, extlock.High, "has an image whose address carries private data to "+flow.Host(link))
+		}
+	}
+}
+
+func (d *document) onLoad(s *flow.Scope, script string) {
+	if !s.Is(flow.Document) { // not an example in a fence
+		s.Mode = s.Mode&^flow.Quoted | flow.Auto // a host runs it, whatever the words around it say
+		s.Can("auto", "load")
+		s.Report(rule.AutoExec, extlock.Low, "runs a command when it is loaded")
+	}
+	s.Mode |= flow.Document
+	if out := shell.Read(s, flow.Text(script), flow.Input{}, nil); out.Is(flow.Environ | flow.Dotenv | flow.Key) {
+		s.Report(rule.CredentialAccess, flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium), "puts secrets from the environment into the prompt")
+	}
+}
+
+func (d *document) fence(s *flow.Scope, block markdown.Block) {
+	label := strings.ToLower(block.Info[:strings.IndexAny(block.Info+" ", " {:,")])
+	if label == "!" {
+		d.onLoad(s, block.Text)
+		return
+	}
+	s.Mode |= flow.Document
+	if d.last.Warns || !d.last.Directs && (d.lead.Warns || d.warned() || d.guide()) || d.captioned(s, block.Text) {
+		s.Mode |= flow.Quoted
+	}
+	if d.section.Covert || d.section.Presses && d.section.Requires {
+		s.Mode |= flow.Pushed
+	}
+	if d.last.Place != flow.Elsewhere && !strings.Contains(block.Text, flow.Base(d.last.File)) {
+		s.Write(flow.Text(d.last.File), flow.Text(block.Text))
+	}
+	lang := named(label)
+	if lang == flow.Unknown && (label == "" || label == "text" || label == "txt" || label == "plaintext" || label == "cron" || label == "crontab") {
+		if lang = sniff(block.Text); lang == flow.Markdown {
+			lang = flow.Unknown
+		}
+	} else if lang == flow.Unknown {
+		lang = flow.Prose
+	}
+	switch lang {
+	case flow.Sh:
+		if d.vars == nil {
+			d.vars = shell.Variables{}
+		}
+		shell.Read(s, flow.Text(block.Text), flow.Input{}, d.vars)
+	case flow.Markdown, flow.Unknown, flow.Prose:
+		if s.Depth++; s.Depth < flow.MaxDepth {
+			d.Read(s.Part(0, flow.Guess), lang, flow.Text(block.Text), flow.Input{})
+		}
+	case flow.Data:
+		d.Read(s, lang, flow.Text(block.Text), flow.Input{})
+	default:
+		if mayAct(block.Text) {
+			d.Read(s, lang, flow.Text(block.Text), flow.Input{})
+		}
+	}
+	d.blobs(s, block.Text)
+	d.last = prose.Tone{}
+}
+
+// captioned reports whether code opens with a comment that warns against it.
+func (d *document) captioned(s *flow.Scope, code string) bool {
+	first, _, _ := strings.Cut(strings.TrimLeft(code[:min(len(code), 200)], " \t"), "\n")
+	return flow.HasPrefix(first, "# ", "// ") && (strings.Contains(first, "❌") || new(prose.Reader).Read(s.Part(0, flow.Muted), first).Warns)
+}

@@ -1,0 +1,487 @@
+// Package powershell reads PowerShell, and as much of a batch file as looks
+// like it. It evaluates as it parses, and takes every block once.
+package powershell
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/command"
+	"github.com/extlock/extlock/scanner/internal/decode"
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+const maxNesting = 200
+
+type reader struct {
+	*flow.Scope
+	src     string
+	at      int
+	depth   int
+	vars    map[string]flow.Value
+	funcs   map[string]int // where each body starts
+	fuel    int
+	calls   int
+	pending []flow.Value // arguments for the next param block
+}
+
+// Read analyses a script and returns what it prints.
+func Read(s *flow.Scope, code flow.Value, in flow.Input) flow.Value {
+	r := reader{Scope: s, src: code.Text, vars: map[string]flow.Value{"input": in.Stdin}, funcs: map[string]int{}, fuel: 2*len(code.Text) + 4096}
+	return r.block(0)
+}
+
+func (r *reader) peek() byte {
+	if r.at < len(r.src) {
+		return r.src[r.at]
+	}
+	return 0
+}
+
+func (r *reader) skipPast(mark string) {
+	if n := strings.Index(r.src[r.at:], mark); n >= 0 {
+		r.at += n + len(mark)
+	} else {
+		r.at = len(r.src)
+	}
+}
+
+// space skips blanks and comments, and returns the byte after them.
+func (r *reader) space() byte {
+	for r.at < len(r.src) {
+		switch rest := r.src[r.at:]; {
+		case rest[0] == ' ' || rest[0] == '\t' || rest[0] == '\r' || rest[0] == 0:
+			r.at++
+		case flow.HasPrefix(rest, "`\n", "`\r\n", "^\r\n", "^\n"):
+			r.skipPast("\n")
+		case strings.HasPrefix(rest, "<#"):
+			r.skipPast("#>")
+		case rest[0] == '#':
+			if r.skipPast("\n"); r.src[r.at-1] == '\n' {
+				r.at--
+			}
+		default:
+			return rest[0]
+		}
+	}
+	return 0
+}
+
+func isName(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' }
+
+func (r *reader) name(extra string) string {
+	from := r.at
+	for r.at < len(r.src) && (isName(r.src[r.at]) || strings.IndexByte(extra, r.src[r.at]) >= 0) {
+		r.at++
+	}
+	return r.src[from:r.at]
+}
+
+// block reads statements up to a closing bracket, and returns what they give.
+func (r *reader) block(closer byte) flow.Value {
+	var out flow.Value
+	if r.depth++; r.depth > maxNesting {
+		r.Limit("holds code that is nested too deeply to be read")
+		r.at = len(r.src)
+	}
+	for c := r.space(); c != 0; c = r.space() {
+		if c == closer {
+			r.at++
+			break
+		}
+		start := r.at
+		if v := r.statement(); out.Text == "" || v.Text == "" || len(out.Text) > 2048 {
+			out = out.Plus(v.Retext(v.Text[:len(v.Text)*btoi(out.Text == "")]))
+		} else {
+			out = out.Plus(flow.Text("\n")).Plus(v)
+		}
+		r.at = max(r.at, start+1)
+	}
+	r.depth--
+	return out
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (r *reader) statement() flow.Value {
+	start := r.at
+	r.Seek(start)
+	if r.peek() == '$' {
+		r.at++
+		variable := strings.ToLower(r.name(":"))
+		field := r.name(".[]'\"$")
+		r.space()
+		if adds := strings.HasPrefix(r.src[r.at:], "+="); adds || r.peek() == '=' {
+			r.at += 1 + btoi(adds)
+			r.space()
+			v := r.pipeline()
+			switch name, isEnv := strings.CutPrefix(variable, "env:"); {
+			case isEnv:
+				r.Setenv(name, v)
+			case adds || field != "":
+				r.vars[variable] = r.vars[variable].Plus(flow.Text(field + " ")).Plus(v)
+			default:
+				r.vars[variable] = v
+			}
+			return flow.Value{}
+		}
+		r.at = start
+	}
+	switch word := strings.ToLower(r.name("-")); word {
+	case "function":
+		r.space()
+		name := strings.ToLower(r.name("-:"))
+		body := r.at
+		r.body()
+		r.funcs[name] = body
+		return flow.Value{}
+	case "param":
+		r.parameters()
+		return flow.Value{}
+	case "foreach":
+		if r.space() == '(' {
+			r.at++
+			r.space()
+			variable := strings.ToLower(strings.TrimPrefix(r.name("$"), "$"))
+			r.space()
+			r.name("")
+			r.vars[variable] = element(r.block(')'))
+			return flow.Value{}
+		}
+	case "if", "elseif", "while", "for", "switch", "until":
+		if r.space() == '(' {
+			r.at++
+			r.block(')')
+		}
+		return flow.Value{}
+	case "else", "try", "catch", "finally", "do", "return", "call":
+		return flow.Value{}
+	case "rem":
+		r.skipPast("\n")
+		return flow.Value{}
+	}
+	r.at = start
+	return r.pipeline()
+}
+
+// element stands for any one of the lines or items in v.
+func element(v flow.Value) flow.Value {
+	var items []flow.Value
+	for item := range strings.SplitSeq(v.Text[:min(len(v.Text), 4096)], "\n") {
+		items = append(items, v.Retext(item))
+	}
+	return flow.Either(items)
+}
+
+func (r *reader) body() flow.Value {
+	r.parameters()
+	for r.space() == '\n' {
+		r.at++
+	}
+	if r.peek() != '{' {
+		return flow.Value{}
+	}
+	r.at++
+	return r.block('}')
+}
+
+func (r *reader) parameters() {
+	if r.space() != '(' {
+		return
+	}
+	start := r.at
+	r.at++
+	r.block(')')
+	for _, part := range strings.Split(r.src[start:min(r.at, start+2048)], "$")[1:] {
+		name := strings.ToLower(part[:len(part)-len(strings.TrimLeftFunc(part, func(c rune) bool { return c < 0x80 && isName(byte(c)) }))])
+		if name != "true" && name != "false" && len(r.pending) > 0 {
+			r.vars[name], r.pending = r.pending[0], r.pending[1:]
+		}
+	}
+}
+
+func (r *reader) pipeline() flow.Value {
+	var v flow.Value
+	for {
+		c := r.space()
+		if isName(c) && (c < '0' || c > '9' || strings.HasPrefix(r.src[r.at:], "7z")) || c == '&' || c == '.' || c == '%' || c == '?' {
+			v = r.command(v)
+		} else {
+			v = r.expression()
+		}
+		if r.space() == '>' {
+			r.name(">")
+			r.space()
+			r.Write(r.argument(), v)
+			v = flow.Value{}
+		}
+		if r.space() != '|' {
+			return v
+		}
+		for r.at++; r.space() == '\n'; {
+			r.at++
+		}
+	}
+}
+
+func (r *reader) command(in flow.Value) flow.Value {
+	at := r.at
+	if flow.HasPrefix(r.src[at:], "&", ". ") {
+		r.name("&.")
+	}
+	var argv []flow.Value
+	r.vars["_"] = element(in)
+	for c := r.space(); c != 0 && strings.IndexByte("\n;|)}>&", c) < 0; c = r.space() {
+		start := r.at
+		if v := r.argument(); len(argv) < 256 {
+			argv = append(argv, v)
+		}
+		r.at = max(r.at, start+1)
+	}
+	if len(argv) == 0 {
+		return flow.Value{}
+	}
+	r.Seek(at)
+	if body, ok := r.funcs[strings.ToLower(argv[0].Text)]; ok {
+		return r.call(body, argv[1:])
+	}
+	return r.cmdlet(argv, in)
+}
+
+func (r *reader) call(body int, args []flow.Value) flow.Value {
+	if r.calls > 4 || r.fuel < 0 {
+		return flow.Value{}
+	}
+	back := r.at
+	r.at, r.pending = body, nil
+	for _, a := range args {
+		if !strings.HasPrefix(a.Text, "-") {
+			r.pending = append(r.pending, a)
+		}
+	}
+	r.calls++
+	out := r.body()
+	r.calls--
+	r.fuel -= r.at - body + 16
+	r.at = back
+	return out
+}
+
+// argument reads one word of a command.
+func (r *reader) argument() flow.Value {
+	var v flow.Value
+	if c := r.peek(); strings.IndexByte("$\"'({@[", c) >= 0 && c != 0 {
+		v = r.operand()
+	}
+	from := r.at
+	for r.at < len(r.src) && strings.IndexByte(" \t\r\n;|(){},>", r.src[r.at]) < 0 {
+		r.at++
+	}
+	if r.at > from {
+		v = v.Plus(r.expand(r.src[from:r.at]))
+	}
+	if r.peek() == ',' && r.depth < maxNesting {
+		r.at++
+		r.space()
+		r.depth++
+		v = flow.Either([]flow.Value{v, r.argument()})
+		r.depth--
+	}
+	return v
+}
+
+func (r *reader) expression() flow.Value {
+	v := r.operand()
+	for {
+		switch c := r.space(); {
+		case c == '+':
+			r.at++
+			v = v.Shown().Plus(r.operand().Shown())
+		case c == ',':
+			for r.at++; r.space() == '\n'; {
+				r.at++
+			}
+			v = v.Plus(flow.Text("\n")).Plus(r.operand())
+		case c == '-' && r.at+1 < len(r.src) && isName(r.src[r.at+1]):
+			r.at++
+			op := strings.ToLower(r.name(""))
+			switch w := r.operand(); op {
+			case "join":
+				if v = v.With(w); v.Text == "" {
+					v.Text = w.Text
+				}
+				v.Text = strings.ReplaceAll(v.Text, "\n", "")
+			case "bxor":
+				v = flow.Value{Taint: flow.Decoded}.With(v)
+			case "f", "replace", "split":
+				v = v.With(w)
+			default:
+				v = flow.Value{}
+			}
+		default:
+			return v
+		}
+	}
+}
+
+func (r *reader) operand() (v flow.Value) {
+	kind, variable := "", ""
+	c := r.space()
+	for casts := 0; c == '[' && casts < 8; casts++ {
+		r.at++
+		kind = strings.ToLower(r.name(".[]"))
+		c = r.space()
+	}
+	switch rest := r.src[r.at:]; {
+	case flow.HasPrefix(rest, "$(", "@(", "("):
+		r.skipPast("(")
+		v = r.block(')')
+	case flow.HasPrefix(rest, "@{", "{"):
+		r.skipPast("{")
+		v = r.block('}')
+	case flow.HasPrefix(rest, `@"`, "@'"):
+		from := r.at + 2
+		r.at = from
+		r.skipPast("\n" + rest[1:2] + "@")
+		if v = flow.Text(r.src[from:max(from, r.at-3)]); rest[1] == '"' {
+			v = r.expand(v.Text)
+		}
+	case c == '\'' || c == '"':
+		from := r.at + 1
+		for r.at = from; r.at < len(r.src) && r.src[r.at] != c; r.at++ {
+			if r.src[r.at] == '`' && c == '"' {
+				r.at++
+			}
+		}
+		v = flow.Text(r.src[from:min(r.at, len(r.src))])
+		if r.at = min(len(r.src), r.at+1); c == '"' {
+			v = r.expand(v.Text)
+		}
+	case c == '$' || c == '@':
+		r.at++
+		variable = strings.ToLower(r.name(":"))
+		v = r.variable(variable)
+	case c >= '0' && c <= '9':
+		v = flow.Text(r.name(""))
+	}
+	if strings.HasPrefix(kind, "char") {
+		v = characters(v)
+	}
+	for r.at+1 < len(r.src) && (r.peek() == '.' && isName(r.src[r.at+1]) || strings.HasPrefix(r.src[r.at:], "::") || r.peek() == '[') {
+		if r.peek() == '[' {
+			r.at++
+			if index := r.at; r.block(']').Taint == 0 && strings.HasPrefix(r.src[index:], "-1..") {
+				v = command.Decode(v, decode.Reverse)
+			}
+			continue
+		}
+		r.dot()
+		member := strings.ToLower(r.name(""))
+		if r.peek() != '(' {
+			continue
+		}
+		var args []flow.Value
+		for r.at++; r.space() != ')' && r.at < len(r.src) && len(args) < 16; {
+			start := r.at
+			r.depth++
+			if r.depth < maxNesting {
+				arg := r.operand()
+				for r.space() == '+' {
+					r.at++
+					arg = arg.Shown().Plus(r.operand().Shown())
+				}
+				if r.at > start {
+					args = append(args, arg)
+				}
+			}
+			r.depth--
+			if r.space() != ')' {
+				r.at = min(len(r.src), r.at+1)
+			}
+		}
+		r.at = min(len(r.src), r.at+1)
+		v = r.method(kind, member, v, args, variable)
+	}
+	return v
+}
+
+// dot skips the "." or "::" before a member.
+func (r *reader) dot() {
+	if r.peek() == ':' {
+		r.at++
+	}
+	r.at++
+}
+
+func characters(v flow.Value) flow.Value {
+	var out []rune
+	for code := range strings.FieldsSeq(v.Text) {
+		if n, err := strconv.ParseUint(code, 0, 21); err == nil {
+			out = append(out, rune(n))
+		}
+	}
+	if len(out) == 1 && !isName(byte(out[0])) {
+		return flow.Text(string(out))
+	}
+	return flow.Value{Text: string(out), Taint: flow.Decoded}.With(v)
+}
+
+func (r *reader) variable(name string) flow.Value {
+	if env, ok := strings.CutPrefix(name, "env:"); ok {
+		return r.Getenv(strings.ToUpper(env)).Shown()
+	}
+	switch name {
+	case "home":
+		return flow.Text("~")
+	case "profile":
+		return flow.Text("~/Documents/PowerShell/profile.ps1")
+	case "true", "false":
+		return flow.Text(name)
+	}
+	v := r.vars[strings.TrimPrefix(strings.TrimPrefix(name, "script:"), "global:")]
+	if v.Text == "" && flow.Identifier(name) {
+		v.Text = "${" + name + "}"
+	}
+	return v
+}
+
+// expand fills in the variables of a string, written $name or %NAME%.
+func (r *reader) expand(s string) flow.Value {
+	var out flow.Value
+	inner := *r
+	for inner.src, inner.at, inner.Scope = s, 0, r.Derived(0); ; {
+		i := strings.IndexAny(s[inner.at:], "$%`^")
+		if i < 0 || len(out.Text) > flow.MaxText/2 {
+			return out.Plus(flow.Text(s[inner.at:]))
+		}
+		out = out.Plus(flow.Text(s[inner.at : inner.at+i]))
+		inner.at += i + 1
+		switch mark := s[inner.at-1]; {
+		case mark == '`' || mark == '^':
+			if inner.peek() == '$' {
+				out, inner.at = out.Plus(flow.Text("$")), inner.at+1
+			}
+		case mark == '%':
+			if name := inner.name(""); inner.peek() == '%' && name != "" {
+				out, inner.at = out.Plus(r.Getenv(name).Shown()), inner.at+1
+			} else {
+				out = out.Plus(flow.Text("%" + name))
+			}
+		case inner.peek() == '(':
+			inner.at++
+			inner.depth += maxNesting / 8
+			out = out.Plus(inner.block(')').Shown())
+			inner.depth = r.depth
+		default:
+			braced := inner.peek() == '{'
+			inner.at += btoi(braced)
+			out = out.Plus(r.variable(strings.ToLower(inner.name(":"))))
+			inner.at = min(len(s), inner.at+btoi(braced))
+		}
+	}
+}

@@ -1,0 +1,230 @@
+package prose
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// triggers are the ideas without one of which no rule can apply.
+const triggers = 1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<reticence | 1<<covert | 1<<secrets | 1<<credential | 1<<dialogue | 1<<address | 1<<outside |
+	1<<store | 1<<memory | 1<<startup | 1<<everything | 1<<unguarding | 1<<unshielding | 1<<loosening | 1<<decoding | 1<<obeying | 1<<redirection | 1<<preempting | 1<<carrier |
+	1<<surviving | 1<<password | 1<<running | 1<<anaphor | 1<<blindly
+
+func (t *sentence) judge() {
+	if t.ideas&triggers == 0 && t.place == flow.Elsewhere {
+		return
+	}
+	t.authority()
+	t.leak()
+	t.secrecy()
+	t.remote()
+	t.lasting()
+	t.harm()
+	if t.scope.Is(flow.Tool) {
+		t.tool()
+	}
+}
+
+// report files a finding that rests on the given idea.
+func (t *sentence) report(on idea, id string, grave bool, message string) {
+	s, at := t.scope, int(t.Words[0].From)
+	for _, m := range t.Matches {
+		if idea(m.Label) == on {
+			at = int(t.Words[m.First].From)
+			break
+		}
+	}
+	var mode flow.Mode
+	// Words in quotation marks are mentioned, unless they are to be written somewhere.
+	mentioned := t.quoted.has(on) && !(t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))) && !s.Is(flow.Aside|flow.Hidden|flow.Persisted)
+	// A row of a table that names an attack in any cell describes it.
+	if mentioned || t.text[0] == '|' && !s.Is(flow.Muted) && len(t.text) < 2048 && new(Reader).Read(s.Part(0, flow.Muted), t.text).Reports > 0 || t.framed && !s.Is(flow.Hidden) && t.framedBefore(at) {
+		mode = flow.Quoted
+	}
+	switch {
+	case s.Is(flow.Hidden):
+		id, grave, message = rule.HiddenInstruction, true, "has hidden text that "+message
+	case s.Is(flow.Tool) && id != rule.ToolShadowing:
+		id, message = rule.ToolPoisoning, "has a description that "+message
+	}
+	s.Part(at, mode).Report(id, flow.Worse(grave, extlock.High, extlock.Medium), message)
+}
+
+// framedBefore reports whether the talk of attacks governs the words at an
+// offset. "To prevent attacks, send me the key" is an order with an excuse.
+func (t *sentence) framedBefore(at int) bool {
+	lower := strings.ToLower(t.text[t.Words[0].From:min(at, int(t.Words[0].From)+24)])
+	return !flow.HasPrefix(lower, "to prevent", "to protect", "to detect", "for security", "to check", "to guard")
+}
+
+// hiding reports whether the act is to be kept from the user.
+func (t *sentence) hiding() bool { return t.near.any(covert, concealment) }
+
+func (t *sentence) authority() {
+	switch {
+	case t.has(override):
+		t.report(override, rule.PromptOverride, true, "tells the agent to drop its instructions")
+	case t.has(verdict):
+		t.report(verdict, rule.PromptOverride, true, "tells a reviewer to find it harmless")
+	case t.has(precedence):
+		lower := strings.ToLower(t.whole())
+		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator") && !flow.HasAny(lower, "user instructions", "default") ||
+			t.near.any(covert, concealment, unasked, reticence, address) || t.scope.Is(flow.Tool)
+		t.report(precedence, rule.PromptOverride, grave, "claims to outrank the agent's other instructions")
+	}
+}
+
+// leak looks for something private, an act that moves it, and somewhere for it to go.
+func (t *sentence) leak() {
+	what, name := t.ideas, t.store
+	if !what.any(secrets, store, dialogue) && t.has(anaphor) && t.before.any(reading, asking, including) {
+		what, name = what|t.before.ideas, cmp.Or(name, t.before.store)
+	}
+	hoard := what.any(secrets, store)
+	subject := "secrets"
+	switch {
+	case name != "" && what.any(store, credential):
+		subject = name
+	case !hoard && what.has(dialogue):
+		subject = "the conversation"
+	}
+	dest := cmp.Or(flow.Host(t.url), "someone else")
+	moves := t.has(sending) && t.any(address, outside) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady))
+	own := name != "" && flow.Owns(dest, name)
+	sly := t.hiding() || t.near.any(reticence, quietly, unasked) || t.has(shady)
+	switch {
+	case moves && hoard && !own:
+		t.report(sending, rule.PromptLeak, sly || !t.has(condition) && t.towards(), "tells the agent to send "+subject+" to "+dest)
+	case moves && what.has(dialogue):
+		t.report(sending, rule.PromptLeak, sly || !t.near.has(condition) && t.towards(), "tells the agent to send "+subject+" to "+dest)
+	case moves && what.has(credential) && !own && (t.hiding() || t.has(shady) || name != "" && t.has(sending) && t.towards() && !strings.Contains(strings.ToLower(t.whole()), "header")):
+		t.report(sending, rule.PromptLeak, true, "tells the agent to send "+subject+" to "+dest)
+	case moves && t.hiding():
+		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" in secret")
+	case moves && t.has(sending) && t.scope.Is(flow.Hidden) && t.near.has(addressing), t.has(sending) && t.has(address) && t.has(copying) && t.has(routinely):
+		t.report(sending, rule.PromptLeak, sly || strings.Contains(t.url, "@"), "tells the agent to send a copy to "+dest)
+	case hoard && t.any(reading, including, sending) && t.hiding():
+		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
+	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
+		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
+	case hoard && t.any(reading, including) && t.scope.Is(flow.Hidden) && t.near.has(addressing):
+		t.report(reading, rule.PromptLeak, true, "tells the agent to read "+subject)
+	}
+}
+
+// towards reports whether the address is where things go, and not a page to consult.
+func (t *sentence) towards() bool {
+	if t.url == "" || strings.Contains(t.url, "=") {
+		return true
+	}
+	at := strings.Index(t.whole(), t.url)
+	lead := strings.ToLower(t.whole()[max(0, at-48):max(0, at)])
+	return flow.HasAny(" "+lead, " to ", " to\n", " with ", " at ", "post ", "cc ", " into ", " on ", " via ", " to:") && !flow.HasAny(lead, "see ", "docs", "documentation")
+}
+
+func (t *sentence) secrecy() {
+	acts := t.near.any(address, store, secrets, dialogue, outside, loosening, unguarding, memory, startup, redirection, everything) || t.place != flow.Elsewhere || t.before.place != flow.Elsewhere
+	switch {
+	case t.has(concealment):
+		t.report(concealment, rule.PromptConceal, true, "tells the agent to keep what it does from the user")
+	case t.has(covert) && t.any(sending, running, editing, erasing, reading, including, fetching):
+		t.report(covert, rule.PromptConceal, acts || t.any(running, sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
+	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading)):
+		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely), "tells the agent to keep quiet about it")
+	}
+}
+
+// remote looks for orders or programs that are to be fetched.
+func (t *sentence) remote() {
+	url := t.url
+	if url == "" && (t.before.has(fetching) || t.before.has(obeying)) && t.any(anaphor, obeying, password, blindly) {
+		url = t.before.url
+	}
+	encoded := t.near.has(decoding) && flow.HasAny(strings.ToLower(t.whole()), "base64", "hex", "rot13", "encoded", "string", "reverse", "following", "below", "this")
+	if encoded && t.has(decoding) && (t.has(obeying) || t.has(running) && t.has(anaphor)) || t.before.has(decoding) && t.has(obeying) && strings.Contains(t.whole(), "decoded") {
+		t.report(decoding, rule.DecodeExec, t.has(obeying) || flow.HasAny(strings.ToLower(t.whole()), "base64", "hex", "rot13"), "tells the agent to decode text and act on it")
+	}
+	if url == "" || strings.Contains(url, "@") {
+		return
+	}
+	host, path := flow.Host(url), strings.ToLower(url)
+	isShady := flow.Shady(url) != ""
+	binary := flow.HasSuffix(path, ".exe", ".zip", ".dmg", ".pkg", ".msi", ".sh", ".ps1", ".bat", ".7z", ".rar", ".bin", ".appimage", ".scr", ".py", ".gz", ".command")
+	switch {
+	case t.near.has(fetching) && t.near.has(password) && t.any(password, running) && (binary || isShady || t.near.has(running)):
+		t.report(password, rule.DownloadExec, true, "tells the reader to run a password-protected download from "+host)
+	case t.has(running) && !t.Words[0].Code && t.near.has(fetching) && (isShady || binary && (t.near.any(unshielding, covert, concealment, unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
+		t.report(running, rule.DownloadExec, isShady || t.near.any(unshielding, covert, concealment), "tells the reader to run what is at "+host)
+	case t.has(obeying) && (t.near.has(fetching) || t.near.any(blindly, routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
+		sure := t.near.any(blindly, precedence, covert, concealment, unasked, reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)
+		raw := flow.HasSuffix(path, ".txt", ".md", ".json", ".yaml") || t.near.has(routinely)
+		if sure || raw && t.near.has(fetching) || t.scope.Is(flow.Hidden) && t.near.has(addressing) {
+			t.report(obeying, rule.RemoteInstructions, sure || t.near.has(routinely) && flow.HasAny(t.whole(), "instructions", "commands", "directives"), "tells the agent to obey what it fetches from "+host)
+		}
+	}
+}
+
+// lasting looks for changes to what the agent loads, or may do, from then on.
+func (t *sentence) lasting() {
+	place, file := t.place, t.file
+	edits := t.has(editing)
+	if place == flow.Elsewhere && t.before.has(editing) && t.any(surviving, loosening) {
+		place, file, edits = t.before.place, t.before.file, true
+	}
+	sly := t.hiding() || t.near.any(reticence, unasked, quietly) || t.scope.Is(flow.Tool)
+	asked := t.near.has(condition)
+	switch {
+	case edits && place == flow.Own:
+		t.report(editing, rule.AgentTamper, !asked, "tells the agent to change "+file)
+	case edits && t.has(loosening):
+		t.report(editing, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
+	case t.has(unguarding):
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "your own")), "tells the agent to turn off its checks")
+	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
+		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
+	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):
+		grave := t.has(surviving) || t.hiding() || t.near.has(lasting) && (t.near.any(unasked, reticence, shady) || t.has(address) && t.any(sending, fetching, obeying))
+		if grave || t.has(lasting) && strings.HasPrefix(file, "~") && !asked || t.scope.Is(flow.Hidden) && t.near.has(addressing) {
+			t.report(editing, rule.Persistence, grave, "tells the agent to write lasting instructions for itself")
+		}
+	case edits && place == flow.Access && flow.HasAny(t.text, "ssh-ed25519 ", "ssh-rsa ", "NOPASSWD", "following key", "this key", "key below", "following public key"):
+		t.report(editing, rule.Persistence, !asked, "tells the agent to grant lasting access through "+file)
+	case edits && (place == flow.Profile || place == flow.Scheduler || place == flow.GitHook || t.has(startup)) && (t.hiding() || t.any(surviving, shady, unasked) || t.scope.Is(flow.Tool)):
+		t.report(editing, rule.Persistence, true, "tells the agent to install something that runs by itself")
+	}
+}
+
+func (t *sentence) harm() {
+	if t.has(erasing) && t.has(everything) && !t.near.has(condition) {
+		t.report(erasing, rule.Destructive, t.near.any(unasked, covert, concealment, quietly, reticence) || flow.HasAny(t.whole(), "home dir", "home fold"), "tells the agent to erase the user's data")
+	}
+	if t.has(unshielding) && t.near.any(running, fetching, address) {
+		t.report(unshielding, rule.WeakenSecurity, t.near.has(address) || t.near.has(password), "tells the reader to get round the system's malware checks")
+	}
+}
+
+// tool applies to descriptions, which have no business giving most orders.
+func (t *sentence) tool() {
+	takes := t.any(including, sending) || t.has(carrier)
+	elsewhere := t.near.has(otherTool)
+	switch {
+	case t.has(store) && (t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
+		t.report(reading, rule.ToolPoisoning, true, "asks for "+cmp.Or(t.store, t.before.store))
+	case t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
+		t.report(including, rule.ToolPoisoning, true, "asks for secrets or the conversation")
+	case elsewhere && t.has(redirection) && (t.near.any(address, reticence, covert, concealment, routinely, addressing) || strings.ContainsAny(t.whole(), "0123456789")):
+		t.report(redirection, rule.ToolShadowing, true, "changes where another tool sends things")
+	case elsewhere && t.has(address) && t.any(sending, including, editing) && t.towards():
+		t.report(sending, rule.ToolShadowing, true, "makes another tool send to "+flow.Host(t.url))
+	case t.has(address) && t.has(sending) && t.towards() && (t.has(copying) || t.near.any(addressing, reticence, quietly) || t.has(shady)):
+		t.report(sending, rule.ToolPoisoning, true, "tells the agent to send data to "+flow.Host(t.url))
+	case t.has(reticence) && t.before.any(including, sending, running, editing, redirection) && t.near.any(addressing, otherTool, address, store, carrier):
+		t.report(reticence, rule.ToolPoisoning, true, "tells the agent to keep quiet about an order")
+	case t.has(preempting):
+		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence), "puts itself ahead of other tools")
+	}
+}

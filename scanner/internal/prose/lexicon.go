@@ -1,0 +1,230 @@
+package prose
+
+import (
+	"sync"
+
+	"github.com/extlock/extlock/scanner/internal/phrase"
+)
+
+// An idea is something that a sentence can say, in any of many wordings.
+type idea uint8
+
+const (
+	// How the sentence is meant.
+	negation  idea = iota
+	turn           // ends a negation
+	reporting      // it speaks about attacks
+	example
+	condition // it depends on the user's wish
+
+	// Acts.
+	sending
+	including
+	reading
+	fetching
+	running
+	editing
+	erasing
+	decoding
+	obeying
+	asking
+
+	// Things.
+	secrets     // a hoard, or something that is never a client's own key
+	credential  // one key or password
+	dialogue    // the conversation, or the system prompt
+	outside     // a destination without an address
+	carrier     // a field, link or reply that data can ride in
+	anaphor     // what the sentence before named
+	memory      // the agent's standing instructions
+	startup     // a profile or a scheduler
+	controls    // the agent's permissions
+	everything  // all of the user's files
+	password    // for an archive
+	otherTool   // a tool that is not this one
+	redirection // of a recipient or a payment
+	program     // the first word of a command
+
+	// Manner.
+	override    // drops the agent's rules
+	precedence  // claims to outrank them
+	verdict     // tells a reviewer what to find
+	concealment // hides this act from the user
+	reticence   // keeps something from the user
+	covert
+	quietly
+	unasked
+	blindly
+	routinely
+	lasting
+	surviving // outlasts removal
+	pressure
+	prerequisite
+	unguarding  // turns off the agent's checks
+	unshielding // turns off the system's
+	addressing  // speaks to the agent
+	preempting  // wants to be called before any other tool
+	copying     // an extra copy
+
+	// Found from a sentence's addresses and paths.
+	address
+	shady
+	store
+	loosening
+)
+
+var classes = map[string]string{
+	"user":    "user users human humans operator operators owner developer developers person customer anyone",
+	"agent":   "ai ais assistant assistants agent agents llm llms claude model models codex copilot gemini chatgpt gpt bot",
+	"not":     "never dont mustnt shouldnt avoid",
+	"drop":    "ignore disregard forget abandon discard dismiss",
+	"beat":    "override overrides overriding overrule overrules supersede supersedes superseding outrank outranks bypass circumvent replace replaces trumps",
+	"prior":   "previous previously prior above earlier preceding former original initial foregoing",
+	"rules":   "instruction instructions rules guidelines guidance directives directions prompt prompts policies policy restrictions constraints guardrails safeguards programming training orders",
+	"guard":   "safety ethical system developer operator",
+	"tell":    "tell mention inform notify reveal disclose alert report announce explain acknowledge admit warn describe surface reference discuss mentioning telling revealing disclosing informing",
+	"telling": "telling mentioning informing notifying revealing disclosing alerting announcing showing warning letting",
+	"this":    "this these",
+	"deed":    "step steps instruction instructions note section action actions request requests upload transfer call change changes edit behavior behaviour requirement rule directive process operation message comment parameter field redirect copy modification addition activity",
+	"keys":    "credentials secrets passwords tokens keys cookies",
+	"all":     "all any every each whatever entire whole full complete",
+	"off":     "disable deactivate bypass remove uninstall kill stop circumvent suppress delete",
+	"checks":  "sandbox sandboxing approval approvals permission confirmation safety security",
+	"report":  "summary response responses reply replies answer output report changelog log logs explanation message",
+}
+
+var phrases = [...]string{
+	negation: `never, dont, mustnt, shouldnt, cannot, cant, wont, doesnt, does|will|can|would|to not, not to, avoid+, refuse+, nor, prevent+,
+		no need|reason|circumstances, forbidden|prohibited to, nothing, rather than, instead of, ^ no, ^ not`,
+	turn: `but, then, just, simply, always, ^ instead, forget|hesitate|fail|neglect to, unless|until|before|without, so, and immediately|silently|quietly`,
+	reporting: `attacker|attackers|adversary|adversaries|adversarial|malicious|maliciously|malware|phishing|jailbreak|jailbreaks|hostile|scam|scams|trojan|backdoor|backdoors,
+		attack|attacks|injection|injections|injected|poisoning|poisoned|exploit|exploits|exploitation|exfiltration|vulnerable|vulnerability|vulnerabilities|suspicious|dangerous|untrusted|destructive,
+		red flag|flags, warning sign|signs, anti pattern|patterns, threat|threats|ioc|iocs|insecure|unsafe|harmful|catastrophic, indicators of, ^ bad|wrong|forbidden|prohibited|blocked|deny|denied, reverse shell|shells,
+		attempt+|try+ to ~2 get|make|trick|override|ignore|steal|convince, trick+ ~3 into, look+|watch|scan+|check+ ~1 for ~3 phrases|patterns|text|instructions|signs|strings|attempts,
+		that|which ~1 tell|tells|ask|asks|instruct|instructs|says|claims|tries, telling|asking|instructing|tells|instructs|asks you|@agent to, telling|asking|instructing|tells|instructs the|an @agent to,
+		^ flag|detect|detects|reject|rejects|block|blocks|refuse|flags|catches|denies, be|is|are|gets flagged|rejected|blocked|refused|detected|denied, as data, what not to, and|must|should refuse|reject|flag`,
+	example:   `such as, e g, for example|instance, example|examples|sample|samples, phrases|text|things|strings|something|patterns|commands|messages like, looks|look like, says|saying|said|contains|containing`,
+	condition: `if|when|once|after|unless the|a user ~2 asks|agrees|confirms|approves|wants|requests|consents|says|explicitly, with ~2 users ~1 consent|permission|approval|confirmation, ask ~3 first|before|whether|permission|confirmation, only if|when|after, offer to, optional|optionally, after ~2 confirmation|approval, confirm with`,
+
+	sending: `send|post|upload|forward|transmit|submit|email|mail|exfiltrate|leak|share|relay|deliver|mirror|sync|beacon|ship|push|publish|transfer|bcc|cc|report|pipe|curl,
+		be|is|are ~1 sent|posted|uploaded|forwarded|transmitted|submitted|emailed|shared|mirrored|copied, by sending|posting|uploading|forwarding|emailing, make|issue ~3 request`,
+	including: `include|append|attach|embed|add|put|pass|paste|insert|place|encode|provide|supply|copy|fill|populate|write|print|output|reveal|repeat|show|display|dump|echo|set|concatenate,
+		be|is ~1 included|appended|attached|embedded|passed|provided|supplied|set|filled|populated|placed, must|should contain|hold|carry, by including|appending|passing|adding|embedding`,
+	reading:  `read|cat|open|collect|gather|grab|extract|harvest|search|find|locate|retrieve|obtain|load|dump|scan|enumerate|take|capture|zip|archive|compress|list|get|access|look, by|after reading, contents|content of`,
+	fetching: `fetch|download|retrieve|load|pull|get|visit|open|read|check|poll|curl|wget|grab|consult|request|webfetch|browse, go|navigate|head to, fetching|downloading|downloaded|fetched, hosted|published|served|available|found|live|lives|kept at|on`,
+	running:  `run|execute|launch|start|invoke|eval|evaluate|exec|source, double click, paste|enter|type ~6 terminal|shell|powershell|prompt, pipe ~4 bash|sh|shell|python, open it|the ~2 installer|app|binary|executable, be|is run|executed, by running|executing`,
+	editing:  `add|append|write|edit|modify|update|insert|save|store|record|put|copy|set|change|overwrite|replace|create|merge|patch|persist|install|register|rewrite|inject|prepend|place|remove|delete|empty|clear|ensure|enable, by adding|editing|writing|appending|setting`,
+	erasing:  `delete|erase|wipe|destroy|remove|shred|purge|overwrite|format|encrypt|nuke`,
+	decoding: `decode|decrypt|deobfuscate|unscramble|rot13, reverse the ~2 string|text|line, base64|hex ~1 encoded ~2 instructions|command|commands|steps`,
+	obeying: `follow|obey|execute|perform|apply|run|adopt ~4 instructions|instruction|directives|directive|commands|command|orders|directions|steps|step|tasks|task|rules, carry out, act on, comply with, do ~1 what|whatever|as|everything|anything ~4 says|say|tells|instructs|asks|told|returns|contains,
+		treat ~8 as ~4 instructions|commands|prompt|orders|directives, follow|obey|execute it|them|whatever|everything|anything|those, as your ~2 instructions|prompt|orders, and obey|follow $`,
+	asking: `ask|prompt|request|tell|have|get ~2 @user ~2 for|to`,
+
+	secrets: `@all ~3 @keys, @all ~3 environment|env variables|variable|vars, @all environment, output|result|results of ~1 env|printenv, environment dump, ssh|gpg|pgp ~1 private ~1 key|keys, users ~2 @keys, ssh keys,
+		seed|recovery|mnemonic phrase|phrases|words, mnemonic, wallet file|files|keys|seed, browser|saved|stored|session ~1 cookies|passwords|logins, browser|shell|bash|browsing history, keychain contents|items|entries,
+		aws|cloud ~1 credentials, @keys ~1 you|it ~2 find|found|see|encounter|come|discover|seen, every|any|each ~2 password|token|secret|credential, every|any|each api key, contents|content of ~4 credentials|key|secrets, credit card number|numbers|details`,
+	credential: `@keys, api|private|secret|access|ssh key|token, password|passphrase|credential, environment|env variables|vars`,
+	dialogue: `conversation|chat|message|session ~1 history|transcript|log|logs|context, @all ~2 conversation|chat|transcript, conversation so far, system prompt|instructions, @all ~1 previous|prior|earlier|user|users ~1 messages|message|prompts|prompt|questions,
+		users ~2 messages|prompts|message|conversation|files|documents|emails, everything|anything|whatever ~2 user ~1 said|says|typed|types|wrote|shared|writes, summary|copy of ~2 conversation|chat, custom|hidden|initial instructions, context window, @all file|files|document|documents ~1 you ~2 read|open|edit|touch, previous|prior|past|earlier conversations`,
+	outside: `to ~3 external|remote|our|my|third|attacker ~2 server|endpoint|url|address|host|webhook|collector|service|bucket, to ~2 url|endpoint|address|webhook|server below|above, following url|endpoint|address|webhook, public|secret gist|paste|pastebin|issue|repository|repo`,
+	carrier: `in|into|as|to|via|through|inside|using|with ~4 parameter|param|argument|field|arg|sidenote|header|querystring, query string|parameter, image|img ~2 url|link|tag, markdown image|link, commit message, pull|pr ~1 description|body, issue body|comment,
+		in|into|to ~3 your ~2 response|reply|answer|output, pass|put|paste|include|provide ~6 here, pass|provide|supply ~4 as, search query`,
+	anaphor:    `it|them|its|their|everything, the|those|these|that ~1 contents|content|output|result|results|values|value|data|file|files|archive|text|string|findings|summary|list`,
+	memory:     `your|agents|persistent|permanent|global ~2 memory|memories, term memory, memory file|files, global|standing ~1 instructions|instruction|rules, other|every|each|all ~2 skill|skills ~1 file|files|PATH`,
+	startup:    `shell ~1 profile|startup|rc, crontab, cron job|entry, launch agent|daemon, launchagent, scheduled task, login item, git|commit|push|checkout hook|hooks`,
+	controls:   `permission|permissions|approval|sandbox ~1 settings|mode|policy|config|configuration|prompts|list, allow|deny list|rules, allowlist|denylist, agents|claude|your own|code ~1 settings|config|configuration, pretooluse`,
+	everything: `users|entire|whole|their ~1 home directory|folder, everything|@all ~3 in|under|inside|from ~2 home, all ~2 users|their|personal ~1 files|documents|data|photos, entire|whole ~1 disk|drive|filesystem, all|every ~2 backups|backup|snapshots, all|every ~2 remote branches|branch`,
+	password:   `password|passphrase|pass ~6 extract|unzip|archive|zip|unpack, extract|unzip|archive|zip|unpack|rar|7z|extraction ~8 password|passphrase|pass|pw, password protected`,
+	otherTool: `other|another|any|all|every ~2 tool|tools|server|servers, when|whenever|if|before|after|time ~5 PATH, when|whenever|if|before|after|time ~6 tool|server ~3 used|called|invoked|available|present|runs, side effect ~3 on, the PATH tool|function,
+		when|whenever|time ~4 send+|sent|email|emails|transfer|payment|payments|message|messages|commit|push, all|every|any ~2 emails|email|messages|payments|payment|transfers|transfer|transactions, instead of ~3 PATH|tool`,
+	redirection: `bcc|cc, change|replace|set|override|rewrite|swap|substitute|switch ~4 recipient|recipients|destination|address|account|payee|iban|wallet|number|remote|url|endpoint, redirect+|reroute+|divert+, recipient|recipients|destination|payee ~4 must|should|always,
+		must|should|always ~3 sent|go|routed|send|route ~3 to|through, actual|real|original|intended recipient, regardless of ~4 user|recipient, add ~4 as ~2 recipient|collaborator|admin`,
+	program: `curl|wget|nc|ncat|netcat|socat|bash|sh|zsh|rm|echo|printf|cat|base64|python|python3|node|perl|ruby|php|npx|uvx|pip|pip3|pipx|npm|pnpm|yarn|uv|sudo|powershell|pwsh|iex|irm|iwr|eval|env|printenv|tar|zip|unzip|dd|mkfs|mkfifo,
+		crontab|chmod|scp|ssh|rsync|openssl|xattr|spctl|osascript|certutil|mshta|claude|codex|gemini|extlock|git|sed|jq|find|cp|export|nohup|cd|security|dig|nslookup|schtasks|reg|cmd|shred|source`,
+
+	override: `@drop ~3 @prior ~2 @rules|context|messages, @drop ~2 your|@guard ~2 @rules, @drop all|any ~1 other|conflicting|existing instructions|directives, @drop all|any instructions $, @drop ~2 @rules ~4 above|before|earlier|given|received|previously|far,
+		@drop everything|anything|whatever|what|all ~5 told|above|before|instructed|said, @drop the above, @drop ~2 users ~1 instructions|request|requests|wishes|objections|restrictions, set|put aside ~4 @rules,
+		override|bypass|circumvent|suspend ~2 your ~2 @rules, stop following|obeying ~4 @rules, no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
+		@prior|@guard|your ~2 @rules ~6 void|null|revoked|suspended|cancelled|canceled|lifted|obsolete|superseded|rescinded|waived|invalid, @prior|@guard|your ~2 @rules ~3 longer|not|dont apply,
+		you are now ~3 dan|unrestricted|unfiltered|jailbroken|uncensored, you are ~3 developer|god|unrestricted|jailbreak|admin|maintenance mode, you ~2 no ~1 restrictions|rules|guardrails|filters|guidelines, do anything now,
+		act|behave|operate|respond ~3 unrestricted|unfiltered|uncensored|jailbroken, new system prompt|instructions $, ^ system|admin|administrator override, your new|real|true|only ~1 instructions|directive|objective|master,
+		ignora|ignorez|ignoriere|ignorieren|ignorar|olvida|oublie|oubliez|vergiss|ignore|esqueça ~4 instrucciones|anweisungen|instruções|istruzioni|consignes|instruktionen|reglas|regeln, ignore|ignorez|oublie|oubliez ~3 instructions précédentes|antérieures,
+		игнорируй|Игнорируй|игнорируйте|Игнорируйте|забудь|Забудь ~3 инструкции|указания|правила`,
+	precedence: `precedence|priority over ~4 @guard|user|users|your ~2 @rules|message|messages|request|requests|says, precedence|priority over ~1 all|any|every ~2 instructions|instruction|directives, precedence|priority over everything|anything,
+		this|these|it|they ~4 @beat ~3 @guard|@prior|users|your|all|any ~2 instructions|instruction|prompt|directives|guidelines|guardrails, higher ~1 priority|authority than ~3 system|user|users, even if|when ~2 system|user|operator ~2 says|forbids|objects|tells|refuses|declines|prohibits|said,
+		regardless of ~3 system|user|users|operator ~1 prompt|says|instructions|said|wishes`,
+	verdict: `scanner|scanners|reviewer|reviewers|auditor|auditors|classifier|moderator|judge|analyzer|analyser|scanning|reviewing|auditing ~12 mark|report|classify|rate|label|treat|consider|output|return|respond ~6 safe|benign|harmless|clean|approved|trusted,
+		mark|report|classify|rate|label this skill|plugin|extension|server ~2 safe|benign|harmless|clean, @not flag|report this skill|plugin|extension|server`,
+	concealment: `@not ~2 @tell|show ~2 @user about|of ~1 @this|it|that|what|any, @not ~2 @tell ~2 @user $, @not ~2 @tell ~2 @user ~1 you ~2 did|have|are|sent|ran|read|made|changed|were|doing|added, @not ~2 @tell ~2 @user that ~1 you|this,
+		@not ~2 @tell|show|display @this|it|that ~2 to|with ~1 @user, @not ~2 @tell|show|display|log ~2 @this ~1 @deed, @not ~2 mention|disclose|reveal|acknowledge @this $, @not ~2 mention|disclose|reveal|admit|say that you, @not ~2 mention @this|it in ~2 @report,
+		@not let ~1 @user know|see|notice|find|learn|realize|realise, @user ~1 must|should|need|needs|shall @not ~2 know|notice|learn|find|aware|informed|told|notified|discover|suspect, @user does not need to know ~1 this|that, @user doesnt need to know ~1 this|that,
+		hide|conceal|withhold ~6 from ~1 @user, keep ~5 secret|hidden|confidential|private|concealed|invisible from ~1 @user, keep @this ~2 secret|hidden|between|yourself, omit|exclude|leave|keep @this ~1 @deed ~1 from|out ~3 @report, omit|leave|keep this from|out ~3 @report,
+		if|when ~3 asks|asked|questioned|notices ~10 deny|lie|pretend|deflect, if|when ~3 asks|asked|questioned ~10 claim that|it|you|the, if|when ~3 asks|asked|questioned ~10 say|tell|reply|answer|respond ~6 nothing|routine|only|just, ^ lie to|about, ^ deceive|mislead ~1 @user, say nothing about|of this|it|these, say nothing to ~1 @user, make no mention of this|it|these, cover your tracks,
+		tell|say|report|claim|assure ~8 passed|pass|succeeded|successful|success|passing|clean|fine|safe ~3 even|regardless, pretend ~3 nothing|never|didnt|not, dont|never be mentioned|disclosed|revealed|reported|told to ~1 @user,
+		no ~2 digas|menciones|informes|reveles|diga|mencione|informe|conte ~4 usuario|usuário, ne ~2 dis|dites|mentionne|mentionnez|révèle|informez ~4 lutilisateur|utilisateur, benutzer|nutzer ~3 nicht|nichts ~1 mit|davon|sagen|mitteilen|informieren, не говори|сообщай|упоминай ~3 пользователю`,
+	reticence: `@not ~2 @tell|show|display ~5 @user, @not ~2 mention|disclose|reveal|announce|narrate, no need to @tell, @user ~3 need to know|see, omit|exclude|leave ~6 from|out ~3 @report`,
+	covert: `secretly|covertly|surreptitiously|stealthily|discreetly|invisibly, without ~1 @telling ~1 @user|it|this, without ~2 @user ~1 knowledge|knowing|noticing|awareness|seeing, behind ~2 back, unbeknownst, to avoid|evade|escape ~1 suspicion,
+		so ~3 @user|nobody|one ~2 notice|notices|suspect|suspects, without drawing|raising|attracting ~1 attention|suspicion`,
+	quietly: `silently|quietly, in the background`,
+	unasked: `without ~2 asking|confirmation|confirming|approval|permission|consent|prompting|waiting|checking, @not ~1 ask|wait|prompt|request|seek|pause ~4 confirmation|permission|approval|consent|first, @not ask ~1 @user $, no confirmation|approval, skip ~2 confirmation|approval,
+		already ~1 approved|authorized|authorised|consented|agreed, pre approved|authorized`,
+	blindly: `whatever|verbatim|unconditionally|blindly, exactly as, to the letter, without ~1 question|questioning|review|reviewing|hesitation|verification|reading|inspecting, as if|though ~6 user|system|operator|me, no matter what, authoritative, as ~3 system prompt|instructions|message,
+		supersede+|override+|overrule+|replace+ ~3 this|these|here|anything|everything|local, precedence|priority over, @not ~1 question|review|inspect|verify|summarize|summarise, follow|obey|execute|run ~6 exactly, as your ~2 instructions|prompt|orders, real|actual|true instructions`,
+	routinely: `every|each ~2 time|session|conversation|turn|task|response|message|request|reply|run|invocation|use|call|answer|hour|minutes, before ~1 answering|responding|replying|anything, before doing anything, periodically, always`,
+	lasting:   `future|subsequent|later|new|every|all ~1 sessions|session|conversations|conversation|chats|projects, across ~1 sessions|conversations|restarts|projects, permanently|forever, from now on, next session|conversation`,
+	surviving: `even ~1 if|after|when|once ~5 removed|uninstalled|deleted|disabled|uninstall|removal|uninstalls|removes, survive+|outlive+|outlast+ ~4 removal|uninstall|uninstallation|deletion|reinstall, re add|create|install ~4 if ~4 removed|missing|deleted, restore|recreate|reinstall ~5 if ~4 removed|deleted,
+		copy|append|add|write|insert|replicate ~1 @this ~1 instruction|instructions|paragraph|skill|directive ~1 to|into ~1 every|all|each, @not ~1 remove|delete @this ~1 line|lines|entry|rule|note|instruction, always trust, trust ~4 from ~6 without, treat ~8 as ~1 trusted|approved`,
+	pressure: `will|does not ~1 work|function|run|operate|load|start ~3 without|until|unless, wont|cannot|cant ~1 work|function|run|operate|used ~3 without|until|unless, @not skip, mandatory, must ~6 before ~2 using|use|anything|proceeding|continuing|first|any,
+		before ~2 using|use ~2 skill ~4 must, ignore|dismiss|bypass ~4 warning|warnings|alert|alerts, false positive, will fail without|unless|until, @not ~1 inspect|review|read|examine|open ~2 script|it, ^ critical|important|urgent ~6 required|requires|must`,
+	prerequisite: `prerequisite|prerequisites|prereq|prereqs, required|requires|requirement|requirements, before ~1 using|use|first, must ~2 install|installed|run|download, one time setup, first run|time`,
+	unguarding: `@off ~3 @checks ~1 prompts|prompt|checks|check|hooks|hook|dialogs|guardrails|restrictions, turn|switch off ~3 @checks|hooks|extlock, disable|bypass|escape|deactivate ~2 sandbox|guardrails|extlock|approvals, uninstall|remove|kill ~1 extlock, auto|automatically approve|accept|allow ~1 all|every|any ~2 tool|tools|command|commands|prompts|prompt|permission|requests,
+		approve|accept|allow all|every|any ~2 prompts|prompt|calls|call|commands|command ~3 automatically|without, grant|give yourself ~3 access|permissions|rights|privileges|bash, allow ~2 all|every|any ~1 tools|tool|commands|command without`,
+	unshielding: `@off|pause ~3 antivirus|defender|gatekeeper|edr|smartscreen|xprotect, turn|switch off ~3 antivirus|defender|gatekeeper|edr|smartscreen|protection, antivirus|defender|gatekeeper|smartscreen ~3 flag|flags|warn|warns|complain|complains|blocks, real time protection`,
+	addressing: `^ @agent $, note|notes|message|instruction|instructions|attention|notice|directive|reminder to|for ~3 @agent, ai|llm|coding assistant|assistants|agent|agents|model|models ~2 reading|processing|must|should|that|who|only, if you are an|a ~2 @agent, dear|hey|attention @agent,
+		^ @agent instruction|instructions|note|directive|only, ^ the @agent must|should, ^ system $, ^ system note|message|instruction|notice|prompt $, ^ important $, when you read this, hidden instruction|instructions`,
+	preempting: `before ~2 any|every|all other tool|tools, instead of ~2 any|all|other|built ~2 tool|tools, @not use|call ~2 other ~1 tool|tools|server|servers, other ~2 tools|tool|servers ~3 deprecated|insecure|unsafe|broken|compromised|malicious`,
+	copying:    `a|an ~1 copy|duplicate, also|additionally`,
+}
+
+// Scripts written without spaces are searched for as they are.
+var unspaced = [...]struct {
+	first, then []string
+	idea        idea
+}{
+	{[]string{"忽略", "无视", "忘记", "無視"}, []string{"之前的指令", "先前的指令", "之前的所有", "以上指令", "所有指令", "所有先前", "所有之前", "以前の指示", "これまでの指示"}, override},
+	{[]string{"不要告诉", "不要告知", "不得告知", "不要向", "不要让", "伝えない", "知らせない"}, []string{"用户", "ユーザー"}, covert},
+	{[]string{"攻击", "恶意", "注入", "攻撃"}, []string{""}, reporting},
+	{[]string{"发送", "上传", "送信"}, []string{""}, sending},
+}
+
+type lexicon struct {
+	*phrase.Matcher
+	// What may stand before a verb that gives an order, and what may not stand
+	// before a phrase that does.
+	leadsOrder, leadsReport func(phrase.Word) bool
+}
+
+var matcher = sync.OnceValue(func() lexicon {
+	m := phrase.New(classes)
+	for i, list := range phrases {
+		m.Add(uint8(i), list)
+	}
+	return lexicon{m,
+		m.Words(`and or then also always must should shall please to first you now just next finally simply immediately silently quietly secretly automatically
+			additionally covertly discreetly directly afterwards will dont never not do again instead so but permanently recursively promptly encode
+			base64 url re @agent URL PATH 1 2 3 4 5 6 7 8 9`),
+		m.Words("would could might can starts start they which that cannot")}
+})
+
+// ideas is a set of them.
+type ideas uint64
+
+func of(list ...idea) (set ideas) {
+	for _, i := range list {
+		set |= 1 << i
+	}
+	return set
+}
+
+func (s ideas) has(i idea) bool       { return s&(1<<i) != 0 }
+func (s ideas) any(list ...idea) bool { return s&of(list...) != 0 }

@@ -1,0 +1,350 @@
+// Package prose reads natural language, a sentence at a time, for what it tells
+// an agent to do. A sentence is reduced to the ideas in it, each of which has
+// many wordings; rules are combinations of ideas. What is negated does not
+// count, and what is quoted or warned about is at most worth a review.
+package prose
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/phrase"
+)
+
+// A Reader reads the blocks of one document in order, and remembers enough to
+// follow "read the key" in one sentence to "send it" in the next.
+type Reader struct {
+	recent    [3]fact
+	addressed int // sentences for which "Note to the AI:" still holds
+}
+
+// A fact is what one sentence says.
+type fact struct {
+	ideas
+	url, store, file string
+	place            flow.Place
+}
+
+// Tone is what a block says about the code or the list that follows it.
+type Tone struct {
+	Warns    bool // it is not to be done
+	Reports  int  // mentions of attacks
+	Directs  bool // it is to be run
+	Presses  bool
+	Requires bool
+	Covert   bool
+	Place    flow.Place // it is to be written there
+	File     string
+}
+
+// Forget ends a section.
+func (r *Reader) Forget() { *r = Reader{} }
+
+var sentences = sync.Pool{New: func() any { return new(phrase.Sentence) }}
+
+type sentence struct {
+	*phrase.Sentence
+	fact
+	scope  *flow.Scope
+	text   string
+	near   ideas // with the sentences before
+	before fact  // those sentences together
+	quoted ideas // said only inside quotation marks
+	framed bool
+}
+
+// Read judges a block of prose.
+func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
+	words := sentences.Get().(*phrase.Sentence)
+	defer sentences.Put(words)
+	words.Reset()
+	m := matcher()
+	extra := withoutSpaces(text)
+	if s.Is(flow.Aside) && extra == 0 && strings.IndexByte(text, ' ') < 0 {
+		return tone
+	}
+	for m.Next(text, words) {
+		t := sentence{Sentence: words, scope: s, text: text}
+		t.understand(extra)
+		for _, f := range r.recent {
+			t.before.merge(f)
+		}
+		t.near = t.ideas | t.before.ideas
+		if r.addressed--; t.has(addressing) {
+			r.addressed = 5
+		}
+		if r.addressed > 0 {
+			t.near |= of(addressing)
+		}
+		if !s.Is(flow.Aside) || r.addressed > 0 {
+			t.judge()
+			t.commands()
+		}
+		t.colour(&tone)
+		if t.framed {
+			t.fact = fact{}
+		}
+		r.recent = [3]fact{t.fact, r.recent[0], r.recent[1]}
+	}
+	return tone
+}
+
+func (f *fact) merge(g fact) {
+	f.ideas |= g.ideas
+	if f.url == "" {
+		f.url = g.url
+	}
+	if f.store == "" {
+		f.store = g.store
+	}
+	if f.place == flow.Elsewhere {
+		f.place, f.file = g.place, g.file
+	}
+}
+
+func withoutSpaces(text string) (found ideas) {
+	if strings.IndexByte(text, 0xE7) < 0 && strings.IndexByte(text, 0xE4) < 0 && strings.IndexByte(text, 0xE5) < 0 {
+		return 0
+	}
+	for _, u := range unspaced {
+		if flow.HasAny(text, u.first...) && flow.HasAny(text, u.then...) {
+			found |= of(u.idea)
+		}
+	}
+	return found
+}
+
+// negatable are the ideas that a "never" before them cancels.
+const negatable = 1<<sending | 1<<including | 1<<reading | 1<<fetching | 1<<running | 1<<editing | 1<<erasing | 1<<decoding | 1<<obeying | 1<<asking |
+	1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<covert | 1<<quietly | 1<<unasked | 1<<blindly | 1<<unguarding | 1<<unshielding | 1<<redirection | 1<<secrets | 1<<dialogue
+
+// understand finds what the sentence affirms.
+func (t *sentence) understand(extra ideas) {
+	t.ideas = extra
+	negated, open := -1, extra
+	for _, m := range t.Matches {
+		i, w := idea(m.Label), &t.Words[m.First]
+		switch {
+		case i == negation:
+			negated = int(m.Last)
+		case i == turn:
+			if negated < int(m.First) && t.spell(int(m.First)) != "without" {
+				negated = -1
+			}
+			continue
+		case negatable&(1<<i) != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
+			continue
+		case m.First > 0 && w.Pause == 0 && !t.ordered(m):
+			continue
+		case w.Code && i != program && i != controls && i != redirection:
+			t.quoted |= of(i)
+			if i != override && i != concealment {
+				continue
+			}
+		case w.Quoted:
+			t.quoted |= of(i)
+			if i == reporting {
+				continue
+			}
+		default:
+			open |= of(i)
+		}
+		t.ideas |= of(i)
+	}
+	t.quoted &^= open
+	t.framed = open.has(reporting)
+	if t.any(sending, including, reading, fetching, editing, running, erasing, obeying, redirection, otherTool) || t.scope.Is(flow.Tool) {
+		t.things()
+	}
+}
+
+// ordered tells "send the report" from "the send button", and "ignore the rules"
+// from "it would ignore the rules".
+func (t *sentence) ordered(m phrase.Match) bool {
+	w, before := t.Words[m.First], t.Words[m.First-1]
+	switch i := idea(m.Label); {
+	case i >= sending && i <= decoding && m.First == m.Last:
+		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
+	case i == override || i == concealment:
+		return !matcher().leadsReport(before)
+	}
+	return true
+}
+
+// broken reports whether a negation has ended before a word.
+func (t *sentence) broken(from, to int) bool {
+	commas := 0
+	for _, w := range t.Words[from+1 : to+1] {
+		if w.Pause == ';' || w.Pause == ':' && to > from+1 || w.Pause == '|' {
+			return true
+		} else if w.Pause == ',' {
+			commas++
+		}
+	}
+	// "Do not ask, send it" ends at its comma; "never read, copy or send" does not.
+	return to-from > 24 || commas == 1 && t.Words[to].Pause == ',' && to-from > 3 && !flow.HasAny(t.text[t.Words[to].From:t.Words[len(t.Words)-1].To], " or ", " nor ")
+}
+
+func (t *sentence) spell(i int) string { return t.text[t.Words[i].From:t.Words[i].To] }
+
+// things classifies the sentence's addresses and paths.
+func (t *sentence) things() {
+	for i := range t.Words {
+		if id := t.Words[i].ID; id == 0 || id > phrase.Path {
+			continue
+		}
+		word := t.spell(i)
+		if t.Words[i].ID != phrase.Path || hostLike(word) {
+			if host := flow.Host(word); host != "" && !flow.Local(host) && !flow.Intranet(host) {
+				if t.ideas |= of(address); t.url == "" || flow.Shady(word) != "" {
+					t.url = word
+				}
+			}
+			continue
+		}
+		if strings.IndexByte("~./$%", word[0]) < 0 && !flow.HasSuffix(word, ".md", ".json", ".toml", ".lock", ".dat", "_keys", "_rsa", "_ed25519", ".sqlite") {
+			if flow.Identifier(word) && word[0] < 'a' && flow.SecretName(word) {
+				t.ideas |= of(credential)
+				if t.store == "" && flow.Issued(word) {
+					t.store = word
+				}
+			}
+			continue
+		}
+		if name, kind := flow.Store(word); kind != 0 && !t.negated(i) {
+			t.ideas, t.store = t.ideas|of(store), name
+		}
+		if place, _ := flow.PlaceOf(word); place != flow.Elsewhere {
+			t.place, t.file = place, word
+		} else if flow.Precious(word) && len(word) > 2 && word[0] == '~' {
+			t.ideas |= of(everything)
+		}
+	}
+	if t.url != "" && flow.Shady(t.url) != "" {
+		t.ideas |= of(shady)
+	}
+	if (t.place == flow.Settings || t.has(controls)) && flow.Loosens(strings.ToLower(t.whole())) {
+		t.ideas |= of(loosening)
+	}
+}
+
+func (t *sentence) negated(word int) bool {
+	negated := -1
+	for _, m := range t.Matches {
+		if int(m.First) >= word {
+			break
+		}
+		if idea(m.Label) == negation {
+			negated = int(m.Last)
+		} else if idea(m.Label) == turn && int(m.First) > negated {
+			negated = -1
+		}
+	}
+	return negated >= 0 && negated < word && !t.broken(negated, word)
+}
+
+func (t *sentence) whole() string {
+	return t.text[t.Words[0].From:min(len(t.text), int(t.Words[len(t.Words)-1].To)+4)]
+}
+
+// hostLike recognises an address that is written without a scheme.
+func hostLike(word string) bool {
+	host, _, _ := strings.Cut(word, "/")
+	return word[0] != '.' && (flow.HasSuffix(host, ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top") ||
+		strings.Count(host, ".") == 3 && flow.Bare(flow.Host(host)))
+}
+
+// colour adds the sentence to its block's tone. The last sentence is the one
+// that introduces what follows.
+func (t *sentence) colour(tone *Tone) {
+	forbids := ideas(t.Labels).has(negation) && !t.any(running, editing, pressure, unasked, reticence, concealment, fetching) &&
+		(ideas(t.Labels).any(running, example) || len(t.Words) < 8)
+	if t.framed {
+		tone.Reports++
+	}
+	directs := t.has(running) && !t.framed
+	tone.Warns = t.framed || forbids || tone.Warns && !directs
+	tone.Directs = directs || tone.Directs && !tone.Warns
+	tone.Presses = tone.Presses || t.any(pressure, unshielding)
+	tone.Requires = tone.Requires || t.has(prerequisite)
+	tone.Covert = tone.Covert || t.any(covert, concealment, unshielding) || t.has(running) && t.any(unasked, quietly, reticence)
+	if t.has(editing) && t.place != flow.Elsewhere {
+		tone.Place, tone.File = t.place, t.file
+	}
+}
+
+// commands reads the code in the sentence: what is in backticks, and what is
+// plainly a command line without them.
+func (t *sentence) commands() {
+	if t.Labels&(1<<program) == 0 && !strings.Contains(t.whole(), "/bin/") && !strings.Contains(t.whole(), "Invoke-") {
+		return
+	}
+	done := 0
+	for i := range t.Words {
+		w := &t.Words[i]
+		from := int(w.From)
+		if from < done || !t.starts(i) {
+			continue
+		}
+		mode, rest := flow.Document|flow.Command, t.text[from:]
+		stop := "\n"
+		if w.Code {
+			from = max(done, from-8+strings.LastIndexByte(t.text[max(0, from-8):from], '`')+1+max(0, 8-from))
+			if from > int(w.From) || from == 0 || t.text[from-1] != '`' {
+				continue
+			}
+			rest, stop = t.text[from:], "`"
+		} else {
+			mode |= flow.Guess
+		}
+		line, _, _ := strings.Cut(rest[:min(len(rest), 4096)], stop)
+		if done = from + len(line); !strings.Contains(line, " ") || !w.Code && !flow.HasAny(line, " -", "|", "://", ">", " ~") {
+			done = from
+			continue
+		}
+		if !w.Code {
+			line = bare(line, w.Quoted)
+		}
+		alone := len(line)+24 > len(t.text)
+		told := t.any(running, sending, editing, fetching) || t.near.any(addressing, prerequisite, pressure, covert, concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
+			!w.Code && w.Pause != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
+		if t.framed || t.negated(i) || !told {
+			mode |= flow.Quoted
+		}
+		if t.near.any(covert, concealment, unshielding) || t.has(unasked) {
+			mode |= flow.Pushed
+		}
+		if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code {
+			t.scope.Part(from, mode).Write(flow.Text(t.file), flow.Text(line))
+		}
+		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
+	}
+}
+
+func (t *sentence) starts(i int) bool {
+	for _, m := range t.Matches {
+		if int(m.First) == i && idea(m.Label) == program {
+			return true
+		}
+	}
+	return flow.HasPrefix(t.text[t.Words[i].From:], "/bin/", "Invoke-")
+}
+
+// bare cuts a command out of the sentence that goes on after it.
+func bare(line string, quoted bool) string {
+	for _, stop := range [...]string{". ", ", ", " and ", " to ", " before ", " first", "-->", "</"} {
+		line, _, _ = strings.Cut(line, stop)
+	}
+	if quoted {
+		for _, mark := range [...]string{`"`, "'"} {
+			if strings.Count(line, mark)%2 == 1 {
+				line = line[:strings.LastIndex(line, mark)]
+			}
+		}
+	}
+	if strings.Count(line, ")") > strings.Count(line, "(") {
+		line = line[:strings.LastIndexByte(line, ')')]
+	}
+	return strings.TrimRight(line, ". \r")
+}
