@@ -32,12 +32,7 @@ type listing struct {
 }
 
 // str returns the string at a path of keys, or "".
-func str(v *conf.Value, keys ...string) string {
-	if v = v.Get(keys...); v != nil && v.Type == conf.String {
-		return v.Text
-	}
-	return ""
-}
+func str(v *conf.Value, keys ...string) string { return v.Get(keys...).Str() }
 
 // findListing looks for a plugin in each of the lists that are there.
 func (c *Client) findListing(files *tree.Tree, lists []string, plugin string) (listing, error) {

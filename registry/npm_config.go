@@ -53,7 +53,7 @@ func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
 		cfg.underlay(global)
 
 		var extra []string
-		for _, pair := range [][2]string{{"proxy", "HTTPS_PROXY"}, {"https-proxy", "HTTPS_PROXY"}, {"noproxy", "NO_PROXY"}, {"cafile", "SSL_CERT_FILE"}} {
+		for _, pair := range [][2]string{{"proxy", "HTTPS_PROXY"}, {"https-proxy", "HTTPS_PROXY"}, {"noproxy", "NO_PROXY"}, {"cafile", "NODE_EXTRA_CA_CERTS"}} {
 			if value := cfg.values[pair[0]]; value != "" && value != "null" && value != "false" {
 				extra = append(extra, pair[1]+"="+c.expandHome(value))
 			}

@@ -25,6 +25,7 @@ func parseRange(s string) (npmRange, bool) {
 		if strings.TrimSpace(part) == "" {
 			part = "*"
 		}
+		part = desugar(part)
 		constraints, err := semver.NewConstraint(part)
 		if err != nil {
 			return nil, false
@@ -38,6 +39,33 @@ func parseRange(s string) (npmRange, bool) {
 		r = append(r, alt)
 	}
 	return r, true
+}
+
+// desugar spells out the comparators that the library reads differently from
+// npm: "~0.0.0", and those that compare with a partial version.
+func desugar(s string) string {
+	for _, op := range []string{"<", ">", "=", "~", "^"} {
+		s = strings.ReplaceAll(strings.Join(strings.Fields(s), " "), op+" ", op)
+	}
+	fields := strings.Fields(s)
+	for i, field := range fields {
+		version := strings.TrimLeft(field, "<>=~^")
+		op := field[:len(field)-len(version)]
+		numbers := strings.Split(strings.TrimRight(strings.TrimPrefix(version, "v"), ".xX*"), ".")
+		floor, err := semver.NewVersion(strings.Join(numbers, "."))
+		switch {
+		case op == "~" && strings.HasPrefix(version, "0.0.0"):
+			fields[i] = ">=" + version + " <0.1.0-0"
+		case err != nil || len(numbers) > 2:
+		case op == "<":
+			fields[i] = "<" + floor.String() + "-0"
+		case op == ">" && len(numbers) == 1:
+			fields[i] = ">=" + floor.IncMajor().String()
+		case op == ">":
+			fields[i] = ">=" + floor.IncMinor().String()
+		}
+	}
+	return strings.Join(fields, " ")
 }
 
 func (r npmRange) allows(v *semver.Version) bool {

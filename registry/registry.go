@@ -221,7 +221,7 @@ func (c *Client) referenceOf(pin extlock.Pin) (Reference, error) {
 		reason = fmt.Sprintf("it is not a source of type %q", pin.Type)
 	case ref.hasSecret():
 		reason = "it holds a credential"
-	case ref.source != pin.Source || ref.source == "" || ref.version+ref.path+ref.digest != "" || pin.URL != "" && ref.url == "":
+	case ref.source != pin.Source || ref.source == "" || ref.version+ref.path+ref.digest != "" || pin.URL != "" && pin.URL != ref.url:
 		reason = "its source is not the canonical name of the place that it would fetch from"
 	case pin.Path != "" && (pin.Path == "." || !fs.ValidPath(pin.Path) || strings.Contains(pin.Path, `\`)):
 		reason = fmt.Sprintf("its path %q does not stay inside the source", pin.Path)

@@ -42,6 +42,7 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	req = req.Clone(req.Context())
 	req.Header.Set("User-Agent", t.client.opts.UserAgent)
+	req.Header.Del("Referer") // it would hold the last hop's query
 	// net/http would keep credentials for a subdomain or another port.
 	for hop := req.Response; hop != nil; hop = hop.Request.Response {
 		if from := hop.Request.URL; from.Scheme != req.URL.Scheme || from.Host != req.URL.Host {
@@ -119,6 +120,9 @@ func (c *Client) exchange(pool *http.Transport, req *http.Request) (*http.Respon
 		return nil, b.explain(fmt.Errorf("gave no answer: %w", err))
 	}
 	b.ReadCloser, resp.Body = resp.Body, b
+	if _, err := url.Parse(resp.Header.Get("Location")); err != nil { // net/http would quote it
+		resp.Header.Del("Location")
+	}
 	return resp, nil
 }
 

@@ -289,7 +289,6 @@ func (c *Client) send(ctx context.Context, r Request, download bool) (*http.Resp
 	client := http.Client{
 		Transport: &transport{client: c, from: []string{r.From}, auth: r.Auth},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			next.Header.Del("Referer")
 			if len(via) >= 10 {
 				return fmt.Errorf("%w: %s redirects without end", ErrUnreachable, next.URL.Host)
 			}
