@@ -146,9 +146,3 @@ func (a *Artifact) BundleFindings(bundle fs.FS) []extlock.Finding {
 	}
 	return findings
 }
-
-// has reports whether t holds a file at this path.
-func has(t *tree.Tree, name string) bool {
-	_, ok := t.Lookup(name)
-	return ok
-}

@@ -77,8 +77,8 @@ func (c *Client) take(ctx context.Context, a *Artifact, b *blob, name string) er
 	t, err := c.unpack(ctx, b)
 	if errors.Is(err, tree.ErrNotArchive) && archiveStem(base) == "" {
 		a.root, a.Name = tree.New([]tree.Entry{b.spool.Entry(base)}), strings.TrimSuffix(base, path.Ext(base))
-		if base == skillFile {
-			a.Name = path.Base(path.Dir(name))
+		if strings.EqualFold(base, skillFile) { // sites often serve /skill.md, which no host would load
+			a.root, a.Name = tree.New([]tree.Entry{b.spool.Entry(skillFile)}), path.Base(path.Dir(name))
 		}
 		return nil
 	} else if err != nil {

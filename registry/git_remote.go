@@ -71,6 +71,8 @@ func (c *Client) newRemote(ctx context.Context, ref Reference, key string) (*rem
 	// Only the user's own insteadOf can lead to a transport that Parse refuses.
 	scheme, r.origin = gitAddress(strings.TrimSpace(string(out)))
 	r.git.Protocols = []string{scheme, "https"}
+	// Should this process be killed, a transfer that hangs still ends.
+	r.git.Config = append(r.git.Config, [2]string{"http.lowSpeedLimit", "1"}, [2]string{"http.lowSpeedTime", fmt.Sprint(2*int(c.opts.Timeout.Seconds()) + 10)})
 	if ref.secret != nil && ref.secret.user != nil {
 		r.lend(ref.secret.user)
 	}
@@ -120,7 +122,9 @@ func (r *remote) reachRepository(ctx context.Context) error {
 		return err
 	}
 	// A .git file, a link or an alternate could lead out again.
-	out, err := gitcmd.Git{Env: r.opts.Env, Dir: dir}.Output(ctx, "rev-parse", "--git-path", "objects")
+	// So could a NAME.git beside a folder that is no repository itself.
+	env := append(slices.Clone(r.opts.Env), "GIT_CEILING_DIRECTORIES="+filepath.Dir(dir))
+	out, err := gitcmd.Git{Env: env, Dir: dir}.Output(ctx, "rev-parse", "--git-path", "objects")
 	if err != nil {
 		return failf(ErrNotFound, "%v", err)
 	}

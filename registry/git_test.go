@@ -328,6 +328,8 @@ func TestGitFileNeedsTrustOutsideTheProject(t *testing.T) {
 	for _, dir := range []string{outside.Dir, opts.Dir + "/link", opts.Dir + "/file"} {
 		wantError(t, try(t, c, "git+file://"+dir), ErrUntrusted)
 	}
+	ts.Files{"plain/x": "", "plain.git": "-> " + outside.Dir}.Write(t, inside.Dir)
+	wantError(t, try(t, c, "git+"+inside.URL()+"/plain"), ErrNotFound)
 }
 
 func TestKilledClientIsSweptAndLivingOneIsNot(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -30,7 +31,9 @@ func (c *Client) gitHubAttestations(ctx context.Context, a *Artifact, ref Refere
 	}
 	first := fmt.Sprintf("%s/repos/%s/%s/attestations/%s?per_page=100", api, url.PathEscape(parts[1]), url.PathEscape(parts[2]), a.Pin.Revision)
 	bundles, err := once(ctx, &c.memo, first, func() ([][]byte, error) { return c.gitHubBundles(ctx, api, first) })
-	if err != nil {
+	if status := web.Status(err); status == http.StatusForbidden || status == http.StatusTooManyRequests {
+		a.problem("cannot fetch its attestations: %v; a token in GH_TOKEN raises GitHub's rate limit", err)
+	} else if err != nil {
 		a.problem("cannot fetch its attestations: %v", err)
 	}
 	for _, data := range bundles {

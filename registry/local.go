@@ -33,13 +33,14 @@ func parseLocal(s string) (ref Reference, err error) {
 		p = file
 		ref.path, err = cleanFolder(sub)
 	}
-	switch {
-	case p[0] == '.':
+	switch p[0] {
+	case '.':
 		ref.source = dotted(path.Clean(p))
-	case p[0] == '~':
+	case '~':
 		ref.source = strings.TrimSuffix("~/"+path.Clean("."+p[1:]), "/.")
 	default:
-		ref.source = path.Clean(p)
+		root := strings.Index(p, "/") // after any drive
+		ref.source = p[:root] + path.Clean(p[root:])
 	}
 	return ref, err
 }
@@ -60,6 +61,9 @@ func (c *Client) onDisk(source string) string {
 	case '~':
 		return filepath.Join(c.opts.Home, p[1:])
 	default:
+		if !filepath.IsAbs(p) { // a drive where there are none, or none on Windows
+			return filepath.Join(filepath.VolumeName(c.opts.Dir)+string(filepath.Separator), p)
+		}
 		return p
 	}
 }
@@ -209,6 +213,7 @@ func (c localSource) confirm(ctx context.Context, ref Reference, pin extlock.Pin
 func (c *Client) listFolder(root, sub string) (*tree.Tree, error) {
 	limits := c.opts.Limits
 	limits.BundleBytes, limits.FileBytes, limits.Entries = math.MaxInt64, math.MaxInt64, limits.Entries*listingFactor
+	limits.PathDepth *= listingFactor
 	return c.walk(root, sub, limits, func(name string, dir bool) bool {
 		return isGitDir(name) || dir && path.Base(name) == "node_modules"
 	})

@@ -108,7 +108,7 @@ func (p mcpPackage) configure(a *Artifact, pkg Reference) error {
 		if err != nil {
 			return err
 		}
-		d.Args = append(args, arguments(p.PackageArguments)...)
+		d.Args = slices.Concat(args, arguments(p.PackageArguments))
 	}
 	a.Server = definition(d)
 	return nil

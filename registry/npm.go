@@ -340,9 +340,13 @@ func (c npmSource) attest(ctx context.Context, a *Artifact, r *npmRegistry, subj
 	if release.Dist.Attestations.URL == "" {
 		return
 	}
-	if data, err := get("attestations/" + strings.Replace(subject, "/", "%2f", 1)); err != nil {
+	switch data, err := get("attestations/" + strings.Replace(subject, "/", "%2f", 1)); {
+	case errors.Is(err, ErrNotFound) && !r.public:
+		// Most mirrors are like this, and one could as well omit the field.
+		a.note(ruleNotMirrored, extlock.Low, "%s has attestations, which this registry does not serve", subject)
+	case err != nil:
 		a.problem("%s has attestations, which cannot be fetched: %v", subject, err)
-	} else {
+	default:
 		add(extlock.NPMAttestations, data)
 	}
 }

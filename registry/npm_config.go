@@ -32,12 +32,13 @@ func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
 		userFile := c.expandHome(cmp.Or(cfg.values["userconfig"], "~/.npmrc"))
 		if file := filepath.Join(c.opts.Dir, ".npmrc"); !c.opts.User && file != userFile {
 			project, err := c.readNPMRC(file)
-			if !c.opts.Trusted {
+			switch {
+			case !c.opts.Trusted:
 				maps.DeleteFunc(project, func(key, _ string) bool { return cfg.values[key] != "" })
 				cfg.ignored = project
-			} else if err != nil {
+			case err != nil:
 				return nil, err
-			} else {
+			default:
 				cfg.underlay(project)
 			}
 		}
@@ -145,7 +146,7 @@ func iniValue(s string) string {
 	}
 	var b strings.Builder
 	for i := 0; i < len(s) && s[i] != ';' && s[i] != '#'; i++ {
-		if s[i] == '\\' && i+1 < len(s) && strings.Contains(`\;#`, s[i+1:i+2]) {
+		if s[i] == '\\' && i+1 < len(s) && strings.ContainsAny(s[i+1:i+2], `\;#`) {
 			i++
 		}
 		b.WriteByte(s[i])

@@ -276,8 +276,10 @@ func TestNPMAttestations(t *testing.T) {
 	if got.Subject != "@playwright/cli@0.1.1" || !bytes.Equal(got.Keys, bytes.TrimSpace(npm.Keys)) || !got.Published.Equal(day(1)) {
 		t.Errorf("subject %s, published %v, keys %s", got.Subject, got.Published, got.Keys)
 	}
-	s.Fail("attestations", -1, ts.Status(404, ""))
-	equal(t, "problems when they are withheld", len(resolve(t, open(t, opts), "npm:@playwright/cli").Problems), 1)
+	s.Fail("attestations", 1, ts.Status(404, ""))
+	wantFindings(t, resolve(t, open(t, opts), "npm:@playwright/cli").Findings, ruleNotMirrored)
+	s.Fail("attestations", -1, ts.Status(500, ""))
+	equal(t, "problems when they cannot be reached", len(resolve(t, open(t, opts), "npm:@playwright/cli").Problems), 1)
 }
 
 func FuzzNPM(f *testing.F) {

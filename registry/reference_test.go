@@ -29,6 +29,7 @@ func spellings() map[string][]string {
 		"clawhub:@me/x":                    {"clawhub:@Me/X@1.0.0", "clawhub:me/x", "https://clawhub.ai/me/x"},
 		"well-known:example.com/docs/x":    {"well-known:Example.com/docs/x", "well-known:https://example.com/docs/x/"},
 		"./vendor/x":                       {"./vendor/x/", `.\vendor\x`, "./vendor/y/../x"},
+		"C:/":                              {`C:\`, "C:/x/../.."},
 		"cowhub:x":                         {"cowhub:x"},
 		"":                                 {"clawhub:x", "mcp:io.github.a/b@1#npm", "plugin:x@market", "plugin:x@a/b#v1", "plugin:x@./m", "plugin:x@git@example.com:m.git"},
 	}

@@ -8,6 +8,7 @@ import (
 
 const (
 	ruleDeprecated    = "deprecated"
+	ruleNotMirrored   = "attestations-not-mirrored"
 	ruleYanked        = "yanked"
 	ruleSuspicious    = "registry-suspicious"
 	ruleForeignCommit = "foreign-commit"
@@ -19,6 +20,10 @@ const (
 // Rules describes the findings that this package reports.
 func Rules() []extlock.Rule {
 	return []extlock.Rule{{
+		ID: ruleNotMirrored, Severity: extlock.Low, Title: "The mirror does not serve the release's attestations",
+		Why:    "The publisher attested to the release, but without the attestations it counts as unsigned.",
+		Advice: "To verify who built it, use a registry that passes attestations on.",
+	}, {
 		ID: ruleDeprecated, Severity: extlock.Medium, Title: "The release is deprecated",
 		Why:    "Its publisher or registry advises against it, and it may get no more fixes.",
 		Advice: "Read the notice, and move to the release or package that it names.",

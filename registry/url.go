@@ -163,8 +163,8 @@ func (c urlSource) bundleBeside(ctx context.Context, a *Artifact, ref Reference)
 	req := c.request(ref, bundleSuffix)
 	reply, err := once(ctx, &c.memo, "beside "+req.URL+ref.credential(), func() (*web.Reply, error) { return c.web.Get(ctx, req) })
 	switch status := web.Status(err); {
-	case errors.Is(err, ErrNotFound) || status == http.StatusForbidden || status == http.StatusBadRequest:
-		// Object stores answer 403 for a file that they do not have.
+	case errors.Is(err, ErrNotFound) || status == http.StatusForbidden || status == http.StatusUnauthorized || status == http.StatusBadRequest:
+		// Object stores answer so for a file that they do not have.
 	case err != nil:
 		a.problem("cannot tell whether a signature lies beside it: %v", err)
 	default:

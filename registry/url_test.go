@@ -34,6 +34,8 @@ func TestURL(t *testing.T) {
 	equal(t, "address", fmt.Sprint(unnamed.Pin.URL, len(unnamed.Attestations)), "https://example.com/get?id=10")
 	wantRefusal(t, c.Confirm(t.Context(), ref(t, "https://example.com/get?id=2"), unnamed.Pin), extlock.RuleSourceChanged)
 	equal(t, "name", resolve(t, c, "https://example.com/notes/SKILL.md").Name, "notes")
+	site.Put("/skill.md", []byte("lower"))
+	wantFiles(t, resolve(t, c, "https://example.com/skill.md"), skill("lower"))
 	wantError(t, try(t, c, "https://example.com/login/SKILL.md"), ErrNotFound, "web page")
 	wantError(t, try(t, c, "https://example.com/absent.zip"), ErrNotFound, "absent.zip", "404")
 	wantRefusal(t, try(t, c, "https://example.com/x.zip#sha256="+strings.Repeat("0", 64)), extlock.RuleIntegrity)
