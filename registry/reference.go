@@ -78,8 +78,15 @@ func Parse(s string) (Reference, error) {
 }
 
 // parse never quotes its input in an error, since that may hold a credential.
-func parse(s string) (ref Reference, err error) {
-	s = strings.TrimSpace(s)
+func parse(s string) (Reference, error) {
+	ref, err := parseTrimmed(strings.TrimSpace(s))
+	if err == nil && (ref.source != strings.TrimSpace(ref.source) || !printable(ref.source)) {
+		return Reference{}, errors.New("its name ends in a space, or holds control characters")
+	}
+	return ref, err
+}
+
+func parseTrimmed(s string) (ref Reference, err error) {
 	switch {
 	case s == "":
 		return ref, errors.New("it is empty")

@@ -51,7 +51,7 @@ func refused() []string {
 	return []string{"", "-x", "--upload-pack=x", "a/b#--upload-pack=x", "a/b@-x", "git+ssh://-oProxyCommand=x/a", "git+ssh://-o@example.com/a", "git@-o:x", "git@example.com:-x",
 		"ext::sh -c x", "git://example.com/x", "http://example.com/x.zip", "git+http://example.com/x", "a/b/../../c", "https://example.com/a/%2e%2e/x.zip",
 		"https://github.com/good/x/../../evil/x", "git+https://example.com/%252e%252e/x", "git+https://github.com/a/b/c", "https://2130706433/x.zip", "https://0x7f.1/x.zip",
-		"a/b#x:y", "a/b#", "a/b\n/c", "a/b\u202e", "word", "x.zip", "@scope/x", "npm:", "npm:../x", "npm:-x", "npm:x@file:y", "npm:x//../y", "pypi:x==", "pypi:-x",
+		"./x /", "a/b#x:y", "a/b#", "a/b\n/c", "a/b\u202e", "word", "x.zip", "@scope/x", "npm:", "npm:../x", "npm:-x", "npm:x@file:y", "npm:x//../y", "pypi:x==", "pypi:-x",
 		"oci://ghcr.io/A/b", "oci://ghcr.io/a/../b", "oci://ghcr.io/a/b@md5:1", "mcp:x", "mcp:a/b#cargo", "clawhub:a/b/c", "cowhub:x@1", "well-known:example.com",
 		"plugin:x", "plugin:x@plugin:y@z", `\\host\share`, "git+file://host/x", "https://example.com/x.zip#sha256=1"}
 }
