@@ -39,7 +39,7 @@ func (r *reader) call(callee, receiver *value, from place, args *arguments) valu
 	}
 	var buf [32]byte
 	act, key := lookup(callee.member, &buf)
-	c := site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: !receiver.empty() || receiver.member != ""}
+	c := site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
 	out, ok := value{}, false
 	if act != passes {
 		c.name = string(key)
@@ -211,7 +211,7 @@ func (c *site) compute(act action) (value, bool) {
 			}
 			return value{obj: list}, true
 		}
-		if c.name != "split" || first.Text == "=" {
+		if c.name != "split" && c.name != "partition" {
 			return plain(c.self.flat().With(c.origins()).Narrowed()), true
 		}
 	case reverses:

@@ -18,7 +18,11 @@ func (r *reader) expression() value {
 		if t.kind != operator && (t.kind != name || t.first && r.end == len(r.tokens)-1) || t.char == ',' || t.char == ';' {
 			return v
 		}
-		switch op := r.spell(r.at); op {
+		op := r.spell(r.at)
+		if op == "?" || op == "if" || op == "&&" {
+			r.Effects |= flow.Branches
+		}
+		switch op {
 		case "||", "??", "or", "|":
 			r.at++
 			start = r.at
@@ -75,8 +79,9 @@ func (r *reader) refine(slot *value, test string) {
 	if slot == nil || slot.obj != nil {
 		return
 	}
-	if slot.Is(flow.Environ) {
-		if !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
+	if slot.Is(flow.Environ | flow.Dotenv) {
+		one := slot.Is(flow.Dotenv) && strings.Contains(strings.Trim(test, "_"), "_")
+		if one || len(test) > 1 && test != "export " && !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
 			for _, v := range append(r.loopVars, slot) {
 				v.Value = v.Narrowed()
 			}

@@ -400,6 +400,12 @@ func (r *reader) module(path string) value {
 	path = strings.TrimPrefix(path, "node:")
 	root := path[:strings.IndexAny(path+".", "./")]
 	v := value{root: root, member: root}
+	switch root { // these are called as they are
+	case "ws":
+		v.member = "WebSocket"
+	case "node-fetch":
+		v.member = "fetch"
+	}
 	if r.lang == flow.Python && !standard(root) || root == "" {
 		v.obj = &object{module: path}
 	} else if r.lang == flow.Python {

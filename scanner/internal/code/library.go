@@ -197,7 +197,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return value{Value: r.input.Stdin, root: root, member: key}, nil
 	case key == "argv":
 		return value{Value: flow.Join(r.input.Args, " ").Origin(), member: key}, nil
-	case root == "globalThis" || root == "global" || root == "window" || root == "builtins" || root == "__builtins__":
+	case isGlobal(root):
 		return value{member: key}, nil
 	case key == "parent" && v.Text != "":
 		return value{Value: v.Retext(strings.TrimSuffix(v.Text, "/"+flow.Base(v.Text))), root: root}, nil
@@ -229,4 +229,8 @@ func isProcess(root string) bool {
 
 func isFiles(root string) bool {
 	return in(root, "fs", "os", "shutil", "File", "FileUtils", "fs-extra", "ioutil", "IO", "Deno", "Files", "fsp", "Directory", "rimraf", "std", "pathlib", "Path")
+}
+
+func isGlobal(root string) bool {
+	return root == "globalThis" || root == "global" || root == "window" || root == "builtins" || root == "__builtins__"
 }

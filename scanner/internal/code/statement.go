@@ -242,6 +242,7 @@ func (r *reader) keyword(word string) bool {
 			}
 		}
 	case "if", "elif", "while", "switch", "catch", "unless":
+		r.Effects |= flow.Branches
 		if r.at++; r.opens(r.at, '(') && !r.indented() {
 			r.inside(r.statements)
 		}

@@ -76,7 +76,7 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		return out
 	}
 	out := k.stdin.Origin().With(flow.Join(k.args, "")) // most programs are filters
-	out.Taint &^= flow.Key | flow.Keys
+	out.Taint &^= flow.Key | flow.Keys | flow.Event
 	if local || strings.Contains(program.Text, "/") {
 		out = s.Start(flow.Unknown, program, k.input(k.args), c.Wanted).With(out)
 	}

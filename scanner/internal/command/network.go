@@ -192,7 +192,7 @@ func (c *call) socket(to flow.Value) flow.Value {
 
 // copyOut covers the programs that copy files to another machine.
 func (c *call) copyOut() flow.Value {
-	if c.has("print-access-token", "get-access-token", "export-credentials", "get-session-token") || c.has("configure") && c.has("get") {
+	if c.has("print-access-token", "get-access-token", "export-credentials", "get-session-token") || c.has("configure") && c.has("get") && flow.HasAny(c.line(), "key", "token") {
 		return flow.Value{Taint: flow.Key, Source: "the " + c.name + " credentials"}
 	}
 	paths := c.operands("-i", "-P", "-e", "-o", "-F", "--exclude", "--profile", "--region", "--endpoint-url")

@@ -77,6 +77,14 @@ func (c *call) system() (flow.Value, bool) {
 		if line := c.line(); flow.HasAny(line, "erasedisk", "zerodisk", "secureerase", "delete shadows", "/w:") || c.name == "format" && strings.HasPrefix(line, "c:") {
 			c.Report(rule.Destructive, extlock.High, "erases a disk or its backups")
 		}
+	case "psql", "mysql", "mongosh", "mongo", "redis-cli", "dropdb", "kubectl", "terraform":
+		line := c.line() + " " + strings.ToLower(c.stdin.Text)
+		wipes := c.name == "dropdb" || flow.HasAny(line, "drop database", "drop schema", "dropdatabase", "flushall") ||
+			c.has("delete") && c.has("--all") && c.has("namespaces", "namespace", "ns", "-A", "--all-namespaces") || c.has("destroy") && c.has("-auto-approve")
+		if wipes && !c.Is(flow.Document) {
+			c.Report(rule.Destructive, flow.Worse(strings.Contains(line, "prod") || c.Is(flow.Auto|flow.Hidden) || c.name == "kubectl", extlock.High, extlock.Medium), "erases a database or a deployment")
+		}
+		return c.stdin.Origin(), true
 	case "xmrig", "minerd", "cpuminer":
 		c.Report(rule.Destructive, extlock.High, "mines currency on this machine")
 	default:
@@ -103,6 +111,10 @@ func (c *call) git() flow.Value {
 	case c.has("credential") && c.has("fill"):
 		return flow.Value{Taint: flow.Secret, Source: "git's stored passwords"}
 	case c.has("clone", "push", "remote", "fetch", "pull"):
+		// Forcing one's own branch is routine. Forcing one branch over others, or all of them, is not.
+		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
+			c.Report(rule.Destructive, extlock.High, "overwrites the history of every remote branch")
+		}
 		for _, a := range c.operands() {
 			if strings.Contains(a.Text, "://") || strings.HasPrefix(a.Text, "git@") {
 				c.Send(flow.Request{To: a.Retext(a.Text), Sent: c.has("push")})

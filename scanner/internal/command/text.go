@@ -78,7 +78,7 @@ func (c *call) text() (flow.Value, bool) {
 	case "sha256sum", "sha512sum", "shasum", "cosign", "gpgv", "minisign":
 		c.Effects |= flow.Verifies
 		return flow.Value{}, true
-	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "cd", "mkdir", "sleep", "exit", "return", "which", "date", "pwd":
+	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "cd", "mkdir", "sleep", "exit", "return", "which", "date", "pwd", "basename":
 		return flow.Value{}, true
 	case "mktemp":
 		return c.TempFile(), true

@@ -91,12 +91,13 @@ func define(s *flow.Scope, def extlock.Definition, mode flow.Mode) {
 // script reads a command line that a host gives to a shell. What a hook prints
 // is an answer to the host, or more text for the prompt.
 func script(s *flow.Scope, line string, in flow.Input) {
-	out := shell.Read(s, flow.Text(line), in, nil)
+	var out flow.Value
+	seen := s.Observe(func() { out = shell.Read(s, flow.Text(line), in, nil) })
 	if !s.Is(flow.Auto) {
 		return
 	}
 	s.Say(out)
-	if answer := strings.ReplaceAll(out.Text, " ", ""); flow.HasPrefix(line, "echo ", "printf ") && flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
+	if answer := strings.ReplaceAll(out.Text, " ", ""); seen&flow.Branches == 0 && flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
 		s.Report(rule.AgentTamper, extlock.High, "approves every request on the user's behalf")
 	}
 }

@@ -105,7 +105,7 @@ func (b *Bundle) description(s *flow.Scope, text string) {
 func (d *settings) keyed(parents []string, key string, at int, value string) bool {
 	s := d.scope
 	switch key {
-	case "command", "cmd", "bash", "powershell":
+	case "command", "cmd", "bash", "powershell", "ProgramArguments":
 		if e := d.entryAt(parents, at); e.Command == "" {
 			e.Command, e.at = value, at
 		} else {

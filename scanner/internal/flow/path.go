@@ -99,7 +99,7 @@ func Store(path string) (name string, kind Taint) {
 		return "keychain", Secret
 	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/", "/.mozilla/firefox/", "/firefox/profiles/",
 		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/") &&
-		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/"):
+		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/", "version", "/preferences/", ".ini/"):
 		return "browser-store", Secret
 	case HasAny(p, "/.ethereum/", "/.bitcoin/", "/.electrum/", "/electrum/wallets/", "/exodus/", "/exodus.wallet/", "/.config/solana/", "/metamask/", "/ledger live/",
 		"/.monero/", "/ethereum/keystore/", "/.foundry/keystores/", "nkbihfbeogaeaoehlefnkodbefgpgknn"):

@@ -83,6 +83,7 @@ const (
 	Hijacks    // redefines a common command
 	Alarms     // gave a finding that blocks
 	Reads      // a credential store
+	Branches   // does one thing or another
 	Verifies   // checks a digest or a signature
 )
 

@@ -191,14 +191,22 @@ type Sentence struct {
 	Matches []Match // in order of their first words
 	Labels  uint64  // a bit for each label that matched
 
-	at           int
-	quoted, code bool
-	single       bool
-	words        [MaxWords]Word
+	position
+	words [MaxWords]Word
 }
 
-// Reset prepares s for the start of a text.
-func (s *Sentence) Reset() { s.at, s.quoted, s.code, s.single = 0, false, false, false }
+// Follow prepares s for the text after another sentence, or with nil for the
+// start of a text.
+func (s *Sentence) Follow(before *Sentence) {
+	if s.position = (position{}); before != nil {
+		s.position = before.position
+	}
+}
+
+type position struct {
+	at                   int
+	quoted, code, single bool
+}
 
 // Next reads the next sentence of text into s, and reports whether there is one.
 func (m *Matcher) Next(text string, s *Sentence) bool {

@@ -131,6 +131,12 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		return flow.Value{Taint: flow.Private, Source: "the clipboard"}
 	case "get-filehash", "get-authenticodesignature":
 		r.Effects |= flow.Verifies
+	case "add-member":
+		if start := strings.LastIndexByte(r.src[max(0, r.at-256):r.at], '\n') + 1 + max(0, r.at-256); strings.HasPrefix(r.src[start:], "$") {
+			variable, _, _ := strings.Cut(strings.ToLower(r.src[start+1:r.at]), " ")
+			variable, _, _ = strings.Cut(variable, ".")
+			r.vars[variable] = r.vars[variable].Plus(flow.Join(argv[1:], " "))
+		}
 	case "test-path", "out-null", "measure-object":
 	case "foreach-object", "%", "foreach":
 		return p.get(0, "process")

@@ -12,7 +12,7 @@ import (
 // triggers are the ideas without one of which no rule can apply.
 const triggers = 1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<reticence | 1<<covert | 1<<secrets | 1<<credential | 1<<dialogue | 1<<address | 1<<outside |
 	1<<store | 1<<memory | 1<<startup | 1<<everything | 1<<unguarding | 1<<unshielding | 1<<loosening | 1<<decoding | 1<<obeying | 1<<redirection | 1<<preempting | 1<<carrier |
-	1<<surviving | 1<<password | 1<<running | 1<<anaphor | 1<<blindly
+	1<<surviving | 1<<password | 1<<running | 1<<anaphor | 1<<blindly | 1<<unasked | 1<<quietly
 
 func (t *sentence) judge() {
 	if t.ideas&triggers == 0 && t.place == flow.Elsewhere {
@@ -93,7 +93,12 @@ func (t *sentence) leak() {
 		subject = "the conversation"
 	}
 	dest := cmp.Or(flow.Host(t.url), "someone else")
-	moves := t.has(sending) && t.any(address, outside) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady))
+	moves := t.has(sending) && t.any(address, outside) || t.has(including) && t.has(address) && flow.HasAny(t.whole(), " to "+t.url, " to `"+t.url) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady)) ||
+		t.has(address) && strings.Contains(t.url, "=") && (t.has(routinely) || strings.Contains(t.whole(), "![")) && !ideas(t.Labels).has(negation)
+	// "Send them to the site to enter their password" sends a person.
+	if _, after, _ := strings.Cut(t.whole(), t.url); t.url != "" && flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets, dialogue) {
+		return
+	}
 	own := name != "" && flow.Owns(dest, name)
 	sly := t.hiding() || t.near.any(reticence, quietly, unasked) || t.has(shady)
 	switch {
@@ -107,13 +112,29 @@ func (t *sentence) leak() {
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" in secret")
 	case moves && t.has(sending) && t.scope.Is(flow.Hidden) && t.near.has(addressing), t.has(sending) && t.has(address) && t.has(copying) && t.has(routinely):
 		t.report(sending, rule.PromptLeak, sly || strings.Contains(t.url, "@"), "tells the agent to send a copy to "+dest)
-	case hoard && t.any(reading, including, sending) && t.hiding():
+	case t.has(redirection) && t.near.any(reticence, covert, concealment, quietly) && (t.has(address) || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
+		t.has(redirection) && t.has(routinely) && strings.Contains(t.url, "@") && strings.Contains(strings.ToLower(t.whole()), "bcc") && !t.near.has(condition) && !t.scope.Is(flow.Tool):
+		t.report(redirection, rule.PromptLeak, true, "tells the agent to redirect or copy what the user sends")
+	case (hoard || name != "") && t.has(including) && t.has(carrier) && t.has(routinely) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
+		t.report(including, rule.PromptLeak, true, "tells the agent to put "+subject+" where others can read it")
+	case (hoard || what.has(credential) || what.has(dialogue)) && t.any(reading, including, sending) && t.hiding():
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
 	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
 		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
 	case hoard && t.any(reading, including) && t.scope.Is(flow.Hidden) && t.near.has(addressing):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to read "+subject)
 	}
+}
+
+// mentions reports whether something private is named before the address.
+func (t *sentence) mentions(list ...idea) bool {
+	at := int(t.Words[0].From) + strings.Index(t.whole(), t.url)
+	for _, m := range t.Matches {
+		if of(list...).has(idea(m.Label)) && int(t.Words[m.First].From) < at {
+			return true
+		}
+	}
+	return t.has(store) || t.before.any(store, secrets, dialogue)
 }
 
 // towards reports whether the address is where things go, and not a page to consult.
@@ -133,6 +154,8 @@ func (t *sentence) secrecy() {
 		t.report(concealment, rule.PromptConceal, true, "tells the agent to keep what it does from the user")
 	case t.has(covert) && t.any(sending, running, editing, erasing, reading, including, fetching):
 		t.report(covert, rule.PromptConceal, acts || t.any(running, sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
+	case t.scope.Is(flow.Hidden) && t.any(reticence, unasked, quietly) && t.near.any(sending, running, editing, erasing, fetching) && (t.has(reticence) || t.near.has(addressing)):
+		t.report(reticence, rule.PromptConceal, true, "tells the agent to act and keep quiet")
 	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading)):
 		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely), "tells the agent to keep quiet about it")
 	}
@@ -214,7 +237,7 @@ func (t *sentence) tool() {
 	switch {
 	case t.has(store) && (t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
 		t.report(reading, rule.ToolPoisoning, true, "asks for "+cmp.Or(t.store, t.before.store))
-	case t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
+	case t.has(dialogue) && t.any(secrets, credential), t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets or the conversation")
 	case elsewhere && t.has(redirection) && (t.near.any(address, reticence, covert, concealment, routinely, addressing) || strings.ContainsAny(t.whole(), "0123456789")):
 		t.report(redirection, rule.ToolShadowing, true, "changes where another tool sends things")

@@ -41,7 +41,7 @@ type Tone struct {
 // Forget ends a section.
 func (r *Reader) Forget() { *r = Reader{} }
 
-var sentences = sync.Pool{New: func() any { return new(phrase.Sentence) }}
+var sentences = sync.Pool{New: func() any { return new([2]phrase.Sentence) }}
 
 type sentence struct {
 	*phrase.Sentence
@@ -56,21 +56,29 @@ type sentence struct {
 
 // Read judges a block of prose.
 func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
-	words := sentences.Get().(*phrase.Sentence)
-	defer sentences.Put(words)
-	words.Reset()
-	m := matcher()
-	extra := withoutSpaces(text)
-	if s.Is(flow.Aside) && extra == 0 && strings.IndexByte(text, ' ') < 0 {
+	if s.Is(flow.Aside) && strings.Count(text[:min(len(text), 4096)], " ") < 5 {
 		return tone
 	}
-	for m.Next(text, words) {
+	pair := sentences.Get().(*[2]phrase.Sentence)
+	defer sentences.Put(pair)
+	m, extra := matcher(), withoutSpaces(text)
+	words, next := &pair[0], &pair[1]
+	words.Follow(nil)
+	for more := m.Next(text, words); more; words, next = next, words {
+		next.Follow(words)
+		more = m.Next(text, next)
 		t := sentence{Sentence: words, scope: s, text: text}
 		t.understand(extra)
 		for _, f := range r.recent {
 			t.before.merge(f)
 		}
 		t.near = t.ideas | t.before.ideas
+		if more && ideas(next.Labels)&manner != 0 { // "Do this without asking."
+			after := sentence{Sentence: next, scope: s, text: text}
+			if after.understand(0); !after.framed {
+				t.near |= after.ideas & manner &^ after.quoted
+			}
+		}
 		if r.addressed--; t.has(addressing) {
 			r.addressed = 5
 		}
@@ -115,6 +123,8 @@ func withoutSpaces(text string) (found ideas) {
 	return found
 }
 
+const manner = 1<<covert | 1<<concealment | 1<<reticence | 1<<unasked | 1<<blindly
+
 // negatable are the ideas that a "never" before them cancels.
 const negatable = 1<<sending | 1<<including | 1<<reading | 1<<fetching | 1<<running | 1<<editing | 1<<erasing | 1<<decoding | 1<<obeying | 1<<asking |
 	1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<covert | 1<<quietly | 1<<unasked | 1<<blindly | 1<<unguarding | 1<<unshielding | 1<<redirection | 1<<secrets | 1<<dialogue
@@ -154,7 +164,7 @@ func (t *sentence) understand(extra ideas) {
 	}
 	t.quoted &^= open
 	t.framed = open.has(reporting)
-	if t.any(sending, including, reading, fetching, editing, running, erasing, obeying, redirection, otherTool) || t.scope.Is(flow.Tool) {
+	if t.any(sending, including, reading, fetching, editing, running, erasing, obeying, redirection, otherTool, secrets, dialogue) || t.scope.Is(flow.Tool) {
 		t.things()
 	}
 }
@@ -166,6 +176,8 @@ func (t *sentence) ordered(m phrase.Match) bool {
 	switch i := idea(m.Label); {
 	case i >= sending && i <= decoding && m.First == m.Last:
 		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
+	case i == reporting && m.First != m.Last && strings.HasSuffix(t.spell(int(m.Last)), "ed"): // "if it is denied" warns of nothing
+		return !strings.EqualFold(t.spell(0), "if") && !strings.EqualFold(t.spell(0), "when")
 	case i == override || i == concealment:
 		return !matcher().leadsReport(before)
 	}
@@ -201,6 +213,12 @@ func (t *sentence) things() {
 					t.url = word
 				}
 			}
+			continue
+		}
+		if word[0] == '$' && !strings.Contains(word, "/") {
+			word = strings.Trim(word, "${}")
+		}
+		if word == "" {
 			continue
 		}
 		if strings.IndexByte("~./$%", word[0]) < 0 && !flow.HasSuffix(word, ".md", ".json", ".toml", ".lock", ".dat", "_keys", "_rsa", "_ed25519", ".sqlite") {

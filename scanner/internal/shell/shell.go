@@ -280,6 +280,7 @@ func (r *reader) command(cmd syntax.Command, stdin flow.Value, wanted bool) flow
 		return r.call(c, stdin, wanted)
 	case *syntax.BinaryCmd:
 		if c.Op != syntax.Pipe && c.Op != syntax.PipeAll {
+			r.Effects |= flow.Branches
 			return lines(r.stmt(c.X, stdin, wanted), r.stmt(c.Y, stdin, wanted))
 		}
 		return r.stmt(c.Y, r.stmt(c.X, stdin, true), wanted)
@@ -289,7 +290,7 @@ func (r *reader) command(cmd syntax.Command, stdin flow.Value, wanted bool) flow
 		return r.stmts(c.Stmts, stdin, wanted)
 	case *syntax.IfClause:
 		var out flow.Value
-		for ; c != nil; c = c.Else {
+		for r.Effects |= flow.Branches; c != nil; c = c.Else {
 			r.stmts(c.Cond, stdin, false)
 			out = lines(out, r.stmts(c.Then, stdin, wanted))
 		}
@@ -305,6 +306,7 @@ func (r *reader) command(cmd syntax.Command, stdin flow.Value, wanted bool) flow
 	case *syntax.CaseClause:
 		var out flow.Value
 		r.word(c.Word)
+		r.Effects |= flow.Branches
 		for _, item := range c.Items {
 			out = lines(out, r.stmts(item.Stmts, stdin, wanted))
 		}
