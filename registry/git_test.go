@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/hex"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -348,4 +349,32 @@ func TestKilledClientIsSweptAndLivingOneIsNot(t *testing.T) {
 	}
 	_, err = os.Stat(kept)
 	ok(t, err)
+}
+
+// Git's own commands would not make these trees, but a server can send them.
+func TestGitHostileTrees(t *testing.T) {
+	t.Parallel()
+	repo := ts.NewRepo(t, t.TempDir())
+	repo.Commit(skill("0123456789"))
+	blob, scratch := repo.Git("rev-parse", "HEAD:"+skillFile), t.TempDir()
+	write := func(id string, entries ...string) string {
+		raw, err := hex.DecodeString(id)
+		ok(t, err)
+		ts.Files{"tree": strings.Join(entries, "\x00"+string(raw)) + "\x00" + string(raw)}.Write(t, scratch)
+		return repo.Git("hash-object", "-w", "--literally", "-t", "tree", filepath.Join(scratch, "tree"))
+	}
+	bomb := write(blob, "100644 x")
+	for range 40 {
+		bomb = write(bomb, "40000 a", "40000 b")
+	}
+	for branch, id := range map[string]string{"escape": write(write(blob, "100644 x"), "40000 .."), "case": write(blob, "100644 A", "100644 a"), "bomb": bomb} {
+		repo.Git("branch", branch, repo.Git("commit-tree", "-m", branch, id))
+	}
+	opts := options(t)
+	opts.Limits.Entries, opts.Limits.FileBytes = 100, 9
+	c := open(t, opts)
+	wantRefusal(t, try(t, c, "git+"+repo.URL()+"#escape"), extlock.RuleUnsafePath, "..")
+	wantRefusal(t, try(t, c, "git+"+repo.URL()+"#bomb"), extlock.RuleLimit, "limits.entries")
+	wantRefusal(t, try(t, c, "git+"+repo.URL()), extlock.RuleLimit, "limits.file_bytes")
+	wantRefusal(t, try(t, open(t, options(t)), "git+"+repo.URL()+"#case"), extlock.RuleUnsafePath, "collides")
 }
