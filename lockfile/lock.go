@@ -10,6 +10,7 @@
 package lockfile
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -54,8 +55,28 @@ type Entry struct {
 	// Definition shows a server's or hook's entry, without secrets.
 	Definition string
 	Coverage   Coverage
-	Packages   []extlock.Package // a server's dependency tree
-	Tools      []extlock.Tool    // what a server offered when it was probed
+	Code       Code           // what a server runs
+	Tools      []extlock.Tool // what it offered when it was probed
+	// Servers is the code of a plugin's own servers, by name.
+	Servers map[string]Code
+}
+
+// Code pins what a launcher would fetch.
+type Code struct {
+	Packages []extlock.Package // the whole dependency tree
+	Image    string            // REPOSITORY@sha256:DIGEST
+}
+
+// IsZero reports whether nothing is pinned.
+func (c Code) IsZero() bool { return len(c.Packages) == 0 && c.Image == "" }
+
+// AllCode returns the code of the entry and of its servers, in a fixed order.
+func (e Entry) AllCode() []Code {
+	all := []Code{e.Code}
+	for _, name := range slices.Sorted(maps.Keys(e.Servers)) {
+		all = append(all, e.Servers[name])
+	}
+	return slices.DeleteFunc(all, Code.IsZero)
 }
 
 // Fingerprint returns the fingerprint of the entry's files.

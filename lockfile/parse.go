@@ -40,8 +40,16 @@ type rawEntry struct {
 	Waived       []rawWaived      `toml:"waived"`
 	Capabilities []string         `toml:"capabilities"`
 	Tools        []string         `toml:"tools"`
+	Image        string           `toml:"image"`
 	Packages     []string         `toml:"packages"`
 	Files        []string         `toml:"files"`
+	Server       []rawServer      `toml:"server"`
+}
+
+type rawServer struct {
+	Name     string   `toml:"name"`
+	Image    string   `toml:"image"`
+	Packages []string `toml:"packages"`
 }
 
 type rawWaived struct {
@@ -128,8 +136,20 @@ func (r rawEntry) entry() (e Entry, err error) {
 		e.Capabilities = append(e.Capabilities, extlock.Capability(c))
 	}
 	e.Files, err = parseLines(r.Files, parseFile, err)
-	e.Tools, err = parseLines(r.Tools, func(s string) (t extlock.Tool, err error) { err = t.UnmarshalText([]byte(s)); return t, err }, err)
-	e.Packages, err = parseLines(r.Packages, func(s string) (p extlock.Package, err error) { err = p.UnmarshalText([]byte(s)); return p, err }, err)
+	e.Tools, err = parseLines(r.Tools, parseTool, err)
+	e.Code.Image = r.Image
+	e.Code.Packages, err = parseLines(r.Packages, parsePackage, err)
+	for _, s := range r.Server {
+		code := Code{Image: s.Image}
+		code.Packages, err = parseLines(s.Packages, parsePackage, err)
+		if _, repeated := e.Servers[s.Name]; repeated || s.Name == "" {
+			return e, fmt.Errorf("its server %.100q is repeated or has no name", s.Name)
+		}
+		if e.Servers == nil {
+			e.Servers = map[string]Code{}
+		}
+		e.Servers[s.Name] = code
+	}
 	if err != nil {
 		return e, err
 	}
@@ -140,6 +160,24 @@ func (r rawEntry) entry() (e Entry, err error) {
 		return e, fmt.Errorf("its fingerprint is %.60q, but its files give %s", r.Fingerprint, e.Fingerprint())
 	}
 	return e, nil
+}
+
+func parsePackage(line string) (p extlock.Package, err error) {
+	err = p.UnmarshalText([]byte(line))
+	return p, err
+}
+
+func parseTool(line string) (t extlock.Tool, err error) {
+	err = t.UnmarshalText([]byte(line))
+	return t, err
+}
+
+// badImage reports whether an image is named by anything but a digest, or
+// could be taken for an option.
+func badImage(c Code) bool {
+	repository, digest, _ := strings.Cut(c.Image, "@sha256:")
+	return c.Image != "" && (repository == "" || repository[0] == '-' || strings.ContainsAny(repository, " @") ||
+		len(digest) != 64 || strings.Trim(digest, "0123456789abcdef") != "")
 }
 
 // parseLines does nothing after an earlier error, which it passes on.
@@ -171,6 +209,8 @@ func (e Entry) check() error {
 		return fmt.Errorf("its pin's path %.200q does not stay inside the source", e.Pin.Path)
 	case e.Coverage != "" && e.Coverage != CoverageFull && e.Coverage != CoverageDefinition:
 		return fmt.Errorf("its coverage %.40q is neither full nor definition", e.Coverage)
+	case slices.ContainsFunc(e.AllCode(), badImage):
+		return errors.New("an image is not of the form REPOSITORY@sha256:DIGEST")
 	case slices.ContainsFunc(e.Signers, extlock.Signer.IsZero):
 		return errors.New("it has an empty signer")
 	case slices.ContainsFunc(e.Waived, func(f extlock.Finding) bool { return f.Rule == "" || !f.Severity.Valid() }):

@@ -3,6 +3,8 @@ package lockfile
 import (
 	"encoding"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,8 +51,13 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	})
 	w.list("capabilities", len(e.Capabilities), func(i int) string { return quote(string(e.Capabilities[i])) })
 	w.list("tools", len(e.Tools), func(i int) string { return w.text(e.Tools[i]) })
-	w.list("packages", len(e.Packages), func(i int) string { return w.text(e.Packages[i]) })
+	w.code(e.Code)
 	w.list("files", len(e.Files), func(i int) string { return quote(e.Files[i].String()) })
+	for _, name := range slices.Sorted(maps.Keys(e.Servers)) {
+		w.line("[[extension.server]]")
+		w.field("name", name)
+		w.code(e.Servers[name])
+	}
 	return w.out, w.err
 }
 
@@ -76,6 +83,11 @@ func (w *writer) list(name string, n int, item func(int) string) {
 		w.line("  " + item(i) + ",")
 	}
 	w.line("]")
+}
+
+func (w *writer) code(c Code) {
+	w.field("image", c.Image)
+	w.list("packages", len(c.Packages), func(i int) string { return w.text(c.Packages[i]) })
 }
 
 func (w *writer) text(v encoding.TextMarshaler) string {

@@ -33,6 +33,7 @@ func (j *judge) decision(state extlock.LockState) Decision {
 	slices.SortStableFunc(d.Findings, func(a, b Judgement) int {
 		return cmp.Or(b.Verdict.Compare(a.Verdict), a.Compare(b.Finding))
 	})
+	d.Findings = slices.Compact(d.Findings)
 	return d
 }
 
@@ -47,9 +48,7 @@ type judge struct {
 // a threshold nor a waiver moves it.
 func (j *judge) raise(rule, path, format string, args ...any) {
 	r := lookup(rule)
-	j.out = append(j.out, Judgement{Verdict: r.verdict, Finding: extlock.Finding{
-		Rule: rule, Severity: r.Severity, Path: path, Message: fmt.Sprintf(format, args...),
-	}})
+	j.out = append(j.out, Judgement{Verdict: r.verdict, Finding: Finding(rule, path, fmt.Sprintf(format, args...))})
 }
 
 func (j *judge) errors() {

@@ -43,6 +43,9 @@ type Evidence struct {
 
 	// Pin is where it came from, or zero if that is unknown.
 	Pin extlock.Pin
+	// Main is the package or image that a server without a pin runs. Rules
+	// about signers apply to it.
+	Main extlock.Pin
 	// Runs lists what a server runs: its packages, image or remote address.
 	Runs []extlock.Pin
 	// Published is the registry's time for the release, if it gives one.

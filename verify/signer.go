@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,7 +28,7 @@ func (j *judge) signature() {
 	if j.Record != nil && j.Question != Installed {
 		j.continuity(sig.Signers)
 	}
-	if j.Pin.IsZero() && !j.needsOrigin() {
+	if j.Pin.IsZero() && j.Main.IsZero() && !j.needsOrigin() {
 		return
 	}
 	if !j.required(j.policy.Signers, sig) && j.policy.RequireSignature && len(sig.Signers) == 0 {
@@ -62,7 +63,7 @@ func (j *judge) required(layers [][]SignerRule, sig extlock.Signature) (covered 
 		var wanted []string
 		met := false
 		for _, rule := range layer {
-			if rule.Covers(j.Pin) {
+			if rule.Covers(cmp.Or(j.Pin, j.Main)) {
 				wanted = append(wanted, rule.String())
 				met = met || slices.ContainsFunc(sig.Signers, rule.accepts)
 			}

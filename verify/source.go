@@ -49,7 +49,10 @@ func (j *judge) source() {
 		j.allow(j.Pin)
 	}
 	for _, pin := range j.Runs {
-		if pin.Source != j.Pin.Source || pin.Version != j.Pin.Version {
+		// A launch's own spelling adds nothing where its release is known.
+		known := pin.Source == j.Pin.Source || pin.Version == "" && pin.Revision == "" &&
+			slices.ContainsFunc(j.Runs, func(o extlock.Pin) bool { return o.Source == pin.Source && o.Version+o.Revision != "" })
+		if !known || pin.Revision != "" && pin.Revision != j.Pin.Revision {
 			j.allow(pin)
 		}
 	}

@@ -64,6 +64,7 @@ func (a *app) root() *cobra.Command {
 	}{
 		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand()}},
 		{"Change", []*cobra.Command{a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand()}},
+		{"Enforce", []*cobra.Command{a.pinCommand(), a.runCommand()}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

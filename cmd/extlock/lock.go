@@ -34,6 +34,7 @@ changes a recorded fingerprint: update and accept do that.`,
 	f := cmd.Flags()
 	f.BoolVar(&opts.Check, "check", false, "write nothing, and fail if the lock is out of date")
 	f.StringVar(&opts.Since, "since", "", "with --check, derive again each entry changed since git revision `REV`")
+	f.BoolVar(&opts.Probe, "probe", false, "start or contact each server that passes, and record its tools")
 	f.BoolVar(&opts.Prune, "prune", false, "drop entries that are neither declared nor present")
 	a.yesFlag(cmd)
 	return cmd

@@ -10,14 +10,17 @@ import (
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	return &cobra.Command{
+	var probe bool
+	cmd := &cobra.Command{
 		Use:   "verify [NAME...]",
 		Short: "Compare the disk with the lock and the policy",
 		Long:  "Names every file that differs. It needs no network and no cache, and does not scan again.",
 		Example: `  extlock verify
   extlock verify --global --quiet`,
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Verify(ctx, args)
+			return w.Verify(ctx, args, probe)
 		}),
 	}
+	cmd.Flags().BoolVar(&probe, "probe", false, "also start or contact each server, and compare its tools")
+	return cmd
 }

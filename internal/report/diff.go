@@ -35,10 +35,6 @@ type Sets struct {
 
 // Between compares two records of an extension.
 func Between(old, next lockfile.Entry) *Diff {
-	packageLine := func(p extlock.Package) string {
-		line, _ := p.MarshalText() // it was valid when it was locked
-		return string(line)
-	}
 	toolLine := func(t extlock.Tool) string { return string(t.Kind) + " " + t.Name + " " + t.Digest + " " + t.JSON }
 	return &Diff{
 		Source:       pair(source(old.Pin), source(next.Pin)),
@@ -47,9 +43,24 @@ func Between(old, next lockfile.Entry) *Diff {
 		Definition:   pair(old.Definition, next.Definition),
 		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
 		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
-		Packages:     sets(old.Packages, next.Packages, packageLine),
+		Packages:     sets(codeLines(old), codeLines(next), func(s string) string { return s }),
 		Tools:        sets(old.Tools, next.Tools, toolLine),
 	}
+}
+
+// codeLines lists an entry's images and packages as its lock does.
+func codeLines(e lockfile.Entry) []string {
+	var lines []string
+	for _, code := range e.AllCode() {
+		if code.Image != "" {
+			lines = append(lines, "oci "+code.Image)
+		}
+		for _, p := range code.Packages {
+			line, _ := p.MarshalText() // it was valid when it was locked
+			lines = append(lines, string(line))
+		}
+	}
+	return lines
 }
 
 func pair(old, next string) *Pair {

@@ -75,21 +75,23 @@ type Extension struct {
 	Changes      []extlock.Change     `json:"changes"`
 	Findings     []verify.Judgement   `json:"findings"`
 
-	Key         string      `json:"key,omitempty"`
-	ParentKey   string      `json:"parent_key,omitempty"`
-	Description string      `json:"description,omitempty"`
-	Files       int         `json:"files,omitempty"`
-	Origin      Origin      `json:"origin,omitempty"`
-	Reference   string      `json:"reference,omitempty"`
-	Pin         extlock.Pin `json:"pin,omitzero"`
-	Claim       *Claim      `json:"claim,omitempty"`
-	Definition  string      `json:"definition,omitempty"`
-	Coverage    string      `json:"coverage,omitempty"`
-	Runs        []string    `json:"runs,omitempty"`     // a server's packages, image or address, as its entry has them
-	Packages    []string    `json:"packages,omitempty"` // its locked tree
-	Action      Action      `json:"action,omitempty"`
-	Diff        *Diff       `json:"diff,omitempty"`
-	Next        []Step      `json:"next,omitempty"`
+	Key         string            `json:"key,omitempty"`
+	ParentKey   string            `json:"parent_key,omitempty"`
+	Description string            `json:"description,omitempty"`
+	Files       int               `json:"files,omitempty"`
+	Origin      Origin            `json:"origin,omitempty"`
+	Reference   string            `json:"reference,omitempty"`
+	Pin         extlock.Pin       `json:"pin,omitzero"`
+	Claim       *Claim            `json:"claim,omitempty"`
+	Definition  string            `json:"definition,omitempty"`
+	Coverage    string            `json:"coverage,omitempty"`
+	Runs        []string          `json:"runs,omitempty"`     // a server's packages, image or address, as its entry has them
+	Packages    []extlock.Package `json:"packages,omitempty"` // its locked tree
+	Image       string            `json:"image,omitempty"`
+	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run
+	Action      Action            `json:"action,omitempty"`
+	Diff        *Diff             `json:"diff,omitempty"`
+	Next        []Step            `json:"next,omitempty"`
 }
 
 // Origin says how a locked extension is known.
@@ -122,6 +124,8 @@ const (
 	Skipped   Action = "skipped"  // an update has no source to ask
 	Accepted  Action = "accepted"
 	Removed   Action = "removed"
+	Pinned    Action = "pinned"
+	Unpinned  Action = "unpinned"
 	Pruned    Action = "pruned"
 	Rederived Action = "rederived" // its entry was made again from its source, and agrees
 )

@@ -160,6 +160,7 @@ func (t *term) facts(f *family) {
 	if len(f.Packages) > 0 {
 		t.field("tree", plural(len(f.Packages), "package"))
 	}
+	t.field("image", f.Image)
 	signature := string(f.Signature.Status)
 	if len(f.Signature.Signers) > 0 {
 		signature += ", by " + signers(f.Signature.Signers)
@@ -218,12 +219,22 @@ func (t *term) diff(d *Diff) {
 		Sets
 	}{{"package", d.Packages}, {"tool", d.Tools}} {
 		for _, line := range s.Removed {
-			t.field(s.name, "- "+line)
+			t.field(s.name, "- "+t.brief(s.name, line))
 		}
 		for _, line := range s.Added {
-			t.field(s.name, "+ "+line)
+			t.field(s.name, "+ "+t.brief(s.name, line))
 		}
 	}
+}
+
+// brief leaves out of a package's line the digests, which say nothing to a person.
+func (t *term) brief(name, line string) string {
+	if name != "package" || t.style.Verbose {
+		return line
+	}
+	return strings.Join(slices.DeleteFunc(strings.Fields(line), func(word string) bool {
+		return strings.HasPrefix(word, "sha512-") || strings.HasPrefix(word, "sha256=") || strings.HasPrefix(word, "h1:")
+	}), " ")
 }
 
 func orNone(s string) string {

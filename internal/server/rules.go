@@ -17,7 +17,7 @@ func Rules() []extlock.Rule {
 		{ID: RuleUnpinned, Severity: extlock.Medium, Title: "Runs a floating package or image", OWASP: []string{"AST07", "MCP04"},
 			Why:    "A tag, a range or a bare name is looked up at each start, so a release that nobody reviewed runs with your keys.",
 			Advice: "Run `extlock lock`, then `extlock pin`. In a hook, name an exact version."},
-		{ID: RuleFloatingTree, Severity: extlock.Low, Title: "Its dependencies float", OWASP: []string{"MCP04"},
+		{ID: RuleFloatingTree, Severity: extlock.Medium, Title: "Its dependencies float", OWASP: []string{"MCP04"},
 			Why:    "npx and uvx resolve a package's dependencies afresh, even for an exact version.",
 			Advice: "Run `extlock lock`, then `extlock pin`."},
 		{ID: RulePlainHTTP, Severity: extlock.Medium, Title: "A remote server without TLS", OWASP: []string{"MCP01", "MCP07"},

@@ -13,7 +13,6 @@ import (
 	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/secret"
 	"github.com/extlock/extlock/internal/web"
-	"github.com/extlock/extlock/registry"
 )
 
 // Facts are what a definition's commands mean.
@@ -28,11 +27,35 @@ type Facts struct {
 	// Local is set when those files are all the code that it runs.
 	Local    bool
 	Findings []extlock.Finding
+
+	hold Hold
+}
+
+// Hold says how firmly the packages or image that a server runs are held.
+type Hold int
+
+// The holds.
+const (
+	Loose    Hold = iota
+	Recorded      // they are in the lock, and the host still starts the launcher
+	Enforced      // they are in the lock, and it starts through extlock run
+)
+
+// Fetches returns the launch whose packages or image can be locked, if that is
+// all that the definition runs.
+func (f Facts) Fetches() (cmdline.Launch, bool) {
+	if len(f.Launches) != 1 || f.Launches[0].Opaque != "" || len(f.Launches[0].Packages) == 0 {
+		return cmdline.Launch{}, false
+	}
+	l := f.Launches[0]
+	kind := l.Packages[0].Type
+	mixed := slices.ContainsFunc(l.Packages, func(p cmdline.Package) bool { return p.Type != kind })
+	return l, !mixed && (kind == extlock.SourceNPM || kind == extlock.SourcePyPI || kind == extlock.SourceOCI)
 }
 
 // Describe reads a definition, in which the given credentials are written out.
-func Describe(def extlock.Definition, secrets []secret.Literal) Facts {
-	var f Facts
+func Describe(def extlock.Definition, secrets []secret.Literal, hold Hold) Facts {
+	f := Facts{hold: hold}
 	if def.Command != "" || def.URL != "" {
 		f.Launches = append(f.Launches, cmdline.Parse(def))
 	}
@@ -68,7 +91,7 @@ func (f *Facts) launch(l cmdline.Launch, def extlock.Definition) {
 	}
 	f.Local = f.Local && l.Script != "" && l.Opaque == "" && l.Remote == "" && len(l.Packages) == 0
 	for _, p := range l.Packages {
-		f.pkg(p, l.Pinned != nil)
+		f.pkg(p)
 	}
 	if l.Remote != "" {
 		f.remote(l.Remote)
@@ -81,12 +104,9 @@ func (f *Facts) launch(l cmdline.Launch, def extlock.Definition) {
 // rooted reports whether a path does not start from the working directory.
 func rooted(p string) bool { return strings.ContainsAny(p[:1], `/\~$%`) || strings.Index(p, ":") == 1 }
 
-func (f *Facts) pkg(p cmdline.Package, pinned bool) {
+func (f *Facts) pkg(p cmdline.Package) {
 	reference := p.Reference()
-	pin := extlock.Pin{Type: p.Type, Source: reference}
-	if ref, err := registry.Parse(reference); err == nil && ref.Source() != "" {
-		pin.Source = ref.Source()
-	}
+	pin := extlock.Pin{Type: p.Type, Source: source(p)}
 	if p.Exact {
 		pin.Version = p.Version
 		if p.Type == extlock.SourceOCI || p.Type == extlock.SourceGit {
@@ -95,11 +115,15 @@ func (f *Facts) pkg(p cmdline.Package, pinned bool) {
 	}
 	f.Runs, f.References = append(f.Runs, pin), append(f.References, reference)
 	switch {
-	case pinned || p.Type == extlock.SourceLocal:
+	case f.hold == Enforced || p.Type == extlock.SourceLocal:
 	case !p.Exact:
 		f.find(RuleUnpinned, extlock.Medium, "runs %s, which can be other code at every start", p.Spec)
 	case p.Type == extlock.SourceNPM || p.Type == extlock.SourcePyPI:
-		f.find(RuleFloatingTree, extlock.Low, "runs %s, whose dependencies can be other code at every start", p.Spec)
+		severity := extlock.Low
+		if f.hold == Recorded {
+			severity = extlock.Medium // the lock shows a tree that nothing holds it to
+		}
+		f.find(RuleFloatingTree, severity, "runs %s, whose dependencies can be other code at every start", p.Spec)
 	}
 }
 

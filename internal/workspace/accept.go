@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 
 // Accept takes what is on disk as the new record, once the differences are
 // agreed to and the gate allows it.
-func (w *Workspace) Accept(ctx context.Context, names []string) (*report.Report, error) {
+func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*report.Report, error) {
 	if err := w.begin(ctx, "accept"); err != nil {
 		return nil, err
 	}
@@ -29,7 +30,7 @@ func (w *Workspace) Accept(ctx context.Context, names []string) (*report.Report,
 	}
 	records := map[*subject]lockfile.Entry{}
 	for _, u := range subjects {
-		if e, changed := w.rerecord(u); changed && w.allowed(u) {
+		if e, changed := w.rerecord(ctx, u, probe); changed && w.allowed(u) {
 			records[u] = e
 		}
 	}
@@ -55,31 +56,40 @@ func (w *Workspace) Accept(ctx context.Context, names []string) (*report.Report,
 }
 
 // rerecord returns the entry for what is on disk, and whether it is a new one.
-func (w *Workspace) rerecord(u *subject) (lockfile.Entry, bool) {
+func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockfile.Entry, bool) {
 	if u.table == nil || u.ev.Editable || u.ev.Generated && u.entry == nil {
 		return lockfile.Entry{}, false
 	}
-	if u.entry == nil {
+	old := lockfile.Entry{Key: u.Key}
+	if u.entry != nil {
+		old = *u.entry
+	}
+	edited := !slices.Equal(old.Files, u.table)
+	if edited {
 		w.asCandidate(u)
-		e := w.record(u, u.Key)
-		u.diff = report.Between(lockfile.Entry{}, e)
-		return e, true
+		w.recheckCode(ctx, u)
+		if u.entry != nil {
+			// These are no longer the source's bytes, nor those that anyone signed.
+			u.ev.Question, u.ev.Pin, u.ev.ApprovedSigners = verify.Replacement, extlock.Pin{}, []string{verify.NoSigner}
+			u.ev.Signature = cmp.Or(u.ev.Signature, &extlock.Signature{Status: extlock.Unsigned})
+		}
+		if old.Sourced() {
+			u.raise(verify.RuleNote, "is now known only by its bytes: install cannot fetch it, and update does not ask its source")
+		}
+	} else {
+		u.ev.Signature = nil // only one that is in the folder was seen, so the lock's stands
 	}
-	old := *u.entry
-	if slices.Equal(old.Files, u.table) {
-		// Only a signature that is in the folder was seen, so the lock's stands.
-		u.ev.Signature = nil
-		e := old
-		e.Waived = w.decide(u).Waived()
-		return e, !e.Equal(old)
-	}
-	w.asCandidate(u)
-	// These are no longer the source's bytes, nor those that anyone signed.
-	u.ev.Question, u.ev.Pin, u.ev.ApprovedSigners = verify.Replacement, extlock.Pin{}, []string{verify.NoSigner}
-	if old.Sourced() {
-		u.raise(verify.RuleNote, "is now known only by its bytes: install cannot fetch it, and update skips it")
+	if probe && w.allowed(u) {
+		w.probe(ctx, u)
 	}
 	e := w.record(u, old.Key)
+	if !edited {
+		e = w.filled(u)
+		e.Capabilities = old.Capabilities
+	}
+	if e.Equal(old) {
+		return e, false
+	}
 	u.diff = report.Between(old, e)
 	u.diff.Version = nil
 	return e, true

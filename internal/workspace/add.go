@@ -63,13 +63,16 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 			return nil, err
 		}
 		p.action = report.Added
-	}
-	for _, u := range candidates {
-		w.keep(u)
+		w.keep(p.subject)
 	}
 	r := w.newReport("add")
 	if err := w.commit(r); err != nil {
 		return nil, err
+	}
+	for _, p := range plan {
+		if !p.code.IsZero() && !p.disk.server.pinned {
+			p.next = []report.Step{{Why: "Have the host run only these bytes", Command: "extlock pin " + shellWord(p.Name) + flags(p.scope)}}
+		}
 	}
 	return w.report(r, shown, nil), nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -25,8 +26,19 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 			continue
 		}
 		switch f.Rule {
+		case server.RuleUnpinned, server.RuleFloatingTree:
+			if _, ok := u.server.Fetches(); ok && u.Key.Kind == extlock.MCP && u.entry != nil && row.Lock == extlock.Locked {
+				if u.code.IsZero() {
+					add("Lock what it runs", "lock")
+				}
+				add("Have the host run only that", "pin "+name)
+			}
 		case verify.RuleDrift:
 			switch {
+			case u.diff != nil && u.ev.Question == verify.Installed:
+				add("Read the new text, and approve it", "accept --probe "+name)
+			case u.Key.Root == enabledRoot && sourced:
+				add("If its marketplace has this version, approve it", "update "+name)
 			case u.ev.Question != verify.Installed:
 				add("See the change, and approve it", "update "+name)
 			case sourced:

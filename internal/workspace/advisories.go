@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/advisory"
 	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -49,16 +51,38 @@ func (w *Workspace) advise(ctx context.Context, u *subject, public bool, pins ..
 	}
 }
 
-// adviseInstalled looks up the releases that an installed extension is or runs.
-func (w *Workspace) adviseInstalled(ctx context.Context, u *subject) {
+// adviseAll looks up releases that may have come from any registry. They are
+// all private unless they came from the configured one.
+func (w *Workspace) adviseAll(ctx context.Context, u *subject, configured bool, pins []extlock.Pin) {
+	if u.scope.cfg.Advisories == config.AdvisoriesOff {
+		return
+	}
 	var public, private []extlock.Pin
-	for _, pin := range append([]extlock.Pin{u.ev.Pin}, u.ev.Runs...) {
-		if w.client(u.scope).Public(ctx, pin) {
+	for _, pin := range pins {
+		switch {
+		case u.offered != nil && pin.Source == u.ev.Pin.Source && pin.Version == u.ev.Pin.Version: // looked up already
+		case configured && w.client(u.scope).Public(ctx, pin):
 			public = append(public, pin)
-		} else {
+		default:
 			private = append(private, pin)
 		}
 	}
 	w.advise(ctx, u, true, public...)
 	w.advise(ctx, u, false, private...)
+}
+
+// adviseInstalled looks up the releases that an installed extension is or runs.
+func (w *Workspace) adviseInstalled(ctx context.Context, u *subject) {
+	pins, configured := append([]extlock.Pin{u.ev.Pin}, u.ev.Runs...), true
+	launches := slices.Clone(u.server.Launches)
+	for _, part := range u.parts {
+		if part.Definition != nil {
+			facts := server.Describe(*part.Definition, nil, server.Loose)
+			pins, launches = append(pins, facts.Runs...), append(launches, facts.Launches...)
+		}
+	}
+	for _, l := range launches {
+		configured = configured && l.Registry == ""
+	}
+	w.adviseAll(ctx, u, configured, pins)
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -20,11 +22,12 @@ import (
 
 // A request asks a source for some of what it holds.
 type request struct {
-	ref    registry.Reference
-	skills []string // by name or folder; "*" for all
-	name   string
-	kind   extlock.Kind
-	typed  bool // by a person, and not read from the project's files
+	ref     registry.Reference
+	skills  []string // by name or folder; "*" for all
+	name    string
+	kind    extlock.Kind
+	enabled bool // it is a plugin that the project's settings enable
+	typed   bool // by a person, and not read from the project's files
 }
 
 func (d declaration) request() request {
@@ -46,6 +49,9 @@ func (w *Workspace) clientOf(req request) *registry.Client {
 func (w *Workspace) blank(req request) *subject {
 	u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: req.kind}, Name: cmp.Or(req.name, req.ref.String())})
 	u.ev.Question, u.reference = verify.Candidate, req.ref.String()
+	if req.enabled {
+		u.Key.Root, u.Key.Path = enabledRoot, req.name
+	}
 	return u
 }
 
@@ -104,11 +110,21 @@ func (w *Workspace) examine(ctx context.Context, u *subject, a *registry.Artifac
 	w.checkSignature(u, a.Attestations, u.files)
 	w.assess(ctx, u)
 	w.advise(ctx, u, a.Public, u.ev.Pin)
+	if u.Key.Kind == extlock.MCP {
+		w.asServer(ctx, u, a.Server)
+	} else {
+		w.noteLoose(u, a)
+		w.followServers(ctx, u)
+	}
 }
 
 // cut gives a subject the files of one bundle, its pin and its fingerprint.
 func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, dir string) error {
 	limits := u.scope.cfg.Limits
+	if u.Key.Kind == extlock.MCP && isEmpty(a.Files()) { // an image or a remote
+		u.ev.Pin = a.Pin
+		return u.hold(tree.New(nil))
+	}
 	files, pin, err := a.Bundle(dir)
 	if err != nil {
 		return err
@@ -127,10 +143,21 @@ func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, d
 			err = t.Check()
 		}
 	}
+	if err == nil && a.Inline != nil && u.Key.Root == enabledRoot {
+		var inline tree.Entry
+		u.Definition = &extlock.Definition{Raw: a.Inline}
+		inline, err = w.describe(u)
+		t = tree.New(append(slices.Clone(t.Entries()), inline))
+	}
 	if err != nil {
 		return err
 	}
 	return u.hold(t)
+}
+
+func isEmpty(files fs.FS) bool {
+	entries, _ := fs.ReadDir(files, ".")
+	return len(entries) == 0
 }
 
 // hold makes t the bytes that are hashed, scanned and installed.
@@ -144,7 +171,7 @@ func (u *subject) hold(t *tree.Tree) (err error) {
 // assess scans the files that a subject holds, and lists a plugin's parts.
 func (w *Workspace) assess(ctx context.Context, u *subject) {
 	if u.parts = nil; u.Key.Kind == extlock.Plugin {
-		parts, problems := manifest.Parts(u.files)
+		parts, problems := manifest.Parts(u.files.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath }))
 		for _, p := range parts {
 			u.parts = append(u.parts, host.Item{Key: extlock.Key{Kind: p.Kind, Path: p.Path}, Name: p.Name, Definition: p.Definition})
 		}

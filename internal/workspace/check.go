@@ -82,7 +82,14 @@ func (w *Workspace) Check(ctx context.Context, want Want, by SignedBy) (*report.
 				u.Path = filepath.Join(u.Path, filepath.FromSlash(pin.Path))
 			}
 		}
-		if e, ok := w.recordOf(u); ok && u.files != nil {
+		e, recorded := w.recordOf(u)
+		if u.offered != nil {
+			if recorded {
+				u.Key = e.Key
+			}
+			u.fail(w.spell(u))
+		}
+		if recorded && u.files != nil {
 			u.compareTo(e)
 		}
 		w.keep(u)
@@ -143,7 +150,12 @@ func (u *subject) compareTo(e lockfile.Entry) {
 
 // keep caches what the gate allows, so that it can be installed offline.
 func (w *Workspace) keep(u *subject) {
-	if u.files != nil && w.allowed(u) {
-		_ = w.store.Keep(u.ev.Fingerprint, u.files) // without it, the next install fetches again
+	if u.files == nil || u.Key.Root == enabledRoot || !w.allowed(u) {
+		return
 	}
+	files := u.files
+	if u.offered != nil {
+		files = u.offer()
+	}
+	_ = w.store.Keep(u.ev.Fingerprint, files) // without it, the next install fetches again
 }

@@ -30,10 +30,22 @@ type serverFacts struct {
 	shown    string
 	secrets  []string
 	coverage lockfile.Coverage
+	// plain is the definition as it is without extlock run, and pinned says
+	// whether it has that.
+	plain  extlock.Definition
+	pinned bool
 }
 
-func (f serverFacts) show(row *report.Extension) {
-	row.Definition, row.Coverage, row.Runs = f.shown, string(f.coverage), f.References
+func (u *subject) showServer(row *report.Extension) {
+	row.Definition, row.Coverage, row.Runs, row.Pinned = u.server.shown, string(u.coverage()), u.server.References, u.server.pinned
+	row.Packages, row.Image = u.code.Packages, u.code.Image
+}
+
+func (u *subject) coverage() lockfile.Coverage {
+	if !u.code.IsZero() {
+		return lockfile.CoverageFull
+	}
+	return u.server.coverage
 }
 
 // prefixes are the folders that a definition's fingerprint does not depend on.
@@ -48,11 +60,12 @@ func (w *Workspace) prefixes(s *scope) []secret.Prefix {
 
 // describe reads a subject's definition, and returns its canonical form.
 func (w *Workspace) describe(u *subject) (tree.Entry, error) {
-	masked, err := secret.MaskV1(u.Definition.Raw, w.prefixes(u.scope))
+	plain, pinned := w.unpinned(u)
+	masked, err := secret.MaskV1(plain.Raw, w.prefixes(u.scope))
 	if err != nil {
 		return tree.Entry{}, fmt.Errorf("cannot read its definition: %w", err)
 	}
-	u.server = serverFacts{shown: string(masked.Shown)}
+	u.server = serverFacts{shown: string(masked.Shown), plain: plain, pinned: pinned}
 	for _, literal := range masked.Secrets {
 		u.server.secrets = append(u.server.secrets, literal.Value)
 	}
@@ -60,8 +73,14 @@ func (w *Workspace) describe(u *subject) (tree.Entry, error) {
 	w.secrets = append(w.secrets, u.server.secrets...)
 	w.mu.Unlock()
 	if u.Key.Kind.Defined() {
-		u.server.Facts = server.Describe(*u.Definition, masked.Secrets)
-		u.ev.Runs = u.server.Runs
+		hold := server.Loose
+		if !u.code.IsZero() {
+			if hold = server.Recorded; pinned {
+				hold = server.Enforced
+			}
+		}
+		u.server.Facts = server.Describe(plain, masked.Secrets, hold)
+		u.ev.Runs = append(u.ev.Runs, u.server.Runs...)
 		if !u.Generated {
 			u.ev.Findings = append(u.ev.Findings, u.server.Findings...)
 		}
@@ -78,6 +97,10 @@ func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
 	}
 	files := map[string]tree.Entry{definition.Path: definition}
 	full := u.server.Local
+	bundled, err := w.bundledFiles(u)
+	if err != nil {
+		return nil, err
+	}
 	for _, script := range u.server.Scripts {
 		path := w.scriptPath(u, script)
 		t, err := tree.Dir(path, u.scope.cfg.Limits, func(string, bool) bool { return true })
@@ -92,6 +115,9 @@ func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
 		e.Path = w.scriptName(u.scope, path)
 		files[e.Path] = e
 	}
+	for _, e := range bundled {
+		files[e.Path] = e
+	}
 	if full {
 		u.server.coverage = lockfile.CoverageFull
 	}
@@ -101,25 +127,18 @@ func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
 // scriptPath is where a command finds a script, or "" if that depends on a
 // variable that only the host knows.
 func (w *Workspace) scriptPath(u *subject, script string) string {
-	known := true
-	path := os.Expand(script, func(name string) string {
-		name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(name, "env:"), ":-")
-		switch value, ok := u.Vars[name]; {
-		case ok:
-			return value
-		case name == "HOME" || name == "USERPROFILE":
-			return w.opts.Home
-		case hasFallback:
-			return fallback
+	path, missing := server.Expand(script, func(name string) (string, bool) {
+		if name == "HOME" || name == "USERPROFILE" {
+			return w.opts.Home, true
 		}
-		known = false
-		return ""
+		value, ok := u.Vars[name]
+		return value, ok
 	})
 	if rest, ok := strings.CutPrefix(path, "~/"); ok {
 		path = filepath.Join(w.opts.Home, rest)
 	}
 	switch {
-	case !known || !filepath.IsAbs(path) && u.Dir == "":
+	case missing != nil || !filepath.IsAbs(path) && u.Dir == "":
 		return ""
 	case filepath.IsAbs(path):
 		return filepath.Clean(path)
@@ -150,7 +169,7 @@ func (w *Workspace) describePart(part *subject, scan bool) {
 		part.server.coverage = lockfile.CoverageFull
 	}
 	if scan {
-		part.ev.Capabilities = scanner.ScanDefinition(*part.Definition, scanner.Options{Kind: part.Key.Kind, Name: part.Name}).Capabilities
+		part.ev.Capabilities = scanner.ScanDefinition(part.server.plain, scanner.Options{Kind: part.Key.Kind, Name: part.Name}).Capabilities
 	}
 }
 

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,10 @@ const (
 
 // inspect gathers the evidence about a subject on disk.
 func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
-	if u.ev.Absent || u.Key.Kind.Defined() && u.Definition == nil {
+	if u.remote && u.entry != nil {
+		u.ev.Fingerprint = u.ev.Record.Fingerprint
+	}
+	if u.remote || u.ev.Absent || u.Key.Kind.Defined() && u.Definition == nil {
 		return
 	}
 	disk, err := w.load(u)
@@ -61,7 +65,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	case d >= scanning || u.ev.Editable || u.ev.Follows:
 		w.scan(ctx, u, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) }))
 		// The lock's signers stand for a locked copy, and drift says the rest.
-		if u.entry == nil || d == recording {
+		if (u.entry == nil || d == recording) && !u.Key.Kind.Defined() {
 			w.checkSignature(u, nil, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) && !inert(e) }))
 		}
 	case len(u.ev.Changes) > 0:
@@ -178,7 +182,7 @@ func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
 	files = files.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath && !e.Special })
 	u.absorb(scanner.Scan(ctx, files, opts))
 	if u.Key.Kind.Defined() && u.Definition != nil {
-		u.absorb(scanner.ScanDefinition(*u.Definition, opts))
+		u.absorb(scanner.ScanDefinition(u.server.plain, opts))
 	}
 	// A marketplace may declare parts that are in none of a plugin's files.
 	for _, part := range u.parts {
@@ -200,7 +204,7 @@ func (u *subject) absorb(found scanner.Result) {
 }
 
 func (w *Workspace) checkSignature(u *subject, attestations []extlock.Attestation, files fs.FS) {
-	sig := signature.Check(w.withRoot(u.scope.cfg.Trust(u.ev.Pin)), attestations, files)
+	sig := signature.Check(w.withRoot(u.scope.cfg.Trust(cmp.Or(u.ev.Pin, u.ev.Main))), attestations, files)
 	u.ev.Signature = &sig
 }
 

@@ -64,7 +64,7 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 func (w *Workspace) needsFiles(u *subject, restore bool) bool {
 	converted := slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return c.Type == extlock.LineEndings })
 	switch {
-	case !u.entry.Sourced() || u.ev.Editable || u.Key.Kind.Defined():
+	case !u.entry.Sourced() || u.ev.Editable || u.Key.Root == enabledRoot:
 		return false
 	case u.ev.Absent || restore && (u.edited() || converted):
 		return true
@@ -83,7 +83,11 @@ func (w *Workspace) tidy(ctx context.Context, u *subject) {
 	if u.ev.Absent && !u.entry.Sourced() {
 		u.raise(verify.RuleNote, "was adopted, so there is no source to install it from")
 	}
-	if u.Key.Kind.Defined() || u.ev.Editable || len(u.ev.Errors) > 0 {
+	if u.server.pinned && len(u.code.Packages) > 0 && w.allowed(u) {
+		_, err := w.ensure(ctx, u) // so that it starts with the network off
+		u.fail(err)
+	}
+	if u.Key.Kind.Defined() || u.Key.Root == enabledRoot || u.ev.Editable || len(u.ev.Errors) > 0 {
 		return
 	}
 	exec, bytecode := map[string]bool{}, []string(nil)

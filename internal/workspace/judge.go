@@ -24,12 +24,20 @@ func (w *Workspace) allowed(u *subject) bool {
 	return !slices.ContainsFunc(w.rows(u), func(e report.Extension) bool { return !e.Verdict.Allowed() })
 }
 
+// recordable is [Workspace.allowed] for what was checked of a subject. A server
+// whose registry is out of reach can still have its definition locked.
+func (w *Workspace) recordable(u *subject) bool {
+	checked := *u
+	checked.gaps = nil
+	return w.allowed(&checked)
+}
+
 // record returns the entry that locks a subject under a key.
 func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
 	e := lockfile.Entry{
 		Key: key, Name: secret.Redact(u.Name), Reference: u.reference, Skill: u.skill, Pin: u.ev.Pin, Files: u.table,
 		Waived: w.decide(u).Waived(), Capabilities: report.Redacted(u.ev.Capabilities, u.server.secrets...),
-		Definition: u.server.shown, Coverage: u.server.coverage,
+		Definition: u.server.shown, Coverage: u.coverage(), Code: u.code, Servers: u.servers, Tools: u.tools,
 	}
 	if u.ev.Signature != nil {
 		e.Signers = u.ev.Signature.Signers
@@ -53,10 +61,12 @@ func (w *Workspace) report(r *report.Report, subjects, all []*subject) *report.R
 
 // rows judges a subject, and then each of its parts.
 func (w *Workspace) rows(u *subject) []report.Extension {
-	row := newRow(u.Item, u.ev, w.decide(u))
+	ev := u.ev
+	ev.Errors = slices.Concat(ev.Errors, u.gaps)
+	row := newRow(u.Item, ev, verify.Decide(ev, u.scope.cfg.Policy, w.now))
 	row.Description, row.Reference, row.Pin, row.Files = u.description, u.reference, u.ev.Pin, len(u.table)
 	row.Action, row.Diff, row.Lock = u.action, u.diff, cmp.Or(u.state, row.Lock)
-	u.server.show(&row)
+	u.showServer(&row)
 	if u.changes != nil {
 		row.Changes = u.changes
 	}
@@ -137,6 +147,9 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 	}
 	if item.Definition != nil {
 		w.describePart(part, u.ev.Scanned)
+		if item.Key.Kind == extlock.MCP {
+			part.code = u.servers[item.Name]
+		}
 	}
 	row := newRow(item, part.ev, w.decide(part))
 	row.Parent, row.ParentKey, row.Lock, row.Digest = u.Name, parent.Key, parent.Lock, ""
@@ -154,6 +167,6 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 			row.Lock, row.Verdict = extlock.Drifted, row.Verdict.Worst(parent.Verdict)
 		}
 	}
-	part.server.show(&row)
+	part.showServer(&row)
 	return row
 }

@@ -15,6 +15,7 @@ import (
 type LockOptions struct {
 	Check bool   // write nothing, and fail where there is something to write
 	Prune bool   // drop entries that are neither declared nor present
+	Probe bool   // record the tools of each server that has none recorded
 	Since string // with Check: derive again each entry changed since this git revision
 }
 
@@ -23,6 +24,9 @@ type LockOptions struct {
 func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report, error) {
 	if opts.Since != "" && !opts.Check {
 		return nil, usagef("--since goes with --check")
+	}
+	if opts.Probe && opts.Check {
+		return nil, usagef("--probe starts servers and --check starts none; to compare their tools, run: extlock verify --probe")
 	}
 	w.network.offline = opts.Check && opts.Since == ""
 	start := w.begin
@@ -77,7 +81,7 @@ type locker struct {
 func (l *locker) write(u *subject, e lockfile.Entry, what string) {
 	l.shown = append(l.shown, u)
 	switch {
-	case !l.allowed(u):
+	case !l.recordable(u):
 	case l.opts.Check:
 		u.raise(verify.RuleLockOutdated, "%s", what)
 	default:
@@ -103,12 +107,19 @@ func (l *locker) present(ctx context.Context) error {
 	if err := l.checkClaims(ctx, subjects); err != nil {
 		return err
 	}
+	if !l.opts.Check {
+		if err := each(ctx, l.Workspace, "resolving", cores*2, subjects, func(u *subject) { l.complete(ctx, u) }); err != nil {
+			return err
+		}
+	}
 	for _, u := range subjects {
 		switch {
 		case u.ev.Absent:
 			l.absent(u)
 		case u.entry != nil && u.ev.Editable && l.opts.Prune:
 			l.drop(u)
+		case u.entry != nil && u.learned && !u.edited():
+			l.write(u, l.filled(u), "")
 		case u.entry != nil || u.ev.Editable || u.ev.Generated:
 			l.shown = append(l.shown, u)
 		default:
@@ -116,6 +127,37 @@ func (l *locker) present(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// complete gathers what needs a registry or a running server, for a subject
+// that is new or whose entry lacks it.
+func (l *locker) complete(ctx context.Context, u *subject) {
+	if u.Key.Root == enabledRoot && u.entry == nil {
+		l.fromMarketplace(ctx, u)
+	}
+	if u.ev.Absent || u.remote || u.ev.Editable || u.ev.Generated || u.entry != nil && u.edited() || !l.allowed(u) {
+		return
+	}
+	l.pinCode(ctx, u)
+	if l.opts.Probe && len(u.tools) == 0 {
+		l.probe(ctx, u)
+	}
+}
+
+// filled returns a subject's entry with the fields that it lacked.
+func (w *Workspace) filled(u *subject) lockfile.Entry {
+	e, found := *u.entry, w.record(u, u.entry.Key)
+	e.Code, e.Coverage, e.Servers, e.Tools = found.Code, found.Coverage, found.Servers, found.Tools
+	if len(e.Signers) == 0 {
+		e.Signers = found.Signers
+	}
+	e.Capabilities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(e.Capabilities, found.Capabilities))))
+	for _, f := range found.Waived {
+		if !slices.Contains(e.Waived, f) {
+			e.Waived = append(slices.Clone(e.Waived), f)
+		}
+	}
+	return e
 }
 
 // asCandidate readies what is on disk to be recorded.

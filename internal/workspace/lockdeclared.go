@@ -21,7 +21,7 @@ func (l *locker) declared(ctx context.Context) error {
 		switch copies := l.survey.lockedFor(d); {
 		case d.Source == "":
 		case len(copies) > 0:
-			if err := l.moreHosts(d, copies[0]); err != nil {
+			if err := l.moreHosts(ctx, d, copies[0]); err != nil {
 				return err
 			}
 		case l.opts.Check:
@@ -35,8 +35,10 @@ func (l *locker) declared(ctx context.Context) error {
 	}
 	if err := each(ctx, l.Workspace, "resolving", connections, fresh, func(p *pending) {
 		if p.candidates, p.err = l.resolveDeclared(ctx, p.declaration); p.err == nil {
-			l.keep(p.candidates[0])
-			p.candidates[0].files = nil // lock installs nothing, and there may be thousands
+			if u := p.candidates[0]; u.offered == nil {
+				l.keep(u)
+				u.files = nil // lock installs nothing, and there may be thousands
+			}
 		}
 	}); err != nil {
 		return err
@@ -111,6 +113,7 @@ func (l *locker) first(ctx context.Context, d declaration, u *subject) error {
 			continue
 		}
 		l.write(p.subject, l.record(p.subject, p.Key), "")
+		l.keep(p.subject)
 		if p.action != "" && !p.disk.ev.Absent && p.disk.edited() {
 			p.ev.Question, p.ev.Changes, p.action = verify.Installed, p.disk.ev.Changes, ""
 			p.ev.Errors = append(p.ev.Errors, p.disk.ev.Errors...)
@@ -154,7 +157,7 @@ func (l *locker) changedSource(u, old *subject) {
 
 // moreHosts copies an entry for the hosts that have none, so that every host
 // gets the same bytes although the source has moved.
-func (l *locker) moreHosts(d declaration, sibling *subject) error {
+func (l *locker) moreHosts(ctx context.Context, d declaration, sibling *subject) error {
 	keys, err := l.targets(d.Hosts, sibling.Key.Kind, sibling.entry.Name)
 	if err != nil {
 		return err
@@ -164,11 +167,20 @@ func (l *locker) moreHosts(d declaration, sibling *subject) error {
 		if err != nil {
 			return err
 		}
-		if u.entry != nil || key.Kind.Defined() {
+		if u.entry != nil {
 			continue
 		}
 		e := *sibling.entry
-		e.Key = key
+		if e.Key = key; key.Kind.Defined() && !l.opts.Check {
+			// Each host spells a server its own way.
+			respelled := l.fromLock(sibling)
+			if l.obtain(ctx, respelled); respelled.offered != nil {
+				respelled.Key = key
+				u.fail(l.spell(respelled))
+				e.Files, e.Definition = respelled.table, respelled.server.shown
+			}
+			u.ev.Errors = append(u.ev.Errors, respelled.ev.Errors...)
+		}
 		u.locked(e)
 		u.ev.Absent, u.ev.Fingerprint, l.taken[u.Key] = false, e.Fingerprint(), true
 		l.write(u, e, "is declared for a host that the lock does not have it for")

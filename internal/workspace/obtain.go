@@ -24,6 +24,10 @@ func (w *Workspace) fromLock(u *subject) *subject {
 // obtain gives a candidate its entry's bytes, from the cache or the source,
 // and scans them: a lock from someone else vouches for no content.
 func (w *Workspace) obtain(ctx context.Context, u *subject) {
+	if u.Key.Kind == extlock.MCP {
+		w.obtainServer(ctx, u, true)
+		return
+	}
 	want := u.ev.Record.Fingerprint
 	cached, err := w.store.Cached(want, u.scope.cfg.Limits)
 	if err != nil || u.hold(cached) != nil || u.ev.Fingerprint != want {

@@ -30,12 +30,17 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 	if disk.entry != nil {
 		c.Key = disk.entry.Key
 	}
-	if _, err := w.destination(&c); err != nil {
+	if key.Root != enabledRoot {
+		_, err := w.destination(&c)
 		c.fail(err)
+	}
+	if key.Kind == extlock.MCP && u.files != nil {
+		c.ev.Runs = slices.Clone(u.ev.Runs)
+		c.fail(w.spell(&c))
 	}
 	own := disk.entry
 	if own == nil {
-		disk.against(w.record(u, key))
+		disk.against(w.record(&c, key))
 	}
 	w.inspect(ctx, disk, hashing)
 	disk.entry = own
@@ -63,7 +68,7 @@ func (w *Workspace) occupant(v *survey, key extlock.Key, name string) (*subject,
 
 // destination is where a subject's files may be written.
 func (w *Workspace) destination(u *subject) (store.Place, error) {
-	place, err := w.machine.Locate(u.Key, u.scope.kind)
+	place, err := w.locate(u.scope, u.Key)
 	if err != nil {
 		return store.Place{}, err
 	}
@@ -76,7 +81,9 @@ func (w *Workspace) destination(u *subject) (store.Place, error) {
 // put stages a subject's files in its place.
 func (w *Workspace) put(u *subject, old store.Replace) error {
 	place, err := w.destination(u)
-	if err == nil {
+	if err == nil && u.Key.Kind == extlock.MCP {
+		err = w.putServer(u, old)
+	} else if err == nil {
 		err = w.tx.PutTree(place, u.files, old)
 	}
 	if err != nil {
@@ -91,6 +98,7 @@ func (w *Workspace) put(u *subject, old store.Replace) error {
 // replacing says what to keep of the copy on disk when next takes its place:
 // what is mutable moves over, and anything else that is not in the lock is set aside.
 func (u *subject) replacing(next *subject) store.Replace {
+	next.replaces = u
 	r := store.Replace{Carry: slices.Clone(u.mutable)}
 	for _, c := range u.ev.Changes {
 		if c.Type == extlock.Litter && !c.Runs && !next.table.Holds(c.Path) {
@@ -103,7 +111,7 @@ func (u *subject) replacing(next *subject) store.Replace {
 		r.Keep = "edited, and then replaced"
 	case slices.ContainsFunc(u.mutable, next.table.Holds):
 		r.Keep = "held mutable files that the new version ships"
-	case u.hasRepository():
+	case !u.Key.Kind.Defined() && u.hasRepository():
 		r.Keep = "held a git repository"
 	}
 	return r

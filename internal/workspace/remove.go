@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/confedit"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -46,6 +44,9 @@ func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, er
 			u.scope.lock.Delete(u.entry.Key)
 			u.scope.installed(u.entry.Key, "")
 		}
+	}
+	if err := w.deleteBundles(subjects); err != nil {
+		return nil, err
 	}
 	r := w.newReport("remove")
 	if err := w.commit(r); err != nil {
@@ -89,7 +90,7 @@ func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
 func (w *Workspace) uninstall(u *subject) (err error) {
 	entry := u.entry
 	defer func() { u.entry = entry }()
-	place, _ := w.machine.Locate(u.Key, u.scope.kind)
+	place, _ := w.locate(u.scope, u.Key)
 	switch {
 	case u.ev.Absent:
 	case u.Key.Kind.Defined() && u.Pointer != nil:
@@ -124,17 +125,4 @@ func (w *Workspace) deleteFolder(u *subject) error {
 		}
 	}
 	return nil
-}
-
-// deleteDefinition takes an entry out of its settings file. The file as it was
-// is set aside, since the entry may hold the only copy of a credential.
-func (w *Workspace) deleteDefinition(u *subject) error {
-	doc, err := text.ReadRaw(u.Path, u.scope.cfg.Limits)
-	if err == nil {
-		doc, err = confedit.Delete(doc, confedit.SyntaxOf(u.Path), u.Pointer)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot edit %s: %w", u.Path, err)
-	}
-	return w.putFile(u.Path, doc, 0o600, store.Replace{Keep: "as it was before " + u.Name + " was removed"})
 }

@@ -149,7 +149,7 @@ func (w *Workspace) readLock(s *scope, command string) (err error) {
 // locatable refuses a lock that names a place that no host loads from.
 func (w *Workspace) locatable(s *scope, lock *lockfile.Lock) error {
 	for _, e := range lock.Entries() {
-		if _, err := w.machine.Locate(e.Key, s.kind); err != nil && !errors.Is(err, host.ErrElsewhere) {
+		if _, err := w.locate(s, e.Key); err != nil && !errors.Is(err, host.ErrElsewhere) {
 			hint := ""
 			if !s.trusted && s.layer.DescribesHosts() {
 				hint = "\nThe project's [[host]] tables count once it is trusted: extlock trust"
@@ -249,6 +249,9 @@ func (w *Workspace) putFile(path string, data []byte, perm fs.FileMode, r store.
 func (w *Workspace) commit(r *report.Report) error {
 	s := w.scope
 	next, err := s.pendingLock()
+	if err == nil {
+		err = w.stageEdits()
+	}
 	if err == nil && s.manifest != nil {
 		err = w.putFile(s.layer.Path, s.manifest, 0o666, store.Replace{})
 	}

@@ -69,13 +69,16 @@ func (l *locker) rederive(ctx context.Context, u *subject, before lockfile.Entry
 	case u.state == extlock.Missing:
 		u.raise(verify.RuleLockForged, "is new in the lock, but neither declared nor here")
 		return
-	case e.Sourced() && !e.Key.Kind.Defined():
+	case e.Sourced():
 		l.fromSource(ctx, next)
 	case u.ev.Fingerprint == "" || u.state != "":
 		next.raise(verify.RuleLockForged, "has neither a pin nor files here, so nothing bears it out")
 	default:
 		next.Item, next.parts = u.Item, u.parts
 		l.inspect(ctx, next, recording)
+	}
+	if next.ev.Scanned && len(next.ev.Errors) == 0 {
+		l.confirmCode(ctx, next)
 	}
 	if next.ev.Scanned && len(next.ev.Errors) == 0 {
 		l.compareClaims(next, e)
@@ -102,7 +105,11 @@ func (l *locker) fromSource(ctx context.Context, u *subject) {
 		return
 	}
 	if u.fail(fetchError(l.client(u.scope).Confirm(ctx, ref, u.ev.Pin))); len(u.ev.Errors) == 0 {
-		l.refetch(ctx, u, true)
+		if u.Key.Kind == extlock.MCP {
+			l.obtainServer(ctx, u, false)
+		} else {
+			l.refetch(ctx, u, true)
+		}
 	}
 	for i, err := range u.ev.Errors {
 		if r, ok := errors.AsType[*extlock.Refusal](err); ok && r.Rule == extlock.RuleSourceChanged {
@@ -113,7 +120,7 @@ func (l *locker) fromSource(ctx context.Context, u *subject) {
 			u.ev.Errors[i] = &extlock.Refusal{Rule: verify.RuleLockForged, Path: r.Path, Reason: reason}
 		}
 	}
-	if u.files != nil {
+	if u.files != nil && u.offered == nil {
 		l.assess(ctx, u)
 		confirmChoice(u)
 	}

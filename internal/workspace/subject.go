@@ -32,6 +32,17 @@ type subject struct {
 	table   lockfile.Table
 	mutable []string // the paths that were left out as mutable
 	server  serverFacts
+	code    lockfile.Code            // what a server runs
+	servers map[string]lockfile.Code // what a plugin's servers run
+	tools   []extlock.Tool
+	// offered is a server's launch as its source gave it, before any host's spelling.
+	offered  *extlock.Definition
+	replaces *subject // what is in its place now, once it is to be written
+	learned  bool     // code or tools were found that its entry lacks
+	gaps     []error  // why its code could not be pinned this time
+	// remote is set for a plugin that the project enables, and that its host
+	// has not fetched on this machine.
+	remote bool
 
 	reference, skill, description string
 
@@ -92,6 +103,9 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		if v.decls, err = w.declarations(s); err != nil {
 			return nil, err
 		}
+		if s == w.project {
+			inventory.Items = append(inventory.Items, w.enabledPlugins(len(scopes) > 1)...)
+		}
 		byReference := map[string][]declaration{}
 		for _, d := range v.decls {
 			byReference[d.ref.String()] = append(byReference[d.ref.String()], d)
@@ -147,7 +161,7 @@ func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 
 func (w *Workspace) newSubject(s *scope, item host.Item) *subject {
 	item.Scope, item.Hosts = s.kind, w.used(item.Hosts)
-	return &subject{Item: item, scope: s, ev: verify.Evidence{
+	return &subject{Item: item, scope: s, remote: item.Key.Root == enabledRoot && item.Path == "", ev: verify.Evidence{
 		Kind: item.Key.Kind, Findings: slices.Clone(item.Findings), Generated: item.Generated,
 		HasLock: s.lock != nil, LockLost: s.lockText == nil && s.memory.HadLock,
 	}}
@@ -163,18 +177,25 @@ func (w *Workspace) used(hosts []string) []string {
 func (u *subject) locked(e lockfile.Entry) {
 	u.against(e)
 	u.ev.Pin, u.reference, u.skill = e.Pin, e.Reference, e.Skill
+	u.code, u.servers, u.tools = e.Code, e.Servers, e.Tools
+	if i := slices.IndexFunc(e.Code.Packages, func(p extlock.Package) bool { return p.Top }); i >= 0 || e.Code.Image != "" {
+		u.ev.Main = pinsOf(e.Code)[max(i, 0)]
+	}
+	for _, code := range e.AllCode() {
+		u.ev.Runs = append(u.ev.Runs, pinsOf(code)...)
+	}
 }
 
 // at returns the subject in the place that a key names, whatever is there.
 func (w *Workspace) at(s *scope, key extlock.Key, name string) (*subject, error) {
-	place, err := w.machine.Locate(key, s.kind)
+	place, err := w.locate(s, key)
 	if err != nil {
 		return nil, err
 	}
 	path := filepath.Join(place.Base, filepath.FromSlash(place.Rel))
 	u := w.newSubject(s, host.Item{Key: key, Name: name, Path: path, Hosts: place.Hosts, State: host.Active})
 	_, err = os.Lstat(path)
-	u.ev.Absent = key.Kind.Defined() || err != nil && !errors.Is(err, fs.ErrPermission)
+	u.ev.Absent = key.Kind.Defined() || key.Root == enabledRoot || err != nil && !errors.Is(err, fs.ErrPermission)
 	return u, nil
 }
 
@@ -194,7 +215,7 @@ func (w *Workspace) unlisted(s *scope, e lockfile.Entry, problems []extlock.Prob
 }
 
 func (w *Workspace) pathOf(s *scope, key extlock.Key) string {
-	place, _ := w.machine.Locate(key, s.kind) // callers have keys that a host made
+	place, _ := w.locate(s, key) // callers have keys that a host made
 	return filepath.Join(place.Base, filepath.FromSlash(place.Rel))
 }
 

@@ -64,13 +64,20 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 			}
 		}
 	}
+	var trees []*subject
 	for _, u := range chosen {
+		if w.renewCode(ctx, u, opts.Signers) {
+			if shown = append(shown, u); u.action == report.Outdated {
+				trees = append(trees, u)
+			}
+			continue
+		}
 		u.ev.Absent, u.ev.Fingerprint, u.action = false, u.ev.Record.Fingerprint, report.Skipped
 		u.raise(verify.RuleNote, "was adopted, so there is no source to update it from")
 		shown = append(shown, u)
 	}
 	preview := w.report(w.newReport("update"), shown, v.subjects)
-	if opts.DryRun || len(plan) == 0 {
+	if opts.DryRun || len(plan)+len(trees) == 0 {
 		return preview, nil
 	}
 	if err := w.opts.UI.Confirm(preview, "Update?"); err != nil {
@@ -80,6 +87,10 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 		if err := w.replace(p); err != nil {
 			return nil, err
 		}
+	}
+	for _, u := range trees {
+		u.scope.set(w.record(u, u.entry.Key))
+		u.action = report.Updated
 	}
 	r := w.newReport("update")
 	if err := w.commit(r); err != nil {
@@ -125,7 +136,7 @@ func (w *Workspace) renew(ctx context.Context, v *survey, chosen []*subject) ([]
 			if err != nil {
 				return nil, usagef("%s: %w", w.scope.lockPath(), err)
 			}
-			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind}}
+			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind, enabled: e.Key.Root == enabledRoot}}
 			if e.Skill != "" {
 				groups[id].req.skills = []string{e.Skill}
 			}
@@ -155,7 +166,7 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 	if err != nil {
 		return p, false, err
 	}
-	p.Name, p.decl = e.Name, old.decl
+	p.Name, p.decl, p.tools = e.Name, old.decl, e.Tools
 	p.against(e)
 	p.ev.Question, p.ev.ApprovedSigners, p.ev.Changes = verify.Replacement, opts.Signers, nil
 	if p.table == nil {
@@ -168,7 +179,7 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 		return p, false, nil
 	}
 	p.diff, p.changes = report.Between(e, next), append([]extlock.Change{}, e.Files.Diff(next.Files)...)
-	if p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
+	if e.Key.Root != enabledRoot && p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
 		for _, c := range p.disk.ev.Changes {
 			if verify.IsDrift(c) {
 				p.ev.Findings = append(p.ev.Findings, verify.Finding(verify.RuleOccupied, c.Path, string(c.Type)+" here, and the update would undo that"))
@@ -200,7 +211,7 @@ func (w *Workspace) replace(p placement) error {
 	p.scope.set(w.record(p.subject, p.Key))
 	p.action = report.Updated
 	w.keep(p.subject)
-	if !p.disk.ev.Absent && len(p.disk.ev.Errors) == 0 && slices.Equal(p.disk.table, p.table) {
+	if p.Key.Root == enabledRoot || !p.disk.ev.Absent && len(p.disk.ev.Errors) == 0 && slices.Equal(p.disk.table, p.table) {
 		return nil
 	}
 	return w.put(p.subject, p.disk.replacing(p.subject))

@@ -10,8 +10,8 @@ import (
 
 // Verify compares the disk with the lock and the policy. With no names, that
 // is everything in the scope.
-func (w *Workspace) Verify(ctx context.Context, names []string) (*report.Report, error) {
-	w.network.offline = true
+func (w *Workspace) Verify(ctx context.Context, names []string, probe bool) (*report.Report, error) {
+	w.network.offline = !probe
 	if err := w.open(ctx, "verify"); err != nil {
 		return nil, err
 	}
@@ -28,6 +28,11 @@ func (w *Workspace) Verify(ctx context.Context, names []string) (*report.Report,
 	}
 	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
 		return nil, err
+	}
+	if probe {
+		if err := each(ctx, w, "probing", cores, subjects, func(u *subject) { w.reprobe(ctx, u) }); err != nil {
+			return nil, err
+		}
 	}
 	r := w.newReport("verify")
 	if len(names) == 0 {

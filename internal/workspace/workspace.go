@@ -73,6 +73,8 @@ type Workspace struct {
 
 	mu      sync.Mutex
 	secrets []string
+	edits   map[string]*edit // hosts' settings files, by path
+	bundles map[string]bool  // the servers' folders that are staged
 }
 
 // Open finds the scopes. Their files are read by each use case, since one that

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	var id string
+	cmd := &cobra.Command{
+		Use:   "run --id KEY -- COMMAND...",
+		Short: "Start the locked bytes of an MCP server",
+		Long: `This is the command that pin writes into a host's settings. It checks the entry
+and every file of the server's tree, then starts the server with only the
+variables that its entry declares. A refusal is exit code 1, on stderr;
+otherwise the exit code is the server's.`,
+		Example: "  extlock run --id 'mcp:project/.mcp.json#files' -- npx -y @modelcontextprotocol/server-filesystem .",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+			server, err := w.Prepare(ctx, id, args)
+			if refused, ok := errors.AsType[*workspace.RefusedError](err); ok {
+				a.exit = exitBlock // stdout is the protocol's
+				return report.Text(a.stderr, refused.Report, a.style(a.stderr))
+			} else if err != nil {
+				return err
+			}
+			a.exit, err = launch.Run(context.WithoutCancel(ctx), server)
+			return err
+		}),
+	}
+	cmd.Flags().StringVar(&id, "id", "", "the server's `KEY` in the lock")
+	cmd.Flags().SetInterspersed(false)
+	_ = cmd.MarkFlagRequired("id") // fails only for a flag that does not exist
+	return cmd
+}

@@ -1,0 +1,181 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/internal/confedit"
+	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/verify"
+)
+
+// Pin rewrites locked servers' entries to start through extlock run, or with
+// undo, gives them their own commands back.
+func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report.Report, error) {
+	if err := w.begin(ctx, "pin"); err != nil {
+		return nil, err
+	}
+	if err := w.requireLock(); err != nil && !undo {
+		return nil, err
+	}
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return nil, err
+	}
+	subjects := slices.DeleteFunc(slices.Clone(v.subjects), func(u *subject) bool {
+		return u.ev.Generated || u.ev.Absent || u.Key.Kind != extlock.MCP && (undo || len(u.launches()) == 0)
+	})
+	if subjects, err = w.choose(subjects, names); err != nil {
+		return nil, err
+	}
+	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
+		return nil, err
+	}
+	for _, u := range subjects {
+		switch {
+		case u.Key.Kind != extlock.MCP:
+			u.insidePlugin()
+		case undo && u.server.pinned:
+			w.unpin(u)
+		case undo:
+			u.gone("")
+		default:
+			w.pin(ctx, u)
+		}
+	}
+	r := w.newReport("pin")
+	if err := w.commit(r); err != nil {
+		return nil, err
+	}
+	return w.report(r, subjects, v.subjects), nil
+}
+
+func (w *Workspace) pin(ctx context.Context, u *subject) {
+	def := u.server.plain
+	_, fetches := u.server.Fetches()
+	floating := func(f extlock.Finding) bool {
+		return f.Rule == server.RuleUnpinned || f.Rule == server.RuleFloatingTree
+	}
+	if !u.code.IsZero() {
+		u.ev.Findings = slices.DeleteFunc(u.ev.Findings, floating)
+	}
+	switch {
+	case u.server.pinned || u.Definition == nil || !w.allowed(u):
+		return
+	case def.Transport != extlock.Stdio:
+		u.raise(verify.RuleNote, "is remote, so there is nothing to start; its address is locked, and verify --probe compares its tools")
+		return
+	case u.Pointer == nil:
+		u.fail(errors.New("comes from a variable, not from a file that can be rewritten"))
+	case fetches && u.code.IsZero():
+		u.fail(errors.New("what it runs is not locked yet"))
+	case !u.scope.trusted:
+		u.raise(verify.RuleUntrusted, "would not start: the project is not trusted")
+	case len(u.code.Packages) > 0 && !w.offline():
+		_, err := w.ensure(ctx, u) // a host gives a first start little time
+		u.fail(err)
+	}
+	if !w.allowed(u) {
+		return
+	}
+	program, err := w.launcher(u.scope)
+	if err == nil {
+		err = w.respell(u, server.Wrap(program, u.entry.Key, server.Argv(def)), false)
+	}
+	if u.fail(err); err != nil {
+		return
+	}
+	if key := u.entry.Key.String(); len(def.Args) == 0 && server.HasArgs(*u.Definition) && !slices.Contains(u.scope.memory.EmptyArgs, key) {
+		u.scope.memory.EmptyArgs = append(u.scope.memory.EmptyArgs, key)
+	}
+	u.action, u.server.pinned = report.Pinned, true
+}
+
+func (w *Workspace) unpin(u *subject) {
+	memory := &u.scope.memory
+	own := func(key string) bool { return key == u.Key.String() }
+	err := w.respell(u, server.Argv(u.server.plain), slices.ContainsFunc(memory.EmptyArgs, own))
+	if u.fail(err); err == nil {
+		memory.EmptyArgs, u.server.pinned = slices.DeleteFunc(memory.EmptyArgs, own), false
+		u.gone(report.Unpinned)
+	}
+}
+
+func (w *Workspace) respell(u *subject, argv []string, keepEmpty bool) error {
+	return w.editSettings(u.Path, "", func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
+		return server.Respell(doc, syntax, u.Pointer, *u.Definition, argv, keepEmpty)
+	})
+}
+
+// insidePlugin says what to do about servers whose entries are a plugin's own bytes.
+func (u *subject) insidePlugin() {
+	u.next = []report.Step{}
+	launches := u.launches()
+	for _, part := range u.parts {
+		l, ok := launches[part.Name]
+		if !ok || part.Key.Kind != extlock.MCP {
+			continue
+		}
+		reference := l.Packages[0].Reference()
+		if i := slices.IndexFunc(u.servers[part.Name].Packages, func(p extlock.Package) bool { return p.Top }); i >= 0 {
+			reference = u.servers[part.Name].Packages[i].String()
+		}
+		u.raise(verify.RuleNote, "its server %s still floats: pinning it would change the plugin's bytes", part.Name)
+		u.next = append(u.next, report.Step{
+			Why:     "Switch the plugin's own off in its host, add yours, and pin that",
+			Command: "extlock add " + shellWord(reference) + " --kind mcp --name " + shellWord(part.Name) + flags(u.scope),
+		})
+	}
+}
+
+// launcher is how a host's entry names extlock. A project's is shared, so it
+// relies on PATH. A user's has to work from a desktop app, which has none to speak of.
+func (w *Workspace) launcher(s *scope) (string, error) {
+	if s.kind == extlock.Project {
+		return "extlock", nil
+	}
+	path, err := os.Executable()
+	// A package manager's link outlives the version that it points at.
+	if link, linkErr := gitcmd.LookPath(w.opts.Env, "extlock"); linkErr == nil && isSelf(link) {
+		path = link
+	}
+	if err == nil && !slices.Contains(s.memory.Launchers, path) {
+		s.memory.Launchers = append(s.memory.Launchers, path)
+	}
+	return path, err
+}
+
+func isSelf(path string) bool {
+	own, _ := os.Executable()
+	a, errA := os.Stat(own)
+	b, errB := os.Stat(path)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// unpinned returns a subject's definition as it is without extlock run, and
+// whether it has that. Any other program that is called extlock is drift.
+func (w *Workspace) unpinned(u *subject) (extlock.Definition, bool) {
+	def := *u.Definition
+	if u.Key.Kind != extlock.MCP || def.Command == "" {
+		return def, false
+	}
+	argv, id, pinned := cmdline.Unwrap(server.Argv(def))
+	pinned = pinned && u.Parent == nil && slices.ContainsFunc(u.keys(), func(k extlock.Key) bool { return k.String() == id }) &&
+		(def.Command == "extlock" || slices.Contains(u.scope.memory.Launchers, def.Command) || isSelf(def.Command))
+	if !pinned && len(def.Args) > 0 {
+		return def, false
+	} else if !pinned {
+		argv = server.Argv(def)
+	}
+	plain, err := server.Starting(def, argv)
+	if err != nil {
+		return def, false
+	}
+	return plain, pinned
+}

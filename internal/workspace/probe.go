@@ -1,0 +1,118 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/mcp"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
+	"github.com/extlock/extlock/verify"
+)
+
+// probe starts or contacts a server that the gate has passed, and takes its
+// tools, scanned, in place of any that it had.
+func (w *Workspace) probe(ctx context.Context, u *subject) {
+	switch {
+	case u.Key.Kind != extlock.MCP || !w.recordable(u):
+		return
+	case u.State == host.Disabled:
+		u.raise(verify.RuleNote, "is disabled, so it was not probed")
+		return
+	case !u.scope.trusted && (u.scope.layer.Exists || u.scope.lockText != nil):
+		u.raise(verify.RuleUntrusted, "would be started by a probe, and the project is not trusted")
+		return
+	}
+	target, secrets, err := w.target(ctx, u)
+	var tools []extlock.Tool
+	if err == nil {
+		tools, err = mcp.Probe(ctx, target)
+	}
+	w.mu.Lock()
+	w.secrets = append(w.secrets, secrets...)
+	w.mu.Unlock()
+	if err != nil {
+		u.gaps = append(u.gaps, fmt.Errorf("could not be probed: %w", err))
+		return
+	}
+	for i, t := range tools {
+		u.absorb(scanner.ScanTool(strings.TrimSpace(string(t.Kind)+" "+t.Name), []byte(t.JSON)))
+		// The digest alone still holds a server to its text.
+		if report.Redacted(t.JSON, secrets...) != t.JSON || strings.Contains(t.JSON, w.opts.Home) || strings.Contains(t.JSON, w.project.dir) {
+			tools[i].JSON = ""
+		}
+	}
+	if !u.ev.Scanned && u.entry != nil {
+		u.absorb(scanner.Result{Capabilities: u.entry.Capabilities})
+	}
+	u.tools, u.learned = tools, true
+}
+
+// reprobe compares a locked server's tools with those recorded.
+func (w *Workspace) reprobe(ctx context.Context, u *subject) {
+	if u.entry == nil || u.Key.Kind != extlock.MCP || u.ev.Absent {
+		return
+	}
+	if len(u.entry.Tools) == 0 {
+		u.gaps = append(u.gaps, errors.New("has no recorded tools to compare with; record them: extlock lock --probe"+flags(u.scope)))
+		return
+	}
+	w.probe(ctx, u)
+	for _, d := range mcp.Compare(u.entry.Tools, u.tools) {
+		u.ev.Changes = append(u.ev.Changes, extlock.Change{Path: strings.TrimSpace(string(d.Kind) + " " + d.Name), Type: d.Type})
+		u.diff = report.Between(lockfile.Entry{Tools: u.entry.Tools}, lockfile.Entry{Tools: u.tools})
+	}
+}
+
+// target does for a probe what a host would do: it fills in the entry's
+// variables. It also returns their values, which may be credentials.
+func (w *Workspace) target(ctx context.Context, u *subject) (t mcp.Target, secrets []string, err error) {
+	def, secrets := u.server.plain, slices.Clone(u.server.secrets)
+	var missing []string
+	expand := func(value string) string {
+		expanded, lacks := server.Expand(value, func(name string) (string, bool) {
+			if value, ok := u.Vars[name]; ok {
+				return value, true
+			}
+			value, ok := w.opts.Env.Lookup(name)
+			if name != "HOME" {
+				secrets = append(secrets, value)
+			}
+			return value, ok
+		})
+		missing = append(missing, lacks...)
+		return expanded
+	}
+	t = mcp.Target{Transport: def.Transport, URL: expand(def.URL), Headers: map[string]string{}, Client: w.httpClient(), Limits: u.scope.cfg.Limits}
+	for name, value := range def.Headers {
+		t.Headers[name] = expand(value)
+	}
+	env := slices.Clone(w.opts.Env)
+	for name, value := range def.Env {
+		env = append(env, name+"="+expand(value))
+	}
+	argv := server.Argv(def)
+	for i := range argv {
+		argv[i] = expand(argv[i])
+	}
+	dir := config.Abs(expand(def.Cwd), w.project.dir, w.opts.Home)
+	switch {
+	case missing != nil:
+		return t, secrets, fmt.Errorf("its entry needs %s, which is not set", strings.Join(missing, ", "))
+	case def.Transport != extlock.Stdio:
+		return t, secrets, nil
+	}
+	s, err := w.command(ctx, u, argv, env, dir)
+	if err == nil {
+		t, err = s.Target()
+	}
+	return t, secrets, err
+}

@@ -1,0 +1,133 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/deps"
+	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/verify"
+)
+
+// Prepare checks that argv is the command of the locked server with this key,
+// and that the gate allows it, and returns what to start in its place.
+func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (launch.Server, error) {
+	key, err := extlock.ParseKey(id)
+	if err != nil || key.Kind != extlock.MCP {
+		return launch.Server{}, usagef("--id %q is not the key of a server", id)
+	}
+	if w.scope = w.project; key.Root != string(extlock.Project) {
+		w.scope, w.opts.Global = w.user, true
+	}
+	if err := w.open(ctx, "run"); err != nil {
+		return launch.Server{}, err
+	}
+	w.release()
+	v, err := w.survey(w.scope)
+	if err != nil {
+		return launch.Server{}, err
+	}
+	i := slices.IndexFunc(v.subjects, func(u *subject) bool { return slices.Contains(u.keys(), key) })
+	if i < 0 {
+		return launch.Server{}, usagef("no host's settings in the %s scope (%s) have %s", w.scope.kind, w.scope.dir, id)
+	}
+	u := v.subjects[i]
+	u.ev.HasLock, u.ev.Generated, u.ev.Editable = !u.ev.LockLost, false, false // only what is locked is started
+	w.inspect(ctx, u, hashing)
+	// The host has put the entry's variables into this very process.
+	if _, own := u.server.plain.Env["EXTLOCK_TRUST"]; u.entry != nil && (!u.scope.trusted || own && !u.scope.memory.Trusted && u.scope == w.project) {
+		u.raise(verify.RuleUntrusted, "is in the lock of a project that is not trusted")
+	}
+	if u.Definition != nil && !server.Gives(server.Argv(u.server.plain), argv) {
+		u.fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: "was started with another command than its entry has; if the entry is new, restart the host"})
+		u.next = []report.Step{}
+	}
+	// These say to do what is being done.
+	u.ev.Findings = slices.DeleteFunc(u.ev.Findings, func(f extlock.Finding) bool {
+		return f.Rule == server.RuleUnpinned || f.Rule == server.RuleFloatingTree
+	})
+	var s launch.Server
+	if w.allowed(u) {
+		s, err = w.command(ctx, u, argv, w.opts.Env, "")
+		u.fail(err)
+	}
+	if !w.allowed(u) {
+		r := w.report(w.newReport("run"), []*subject{u}, v.subjects)
+		w.log(r.Events(w.now)...)
+		return s, &RefusedError{r}
+	}
+	s.Name, s.Tools = selector(u, sharedNames(v.subjects))+flags(u.scope), u.tools
+	return s, nil
+}
+
+// command returns the direct start of a server's locked code, in place of the
+// launcher in argv, with no more of env than its entry declares.
+func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env config.Env, dir string) (launch.Server, error) {
+	def := u.server.plain
+	declared := slices.Concat(slices.Collect(maps.Keys(def.Env)), def.PassEnv, u.scope.cfg.Run.PassEnv)
+	s := launch.Server{Name: u.Name, Argv: argv, Dir: dir, Limits: u.scope.cfg.Limits}
+	if _, err := launch.Find(env, argv[0]); len(argv) == 1 && err != nil { // command and arguments in one string
+		if s.Argv, err = shell.Fields(argv[0], env.Get); err != nil || len(s.Argv) == 0 {
+			return s, fmt.Errorf("cannot read its command: %w", cmp.Or(err, errors.New("it is empty")))
+		}
+	}
+	if len(u.server.Launches) > 0 && slices.Contains([]string{"docker", "podman"}, u.server.Launches[0].Launcher) {
+		declared = slices.Concat(declared, strings.Fields(launch.DockerVariables), containerVariables(s.Argv))
+	}
+	s.Env = launch.Environment(env, declared, nil)
+	locked, fetches := u.server.Fetches()
+	if !fetches {
+		return s, nil
+	}
+	l := cmdline.Parse(extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]})
+	switch {
+	case u.code.IsZero():
+		return s, fmt.Errorf("%s is not locked yet; run: extlock lock%s", locked.Packages[0].Spec, flags(u.scope))
+	case l.Opaque != "" || !server.Satisfies(u.code, l):
+		return s, &extlock.Refusal{Rule: verify.RuleLockForged, Reason: "its command asks for other code than the lock has"}
+	case u.code.Image != "":
+		at := len(s.Argv) - len(l.Args) - 1
+		if at < 1 || s.Argv[at] != l.Packages[0].Spec {
+			return s, errors.New("its image cannot be replaced inside a shell line; start docker directly")
+		}
+		s.Argv = slices.Replace(slices.Clone(s.Argv), at, at+1, u.code.Image)
+		return s, nil
+	}
+	tree, err := w.ensure(ctx, u)
+	if err != nil {
+		return s, err
+	}
+	start, err := deps.Command(ctx, w.depsOptions(u, l), tree, u.code.Packages, l.Bin)
+	if err != nil {
+		return s, err
+	}
+	if s.Argv = slices.Concat(start, l.Args); l.Dir != "" {
+		s.Dir = config.Abs(l.Dir, cmp.Or(dir, w.opts.Cwd), w.opts.Home)
+	}
+	s.Env = launch.WithPath(launch.Environment(env, declared, l.Env), deps.Path(tree, start)...)
+	return s, nil
+}
+
+// containerVariables are those that "-e NAME" hands to a container.
+func containerVariables(argv []string) []string {
+	var names []string
+	for i, word := range argv {
+		name, joined := strings.CutPrefix(word, "--env=")
+		if (joined || i > 0 && (argv[i-1] == "-e" || argv[i-1] == "--env")) && !strings.ContainsAny(name, "=*") {
+			names = append(names, name)
+		}
+	}
+	return names
+}
