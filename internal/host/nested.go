@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,7 +43,7 @@ func (v *view) nestedSources() []*source {
 	budget := v.env.Limits.Entries
 	var walk func(dir spot, depth int)
 	walk = func(dir spot, depth int) {
-		entries, _ := os.ReadDir(dir.abs) // a host cannot load from there either
+		entries, _ := v.listing(dir.abs) // a host cannot load from there either
 		has := func(name string) bool {
 			_, ok := find(entries, name)
 			return ok
