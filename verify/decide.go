@@ -79,8 +79,10 @@ func (j *judge) content() {
 		if !j.Scanned && !j.Editable && j.Question != Replacement {
 			capabilities = j.Record.Capabilities
 			for _, f := range j.Record.Waived {
-				f.Message = "needed a waiver when it was locked"
-				findings = append(findings[:len(findings):len(findings)], f)
+				if !slices.ContainsFunc(j.Findings, func(now extlock.Finding) bool { return now.Rule == f.Rule && now.Severity == f.Severity }) {
+					f.Message = "needed a waiver when it was locked"
+					findings = append(slices.Clip(findings), f)
+				}
 			}
 		}
 	}

@@ -19,6 +19,8 @@ type Config struct {
 	// Exceptions is set when the last layer's waivers, editable, mutable and
 	// follow count.
 	Exceptions bool
+	// Forbidden says why they would not count even in a trusted project.
+	Forbidden string
 	// Withheld are the waivers that would count if the project were trusted.
 	Withheld []verify.Waiver
 	// AllowCleanInstalls lets the hook pass an unlocked extension that the gate passes.
@@ -193,7 +195,7 @@ func (m *merger) exceptions() {
 		if ignored == "" && m.distrusts(l) {
 			ignored = untrusted
 		}
-		m.Exceptions = ignored == ""
+		m.Exceptions, m.Forbidden = ignored == "", forbidden
 		for _, w := range l.file.Waiver {
 			waiver := verify.Waiver{Rule: w.Rule, Digest: w.Digest, Reason: w.Reason, Expires: w.Expires.end}
 			until := ""

@@ -4,6 +4,8 @@
 package report
 
 import (
+	"time"
+
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/verify"
 )
@@ -23,9 +25,14 @@ type Report struct {
 	// Dir and Home shorten paths for people.
 	Dir  string `json:"-"`
 	Home string `json:"-"`
+	// Now dates the waivers that are suggested.
+	Now time.Time `json:"-"`
 	// Secrets are values known to be credentials, whatever they look like.
 	Secrets []string `json:"-"`
 }
+
+// WaiverLife is how long a suggested waiver lasts.
+const WaiverLife = 90 * 24 * time.Hour
 
 // New returns an empty report, which passes.
 func New(command, dir, home string) *Report {
@@ -91,7 +98,10 @@ type Extension struct {
 	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run
 	Action      Action            `json:"action,omitempty"`
 	Diff        *Diff             `json:"diff,omitempty"`
-	Next        []Step            `json:"next,omitempty"`
+	Patches     []Patch           `json:"patches,omitempty"`
+	// NoWaivers is set where a waiver in extlock.toml would not count.
+	NoWaivers bool   `json:"-"`
+	Next      []Step `json:"next,omitempty"`
 }
 
 // Origin says how a locked extension is known.

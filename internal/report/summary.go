@@ -29,7 +29,9 @@ func summary(r *Report) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[class], class))
 		}
 	}
-	if parts == nil {
+	if parts == nil && r.Command == "diff" {
+		return "no changes"
+	} else if parts == nil {
 		return "no extensions"
 	}
 	return strings.Join(parts, ", ")

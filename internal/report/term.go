@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 )
@@ -16,10 +17,11 @@ type term struct {
 	out       *bufio.Writer
 	style     Style
 	dir, home string
+	now       time.Time
 }
 
 func newTerm(w io.Writer, r *Report, style Style) *term {
-	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home}
+	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home, now: r.Now}
 }
 
 type color string

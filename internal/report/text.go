@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/verify"
@@ -130,6 +131,7 @@ func (t *term) extension(f *family, whole bool) {
 			t.findings(p, false, "      ")
 		}
 	}
+	t.patches(f.Patches)
 	t.waivers(f.Extension)
 	t.steps(f.Next)
 }
@@ -300,7 +302,8 @@ func (t *term) waivers(e Extension) {
 	}
 	t.line("  If you have read it and want it anyway, add to extlock.toml:")
 	for _, rule := range rules {
-		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"", rule, e.Digest)
+		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",
+			rule, e.Digest, t.now.Add(WaiverLife).Format(time.DateOnly))
 	}
 }
 
@@ -311,7 +314,7 @@ func Waivable(e Extension) []string {
 	for _, j := range e.Findings {
 		switch {
 		case j.Verdict != extlock.Block:
-		case !j.Waivable || e.Parent != "":
+		case !j.Waivable || e.Parent != "" || e.NoWaivers:
 			return nil
 		case !slices.Contains(rules, j.Rule):
 			rules = append(rules, j.Rule)

@@ -43,6 +43,7 @@ func TestMaskV1IgnoresRotation(t *testing.T) {
 		`{"args":["--header","Authorization: Bearer §"]}`, `{"args":["--header","X-Api-Key:§"]}`, `{"args":["--headers","Authorization","Bearer §"]}`,
 		`{"command":"env API_KEY=§ npx x --token '§'"}`, `{"args":["-c","TOKEN=§ node x.js"]}`, `{"command":"curl -H 'Authorization: Bearer §' example.com"}`,
 		`{"command":"x --header X-Api-Key:§"}`, `{"command":["x","--password","§"]}`, `{"args":["Server=db;Password=§;"]}`, `{"args":["--config","{\"apiKey\":\"§\"}"]}`,
+		`{"command":"curl -u me:§ example.com"}`, `{"args":["--user","me@example.com:§"]}`, `{"args":["--user=me:§"]}`,
 		`{"k":"-----BEGIN ` + `PRIVATE KEY-----\n§§\n-----END PRIVATE KEY-----"}`,
 	} {
 		a, b := noise(1, 20), noise(2, 24)
@@ -76,7 +77,7 @@ func TestMaskV1SeesChanges(t *testing.T) {
 		`{"env":{"AUTH_URL":"§"}}`, `{"env":{"TOKEN_FILE":"§"}}`, `{"env":{"API_KEY_HELPER":"§"}}`, `{"env":{"SORT_KEY":"§"}}`, `{"args":["--no-auth","§"]}`,
 		`{"args":["--auth","§"]}`, `{"args":["--auth","mcp-server-s3-§"]}`, `{"args":["-e","GITHUB_TOKEN","§"]}`, `{"args":["--token=x","§"]}`, `{"args":["my-token:§"]}`,
 		`{"env_http_headers":{"Authorization":"§"}}`, `{"bearer_token_env_var":"§"}`, `{"url":"https://me:pw@§/"}`, `{"url":"https://§:1\\@a.test"}`,
-		`{"command":"x --token\n§"}`, `{"command":"TOKEN= §"}`, `{"command":"TOKEN=a;§"}`, `{"command":"curl https://a:b;§;@a.test"}`, `{"url":"https://a.test/?token=a&u=§"}`,
+		`{"args":["run","-u","node:§","img"]}`, `{"command":"x --token\n§"}`, `{"command":"TOKEN= §"}`, `{"command":"TOKEN=a;§"}`, `{"command":"curl https://a:b;§;@a.test"}`, `{"url":"https://a.test/?token=a&u=§"}`,
 	} {
 		if a := mask(t, strings.ReplaceAll(def, "§", "one")); string(a.JSON) == string(mask(t, strings.ReplaceAll(def, "§", "two")).JSON) {
 			t.Errorf("%s: a change is lost in %s", def, a.JSON)

@@ -32,6 +32,11 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 	if c, ok := r.whole(s, at); ok {
 		return []spanV1{c}
 	}
+	if at.element && userFlagV1(at.previous) {
+		if c, ok := r.login(s, 0); ok {
+			return []spanV1{c}
+		}
+	}
 	// One argument of the form NAME=two words has a single value, unless a shell will split it.
 	byName := true
 	if n := runV1(s, nameV1); at.element && !scriptFlagV1(at.previous) && n < len(s) && (s[n] == '=' || s[n] == ':') {
@@ -54,6 +59,8 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 		c, ok := tokenV1(s, i)
 		switch {
 		case ok:
+		case userFlagV1(s[i:i+n]) && i+n < len(s) && (s[i+n] == ' ' || s[i+n] == '='):
+			c, ok = r.login(s, i+n+runV1(s[i+n:], " ='\""))
 		case strings.HasPrefix(s[i:], "://"):
 			c, ok = r.userinfo(s, i+3)
 		case r.loose && n >= 24 && i > 0 && s[i-1] == '/' && isURL && randomV1(s[i:i+n]) && !strings.Contains(s[i:i+n], ".") &&
@@ -86,6 +93,26 @@ func (r rulesV1) whole(s string, at placeV1) (spanV1, bool) {
 		level = weakV1 // --env NAME VALUE
 	}
 	return r.literal(s, 0, len(s), level)
+}
+
+func userFlagV1(arg string) bool { return arg == "-u" || arg == "--user" || arg == "--proxy-user" }
+
+// login finds the password in the NAME:PASSWORD at i. After the same flag,
+// docker takes a user and a group, which are no secret and must not change unseen.
+func (r rulesV1) login(s string, i int) (spanV1, bool) {
+	start := i + runV1(s[i:], nameV1+"@+")
+	if start == i || !strings.HasPrefix(s[start:], ":") || strings.HasPrefix(s[start:], "://") {
+		return spanV1{}, false
+	}
+	start++
+	v := s[start:min(len(s), start+longestV1+1)]
+	if n := strings.IndexAny(v, " \t\r\n\"'"); n >= 0 {
+		v = v[:n]
+	}
+	if onlyV1(v, digitsV1) || !r.loose && onlyV1(v, lowerV1) {
+		return spanV1{}, false
+	}
+	return r.literal(s, start, start+len(v), strongV1)
 }
 
 func scriptFlagV1(arg string) bool {

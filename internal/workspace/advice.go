@@ -20,6 +20,10 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 	if row.Verdict != extlock.Pass && w.trustWouldHelp(u, row) {
 		return []report.Step{{Why: "Its exception in extlock.toml counts once you trust the project", Command: "extlock trust"}}
 	}
+	if why := u.scope.cfg.Forbidden; why != "" && row.Verdict == extlock.Block &&
+		(u.withheld() || slices.ContainsFunc(row.Findings, func(j verify.Judgement) bool { return j.Waivable })) {
+		add("No waiver, editable or mutable counts here, since "+why, "policy")
+	}
 	sourced := u.entry != nil && u.entry.Sourced()
 	for _, f := range row.Findings {
 		if f.Verdict == extlock.Pass {
@@ -89,7 +93,7 @@ func signerName(sig extlock.Signature) string {
 
 // trustWouldHelp reports whether the lack of trust changed a result.
 func (w *Workspace) trustWouldHelp(u *subject, row report.Extension) bool {
-	if u.scope.trusted {
+	if u.scope.trusted || u.scope.cfg.Forbidden != "" {
 		return false
 	}
 	if u.withheld() && (u.decl.Editable || u.decl.Follow && row.Lock == extlock.Drifted ||

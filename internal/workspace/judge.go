@@ -66,6 +66,7 @@ func (w *Workspace) rows(u *subject) []report.Extension {
 	row := newRow(u.Item, ev, verify.Decide(ev, u.scope.cfg.Policy, w.now))
 	row.Description, row.Reference, row.Pin, row.Files = u.description, u.reference, u.ev.Pin, len(u.table)
 	row.Action, row.Diff, row.Lock = u.action, u.diff, cmp.Or(u.state, row.Lock)
+	row.NoWaivers = u.scope.cfg.Forbidden != "" || w.trustWouldHelp(u, row)
 	u.showServer(&row)
 	if u.changes != nil {
 		row.Changes = u.changes

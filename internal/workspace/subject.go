@@ -135,7 +135,11 @@ func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 			}
 			continue
 		}
-		if parent = nil; item.Scope != s.kind {
+		// A place can be in both scopes, as when an agent of the user's works in the project.
+		lockedBy := func(s *scope) bool {
+			return slices.ContainsFunc(item.Aliases, func(key extlock.Key) bool { _, ok := s.lock.Get(key); return ok })
+		}
+		if parent = nil; item.Scope != s.kind && !lockedBy(s) || s == w.project && s.lock == nil && lockedBy(w.user) {
 			continue
 		}
 		parent = w.newSubject(s, item)

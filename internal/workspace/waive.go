@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"time"
 
 	"github.com/extlock/extlock/internal/confedit"
 	"github.com/extlock/extlock/internal/report"
@@ -22,7 +23,7 @@ func (w *Workspace) Waive(ctx context.Context, r *report.Report, reason string) 
 	written := map[waiver]bool{}
 	for _, e := range r.Extensions {
 		for _, rule := range report.Waivable(e) {
-			v := waiver{rule, e.Digest, reason, confedit.Date(w.now.AddDate(0, 0, 90).Format("2006-01-02"))}
+			v := waiver{rule, e.Digest, reason, confedit.Date(w.now.Add(report.WaiverLife).Format(time.DateOnly))}
 			if written[v] {
 				continue
 			}

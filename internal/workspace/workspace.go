@@ -163,7 +163,9 @@ func (w *Workspace) settle(ctx context.Context) error {
 }
 
 func (w *Workspace) newReport(command string) *report.Report {
-	return report.New(command, w.project.dir, w.opts.Home)
+	r := report.New(command, w.project.dir, w.opts.Home)
+	r.Now = w.now
+	return r
 }
 
 // seal gives a report the credentials that were met while it was made.
