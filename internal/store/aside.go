@@ -23,36 +23,76 @@ type Aside struct {
 
 func (s Store) asideDir() string { return filepath.Join(s.State, "quarantine") }
 
-// setAside moves the file or folder at path, which used to be at from.
-func (s Store) setAside(path, from, reason string) (Aside, error) {
+// newAside writes the record, which has to be there before anything is moved.
+func (s Store) newAside(from, reason string) (Aside, error) {
 	a := Aside{From: from, Reason: reason, Time: time.Now().UTC()}
-	a.ID = a.Time.Format("20060102-150405-") + strings.ToLower(rand.Text()[:4])
+	a.ID = a.Time.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 	dir := filepath.Join(s.asideDir(), a.ID)
 	a.Path = filepath.Join(dir, filepath.Base(from))
-	err := errors.Join(os.MkdirAll(dir, 0o700), writeJSON(dir+".json", a))
-	if err == nil {
-		err = move(path, a.Path)
+	return a, errors.Join(os.MkdirAll(dir, 0o700), writeJSON(dir+".json", a))
+}
+
+// forget deletes the record of something that is not in the quarantine.
+func (s Store) forget(a Aside) {
+	dir := filepath.Join(s.asideDir(), a.ID)
+	if err := os.Remove(dir); err == nil || errors.Is(err, fs.ErrNotExist) {
+		_ = os.Remove(dir + ".json") // a record of nothing is not listed
+	}
+}
+
+// setAside moves the file or folder at path, which used to be at from. Across
+// file systems it copies, and leaves the original for the caller to delete.
+func (s Store) setAside(path, from, reason string) (Aside, error) {
+	a, err := s.newAside(from, reason)
+	if err == nil && rename(path, a.Path) != nil {
+		err = copyWhole(path, filepath.Dir(a.Path)+".part", a.Path)
 	}
 	if err != nil {
-		_, _ = os.RemoveAll(dir), os.Remove(dir+".json")
+		s.forget(a)
 		return a, fmt.Errorf("cannot set %s aside (it is kept in %s): %w", from, path, err)
 	}
 	return a, nil
 }
 
-// move renames, or copies where the two paths are on different file systems.
-// After a copy the original is left for the caller to delete.
-func move(from, to string) error {
-	if os.Rename(from, to) == nil {
-		return nil
+// rename never replaces anything, and also moves a folder that is read-only.
+func rename(from, to string) error {
+	in, err := os.Lstat(from)
+	if err != nil {
+		return err
 	}
-	return filepath.WalkDir(from, func(path string, d fs.DirEntry, err error) error {
-		target := to + path[len(from):]
-		switch {
+	// Unlike a rename, a new link fails if the name is taken at that very moment.
+	if in.Mode().IsRegular() && os.Link(from, to) == nil {
+		if err = os.Remove(from); err != nil {
+			_ = os.Remove(to)
+		}
+		return err
+	}
+	if _, err := os.Lstat(to); err == nil {
+		return &fs.PathError{Op: "move", Path: to, Err: fs.ErrExist}
+	}
+	err = os.Rename(from, to)
+	if errors.Is(err, fs.ErrPermission) && in.IsDir() && os.Chmod(from, in.Mode()|0o700) == nil {
+		if err = os.Rename(from, to); err != nil {
+			to = from
+		}
+		_ = os.Chmod(to, in.Mode())
+	}
+	return err
+}
+
+// copyWhole copies by way of a temporary name, so that half a copy is never
+// taken for the thing itself.
+func copyWhole(from, temp, to string) error {
+	err := filepath.WalkDir(from, func(path string, d fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		in, err := d.Info()
+		switch target := temp + path[len(from):]; {
 		case err != nil:
 			return err
 		case d.IsDir():
-			return os.Mkdir(target, 0o777)
+			return os.Mkdir(target, in.Mode().Perm()|0o700)
 		case d.Type()&fs.ModeSymlink != 0:
 			link, err := os.Readlink(path)
 			if err != nil {
@@ -60,26 +100,33 @@ func move(from, to string) error {
 			}
 			return os.Symlink(link, target)
 		case d.Type().IsRegular():
-			return copyFile(path, target)
+			return copyFile(path, target, in)
 		}
 		return nil // a FIFO or socket holds no data
 	})
+	if err == nil {
+		err = rename(temp, to)
+	}
+	if err != nil {
+		_ = os.RemoveAll(temp)
+	}
+	return err
 }
 
-func copyFile(from, to string) error {
+func copyFile(from, to string, info fs.FileInfo) error {
 	in, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Sync(), out.Close())
+	if err = errors.Join(err, out.Sync(), out.Close()); err == nil {
+		// Not every file system keeps these.
+		_, _ = os.Chmod(to, info.Mode().Perm()), os.Chtimes(to, time.Time{}, info.ModTime())
+	}
+	return err
 }

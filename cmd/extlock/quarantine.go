@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+type asides struct {
+	Schema int           `json:"schema"`
+	Items  []store.Aside `json:"items"`
+}
+
+func (a *app) quarantineCommand() *cobra.Command {
+	list := a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
+		items, err := w.Quarantined()
+		if err != nil {
+			return err
+		}
+		return show(a, asides{1, items}, listAsides)
+	})
+	cmd := &cobra.Command{
+		Use:   "quarantine",
+		Short: "List what was set aside, or put it back",
+		Long:  "Lists what guard, remove, update and install --restore moved away instead of deleting.",
+		Example: `  extlock quarantine
+  extlock quarantine restore ID`,
+		Args: cobra.NoArgs,
+		RunE: list,
+	}
+	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what was set aside", Args: cobra.NoArgs, RunE: list}, a.restoreCommand())
+	return cmd
+}
+
+func listAsides(out io.Writer, list asides) error {
+	var b strings.Builder
+	for _, item := range list.Items {
+		fmt.Fprintln(&b, report.Message(fmt.Sprintf("%s  %s\n%s\nkept in %s",
+			report.Visible(item.ID), report.Visible(item.From), report.Visible(item.Reason), report.Visible(item.Path))))
+	}
+	if len(list.Items) == 0 {
+		b.WriteString("nothing is in quarantine\n")
+	} else {
+		b.WriteString("Put one back: extlock quarantine restore ID\n")
+	}
+	_, err := io.WriteString(out, b.String())
+	return err
+}
+
+func (a *app) restoreCommand() *cobra.Command {
+	var to string
+	cmd := &cobra.Command{
+		Use:   "restore ID",
+		Short: "Put something back where it was",
+		Long: `It never overwrites, and it approves nothing: follow it with extlock lock or
+extlock accept, or a running guard moves it away again.`,
+		Example: `  extlock quarantine restore ID
+  extlock quarantine restore ID --to ~/review/notes`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.work(func(_ context.Context, w *workspace.Workspace, args []string) error {
+			item, err := w.Unquarantine(args[0], to)
+			if err != nil || a.quiet {
+				return err
+			}
+			return show(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
+				_, err := fmt.Fprintln(out, "restored", report.Visible(list.Items[0].Path))
+				return err
+			})
+		}),
+	}
+	cmd.Flags().StringVar(&to, "to", "", "put it at `PATH` instead")
+	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	return cmd
+}
