@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/watch/child"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+// A shell's exit codes for a command that did not start.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+)
+
+func (a *app) guardCommand() *cobra.Command {
+	var stop bool
+	cmd := &cobra.Command{
+		Use:   "guard [--stop] -- COMMAND [ARG...]",
+		Short: "Run an agent, and quarantine what appears or drifts meanwhile",
+		Long: `For agents that have no hooks. It verifies both scopes and starts COMMAND only
+if they pass. While COMMAND runs, a skill, plugin or prompt that is not approved
+is moved to the quarantine, and a changed server or hook is reported. Where
+there is no lock, what is there at the start counts as approved.
+
+The exit status is that of COMMAND, or 1 if it was refused or stopped.`,
+		Example: `  extlock guard -- nanobot gateway
+  extlock guard --stop -- python app.py`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, argv []string) error {
+			return a.guard(ctx, w, argv, stop)
+		}),
+	}
+	cmd.Flags().SetInterspersed(false) // the agent's flags are its own, with or without "--"
+	cmd.Flags().BoolVar(&stop, "stop", false, "stop the agent when a server or hook changes, or something cannot be moved")
+	return cmd
+}
+
+func (a *app) guard(ctx context.Context, w *workspace.Workspace, argv []string, stop bool) error {
+	own, err := a.options()
+	if err != nil {
+		return err
+	}
+	var agent child.Process
+	stopped := false
+	opts := workspace.GuardOptions{Alert: a.alert}
+	if stop {
+		opts.Stop = func() {
+			a.alert("stopping " + argv[0])
+			stopped = true
+			agent.Stop(0)
+		}
+	}
+	g, err := w.Guard(ctx, opts)
+	if err != nil {
+		if _, refused := errors.AsType[*workspace.RefusedError](err); refused {
+			a.alert(argv[0] + " was not started")
+		}
+		return err
+	}
+	defer g.Close()
+	if agent, err = child.Start(argv, a.env, own.Cwd); err != nil {
+		a.alert(err.Error())
+		if a.exit = exitCannotRun; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+			a.exit = exitNotFound
+		}
+		return nil
+	}
+	g.Run(ctx, agent.Done())
+	if a.exit = agent.Status(); stopped {
+		a.exit = exitBlock
+	}
+	return nil
+}
+
+// alert is a notice that --quiet does not hide.
+func (a *app) alert(message string) {
+	a.ui.clear()
+	line := "extlock: " + report.Message(message) + "\n"
+	if isTerminal(a.stderr) { // which the agent may have made raw
+		line = strings.ReplaceAll(line, "\n", "\r\n")
+	}
+	fmt.Fprint(a.stderr, line)
+}
