@@ -17,7 +17,7 @@ type Style struct {
 }
 
 // FormatNames lists the values of --format.
-var FormatNames = []string{"text", "json"}
+var FormatNames = []string{"text", "json", "markdown", "html", "sarif", "cyclonedx"}
 
 // FormatNamed returns a format, or nil.
 func FormatNamed(name string) Format {
@@ -26,6 +26,14 @@ func FormatNamed(name string) Format {
 		return Text
 	case "json":
 		return JSON
+	case "markdown":
+		return Markdown
+	case "html":
+		return HTML
+	case "sarif":
+		return SARIF
+	case "cyclonedx":
+		return CycloneDX
 	}
 	return nil
 }
