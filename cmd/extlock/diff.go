@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) diffCommand() *cobra.Command {
+	var opts workspace.DiffOptions
+	cmd := &cobra.Command{
+		Use:   "diff [OLD [NEW]]",
+		Short: "Show what changed between two locks",
+		Long: `OLD and NEW are git revisions or lock files: by default, HEAD and the working copy.
+Files come from the cache, the disk, git or their source, and count only if they
+have the lock's hashes. The verdict is that of what is new.`,
+		Example: `  extlock diff
+  extlock diff origin/main --patch
+  extlock diff v1.0 v1.1 --format markdown`,
+		Args: cobra.MaximumNArgs(2),
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+			args = append(args, "", "")
+			opts.Old, opts.New = args[0], args[1]
+			return w.Diff(ctx, opts)
+		}),
+	}
+	cmd.Flags().BoolVarP(&opts.Patch, "patch", "p", false, "also show the lines that changed")
+	return cmd
+}

@@ -1,0 +1,276 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
+	"github.com/extlock/extlock/verify"
+)
+
+// DiffOptions are the arguments of diff. Old and New are each a lock file or a
+// git revision; left empty, they are HEAD and the working copy.
+type DiffOptions struct {
+	Old, New string
+	Patch    bool
+}
+
+// A side is one of the two locks.
+type side struct {
+	lock   *lockfile.Lock
+	commit string // empty for a file
+}
+
+// A comparison is one key's entries in the two locks. One of them may be zero.
+type comparison struct {
+	*subject
+	old, next lockfile.Entry
+	installed *subject // what is in its place now, if anything
+	patches   []report.Patch
+}
+
+// Diff says what someone approves by taking one lock in place of another. Only
+// what is new is put to the gate.
+func (w *Workspace) Diff(ctx context.Context, opts DiffOptions) (*report.Report, error) {
+	if err := w.configure(); err != nil {
+		return nil, err
+	}
+	old, err := w.readSide(ctx, cmp.Or(opts.Old, "HEAD"), opts.Old != "")
+	if err != nil {
+		return nil, err
+	}
+	var next side
+	if opts.New != "" {
+		next, err = w.readSide(ctx, opts.New, true)
+	} else if _, absent := os.Lstat(w.scope.lockPath()); absent == nil {
+		next.lock, err = w.lockIn(w.scope.lockPath())
+	} else if old.lock == nil {
+		err = w.requireLock()
+	}
+	if err != nil {
+		return nil, err
+	}
+	list := w.comparisons(old.lock, next.lock)
+	commits := slices.Compact([]string{cmp.Or(next.commit, "HEAD"), cmp.Or(old.commit, "HEAD")})
+	if err := each(ctx, w, "comparing", connections, list, func(c *comparison) { w.compareContents(ctx, c, commits, opts.Patch) }); err != nil {
+		return nil, err
+	}
+	r := w.newReport("diff")
+	for _, c := range list {
+		r.Add(w.diffRow(c))
+	}
+	return w.seal(r), nil
+}
+
+func (w *Workspace) lockIn(file string) (*lockfile.Lock, error) {
+	data, err := text.ReadRaw(file, w.scope.cfg.Limits)
+	if err != nil {
+		return nil, usagef("cannot read the lock: %w", err)
+	}
+	lock, err := lockfile.Parse(data)
+	if err != nil {
+		return nil, usagef("%s %w", file, err)
+	}
+	return lock, nil
+}
+
+// readSide reads the lock that a word names. A file never stands in for a
+// revision of its name, since a pull request could add one called "main".
+func (w *Workspace) readSide(ctx context.Context, word string, typed bool) (s side, err error) {
+	git := gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir}
+	commit, notCommit := git.Output(ctx, "rev-parse", "--verify", "--end-of-options", word+"^{commit}")
+	in, absent := os.Stat(w.abs(word))
+	switch {
+	case notCommit == nil:
+		s.commit = strings.TrimSpace(string(commit))
+		s.lock, err = w.lockAt(ctx, s.commit)
+	case typed && absent == nil && !in.IsDir():
+		s.lock, err = w.lockIn(w.abs(word))
+	case typed:
+		err = usagef("%q is neither a lock file nor a commit here (a shallow clone has to fetch it first): %w", word, notCommit)
+	default:
+		// Before a repository's first commit, everything is new.
+		if _, outside := git.Output(ctx, "rev-parse", "--git-dir"); outside != nil {
+			err = usagef("there is no HEAD to compare with: %w\nName the other lock: extlock diff OLD.lock%s", outside, flags(w.scope))
+		}
+	}
+	return s, err
+}
+
+// comparisons pairs the entries that differ, in order of key.
+func (w *Workspace) comparisons(old, next *lockfile.Lock) []*comparison {
+	var list []*comparison
+	add := func(e lockfile.Entry, action report.Action, c *comparison) {
+		// A key that no host here loads from is still compared, and has no place on disk.
+		if c.subject, _ = w.at(w.scope, e.Key, e.Name); c.subject == nil {
+			c.subject = w.newSubject(w.scope, host.Item{Key: e.Key, Name: e.Name})
+		}
+		c.ev = verify.Evidence{Question: verify.Content, Kind: e.Key.Kind, Fingerprint: e.Fingerprint()}
+		c.action, list = action, append(list, c)
+	}
+	for _, e := range next.Entries() {
+		if before, ok := old.Get(e.Key); !ok {
+			add(e, report.Added, &comparison{next: e})
+		} else if !before.Equal(e) {
+			add(e, report.Changed, &comparison{old: before, next: e})
+		}
+	}
+	for _, e := range old.Entries() {
+		if _, ok := next.Get(e.Key); !ok {
+			add(e, report.Removed, &comparison{old: e})
+		}
+	}
+	if len(list) == 0 {
+		return nil
+	}
+	installed := map[extlock.Key]*subject{}
+	for _, u := range w.pair(w.scope, w.machine.Inventory(w.scope.kind)) {
+		for _, key := range u.keys() {
+			installed[key] = u
+		}
+	}
+	for _, c := range list {
+		c.installed = installed[c.Key]
+	}
+	slices.SortFunc(list, func(a, b *comparison) int { return strings.Compare(a.Key.String(), b.Key.String()) })
+	return list
+}
+
+// An edition is what could be had of one entry's files.
+type edition struct {
+	files    lockfile.Table
+	releases []release
+	err      error
+}
+
+// compareContents finds what the locks alone do not say: new findings, and the
+// lines that changed.
+func (w *Workspace) compareContents(ctx context.Context, c *comparison, commits []string, patch bool) {
+	c.changes = append([]extlock.Change{}, c.old.Files.Diff(c.next.Files)...)
+	if c.action == report.Removed {
+		return
+	}
+	held := contents{}
+	obtain := func(e, other lockfile.Entry) (found edition) {
+		if len(c.changes) > 0 {
+			found.files, found.err = e.Files, w.gather(ctx, held, c, e, commits)
+		}
+		if found.err == nil {
+			found.releases, found.err = w.releases(ctx, held, c, e, other)
+		}
+		return found
+	}
+	next, old := obtain(c.next, c.old), obtain(c.old, c.next)
+	if next.err != nil {
+		c.unavailable(patch, "its new files were not scanned: "+next.err.Error())
+	} else if w.scanChange(ctx, c, held, old, next); old.err != nil {
+		c.unavailable(patch, "its old files could not be had, so a finding may not be new: "+old.err.Error())
+	}
+	if !patch {
+		return
+	}
+	c.patches = held.patches(old.files, next.files)
+	// The whole of a first release would bury the rest.
+	if len(old.releases) > 0 && len(next.releases) > 0 {
+		c.patches = append(c.patches, held.patches(releaseFiles(old.releases), releaseFiles(next.releases))...)
+	}
+}
+
+// unavailable is a remark, unless contents were asked for. It never blocks: it
+// is for lock --check --since to say whether a source bears an entry out.
+func (c *comparison) unavailable(wanted bool, message string) {
+	if wanted {
+		c.fail(errors.New(message))
+	} else {
+		c.raise(verify.RuleNote, "%s", message)
+	}
+}
+
+// scanChange keeps the findings and capabilities that the old files lack.
+func (w *Workspace) scanChange(ctx context.Context, c *comparison, held contents, old, next edition) {
+	scan := func(e edition) verify.Evidence {
+		u := w.newSubject(c.scope, host.Item{Key: c.Key, Name: c.Name})
+		if e.err != nil {
+			return u.ev
+		}
+		if len(e.files) > 0 {
+			w.scan(ctx, u, held.tree(e.files))
+		}
+		for _, r := range e.releases {
+			u.absorbFrom(r.Package, scanner.Scan(ctx, held.tree(r.files), scanner.Options{Kind: extlock.MCP, Name: r.Name, Limits: c.scope.cfg.Limits}))
+		}
+		return u.ev
+	}
+	before, after := scan(old), scan(next)
+	c.ev.Errors = append(c.ev.Errors, after.Errors...)
+	untouched := func(name string) bool {
+		name, _, _ = strings.Cut(name, "!")
+		was, ok := old.files.Lookup(name)
+		is, _ := next.files.Lookup(name)
+		return ok && was == is
+	}
+	// A finding that only moved to another line is not new.
+	known := map[extlock.Finding]int{}
+	for _, f := range before.Findings {
+		f.Line = 0
+		known[f]++
+	}
+	for _, f := range after.Findings {
+		same := f
+		same.Line = 0
+		if known[same]--; known[same] < 0 && (old.err == nil || !untouched(f.Path)) {
+			c.ev.Findings = append(c.ev.Findings, f)
+		}
+	}
+	// The lock's own list is only a claim, which could leave one out.
+	gained := slices.DeleteFunc(after.Capabilities, func(can extlock.Capability) bool { return slices.Contains(before.Capabilities, can) })
+	c.next.Capabilities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.next.Capabilities, gained))))
+}
+
+func (w *Workspace) diffRow(c *comparison) report.Extension {
+	e, state := c.next, extlock.Locked
+	if c.action == report.Removed {
+		e, state = c.old, extlock.Unlocked
+	} else {
+		c.diff = report.Between(c.old, c.next)
+	}
+	if c.action == report.Changed {
+		if gained := c.diff.Capabilities.Added; len(gained) > 0 {
+			c.raise(verify.RuleNewCapability, "can now do %s", strings.Join(gained, ", "))
+		}
+		if len(c.old.Signers) > 0 && c.diff.Signer != nil {
+			c.raise(verify.RuleSignerReplaced, "has another signer than before, or none")
+		}
+		if c.old.Reference != e.Reference && c.diff.Source == nil {
+			c.raise(verify.RuleNote, "now asks for %s, in place of %s", e.Reference, c.old.Reference)
+		}
+	}
+	for i, change := range c.changes {
+		if change.Path == lockfile.DefinitionPath {
+			c.changes[i].Path, c.changes[i].Detail = path.Base(c.Key.Path), "its definition"
+			if c.action == report.Changed && c.diff.Definition == nil {
+				c.changes[i].Detail = "the value of a variable or header"
+			}
+		}
+	}
+	c.state, c.table, c.reference = state, e.Files, e.Reference
+	row := w.rows(c.subject)[0]
+	row.Pin, row.Capabilities, row.Patches = e.Pin, e.Capabilities, c.patches
+	row.Packages, row.Image = e.Code.Packages, e.Code.Image
+	row.Definition, row.Coverage = e.Definition, string(e.Coverage)
+	if len(e.Signers) > 0 {
+		row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
+	}
+	return row
+}
