@@ -1,0 +1,146 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/internal/hook"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/workspace"
+)
+
+func (a *app) hookCommand() *cobra.Command {
+	var deadline time.Duration
+	cmd := &cobra.Command{
+		Use:   "hook [HOST]",
+		Short: "Stop an agent from installing or using what was not approved",
+		Long: `Hosts run this before each tool call, with an event on stdin. It refuses with exit
+code 2 and the reason on stderr, and is silent otherwise. The host is recognised
+from the event unless it is named.`,
+		Example: `  extlock hook install
+  extlock hook install --global --host codex`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			server := hook.Server{Host: strings.Join(args, ""), Deadline: deadline}
+			if server.Host != "" && !slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool { return r.Host == server.Host }) {
+				return fmt.Errorf("%q is not install, uninstall or a host with a hook", server.Host)
+			}
+			if isTerminal(a.stdin) {
+				return usagef("a host runs this command, with an event on stdin\nRegister it: extlock hook install")
+			}
+			return a.serveHook(cmd.Context(), server)
+		},
+	}
+	cmd.Flags().DurationVar(&deadline, "deadline", hook.Deadline, "refuse a call that is not checked within `TIME`")
+	cmd.AddCommand(a.hookRegisterCommand(false), a.hookRegisterCommand(true))
+	return cmd
+}
+
+func (a *app) serveHook(ctx context.Context, server hook.Server) error {
+	opts, err := a.options()
+	if err != nil {
+		return &workspace.UsageError{Err: err} // exit code 2, which refuses
+	}
+	opts.UI = hookUI{}
+	home := opts.Home
+	if home == "" {
+		home, _ = os.UserHomeDir() // a call that needs it is refused
+	}
+	server.Shell = cmdline.Shell{Cwd: opts.Cwd, Home: home, Lookup: a.env.Lookup}
+	server.Judge = func(ctx context.Context, call *hook.Call) hook.Answer { return workspace.Hook(ctx, opts, call) }
+	server.Failed = func(call *hook.Call, reason string) {
+		opts := opts
+		opts.Cwd = call.Cwd
+		if w, err := workspace.Open(opts); err == nil {
+			w.LogRefusal(call, reason)
+		}
+	}
+	a.exit = server.Serve(ctx, a.stdin, a.stdout, a.stderr)
+	return nil
+}
+
+// hookUI says nothing: hosts take any output for a part of the answer.
+type hookUI struct{}
+
+func (hookUI) Confirm(*report.Report, string) error { return errDeclined }
+func (hookUI) Progress(string, int, int)            {}
+func (hookUI) Notice(string)                        {}
+
+func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
+	opts := workspace.HookOptions{Uninstall: uninstall}
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Register the hook with the hosts that are set up",
+		Example: `  extlock hook install
+  extlock hook install --global --dry-run`,
+		Args: cobra.NoArgs,
+		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) (err error) {
+			if opts.Program, err = hookProgram(); err != nil {
+				return err
+			}
+			result, err := w.RegisterHook(ctx, opts)
+			if err != nil || a.quiet {
+				return err
+			}
+			return show(a, result, printRegistered)
+		}),
+	}
+	if uninstall {
+		cmd.Use, cmd.Short, cmd.Example = "uninstall", "Take the hook out of the hosts' settings", "  extlock hook uninstall --host codex"
+	}
+	cmd.Flags().StringSliceVar(&opts.Hosts, "host", nil, "only this `HOST`")
+	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "say what would change, and write nothing")
+	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	return cmd
+}
+
+// hookProgram is this program's path. Its name on PATH comes first, since a
+// package manager's link outlives the version behind it.
+func hookProgram() (string, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if found, err := exec.LookPath("extlock"); err == nil && filepath.IsAbs(found) {
+		a, errA := os.Stat(found)
+		if b, errB := os.Stat(program); errA == nil && errB == nil && os.SameFile(a, b) {
+			return found, nil
+		}
+	}
+	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe"); name != "extlock" {
+		return "", usagef("this program is %s; rename it to extlock, so that its entries can be found again", program)
+	}
+	return program, nil
+}
+
+func printRegistered(out io.Writer, r *workspace.Registered) error {
+	var b strings.Builder
+	for _, h := range r.Hosts {
+		action := h.Action
+		if r.DryRun && action != "unchanged" {
+			action = "would be " + action
+		}
+		fmt.Fprintf(&b, "%-12s  %s  %s\n", h.Host, action, report.Visible(h.Path))
+		for _, left := range h.Left {
+			fmt.Fprintf(&b, "  %s\n", report.Visible(left))
+		}
+	}
+	if len(r.Hosts)+len(r.Left) == 0 {
+		b.WriteString("the hook is not registered with any host in this scope\n")
+	}
+	for _, left := range r.Left {
+		fmt.Fprintf(&b, "Note: %s\n", report.Visible(left))
+	}
+	_, err := io.WriteString(out, b.String())
+	return err
+}

@@ -1,0 +1,62 @@
+package hook
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/extlock/extlock/internal/report"
+)
+
+// An Answer is what there is to say about a call. The zero Answer is no objection.
+type Answer struct {
+	Refusal string
+	State   string // for the start of a session
+}
+
+// exitRefused, with text on stderr and none on stdout, is the one refusal that
+// every host's tool hook obeys.
+const exitRefused = 2
+
+// Reply writes an answer in the call's dialect, and returns the exit code. No
+// objection is silence: an explicit allow would skip the host's own prompt.
+func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
+	type context struct {
+		Event string `json:"hookEventName"`
+		Text  string `json:"additionalContext"`
+	}
+	var reply struct {
+		Version  int     `json:"protocolVersion,omitempty"`
+		Decision string  `json:"decision,omitempty"`
+		Reason   string  `json:"reason,omitempty"`
+		Specific context `json:"hookSpecificOutput,omitzero"`
+		Cursor   string  `json:"additional_context,omitempty"`
+		Copilot  string  `json:"additionalContext,omitempty"`
+	}
+	text := ""
+	if a != (Answer{}) {
+		text = "extlock: " + report.Message(a.Refusal+a.State)
+	}
+	switch {
+	case c.Host == OpenClaw: // it shows the reason only with exit code 0
+		if reply.Version, reply.Decision, reply.Reason = 1, "allow", text; text != "" {
+			reply.Decision = "block"
+		}
+	case text == "":
+		return 0
+	case !c.Start:
+		fmt.Fprintln(stderr, text)
+		return exitRefused
+	case c.Host == Cursor:
+		reply.Cursor = text
+	case c.Host == Copilot:
+		reply.Copilot = text
+	default:
+		reply.Specific = context{"SessionStart", text}
+	}
+	out := json.NewEncoder(stdout)
+	if out.SetEscapeHTML(false); out.Encode(reply) != nil {
+		return exitRefused
+	}
+	return 0
+}
