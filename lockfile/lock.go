@@ -102,6 +102,18 @@ func (l *Lock) Get(key extlock.Key) (Entry, bool) {
 	return e, ok
 }
 
+// Lookalike returns another entry's key that differs from this one only by case.
+func (l *Lock) Lookalike(key extlock.Key) (extlock.Key, bool) {
+	if l != nil {
+		for other := range l.entries {
+			if other.Root == key.Root && other.Path != key.Path && strings.EqualFold(other.Path, key.Path) {
+				return other, true
+			}
+		}
+	}
+	return extlock.Key{}, false
+}
+
 // Set adds e, in place of any entry with its key.
 func (l *Lock) Set(e Entry) {
 	if l.entries == nil {

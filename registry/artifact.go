@@ -41,12 +41,12 @@ type Artifact struct {
 	// Server is the launch of an MCP server, at the pinned version. Variables
 	// that it needs are written ${NAME}; ${__dirname} is an MCPB's own folder.
 	Server *extlock.Definition
+	// Command is the launch of an npm package that has one, where Server is
+	// nil because the package looks like a set of skills.
+	Command *extlock.Definition
 	// Entry is a plugin's whole entry in its marketplace, and Inline the object
 	// of its fields that define hooks and servers, if it has any.
 	Entry, Inline json.RawMessage
-	// Public is set for a package from its ecosystem's default public
-	// registry, whose name is no secret.
-	Public bool
 
 	root   *tree.Tree // the whole commit or archive
 	files  *tree.Tree // what lies at Pin.Path

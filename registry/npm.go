@@ -206,13 +206,16 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), Public: r.public, Digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
+	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), Digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
 		Pin: extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
 	if why := release.deprecation(); why != "" {
 		a.note(ruleDeprecated, extlock.Medium, "%s@%s is deprecated: %s", ref.name, version, why)
 	}
 	if ref.path == "" {
 		a.Server = c.npmServer(a.root, ref, version, false)
+		if a.Server == nil {
+			a.Command = c.npmServer(a.root, ref, version, true)
+		}
 	}
 	c.attest(ctx, a, r, ref.name+"@"+version, release)
 	return a, nil

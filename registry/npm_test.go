@@ -43,7 +43,7 @@ func TestVerdaccio(t *testing.T) {
 	a := resolve(t, c, "npm:@elizaos/skills")
 	found, err := fs.Glob(a.Files(), "skills/*/SKILL.md")
 	ok(t, err)
-	if len(found) < 30 || a.Server != nil || a.Public || a.Published.IsZero() {
+	if len(found) < 30 || a.Server != nil || a.Published.IsZero() {
 		t.Errorf("%d skills in %+v", len(found), a)
 	}
 	equal(t, "integrity", a.Pin.Revision, ts.Run(t, opts.Env, opts.Dir, "npm", "view", "@elizaos/skills", "dist.integrity"))
@@ -231,9 +231,10 @@ func TestNPMDefaultRegistryAndMirror(t *testing.T) {
 	env := append(ts.Internet(t, map[string]http.Handler{"npm.example.com": ts.Authorized("Bearer t", public), "cdn.example.com": ts.Authorized("", cdn),
 		"mirror.example.com": mirror}), npmSaying(t, "https://npm.example.com"), "npm_config_//npm.example.com/:_authToken=t")
 	c := open(t, options(t, env...))
-	equal(t, "public", resolve(t, c, "npm:x").Public, true)
+	equal(t, "public", c.Exposure(t.Context(), resolve(t, c, "npm:x").Pin), Public)
 	wantError(t, try(t, c, "npm:inward"), ErrNotAllowed, "private")
-	equal(t, "public", resolve(t, open(t, options(t, append(env, "npm_config_registry=https://mirror.example.com")...)), "npm:y").Public, false)
+	c = open(t, options(t, append(env, "npm_config_registry=https://mirror.example.com")...))
+	equal(t, "mirrored", c.Exposure(t.Context(), resolve(t, c, "npm:y").Pin), Mirrored)
 	wantWords(t, try(t, open(t, options(t, "PATH=")), "npm:x").Error(), "install npm")
 }
 

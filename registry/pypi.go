@@ -203,7 +203,7 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		return nil, err
 	}
 	version := r.version.String()
-	a := &Artifact{Name: ref.name, Published: f.Uploaded, Public: p.index == publicIndex, Digests: d.digests(), Release: map[string]string{},
+	a := &Artifact{Name: ref.name, Published: f.Uploaded, Digests: d.digests(), Release: map[string]string{},
 		origin: hostOf(p.index), Pin: extlock.Pin{Type: extlock.SourcePyPI, Source: ref.source, Version: version, Revision: d.digest(), Path: ref.path}}
 	if a.root, err = c.unpack(ctx, d.blob); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Filename, err)

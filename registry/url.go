@@ -90,7 +90,7 @@ type urlSource struct{ *Client }
 // request asks for the reference's file, or for one beside it.
 func (urlSource) request(ref Reference, suffix string) web.Request {
 	file, query, _ := strings.Cut(ref.url, "?")
-	req := web.Request{Service: "the server", From: ref.from}
+	req := web.Request{Service: "the download", From: ref.from}
 	if ref.secret != nil {
 		req.Auth = web.AuthFor(ref.url, basicAuth(ref.secret.user))
 		if ref.secret.query != "" {

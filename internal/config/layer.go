@@ -81,12 +81,12 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 		c.Metadata, c.WeaklyTypedInput, c.DecodeHook = &meta, false, fromText
 	})
 	if wrong, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
-		return keyError(wrong.Name(), "has a value that cannot be used: %v", wrong.Unwrap())
+		return keyError(strings.ToLower(wrong.Name()), "has a value that cannot be used: %v", wrong.Unwrap())
 	} else if err != nil {
 		return err
 	}
 	if len(meta.Unused) > 0 {
-		return unknownKey(slices.Min(meta.Unused))
+		return unknownKey(strings.ToLower(slices.Min(meta.Unused)))
 	}
 	return l.file.validate()
 }

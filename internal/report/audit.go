@@ -71,7 +71,7 @@ func (t *term) inventory(r *Report) {
 func (t *term) section(list []*family) {
 	var passing []string
 	for _, f := range list {
-		if f.verdict() != extlock.Pass || t.style.Verbose {
+		if f.verdict() != extlock.Pass || t.style.Verbose || !t.style.Quiet && slices.ContainsFunc(f.Findings, remark) {
 			t.extension(f, t.style.Verbose)
 			continue
 		}

@@ -30,10 +30,15 @@ func Confine(dir, target string) (Place, error) {
 	place := Beside(dir, target)
 	inGit := slices.ContainsFunc(strings.Split(place.Rel, "/"), func(s string) bool { return strings.EqualFold(s, ".git") })
 	if place.Root != Real(dir) || inGit {
-		return Place{}, &extlock.Refusal{Rule: extlock.RuleUnsafePath,
-			Reason: fmt.Sprintf("%s leads through a link to %s, and a project's writes stay among its own files", target, place.Path())}
+		return Place{}, LinkRefusal(target, place.Path())
 	}
 	return place, nil
+}
+
+// LinkRefusal is the error for a project's path that leads where it may not write.
+func LinkRefusal(path, target string) error {
+	return &extlock.Refusal{Rule: extlock.RuleUnsafePath,
+		Reason: fmt.Sprintf("%s leads through a link to %s, and a project's writes stay among its own files", path, target)}
 }
 
 // Beside returns the place of an absolute path in the user's own folders,

@@ -153,7 +153,7 @@ func (b *body) Close() error {
 func (b *body) explain(err error) error {
 	switch cause := context.Cause(b.ctx); {
 	case errors.Is(cause, errSilent):
-		return fmt.Errorf("%w: %s sent nothing for %v", ErrUnreachable, b.host, b.timeout)
+		return fmt.Errorf("%w: %s sent nothing for %v (to wait longer, set timeout or EXTLOCK_TIMEOUT)", ErrUnreachable, b.host, b.timeout)
 	case cause != nil:
 		return cause
 	}

@@ -57,7 +57,7 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 
 // rerecord returns the entry for what is on disk, and whether it is a new one.
 func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockfile.Entry, bool) {
-	if u.table == nil || u.ev.Editable || u.ev.Generated && u.entry == nil {
+	if len(u.table) == 0 || u.ev.Editable || u.ev.Generated && u.entry == nil {
 		return lockfile.Entry{}, false
 	}
 	old := lockfile.Entry{Key: u.Key}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,80 +10,90 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/advisory"
+	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify"
 )
 
-// advise looks npm and PyPI releases up in OSV. Unless they are public, their
-// names go only to a service or archive that the user chose.
-func (w *Workspace) advise(ctx context.Context, u *subject, public bool, pins ...extlock.Pin) {
+// future stands for the version of a package that floats: only an advisory
+// with no upper end matches it.
+const future = "999999.0.0"
+
+// advise looks npm and PyPI releases up in OSV. Launches are the commands that
+// fetch them, any of which may name a registry of its own.
+func (w *Workspace) advise(ctx context.Context, u *subject, pins []extlock.Pin, launches ...cmdline.Launch) {
 	cfg := u.scope.cfg
-	var packages []advisory.Package
-	for _, pin := range pins {
-		if name, ok := strings.CutPrefix(pin.Source, string(pin.Type)+":"); ok && pin.Version != "" &&
-			(pin.Type == extlock.SourceNPM || pin.Type == extlock.SourcePyPI) {
-			packages = append(packages, advisory.Package{Type: pin.Type, Name: name, Version: pin.Version})
-		}
-	}
-	if len(packages) == 0 || cfg.Advisories == config.AdvisoriesOff {
+	if cfg.Advisories == config.AdvisoriesOff {
 		return
 	}
-	var found map[advisory.Package][]extlock.Finding
-	var err error
-	switch {
-	case len(cfg.OSVArchives) == 0 && w.offline():
-		err = errors.New("extlock is offline, and osv_archives is not set")
-	case len(cfg.OSVArchives) == 0 && cfg.Services.OSV == "" && !public:
-		err = errors.New("a name from a private registry is not sent to OSV; set osv_archives or services.osv")
-	default:
-		found, err = advisory.Lookup(ctx, advisory.Options{URL: cfg.Services.OSV, Archives: cfg.OSVArchives, Client: w.httpClient(), Limits: cfg.Limits}, packages)
+	// An archive is told nothing. A service that the user chose may hear what a mirror holds.
+	local, least := len(cfg.OSVArchives) > 0, registry.Public
+	if cfg.Services.OSV != "" {
+		least = registry.Mirrored
 	}
-	for _, p := range packages {
-		u.ev.Findings = append(u.ev.Findings, found[p]...)
-		delete(found, p)
+	own := slices.ContainsFunc(launches, func(l cmdline.Launch) bool { return l.Registry != "" })
+	var asked, private []advisory.Package
+	for _, pin := range pins {
+		name, ok := strings.CutPrefix(pin.Source, string(pin.Type)+":")
+		known := func(o extlock.Pin) bool { return o.Source == pin.Source && o.Version != "" }
+		switch p := (advisory.Package{Type: pin.Type, Name: name, Version: cmp.Or(pin.Version, future)}); {
+		case !ok || pin.Version == "" && slices.ContainsFunc(pins, known) || pin.Type != extlock.SourceNPM && pin.Type != extlock.SourcePyPI:
+		case local || w.offline() || !own && w.client(u.scope).Exposure(ctx, pin) >= least:
+			asked = append(asked, p)
+		default:
+			private = append(private, p)
+		}
 	}
-	switch {
-	case err == nil:
-	case cfg.Advisories == config.AdvisoriesRequire:
-		u.fail(fmt.Errorf("advisories are required, and were not checked: %v", err)) //nolint:errorlint // a limit on OSV's reply is no refusal of the extension
-	default:
-		u.raise(verify.RuleNote, "advisories were not checked: %v", err)
+	if len(private) > 0 {
+		u.unadvised(fmt.Errorf("%s may be private, so OSV was not asked; set osv_archives to check without asking", some(private)))
+	}
+	if len(asked) == 0 {
+		return
+	}
+	if !local && w.offline() {
+		u.unadvised(errors.New("extlock is offline, and osv_archives is not set"))
+		return
+	}
+	found, err := advisory.Lookup(ctx, advisory.Options{URL: cfg.Services.OSV, Archives: cfg.OSVArchives, Client: w.httpClient(), Limits: cfg.Limits}, asked)
+	for _, p := range asked {
+		for _, f := range found[p] {
+			f.Message = strings.ReplaceAll(f.Message, future, "*")
+			u.ev.Findings = append(u.ev.Findings, f)
+		}
+		if p.Version == future && err == nil {
+			u.unadvised(fmt.Errorf("%s floats, so only those that no release has fixed were looked for", p.Name))
+		}
+	}
+	if err != nil {
+		u.unadvised(err)
 	}
 }
 
-// adviseAll looks up releases that may have come from any registry. They are
-// all private unless they came from the configured one.
-func (w *Workspace) adviseAll(ctx context.Context, u *subject, configured bool, pins []extlock.Pin) {
-	if u.scope.cfg.Advisories == config.AdvisoriesOff {
-		return
+func some(packages []advisory.Package) string {
+	if len(packages) == 1 {
+		return packages[0].Name
 	}
-	var public, private []extlock.Pin
-	for _, pin := range pins {
-		switch {
-		case u.offered != nil && pin.Source == u.ev.Pin.Source && pin.Version == u.ev.Pin.Version: // looked up already
-		case configured && w.client(u.scope).Public(ctx, pin):
-			public = append(public, pin)
-		default:
-			private = append(private, pin)
-		}
+	return fmt.Sprintf("%s and %d more", packages[0].Name, len(packages)-1)
+}
+
+func (u *subject) unadvised(why error) {
+	if u.scope.cfg.Advisories == config.AdvisoriesRequire {
+		u.fail(errors.New("advisories are required, and were not checked: " + why.Error()))
+	} else {
+		u.raise(verify.RuleNote, "advisories were not checked: %v", why)
 	}
-	w.advise(ctx, u, true, public...)
-	w.advise(ctx, u, false, private...)
 }
 
 // adviseInstalled looks up the releases that an installed extension is or runs.
 func (w *Workspace) adviseInstalled(ctx context.Context, u *subject) {
-	pins, configured := append([]extlock.Pin{u.ev.Pin}, u.ev.Runs...), true
-	launches := slices.Clone(u.server.Launches)
+	pins, launches := append([]extlock.Pin{u.ev.Pin}, u.ev.Runs...), slices.Clone(u.server.Launches)
 	for _, part := range u.parts {
 		if part.Definition != nil {
 			facts := server.Describe(*part.Definition, nil, server.Loose)
 			pins, launches = append(pins, facts.Runs...), append(launches, facts.Launches...)
 		}
 	}
-	for _, l := range launches {
-		configured = configured && l.Registry == ""
-	}
-	w.adviseAll(ctx, u, configured, pins)
+	w.advise(ctx, u, pins, launches...)
 }

@@ -109,9 +109,9 @@ func (w *Workspace) examine(ctx context.Context, u *subject, a *registry.Artifac
 	u.ev.Findings = append(u.ev.Findings, a.BundleFindings(u.files)...)
 	w.checkSignature(u, a.Attestations, u.files)
 	w.assess(ctx, u)
-	w.advise(ctx, u, a.Public, u.ev.Pin)
+	w.advise(ctx, u, []extlock.Pin{u.ev.Pin})
 	if u.Key.Kind == extlock.MCP {
-		w.asServer(ctx, u, a.Server)
+		w.asServer(ctx, u, launchOf(a))
 	} else {
 		w.noteLoose(u, a)
 		w.followServers(ctx, u)
@@ -130,7 +130,7 @@ func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, d
 		return err
 	}
 	u.ev.Pin = pin
-	folder := pin.Type == extlock.SourceLocal && pin.Revision == ""
+	root, folder := w.sourceFolder(u)
 	if folder {
 		if files, u.ev.Changes, err = lockfile.Sweep(files, limits); err != nil {
 			return err
@@ -138,7 +138,6 @@ func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, d
 	}
 	t, err := tree.From(files, limits)
 	if err == nil && folder {
-		root := filepath.Join(config.Abs(pin.Source, u.scope.dir, w.opts.Home), filepath.FromSlash(pin.Path))
 		if t, err = w.network.gitform.Apply(ctx, root, t); err == nil {
 			err = t.Check()
 		}
@@ -153,6 +152,15 @@ func (w *Workspace) cut(ctx context.Context, u *subject, a *registry.Artifact, d
 		return err
 	}
 	return u.hold(t)
+}
+
+// sourceFolder returns the folder on disk that a subject's pin names, if it names one.
+func (w *Workspace) sourceFolder(u *subject) (string, bool) {
+	pin := u.ev.Pin
+	if pin.Type != extlock.SourceLocal || pin.Revision != "" {
+		return "", false
+	}
+	return filepath.Join(config.Abs(pin.Source, u.scope.dir, w.opts.Home), filepath.FromSlash(pin.Path)), true
 }
 
 func isEmpty(files fs.FS) bool {

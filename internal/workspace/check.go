@@ -77,10 +77,10 @@ func (w *Workspace) Check(ctx context.Context, want Want, by SignedBy) (*report.
 		return nil, err
 	}
 	for _, u := range candidates {
-		if pin := u.ev.Pin; pin.Type == extlock.SourceLocal {
-			if u.Path = config.Abs(pin.Source, u.scope.dir, w.opts.Home); pin.Revision == "" {
-				u.Path = filepath.Join(u.Path, filepath.FromSlash(pin.Path))
-			}
+		if folder, ok := w.sourceFolder(u); ok {
+			u.Path = folder
+		} else if u.ev.Pin.Type == extlock.SourceLocal {
+			u.Path = config.Abs(u.ev.Pin.Source, u.scope.dir, w.opts.Home)
 		}
 		e, recorded := w.recordOf(u)
 		if u.offered != nil {

@@ -164,7 +164,7 @@ func (w *Workspace) resolveCode(ctx context.Context, u *subject, l cmdline.Launc
 		u.absorbFrom(p, scanner.Scan(ctx, files, scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: u.scope.cfg.Limits}))
 		w.vouchPackage(ctx, u, l, p)
 	}
-	w.adviseAll(ctx, u, l.Registry == "", pinsOf(code))
+	w.advise(ctx, u, pinsOf(code), l)
 	var scripts []string
 	for _, p := range t.Packages {
 		if p.Scripts {
@@ -314,5 +314,5 @@ func (l *locker) confirmTree(ctx context.Context, u *subject, launch cmdline.Lau
 			l.vouchPackage(ctx, u, launch, p)
 		}
 	}
-	l.adviseAll(ctx, u, launch.Registry == "", pinsOf(code))
+	l.advise(ctx, u, pinsOf(code), launch)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -79,8 +80,8 @@ func (w *Workspace) load(u *subject) (*tree.Tree, error) {
 	var entries []tree.Entry
 	if !u.Key.Kind.Defined() {
 		disk, err := tree.Dir(u.Path, u.scope.cfg.Limits, u.skipper())
-		if errors.Is(err, fs.ErrNotExist) && u.entry != nil {
-			disk, err = tree.New(nil), nil // a link to nowhere
+		if _, leads := os.Stat(u.Path); leads != nil && !errors.Is(leads, fs.ErrPermission) && u.entry != nil {
+			disk, err = tree.New(nil), nil // a link to nowhere, or to itself
 		}
 		if err != nil || u.Definition == nil {
 			return disk, err

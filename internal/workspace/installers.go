@@ -15,10 +15,11 @@ import (
 // for. Only omissions and modes are: a byte that the source lacks never is.
 func explainInstaller(installer string, source, disk *subject) (differs, allowed []string) {
 	for _, c := range source.table.Diff(disk.table) {
+		onDisk, _ := disk.table.Lookup(c.Path)
 		reason := ""
 		switch {
-		case c.Type == extlock.Mode:
-			reason = "execute bits"
+		case c.Type == extlock.Mode && onDisk.Mode != lockfile.Executable:
+			reason = "it drops execute bits"
 		case c.Type == extlock.Removed && omits(installer, c.Path):
 			reason = "it leaves out " + c.Path
 		default:

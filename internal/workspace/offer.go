@@ -207,7 +207,7 @@ func (w *Workspace) obtainServer(ctx context.Context, u *subject, cached bool) {
 		w.checkSignature(u, a.Attestations, u.files)
 	}
 	code := u.files
-	if u.offered = a.Server; !u.offersBundle() {
+	if u.offered = launchOf(a); !u.offersBundle() {
 		u.files = tree.New(nil)
 	}
 	if u.fail(w.spell(u)); len(u.ev.Errors) == 0 && u.ev.Fingerprint != want {
@@ -226,7 +226,7 @@ func (w *Workspace) refetchServer(ctx context.Context, u *subject) (a *registry.
 	} else {
 		a, err = w.client(u.scope).Fetch(ctx, pin)
 	}
-	if err == nil && (a.Server == nil || a.Pin.Source != pin.Source || a.Pin.Revision != pin.Revision) {
+	if err == nil && (launchOf(a) == nil || a.Pin.Source != pin.Source || a.Pin.Revision != pin.Revision) {
 		err = &extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: fmt.Sprintf("%s no longer offers the server that was locked", pin.Source)}
 	}
 	return a, err

@@ -31,9 +31,9 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	root, isBundle := manifest.Identify(files, ".")
 	switch {
 	case len(skills) > 0:
-	case req.kind == extlock.MCP && a.Server == nil:
-		return nil, usagef("%s is not an MCP server", req.ref)
-	case a.Server != nil && (req.kind == extlock.MCP || req.kind == "" && !isBundle):
+	case req.kind == extlock.MCP && launchOf(a) == nil:
+		return nil, usagef("%s has no command that starts a server; a server comes from npm:, pypi:, oci://, mcp: or an .mcpb file", req.ref)
+	case req.kind == extlock.MCP || a.Server != nil && req.kind == "" && !isBundle:
 		return []choice{{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, name: a.Name}}, nil
 	case isBundle && (req.kind == "" || req.kind == root.Kind):
 		return []choice{named(root, a)}, nil
@@ -65,6 +65,8 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	choices[0].skill = ""
 	return choices, nil
 }
+
+func launchOf(a *registry.Artifact) *extlock.Definition { return cmp.Or(a.Server, a.Command) }
 
 // bundles lists those of a kind. Unless nested is set, one inside another is
 // left to the one around it.

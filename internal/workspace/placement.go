@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/verify"
 )
 
 // A placement is a candidate for one place, and what is in that place now.
@@ -33,6 +35,7 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 	if key.Root != enabledRoot {
 		_, err := w.destination(&c)
 		c.fail(err)
+		w.checkPlace(&c)
 	}
 	if key.Kind == extlock.MCP && u.files != nil {
 		c.ev.Runs = slices.Clone(u.ev.Runs)
@@ -45,6 +48,22 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 	w.inspect(ctx, disk, hashing)
 	disk.entry = own
 	return placement{&c, disk}, nil
+}
+
+// checkPlace refuses a place that would not hold on every machine, or that
+// overlaps the folder that it is copied from.
+func (w *Workspace) checkPlace(u *subject) {
+	if other, ok := u.scope.lock.Lookalike(u.Key); ok && !u.Key.Kind.Defined() {
+		u.raise(verify.RuleOccupied, "differs only by case from %s, and on macOS and Windows those are one folder", other.Path)
+	}
+	if source, ok := w.sourceFolder(u); ok {
+		source, place := store.Real(source), store.Real(u.Path)
+		_, holds := store.Within(source, place)
+		if _, held := store.Within(place, source); holds || held {
+			u.raise(verify.RuleOccupied, "would be installed into its own source, %s", u.ev.Pin.Source)
+			u.next = []report.Step{{Why: "Lock what is in a host's folder already as it is", Command: "extlock lock" + flags(u.scope)}}
+		}
+	}
 }
 
 // occupant returns a fresh subject for whatever is under a key.

@@ -180,10 +180,14 @@ func (w *Workspace) judgeLock(s *scope) verify.Decision {
 }
 
 func (w *Workspace) requireLock() error {
-	if s := w.scope; s.lock == nil {
-		return usagef("there is no lock at %s\nMake one: extlock lock%s", s.lockPath(), flags(s))
+	s, hint := w.scope, ""
+	if s.lock != nil {
+		return nil
 	}
-	return nil
+	if _, err := os.Stat(w.user.lockPath()); err == nil {
+		hint = "\nFor your own lock, pass --global."
+	}
+	return usagef("there is no lock at %s\nMake one: extlock lock%s%s", s.lockPath(), flags(s), hint)
 }
 
 // set records an entry, and starts a lock where there is none.
@@ -235,12 +239,10 @@ func (s *scope) place(base, path string) (store.Place, error) {
 
 // putFile stages a settings file, through a link if it is one.
 func (w *Workspace) putFile(path string, data []byte, perm fs.FileMode, r store.Replace) error {
-	if _, err := os.Stat(path); err == nil {
-		path = store.Real(path)
-	}
-	place, err := w.scope.place(filepath.Dir(path), path)
+	target := store.Real(path)
+	place, err := w.scope.place(filepath.Dir(target), target)
 	if err != nil {
-		return err
+		return store.LinkRefusal(path, target)
 	}
 	return w.tx.PutFile(place, data, perm, r)
 }

@@ -121,6 +121,12 @@ func (l *locker) fromSource(ctx context.Context, u *subject) {
 		}
 	}
 	if u.files != nil && u.offered == nil {
+		for _, c := range u.table.Diff(u.entry.Files) {
+			// An installer that an entry was adopted from may have dropped the bit, and none adds one.
+			if f, _ := u.entry.Files.Lookup(c.Path); f.Mode == lockfile.Executable || u.decl != nil {
+				u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleLockForged, c.Path, "has another mode in "+u.ev.Pin.Source))
+			}
+		}
 		l.assess(ctx, u)
 		confirmChoice(u)
 	}

@@ -97,7 +97,7 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 	}
 	inventory := w.machine.Inventory(kinds...)
 	w.inUse = inventory.InUse
-	v := &survey{problems: inventory.Problems, notes: inventory.Notes, byReference: map[string][]*subject{}}
+	v := &survey{problems: slices.Clone(inventory.Problems), notes: inventory.Notes, byReference: map[string][]*subject{}}
 	for _, s := range scopes {
 		var err error
 		if v.decls, err = w.declarations(s); err != nil {
@@ -117,6 +117,9 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 				v.byReference[u.entry.Reference] = append(v.byReference[u.entry.Reference], u)
 			}
 			w.declare(u, candidates)
+			if u.entry != nil && !u.Key.Kind.Defined() { // its own row says what is wrong there
+				v.problems = slices.DeleteFunc(v.problems, func(p extlock.Problem) bool { return p.Path == u.Path })
+			}
 			v.subjects = append(v.subjects, u)
 		}
 	}
@@ -302,10 +305,14 @@ func ambiguous(word string, found []*subject) error {
 
 // selector is the shortest word that names u among all, for a suggested command.
 func selector(u *subject, shared map[string]bool) string {
-	if shared[u.Name] || strings.HasPrefix(u.Name, "-") {
-		return shellWord(u.Key.String())
+	name, key := u.Name, u.Key
+	if u.entry != nil {
+		name, key = u.entry.Name, u.entry.Key
 	}
-	return shellWord(u.Name)
+	if shared[name] || strings.HasPrefix(name, "-") || report.Visible(name) != name {
+		return shellWord(key.String())
+	}
+	return shellWord(name)
 }
 
 // sharedNames returns the names that [Workspace.choose] would find ambiguous.

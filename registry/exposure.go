@@ -1,0 +1,49 @@
+package registry
+
+import (
+	"context"
+	"strings"
+
+	"github.com/extlock/extlock"
+)
+
+// Exposure says how far a package's name may be known.
+type Exposure int
+
+// The exposures.
+const (
+	// Private is a package whose scope or reference has a registry of its own.
+	Private Exposure = iota
+	// Mirrored comes from a registry that stands in for the public one, and
+	// may hold private packages too.
+	Mirrored
+	// Public comes from its ecosystem's public registry.
+	Public
+)
+
+// Exposure goes by where the package would be fetched from. It makes no request.
+func (c *Client) Exposure(ctx context.Context, pin extlock.Pin) Exposure {
+	ref, err := Parse(pin.Source)
+	switch {
+	case err != nil || pin.URL != "":
+	case pin.Type == extlock.SourceNPM:
+		r, err := c.npmRegistry(ctx, ref)
+		scope, _, _ := strings.Cut(ref.name, "/")
+		switch {
+		case err != nil:
+		case r.public:
+			return Public
+		case r.values[scope+":registry"] == "":
+			return Mirrored
+		}
+	case pin.Type == extlock.SourcePyPI:
+		switch indexes, err := c.pythonIndexes(ctx); {
+		case err != nil:
+		case len(indexes) == 1 && strings.TrimSuffix(indexes[0], "/") == publicIndex:
+			return Public
+		default:
+			return Mirrored
+		}
+	}
+	return Private
+}
