@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/extlock/extlock/internal/testenv"
 	"github.com/extlock/extlock/internal/testserver"
 )
 
@@ -323,4 +324,96 @@ func listing(version string) testserver.Object {
 		"registryType": "npm", "identifier": "files-mcp", "version": version, "transport": testserver.Object{"type": "stdio"},
 		"environmentVariables": []testserver.Object{{"name": "FILES_TOKEN", "isRequired": true, "isSecret": true}},
 	}}}
+}
+
+// serverSources start a source of one server. They return its reference, and a
+// function that publishes a version and gives the text that names it in a host's settings.
+var serverSources = map[string]func(a *account) (string, func(version string) string){
+	"pypi": func(a *account) (string, func(string) string) {
+		testenv.Program(a.tb, "uv")
+		pypi := new(testserver.PyPI)
+		a.env = append(a.env, "UV_DEFAULT_INDEX="+a.serve("", pypi).URL+"/simple")
+		return "pypi:files-mcp", func(v string) string {
+			pypi.Publish(testserver.Wheel("files-mcp", v, "files-mcp"))
+			return "files-mcp(==|@)" + v
+		}
+	},
+	"registry": func(a *account) (string, func(string) string) {
+		testenv.Program(a.tb, "npm")
+		npm, listings := new(testserver.NPM), new(testserver.MCPRegistry)
+		a.serve("npm_config_registry", npm)
+		a.serve("EXTLOCK_SERVICES_MCP_REGISTRY", listings)
+		a.env = append(a.env, "FILES_TOKEN=never-expanded")
+		return "mcp:io.github.acme/files", func(v string) string {
+			npm.Publish(npmServer(v))
+			listings.Publish(listing(v), "active", time.Now())
+			return `(?s)files-mcp@` + v + `.*\$\{FILES_TOKEN\}`
+		}
+	},
+	"remote": func(a *account) (string, func(string) string) {
+		listings := new(testserver.MCPRegistry)
+		a.serve("EXTLOCK_SERVICES_MCP_REGISTRY", listings)
+		return "mcp:io.github.acme/files", func(v string) string {
+			url := "https://files.example.com/" + v
+			listings.Publish(testserver.Object{"name": "io.github.acme/files", "version": v,
+				"remotes": []testserver.Object{{"type": "streamable-http", "url": url}}}, "active", time.Now())
+			return url
+		}
+	},
+	"image": func(a *account) (string, func(string) string) {
+		target := testserver.DockerRegistry(a.tb) + "/acme/files:stable"
+		return "oci://" + target, func(v string) string {
+			dir := a.tb.TempDir()
+			testserver.Files{"config": `{"architecture": "amd64", "os": "linux"}`, "layer": string(testserver.Files{"version": v}.TarGz())}.Write(a.tb, dir)
+			testserver.Run(a.tb, a.env, dir, "oras", "push", "--plain-http", target,
+				"--config", "config:application/vnd.oci.image.config.v1+json", "layer:application/vnd.oci.image.layer.v1.tar+gzip")
+			return "@" + testserver.Run(a.tb, a.env, dir, "oras", "resolve", "--plain-http", target)
+		}
+	},
+}
+
+func TestEachSourceOfServersEndsInAPin(t *testing.T) {
+	for name, start := range serverSources {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newAccount(t)
+			ref, publish := start(a)
+			first := publish("1.0.0")
+			a.exits(0, "add", ref, "--host", "claude-code", "--yes")
+			a.mentions(a.read(".mcp.json"), first)
+			a.exits(0, "verify")
+
+			b := a.colleague("extlock.toml", "extlock.lock")
+			b.exits(0, "install")
+			b.same("a colleague's settings", b.read(".mcp.json"), a.read(".mcp.json"))
+
+			second := publish("1.1.0")
+			a.exits(0, "lock")
+			a.mentions(a.read(".mcp.json"), first)
+			a.exits(0, "update", "--yes")
+			a.mentions(a.read(".mcp.json"), second)
+			a.exits(0, "verify")
+		})
+	}
+}
+
+func TestAnAttestationOfOtherBytesBlocks(t *testing.T) {
+	t.Parallel()
+	a := newAccount(t)
+	vector := func(path ...string) string { return a.read(testenv.Shared(t, append([]string{"vectors"}, path...)...)) }
+	a.env = append(a.env, "EXTLOCK_TRUSTED_ROOT="+testenv.Shared(t, "vectors", "sigstore", "trusted_root.json"))
+
+	pypi, sdist := new(testserver.PyPI), testserver.Files{"PKG-INFO": "Name: pypi-attestations\nVersion: 0.0.19\n"}
+	pypi.Publish(testserver.PythonFile{Project: "pypi-attestations", Name: "pypi_attestations-0.0.19.tar.gz",
+		Data: sdist.Under("pypi_attestations-0.0.19").TarGz(), Provenance: []byte(vector("pypi", "pypi_attestations-0.0.19.tar.gz.provenance.json"))})
+	a.env = append(a.env, "EXTLOCK_SERVICES_PYPI="+a.serve("", pypi).URL+"/simple")
+	a.mentions(a.exits(1, "check", "pypi:pypi-attestations").said, "differs from what was signed")
+
+	site, api, archive := new(testserver.Static), new(testserver.Static), skillFiles("notes", "Take notes.").Zip()
+	site.Put("/acme/tools/releases/download/v1/notes.zip", archive)
+	api.Put("/repos/acme/tools/attestations/sha256:"+testserver.SHA256(archive),
+		[]byte(`{"attestations": [{"bundle": `+vector("github", "reusable-workflow.sigstore.json")+`}]}`))
+	a.serve("EXTLOCK_SERVICES_GITHUB_API", api)
+	a.env = append(a.env, testserver.Internet(t, map[string]http.Handler{"github.com": site})...)
+	a.mentions(a.exits(1, "check", "https://github.com/acme/tools/releases/download/v1/notes.zip").said, "differs from what was signed")
 }
