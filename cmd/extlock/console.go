@@ -50,11 +50,16 @@ func (c *console) Confirm(preview *report.Report, question string) error {
 	if !c.interactive() {
 		return usagef("nothing was changed: there is no terminal to ask on; pass --yes to agree")
 	}
-	if answer := strings.ToLower(c.ask(question + " [y/N] ")); answer != "y" && answer != "yes" {
+	if !c.agrees(question) {
 		return errDeclined
 	}
 	c.agreed = true
 	return nil
+}
+
+func (c *console) agrees(question string) bool {
+	answer := strings.ToLower(c.ask(question + " [y/N] "))
+	return answer == "y" || answer == "yes"
 }
 
 // ask returns a line from the terminal; an empty one after Ctrl-C or Ctrl-D.
@@ -105,7 +110,7 @@ func (c *console) Progress(label string, done, total int) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.ticking != nil && !c.quiet && isTerminal(c.stderr) && c.env.Get("TERM") != "dumb" {
-			fmt.Fprintf(c.stderr, "\r\x1b[K%c %s", `|/-\`[frame%4], c.label)
+			fmt.Fprintf(c.stderr, "\r\x1b[K%c %s", `|/-\`[frame%4], fmt.Sprintf("%.70s", report.Message(c.label)))
 			frame, c.shown = frame+1, true
 			c.ticking.Reset(interval)
 		}

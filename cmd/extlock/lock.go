@@ -47,7 +47,10 @@ func (a *app) offerWaivers(ctx context.Context, w *workspace.Workspace, r *repor
 	if err := report.Text(a.stderr, r, style); err != nil {
 		return nil, err
 	}
-	reason := a.ui.ask("To waive the findings above for 90 days, type a reason. To leave them out, press Enter: ")
+	reason := ""
+	if a.ui.agrees("Waive the findings above for 90 days?") {
+		reason = a.ui.ask("Why are they acceptable? ")
+	}
 	if reason == "" {
 		a.ui.agreed = true
 		return r, nil

@@ -17,6 +17,7 @@
 package deps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -39,8 +41,9 @@ type Options struct {
 	// which take their registry and credentials from it and from the user's
 	// own settings. No project's settings are read.
 	Env      []string
-	Registry string       // in place of the configured one, as a launcher's --registry or --index-url
-	Client   *http.Client // for wheels; nil for the default
+	Registry string        // in place of the configured one, as a launcher's --registry or --index-url
+	Client   *http.Client  // for wheels; nil for the default
+	Timeout  time.Duration // for a registry that sends nothing; zero for the tool's own
 	Offline  bool
 	Limits   extlock.Limits // for each package
 	// AllowScripts names the npm packages, as NAME or NAME@VERSION, whose
@@ -186,6 +189,9 @@ func (e *toolError) Unwrap() error { return e.err }
 
 func runTool(ctx context.Context, name string, argv, env []string, dir string) error {
 	var output proc.Tail
+	// As for extlock's own requests, no proxy stands before this machine.
+	direct := strings.TrimPrefix(cmp.Or(launch.Getenv(env, "no_proxy"), launch.Getenv(env, "NO_PROXY"))+",localhost,127.0.0.1,::1", ",")
+	env = append(slices.Clip(env), "NO_PROXY="+direct, "no_proxy="+direct)
 	cmd := proc.Command(argv, launch.WithPath(env, filepath.Dir(argv[0])), dir)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := proc.Run(ctx, cmd); err != nil {

@@ -52,13 +52,23 @@ func Ensure(ctx context.Context, o Options, packages []extlock.Package) (dir str
 		}
 	}
 	if err = verify(ctx, in, dir, o.Mutable); err != nil {
-		if r, ok := errors.AsType[*extlock.Refusal](err); ok {
-			r.Reason += fmt.Sprintf(". Move %s away to have it rebuilt from the lock", dir)
+		if _, ok := errors.AsType[*extlock.Refusal](err); ok {
+			err = &EditedError{Dir: dir, Err: err}
 		}
 		return "", err
 	}
 	return dir, nil
 }
+
+// An EditedError is the refusal of an installed tree. Once Dir is moved away,
+// [Ensure] builds it again.
+type EditedError struct {
+	Dir string
+	Err error
+}
+
+func (e *EditedError) Error() string { return e.Err.Error() }
+func (e *EditedError) Unwrap() error { return e.Err }
 
 // build makes the tree beside its place and renames it, so a tree is whole or
 // absent. The system releases the file lock of a process that is killed.

@@ -41,6 +41,11 @@ func (o Options) npm(ctx context.Context, env []string, dir, work string, args .
 	argv = append(argv, "--ignore-scripts=true", "--workspaces=false", "--global=false", "--audit=false", "--fund=false",
 		"--update-notifier=false", "--loglevel=error", "--color=false", "--logs-max=0", "--cache="+filepath.Join(work, "cache"),
 		"--allow-git=none", "--allow-remote=none", "--allow-file=none", "--allow-directory=none", "--git="+filepath.Join(work, "no-git"))
+	// By itself npm waits over a minute before it says that a registry is down.
+	argv = append(argv, "--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=2000")
+	if o.Timeout > 0 {
+		argv = append(argv, fmt.Sprint("--fetch-timeout=", 4*o.Timeout.Milliseconds())) // which covers a whole download
+	}
 	if o.Registry != "" {
 		argv = append(argv, "--registry="+o.Registry)
 	}

@@ -270,7 +270,7 @@ func (e timeoutError) Error() string { return string(e) }
 func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
 func (s *session) call(ctx context.Context, method string, p params, timeout time.Duration) (frame, message, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(fmt.Sprintf("the server did not answer %s within %v", method, timeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(fmt.Sprintf("the server did not answer %s within %v (to wait longer, set timeout or EXTLOCK_TIMEOUT)", method, timeout)))
 	defer cancel()
 	if s.revision == stateless {
 		p.Meta = map[string]json.RawMessage{metaRevision: []byte(`"` + stateless + `"`), metaCapabilities: s.capabilities, metaClientInfo: []byte(clientInfo)}

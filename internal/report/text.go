@@ -114,11 +114,14 @@ func (t *term) extension(f *family, whole bool) {
 	if whole {
 		t.facts(f)
 	}
-	if f.Diff != nil {
+	if f.Diff != nil { // what is being approved comes before a long list of files
 		t.diff(f.Diff)
+		t.findings(f.Extension, whole, "    ")
+		t.changes(f.Changes)
+	} else {
+		t.changes(f.Changes)
+		t.findings(f.Extension, whole, "    ")
 	}
-	t.changes(f.Changes)
-	t.findings(f.Extension, whole, "    ")
 	for _, p := range f.parts {
 		// A part repeats what its plugin's own scan found in it.
 		p.Findings = slices.DeleteFunc(p.Findings, func(j verify.Judgement) bool {
@@ -282,12 +285,16 @@ func (t *term) finding(j verify.Judgement, indent string) {
 	if place != "" {
 		place = t.short(place) + ": "
 	}
+	message, output, _ := strings.Cut(strings.TrimSpace(j.Message), "\n") // another program's, after the first line
 	waived := ""
 	if j.Waiver != "" {
 		waived = "(waived: " + j.Waiver + ")"
 	}
-	t.line(indent+"%s  %s%s %s %s", tint(j.Verdict, fmt.Sprintf("%-8s", j.Severity)), place, j.Message,
+	t.line(indent+"%s  %s%s %s %s", tint(j.Verdict, fmt.Sprintf("%-8s", j.Severity)), place, message,
 		painted{faint, "[" + j.Rule + "]"}, painted{faint, waived})
+	for line := range strings.Lines(output) {
+		t.line(indent+"          | %s", painted{faint, strings.TrimRight(line, "\r\n")})
+	}
 	if j.Excerpt != "" {
 		t.line(indent+"          %s", painted{faint, j.Excerpt})
 	}

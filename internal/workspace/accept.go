@@ -28,6 +28,14 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 	if err := w.inspectAll(ctx, subjects, recording); err != nil {
 		return nil, err
 	}
+	if edited := slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
+		return u.Key.Kind != extlock.MCP || u.entry != nil && !u.edited()
+	}); probe && len(edited) > 0 {
+		// A probe runs what has not been approved yet.
+		if err := w.opts.UI.Confirm(w.report(w.newReport("accept"), edited, v.subjects), "Start it as it is now, to read its tools?"); err != nil {
+			return nil, err
+		}
+	}
 	records := map[*subject]lockfile.Entry{}
 	for _, u := range subjects {
 		if e, changed := w.rerecord(ctx, u, probe); changed && w.allowed(u) {

@@ -1,9 +1,11 @@
 package workspace
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/verify"
@@ -24,6 +26,9 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 		(u.withheld() || slices.ContainsFunc(row.Findings, func(j verify.Judgement) bool { return j.Waivable })) {
 		add("No waiver, editable or mutable counts here, since "+why, "policy")
 	}
+	if slices.ContainsFunc(u.ev.Errors, func(err error) bool { _, ok := errors.AsType[*deps.EditedError](err); return ok }) {
+		add("Set its tree aside, and build it again", "install --restore "+name)
+	}
 	sourced := u.entry != nil && u.entry.Sourced()
 	for _, f := range row.Findings {
 		if f.Verdict == extlock.Pass {
@@ -31,7 +36,7 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 		}
 		switch f.Rule {
 		case server.RuleUnpinned, server.RuleFloatingTree:
-			if _, ok := u.server.Fetches(); ok && u.Key.Kind == extlock.MCP && u.entry != nil && row.Lock == extlock.Locked {
+			if _, ok := u.server.Fetches(); ok && !u.unpinnable && u.Key.Kind == extlock.MCP && u.entry != nil && row.Lock == extlock.Locked {
 				if u.code.IsZero() {
 					add("Lock what it runs", "lock")
 				}

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
@@ -52,6 +53,14 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 			return nil, err
 		}
 	}
+	// What both locks hold is listed once, as the lock that thinks worse of it has it.
+	worst := map[extlock.Key]*subject{}
+	for _, u := range v.subjects {
+		if other := worst[u.Key]; other == nil || w.decide(u).Verdict.Compare(w.decide(other).Verdict) >= 0 {
+			worst[u.Key] = u
+		}
+	}
+	v.subjects = slices.DeleteFunc(v.subjects, func(u *subject) bool { return worst[u.Key] != u })
 	for _, n := range v.notes {
 		w.note(r, w.user, n.Host, n.Finding)
 	}

@@ -63,6 +63,9 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 		failed.ev.Findings = []extlock.Finding{d.Findings[0].Finding}
 		return []*subject{failed}, nil
 	}
+	if req.typed {
+		defer w.busy("checking " + req.ref.String())()
+	}
 	artifact, err := w.clientOf(req).Resolve(ctx, req.ref)
 	if errors.Is(err, registry.ErrReference) || errors.Is(err, registry.ErrAmbiguous) {
 		return nil, &UsageError{err}

@@ -37,7 +37,7 @@ func pinsOf(code lockfile.Code) []extlock.Pin {
 func (w *Workspace) depsOptions(u *subject, l cmdline.Launch) deps.Options {
 	cfg := u.scope.cfg
 	opts := deps.Options{CacheDir: filepath.Join(w.dirs.Cache, "servers"), Env: w.opts.Env, Registry: l.Registry, Client: w.httpClient(),
-		Offline: w.offline(), Limits: cfg.Limits, AllowScripts: cfg.Run.AllowScripts}
+		Offline: w.offline(), Timeout: cfg.Timeout, Limits: cfg.Limits, AllowScripts: cfg.Run.AllowScripts}
 	for _, pattern := range u.patterns() {
 		opts.Mutable = append(opts.Mutable, strings.TrimSuffix(pattern, "/"))
 	}
@@ -103,6 +103,7 @@ func (w *Workspace) pinCode(ctx context.Context, u *subject) {
 		switch {
 		case refused && refusal.Rule == extlock.RuleUnpinnable:
 			u.raise(verify.RuleNote, "only its definition is locked: %v", err)
+			u.unpinnable = true
 		case refused:
 			u.fail(err)
 		case err != nil:

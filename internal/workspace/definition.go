@@ -1,12 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -182,7 +182,7 @@ func (u *subject) definitionChange() string {
 	var fields []string
 	for _, object := range []map[string]json.RawMessage{old, now} {
 		for name := range object {
-			if !reflect.DeepEqual(old[name], now[name]) {
+			if !slices.Equal(old[name], now[name]) {
 				fields = append(fields, name)
 			}
 		}
@@ -190,5 +190,9 @@ func (u *subject) definitionChange() string {
 	if slices.Sort(fields); len(fields) == 0 {
 		return "the value of a variable or header"
 	}
-	return "its " + strings.Join(slices.Compact(fields), ", ")
+	fields = slices.Compact(fields)
+	for i, name := range fields {
+		fields[i] = fmt.Sprintf("its %s was %.200s and is %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
+	}
+	return strings.Join(fields, "; ")
 }

@@ -63,7 +63,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	}
 	bytecode, inert := litter(func(c extlock.Change) bool { return c.Runs }), litter(func(c extlock.Change) bool { return !c.Runs })
 	switch {
-	case d >= scanning || u.ev.Editable || u.ev.Follows:
+	case d >= scanning || u.ev.Editable || u.ev.Follows || u.ev.Generated && u.entry == nil:
 		w.scan(ctx, u, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) }))
 		// The lock's signers stand for a locked copy, and drift says the rest.
 		if (u.entry == nil || d == recording) && !u.Key.Kind.Defined() {

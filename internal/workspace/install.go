@@ -2,9 +2,11 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/lockfile"
@@ -40,6 +42,10 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 			w.tidy(ctx, u)
 		}
 	}
+	r := w.newReport("install")
+	if err := each(ctx, w, "checking servers", 1, subjects, func(u *subject) { w.installTree(ctx, r, u, restore) }); err != nil {
+		return nil, err
+	}
 	var faults []error
 	err = each(ctx, w, "installing", connections, wanted, func(u *subject) {
 		if err := w.reinstall(ctx, u); err != nil {
@@ -51,7 +57,6 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	if err != nil || len(faults) > 0 {
 		return nil, append(faults, err)[0]
 	}
-	r := w.newReport("install")
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
@@ -78,14 +83,26 @@ func (u *subject) superseded() bool {
 	return len(u.ev.Errors) == 0 && u.ev.Fingerprint == u.scope.memory.Installed[u.entry.Key.String()]
 }
 
+// installTree builds a pinned server's tree, so that it starts with the network off.
+func (w *Workspace) installTree(ctx context.Context, r *report.Report, u *subject, restore bool) {
+	if !u.server.pinned || len(u.code.Packages) == 0 || !w.allowed(u) {
+		return
+	}
+	_, err := w.ensure(ctx, u)
+	if edited, ok := errors.AsType[*deps.EditedError](err); ok && restore {
+		var aside store.Aside
+		if aside, err = w.store.Quarantine(edited.Dir, "the edited tree of "+u.Name); err == nil {
+			r.SetAside, u.action = append(r.SetAside, report.Move{From: aside.From, To: aside.Path}), report.Restored
+			_, err = w.ensure(ctx, u)
+		}
+	}
+	u.fail(err)
+}
+
 // tidy gives a copy its execute bits back, and clears its cached bytecode.
 func (w *Workspace) tidy(ctx context.Context, u *subject) {
 	if u.ev.Absent && !u.entry.Sourced() {
 		u.raise(verify.RuleNote, "was adopted, so there is no source to install it from")
-	}
-	if u.server.pinned && len(u.code.Packages) > 0 && w.allowed(u) {
-		_, err := w.ensure(ctx, u) // so that it starts with the network off
-		u.fail(err)
 	}
 	if u.Key.Kind.Defined() || u.Key.Root == enabledRoot || u.ev.Editable || len(u.ev.Errors) > 0 {
 		return

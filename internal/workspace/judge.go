@@ -69,7 +69,12 @@ func (w *Workspace) rows(u *subject) []report.Extension {
 	row.NoWaivers = u.scope.cfg.Forbidden != "" || w.trustWouldHelp(u, row)
 	u.showServer(&row)
 	if u.changes != nil {
-		row.Changes = u.changes
+		row.Changes = slices.Clone(u.changes)
+	}
+	for i, c := range row.Changes {
+		if c.Path == lockfile.DefinitionPath {
+			row.Changes[i].Path, row.Changes[i].Detail = filepath.Base(cmp.Or(u.Path, u.Name)), "its definition"
+		}
 	}
 	if e := u.entry; e != nil {
 		if row.Origin = report.Adopted; !u.ev.Pin.IsZero() {

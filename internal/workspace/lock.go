@@ -141,6 +141,8 @@ func (l *locker) complete(ctx context.Context, u *subject) {
 	l.pinCode(ctx, u)
 	if l.opts.Probe && len(u.tools) == 0 {
 		l.probe(ctx, u)
+	} else if l.opts.Probe {
+		l.reprobe(ctx, u)
 	}
 }
 

@@ -34,7 +34,7 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	case req.kind == extlock.MCP && launchOf(a) == nil:
 		return nil, usagef("%s has no command that starts a server; a server comes from npm:, pypi:, oci://, mcp: or an .mcpb file", req.ref)
 	case req.kind == extlock.MCP || a.Server != nil && req.kind == "" && !isBundle:
-		return []choice{{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, name: a.Name}}, nil
+		return []choice{{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, name: serverName(a)}}, nil
 	case isBundle && (req.kind == "" || req.kind == root.Kind):
 		return []choice{named(root, a)}, nil
 	case req.kind == extlock.Plugin && len(bundles(files, req.kind, false)) == 0 || req.kind == "" && strings.HasPrefix(a.Pin.Via, "plugin:"):
@@ -64,6 +64,14 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	}
 	choices[0].skill = ""
 	return choices, nil
+}
+
+// serverName prefers a package's scope to a name that every server could have.
+func serverName(a *registry.Artifact) string {
+	if _, scoped, ok := strings.Cut(a.Pin.Source, ":@"); ok && slices.Contains([]string{"mcp", "server", "mcp-server", "cli"}, a.Name) {
+		return path.Dir(scoped)
+	}
+	return a.Name
 }
 
 func launchOf(a *registry.Artifact) *extlock.Definition { return cmp.Or(a.Server, a.Command) }

@@ -65,6 +65,7 @@ func (w *Workspace) reprobe(ctx context.Context, u *subject) {
 		u.gaps = append(u.gaps, errors.New("has no recorded tools to compare with; record them: extlock lock --probe"+flags(u.scope)))
 		return
 	}
+	defer func(learned bool) { u.tools, u.learned = u.entry.Tools, learned }(u.learned) // only accept changes them
 	w.probe(ctx, u)
 	for _, d := range mcp.Compare(u.entry.Tools, u.tools) {
 		u.ev.Changes = append(u.ev.Changes, extlock.Change{Path: strings.TrimSpace(string(d.Kind) + " " + d.Name), Type: d.Type})
@@ -91,7 +92,7 @@ func (w *Workspace) target(ctx context.Context, u *subject) (t mcp.Target, secre
 		missing = append(missing, lacks...)
 		return expanded
 	}
-	t = mcp.Target{Transport: def.Transport, URL: expand(def.URL), Headers: map[string]string{}, Client: w.httpClient(), Limits: u.scope.cfg.Limits}
+	t = mcp.Target{Transport: def.Transport, URL: expand(def.URL), Headers: map[string]string{}, Client: w.httpClient(), Limits: u.scope.cfg.Limits, Timeout: u.scope.cfg.Timeout}
 	for name, value := range def.Headers {
 		t.Headers[name] = expand(value)
 	}
@@ -113,6 +114,7 @@ func (w *Workspace) target(ctx context.Context, u *subject) (t mcp.Target, secre
 	s, err := w.command(ctx, u, argv, env, dir)
 	if err == nil {
 		t, err = s.Target()
+		t.Timeout = u.scope.cfg.Timeout
 	}
 	return t, secrets, err
 }

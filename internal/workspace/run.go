@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -51,7 +53,9 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 		u.raise(verify.RuleUntrusted, "is in the lock of a project that is not trusted")
 	}
 	if u.Definition != nil && !server.Gives(server.Argv(u.server.plain), argv) {
-		u.fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: "was started with another command than its entry has; if the entry is new, restart the host"})
+		u.fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: fmt.Sprintf(
+			"was started with another command than its entry has; if the entry is new, restart the host\nentry:   %s\nstarted: %s",
+			strings.Join(server.Argv(u.server.plain), " "), strings.Join(argv, " "))})
 		u.next = []report.Step{}
 	}
 	// These say to do what is being done.
@@ -88,10 +92,11 @@ func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env 
 	}
 	s.Env = launch.Environment(env, declared, nil)
 	locked, fetches := u.server.Fetches()
-	if !fetches {
-		return s, nil
+	started := extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]}
+	if err := w.sameScripts(u, started, cmp.Or(dir, w.opts.Cwd)); err != nil || !fetches {
+		return s, err
 	}
-	l := cmdline.Parse(extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]})
+	l := cmdline.Parse(started)
 	switch {
 	case u.code.IsZero():
 		return s, fmt.Errorf("%s is not locked yet; run: extlock lock%s", locked.Packages[0].Spec, flags(u.scope))
@@ -118,6 +123,21 @@ func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env 
 	}
 	s.Env = launch.WithPath(launch.Environment(env, declared, l.Env), deps.Path(tree, start)...)
 	return s, nil
+}
+
+// sameScripts refuses a start that would run other files than those that were
+// fingerprinted, as a relative path does from another folder.
+func (w *Workspace) sameScripts(u *subject, started extlock.Definition, dir string) error {
+	for i, script := range server.Describe(started, nil, server.Loose).Scripts {
+		if i >= len(u.server.Scripts) {
+			break
+		}
+		locked, runs := w.scriptPath(u, u.server.Scripts[i]), config.Abs(script, dir, w.opts.Home)
+		if _, err := os.Stat(locked); err == nil && !strings.Contains(script, "$") && store.Real(locked) != store.Real(runs) {
+			return &extlock.Refusal{Rule: verify.RuleDrift, Reason: fmt.Sprintf("would run %s, and it is %s that is locked; start it in that file's folder", runs, locked)}
+		}
+	}
+	return nil
 }
 
 // containerVariables are those that "-e NAME" hands to a container.

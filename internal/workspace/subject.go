@@ -36,10 +36,11 @@ type subject struct {
 	servers map[string]lockfile.Code // what a plugin's servers run
 	tools   []extlock.Tool
 	// offered is a server's launch as its source gave it, before any host's spelling.
-	offered  *extlock.Definition
-	replaces *subject // what is in its place now, once it is to be written
-	learned  bool     // code or tools were found that its entry lacks
-	gaps     []error  // why its code could not be pinned this time
+	offered    *extlock.Definition
+	replaces   *subject // what is in its place now, once it is to be written
+	unpinnable bool     // its code has no fixed content
+	learned    bool     // code or tools were found that its entry lacks
+	gaps       []error  // why its code could not be pinned this time
 	// remote is set for a plugin that the project enables, and that its host
 	// has not fetched on this machine.
 	remote bool

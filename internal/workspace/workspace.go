@@ -208,6 +208,12 @@ func each[T any](ctx context.Context, w *Workspace, label string, limit int, lis
 	return nil
 }
 
+// busy shows that one long piece of work is under way, until its result is called.
+func (w *Workspace) busy(label string) (done func()) {
+	w.opts.UI.Progress(label, 0, 1)
+	return func() { w.opts.UI.Progress(label, 1, 1) }
+}
+
 // shellWord quotes a word of a suggested command, which may be an extension's
 // own text.
 func shellWord(s string) string {
