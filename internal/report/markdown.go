@@ -13,6 +13,9 @@ import (
 // leave room for a line that a workflow adds.
 const maxComment = 65_000
 
+// maxLine keeps one long line from taking the room of those after it.
+const maxLine = 2000
+
 // A passage is a title and some fenced lines, of which the last may be cut.
 // An extension's text only ever stands in a fence or a code span, where
 // Markdown, HTML, mentions and addresses are all plain text.
@@ -110,6 +113,11 @@ const cutWords = 100
 // and returns what is left.
 func share(passages []*passage, room int) int {
 	for _, p := range passages {
+		for i, line := range p.lines {
+			if runes := []rune(line); len(runes) > maxLine {
+				p.lines[i] = fmt.Sprintf("%s… (%s did not fit)", string(runes[:maxLine]), plural(len(runes)-maxLine, "more character"))
+			}
+		}
 		p.room = len(p.fenced(p.lines))
 	}
 	slices.SortStableFunc(passages, func(a, b *passage) int { return a.room - b.room })

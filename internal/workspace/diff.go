@@ -177,7 +177,7 @@ func (w *Workspace) compareContents(ctx context.Context, c *comparison, commits 
 	} else if w.scanChange(ctx, c, held, old, next); old.err != nil {
 		c.unavailable(patch, "its old files could not be had, so a finding may not be new: "+old.err.Error())
 	}
-	if !patch {
+	if w.scanDefinition(c); !patch {
 		return
 	}
 	c.patches = held.patches(old.files, next.files)
@@ -252,9 +252,7 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 		if len(c.old.Signers) > 0 && c.diff.Signer != nil {
 			c.raise(verify.RuleSignerReplaced, "has another signer than before, or none")
 		}
-		if c.old.Reference != e.Reference && c.diff.Source == nil {
-			c.raise(verify.RuleNote, "now asks for %s, in place of %s", e.Reference, c.old.Reference)
-		}
+		c.remarkOnTheRest()
 	}
 	for i, change := range c.changes {
 		if change.Path == lockfile.DefinitionPath {
@@ -273,4 +271,17 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 		row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
 	}
 	return row
+}
+
+// remarkOnTheRest names the changes that a diff has no line for.
+func (c *comparison) remarkOnTheRest() {
+	fields := [][3]string{{"name", c.old.Name, c.next.Name}, {"coverage", string(c.old.Coverage), string(c.next.Coverage)}}
+	if c.diff.Source == nil && c.diff.Version == nil {
+		fields = append(fields, [3]string{"reference", c.old.Reference, c.next.Reference}, [3]string{"address", c.old.Pin.URL, c.next.Pin.URL})
+	}
+	for _, f := range fields {
+		if f[1] != f[2] {
+			c.raise(verify.RuleNote, "its %s was %q, and is now %q", f[0], f[1], f[2])
+		}
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -82,6 +83,27 @@ func (w *Workspace) launchOf(u *subject) (l cmdline.Launch) {
 		}
 	}
 	return l
+}
+
+// scanDefinition scans a definition that is new or changed. A lock shows too
+// little of one, so it has to be the one on disk.
+func (w *Workspace) scanDefinition(c *comparison) {
+	was, _ := c.old.Files.Lookup(lockfile.DefinitionPath)
+	is, _ := c.next.Files.Lookup(lockfile.DefinitionPath)
+	if !c.Key.Kind.Defined() || was == is {
+		return
+	}
+	if u, held := c.installed, (contents{}); u != nil && u.Definition != nil {
+		if definition, err := w.describe(u); err == nil {
+			held.add(definition)
+		}
+		if _, same := held[is.SHA256]; same {
+			found := scanner.ScanDefinition(u.server.plain, scanner.Options{Kind: c.Key.Kind, Name: c.Name, Limits: c.scope.cfg.Limits})
+			c.ev.Findings = append(c.ev.Findings, found.Findings...)
+			return
+		}
+	}
+	c.raise(verify.RuleNote, "its new definition is not the one on disk, so it was not scanned")
 }
 
 // releaseFiles lists the files of releases under the names that findings have.

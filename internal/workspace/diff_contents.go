@@ -60,10 +60,32 @@ func (held contents) tree(table lockfile.Table) *tree.Tree {
 	return tree.New(entries)
 }
 
+// patches compares two tables. A file that only moved is named, and not shown.
 func (held contents) patches(old, next lockfile.Table) []report.Patch {
+	changes := old.Diff(next)
+	moved, gone := map[string]string{}, map[lockfile.File]string{}
+	nameless := func(t lockfile.Table, name string) lockfile.File {
+		f, _ := t.Lookup(name)
+		f.Path = ""
+		return f
+	}
+	for _, change := range changes {
+		if change.Type == extlock.Removed {
+			gone[nameless(old, change.Path)] = change.Path
+		}
+	}
+	for _, change := range changes {
+		if from, ok := gone[nameless(next, change.Path)]; ok && change.Type == extlock.Added {
+			moved[change.Path], moved[from] = "moved from "+from, "moved to "+change.Path
+		}
+	}
 	var patches []report.Patch
-	for _, change := range old.Diff(next) {
-		if change.Type != extlock.Mode && change.Path != lockfile.DefinitionPath {
+	for _, change := range changes {
+		switch {
+		case change.Type == extlock.Mode || change.Path == lockfile.DefinitionPath:
+		case moved[change.Path] != "":
+			patches = append(patches, report.Patch{Path: change.Path, Omitted: moved[change.Path]})
+		default:
 			patches = append(patches, held.patch(change.Path, old, next))
 		}
 	}
