@@ -168,3 +168,22 @@ func TestSamplesGiveValidFormats(t *testing.T) {
 		}
 	}
 }
+
+func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
+	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "ci.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks := strings.Split(string(page), "```yaml\nname:")[1:]
+	if len(blocks) == 0 {
+		t.Fatal("the page has no workflow")
+	}
+	for _, block := range blocks {
+		workflow, _, _ := strings.Cut(block, "```")
+		lint := exec.Command(testenv.Program(t, "actionlint"), "-")
+		lint.Stdin = strings.NewReader("name:" + workflow)
+		if out, err := lint.CombinedOutput(); err != nil {
+			t.Errorf("%v\n%s", err, out)
+		}
+	}
+}
