@@ -18,7 +18,7 @@ type Targets struct {
 	// Skip are files and folders inside Trees whose changes do not matter.
 	Skip []string
 	// Anchors are folders that are taken to stay where they are. Nothing above
-	// them is watched, and no link to them or above them is followed.
+	// them is watched, and no link in a tree is followed to them or above them.
 	Anchors []string
 	// Limit is the most folders that one tree may have.
 	Limit int
@@ -114,9 +114,6 @@ func (p *plan) follow(path string) string {
 }
 
 func (p *plan) tree(dir string) {
-	if slices.ContainsFunc(p.anchors, func(anchor string) bool { return within(dir, anchor) }) {
-		return
-	}
 	in := p.folder(dir)
 	if in == nil || in.all {
 		return
@@ -133,7 +130,10 @@ func (p *plan) tree(dir string) {
 			p.tree(path)
 		default:
 			p.budget--
-			p.tree(p.follow(path))
+			target := p.follow(path)
+			if !slices.ContainsFunc(p.anchors, func(anchor string) bool { return within(target, anchor) }) {
+				p.tree(target)
+			}
 		}
 	}
 }

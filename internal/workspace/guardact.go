@@ -176,16 +176,15 @@ func (g *Guard) act(x *suspect, allowed []*subject) {
 	if _, err := os.Lstat(x.Path); errors.Is(err, fs.ErrNotExist) && !x.ev.Editable && !x.Key.Kind.Defined() {
 		return // it went with another suspect
 	}
-	last, known := g.approved[x.Key]
 	starved := func(err error) bool { return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) }
 	note, loads := "", false
 	switch {
 	case x.ev.Editable || x.ev.Absent || x.Lock == extlock.Generated:
 	case len(x.ev.Errors) == 0 && x.Lock == extlock.Locked:
 		// It is the approved bytes: policy has changed, or objects to litter.
-	case len(x.ev.Errors) == 0 && known && last.fingerprint == x.ev.Fingerprint && x.Lock != extlock.Unlocked:
+	case g.outdated(x.subject) && x.Lock != extlock.Unlocked:
 		note = "\nIt is the lock that has changed. Bring it up to date: extlock install" + flags(x.scope)
-	case len(x.ev.Errors) == 0 && known && last.fingerprint == x.ev.Fingerprint:
+	case g.outdated(x.subject):
 		note = "\nIt is unchanged since it was approved, so it stays until the next start."
 	case x.Key.Kind == "" || x.Key.Kind.Defined() || x.Key.Kind == extlock.Instructions || slices.ContainsFunc(x.ev.Errors, starved):
 		note, loads = "\nIt was left as it is, and the agent may load it.", true
@@ -241,7 +240,8 @@ func (g *Guard) remove(x *suspect, allowed []*subject) error {
 			}
 			continue
 		}
-		if len(x.ev.Errors) == 0 {
+		// A lock that had this fingerprint already objects to something else, such as a mode.
+		if len(x.ev.Errors) == 0 && (x.ev.Record == nil || x.ev.Record.Fingerprint != x.ev.Fingerprint) {
 			g.taken[x.Key] = append(g.taken[x.Key], removal{aside, x.ev.Fingerprint})
 		}
 		g.log("quarantined", x.subject, x.reason()+"; its ID is "+aside.ID)

@@ -16,11 +16,13 @@ import (
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/watch"
+	"github.com/extlock/extlock/verify"
 )
 
 // An approval is how a subject was when the gate last allowed it.
 type approval struct {
 	fingerprint string
+	record      *verify.Record
 	standing    string   // see [standingOf]; empty once it has to be inspected again
 	mutable     []string // relative to the subject
 }
@@ -35,7 +37,15 @@ func standingOf(u *subject) string {
 }
 
 func (g *Guard) approve(u *subject) {
-	g.approved[u.Key] = approval{u.ev.Fingerprint, standingOf(u), u.mutable}
+	g.approved[u.Key] = approval{u.ev.Fingerprint, u.ev.Record, standingOf(u), u.mutable}
+}
+
+// outdated reports whether a subject is just as it was when it was allowed,
+// and it is the lock that has changed, as with a git pull.
+func (g *Guard) outdated(u *subject) bool {
+	last, known := g.approved[u.Key]
+	sameRecord := last.record != nil && u.ev.Record != nil && last.record.Fingerprint == u.ev.Record.Fingerprint
+	return known && !sameRecord && len(u.ev.Errors) == 0 && last.fingerprint == u.ev.Fingerprint
 }
 
 // look returns every subject that the gate does not allow now, and those that
@@ -66,6 +76,8 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 		for _, key := range u.keys() {
 			if e, ok := g.baseline[key]; ok && u.entry == nil {
 				u.against(e)
+			} else if _, locked := u.scope.lock.Get(key); locked {
+				delete(g.baseline, key)
 			}
 		}
 		// A definition is cheap, and its scripts may be anywhere.
@@ -75,17 +87,18 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 			touched = append(touched, u)
 		}
 	}
-	// What is not seen now may change unseen, so it is read when it is back.
-	unchanged := map[extlock.Key]bool{}
+	// An approval lasts only while its subject stays, so what comes back is new.
+	staying := map[extlock.Key]approval{}
 	for _, u := range allowed {
-		unchanged[u.Key] = true
+		staying[u.Key] = g.approved[u.Key]
 	}
-	for key, a := range g.approved {
-		if !unchanged[key] {
+	for _, u := range touched {
+		if a, ok := g.approved[u.Key]; ok && !u.ev.Absent {
 			a.standing = ""
-			g.approved[key] = a
+			staying[u.Key] = a
 		}
 	}
+	g.approved = staying
 	_ = w.inspectAll(context.WithoutCancel(ctx), touched, hashing) // it fails only when cancelled
 	for _, u := range touched {
 		if w.allowed(u) {
