@@ -44,13 +44,12 @@ func (g *guarded) command(argv ...string) *exec.Cmd {
 	return cmd
 }
 
-func (g *guarded) run(args ...string) string {
+func (g *guarded) run(args ...string) {
 	g.Helper()
 	out, err := g.command(append([]string{"extlock"}, args...)...).CombinedOutput()
 	if err != nil {
 		g.Fatalf("extlock %v: %v\n%s", args, err, out)
 	}
-	return string(out)
 }
 
 func (g *guarded) said() string {

@@ -51,7 +51,7 @@ func newPlan(t Targets) *plan {
 		}
 	}
 	for _, path := range t.Skip {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		if dir := p.follow(filepath.Dir(path)); dir != "" {
 			p.skip[filepath.Join(dir, filepath.Base(path))] = true
 		}
 	}

@@ -109,6 +109,9 @@ func (g *Guard) round(ctx context.Context, batch watch.Batch) (wait time.Duratio
 		}
 	}
 	refused, allowed := g.look(ctx, batch)
+	if !batch.Empty() {
+		defer g.watch(slices.Concat(refused, allowed)) // last, since a move is more urgent
+	}
 
 	var suspects []*suspect
 	current, waiting := map[*suspect]bool{}, map[string]bool{}

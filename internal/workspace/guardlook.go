@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -28,16 +29,16 @@ type approval struct {
 }
 
 // standingOf is what the gate's answer depends on, besides files and rules.
-func standingOf(u *subject) string {
+func standingOf(u *subject, realPath string) string {
 	var inline []byte
 	if u.Definition != nil {
 		inline = u.Definition.Raw
 	}
-	return fmt.Sprint(store.Real(u.Path), u.entry != nil, u.ev.Generated, u.ev.Absent, u.Files, u.Findings, string(inline))
+	return fmt.Sprint(realPath, u.entry != nil, u.ev.Generated, u.ev.Absent, u.Files, u.Findings, string(inline))
 }
 
 func (g *Guard) approve(u *subject) {
-	g.approved[u.Key] = approval{u.ev.Fingerprint, u.ev.Record, standingOf(u), u.mutable}
+	g.approved[u.Key] = approval{u.ev.Fingerprint, u.ev.Record, standingOf(u, store.Real(u.Path)), u.mutable}
 }
 
 // outdated reports whether a subject is just as it was when it was allowed,
@@ -67,6 +68,7 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 
 	subjects, problems, err := g.survey()
 	if err != nil {
+		clear(g.approved) // or what this batch touched would be passed over
 		return append(refused, g.trouble(w.scope, "", w.scope.layer.Path, err)), nil
 	}
 	var touched []*subject
@@ -81,7 +83,7 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 			}
 		}
 		// A definition is cheap, and its scripts may be anywhere.
-		if !u.Key.Kind.Defined() && g.approved[u.Key].standing == standingOf(u) && !batch.Touches(store.Real(u.Path)) {
+		if path := store.Real(u.Path); !u.Key.Kind.Defined() && g.approved[u.Key].standing == standingOf(u, path) && !batch.Touches(path) {
 			allowed = append(allowed, u)
 		} else {
 			touched = append(touched, u)
@@ -107,9 +109,6 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 		} else {
 			refused = append(refused, u)
 		}
-	}
-	if !batch.Empty() {
-		g.watch(subjects)
 	}
 	return append(refused, problems...), allowed
 }
@@ -138,6 +137,10 @@ func (g *Guard) reread() (troubles []*subject) {
 	}
 	for _, s := range g.scopes {
 		lock, lockText := s.lock, s.lockText
+		// Parsing a large lock is most of a look. A signature is another file, so it is checked anyway.
+		if now, err := text.ReadRaw(s.lockPath(), s.cfg.Limits); err == nil && lock != nil && bytes.Equal(now, lockText) && len(s.cfg.Policy.LockSigners) == 0 {
+			continue
+		}
 		err := w.readLock(s, "guard")
 		switch {
 		case err != nil:
@@ -265,7 +268,7 @@ func (g *Guard) watch(subjects []*subject) {
 		for _, name := range u.Files {
 			t.Files = append(t.Files, filepath.Join(u.Path, filepath.FromSlash(name)))
 		}
-		if u.Key.Kind.Defined() || u.Files != nil {
+		if u.Key.Root == "" || u.Key.Kind.Defined() || u.Files != nil {
 			continue
 		}
 		t.Trees = append(t.Trees, u.Path)
