@@ -129,7 +129,7 @@ func TestMatchSource(t *testing.T) {
 	git := extlock.Pin{Source: "github.com/acme/tools", Path: "skills/pdf", Via: "plugin:pdf@market"}
 	for pattern, want := range map[string]bool{
 		"*": true, "github.com/acme/*": true, "GitHub.com/Acme": true, "https://github.com/acme/tools/": true, "github.com/*/tools/skills/p*": true,
-		"plugin:*@market": true, "github.com/acm": false, "github.com/acme/tools/skills/doc": false, "*.com/tools": false, "acme/tools": false, "": false,
+		"plugin:*@market": true, "github.com/acm": false, "github.com/acme/tools/skills/doc": false, "*.com/tools": false, "acme/tools": true, "github:acme/*": true, "git@github.com:acme/tools.git": true, "tools": false, "": false,
 	} {
 		if verify.MatchSource(pattern, git) != want {
 			t.Errorf("%q: want %t", pattern, want)

@@ -62,17 +62,34 @@ func MatchSource(pattern string, pin extlock.Pin) bool {
 	if at := strings.LastIndex(pin.Via, "@"); at > 0 {
 		names = append(names, pin.Via, pin.Via[:at])
 	}
-	want := segments(pattern)
+	want := segments(spelledAsSource(pattern))
 	return slices.ContainsFunc(names, func(name string) bool {
-		have := segments(name)
+		have := segments(strings.TrimSuffix(name, ".git"))
 		return len(want) <= len(have) && slices.EqualFunc(want, have[:len(want)], glob)
 	})
 }
 
+// spelledAsSource rewrites a pattern that is written as a reference, which
+// would otherwise match nothing, and so deny nothing.
+func spelledAsSource(pattern string) string {
+	pattern = strings.TrimPrefix(pattern, "git+")
+	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"}, {"ssh://git@", ""}, {"https://", ""}, {"http://", ""}} {
+		if rest, ok := strings.CutPrefix(pattern, form[0]); ok {
+			pattern = form[1] + rest
+		}
+	}
+	if rest, ok := strings.CutPrefix(pattern, "git@"); ok {
+		pattern = strings.Replace(rest, ":", "/", 1)
+	}
+	if owner, _, ok := strings.Cut(pattern, "/"); ok && owner != "" && owner != "localhost" && !strings.ContainsAny(owner, ".:*~") {
+		pattern = "github.com/" + pattern
+	}
+	return strings.Replace(strings.TrimSuffix(pattern, ".git"), ".git/", "/", 1)
+}
+
 // segments cleans s first, so that "acme/../evil" is not below "acme".
 func segments(s string) []string {
-	s = strings.TrimPrefix(strings.ToLower(s), "https://")
-	return strings.Split(path.Clean(s), "/")
+	return strings.Split(path.Clean(strings.ToLower(s)), "/")
 }
 
 // glob matches the whole of s against a pattern in which only "*" is special.

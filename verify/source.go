@@ -14,7 +14,7 @@ func DecideSource(source string, p Policy) Decision {
 	have := segments(source)
 	// An allowed pattern may go on into a folder or a version, not known yet.
 	widen := func(pattern string) string {
-		want := segments(pattern)
+		want := segments(spelledAsSource(pattern))
 		want = want[:min(len(want), len(have))]
 		last, name := want[len(want)-1], have[len(want)-1]
 		if strings.HasPrefix(last, name+"@") || strings.HasPrefix(last, name+"==") {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -155,6 +156,17 @@ func (f *file) validate() error {
 	}
 	if a := f.Advisories; a != nil && *a != AdvisoriesOff && *a != AdvisoriesWarn && *a != AdvisoriesRequire {
 		return keyError("advisories", "is %q; use off, warn or require", *a)
+	}
+	for _, digest := range f.Policy.DenyDigests {
+		commit := (len(digest) == 40 || len(digest) == 64) && strings.Trim(digest, "0123456789abcdef") == ""
+		if !commit && !slices.ContainsFunc([]string{"h1:", "sha256:", "sha512-", "sha1-"}, func(p string) bool { return strings.HasPrefix(digest, p) }) {
+			return keyError("deny_digests", "has %q, which is no h1: fingerprint, whole commit, sha256: digest or npm integrity", digest)
+		}
+	}
+	for _, pattern := range f.Policy.DenyCapabilities {
+		if !strings.ContainsAny(pattern, ":*") {
+			return keyError("deny_capabilities", `has %q, which matches nothing; write it as reports do, such as "net:*" or "exec:curl"`, pattern)
+		}
 	}
 	return errors.Join(
 		each("extension", f.Extension, Declaration.validate),

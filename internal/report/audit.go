@@ -35,7 +35,7 @@ func (t *term) audit(r *Report) {
 		t.line("")
 	}
 	t.rest(r)
-	if steps := adoptionSteps(r); len(steps) > 0 && !t.style.Quiet {
+	if steps := adoptionSteps(r); len(steps) > 0 && !t.style.Quiet && !r.Unsigned {
 		t.line("")
 		t.steps(steps)
 	}

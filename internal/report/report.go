@@ -25,6 +25,8 @@ type Report struct {
 	// Dir and Home shorten paths for people.
 	Dir  string `json:"-"`
 	Home string `json:"-"`
+	// Unsigned is set when a lock was refused, so that locking more would not help.
+	Unsigned bool `json:"-"`
 	// Now dates the waivers that are suggested.
 	Now time.Time `json:"-"`
 	// Secrets are values known to be credentials, whatever they look like.

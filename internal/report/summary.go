@@ -31,6 +31,8 @@ func summary(r *Report) string {
 	}
 	if parts == nil && r.Command == "diff" {
 		return "no changes"
+	} else if parts == nil && !r.Verdict.Allowed() {
+		return "refused"
 	} else if parts == nil {
 		return "no extensions"
 	}

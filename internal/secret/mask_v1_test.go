@@ -43,6 +43,7 @@ func TestMaskV1IgnoresRotation(t *testing.T) {
 		`{"args":["--header","Authorization: Bearer §"]}`, `{"args":["--header","X-Api-Key:§"]}`, `{"args":["--headers","Authorization","Bearer §"]}`,
 		`{"command":"env API_KEY=§ npx x --token '§'"}`, `{"args":["-c","TOKEN=§ node x.js"]}`, `{"command":"curl -H 'Authorization: Bearer §' example.com"}`,
 		`{"command":"x --header X-Api-Key:§"}`, `{"command":["x","--password","§"]}`, `{"args":["Server=db;Password=§;"]}`, `{"args":["--config","{\"apiKey\":\"§\"}"]}`,
+		`{"args":["--header=X-Api-Key:§"]}`, `{"args":["--oauth2Bearer","§"]}`, `{"args":["me:§@tcp(db:3306)/x"]}`,
 		`{"command":"curl -u me:§ example.com"}`, `{"args":["--user","me@example.com:§"]}`, `{"args":["--user=me:§"]}`,
 		`{"k":"-----BEGIN ` + `PRIVATE KEY-----\n§§\n-----END PRIVATE KEY-----"}`,
 	} {

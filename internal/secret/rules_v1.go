@@ -66,8 +66,13 @@ func (r rulesV1) credentials(s string, at placeV1) []spanV1 {
 		case r.loose && n >= 24 && i > 0 && s[i-1] == '/' && isURL && randomV1(s[i:i+n]) && !strings.Contains(s[i:i+n], ".") &&
 			strings.ContainsAny(s[i:i+n], upperV1) && strings.ContainsAny(s[i:i+n], lowerV1):
 			c, ok = spanV1{i, i + n}, true // some services put the key in the path
+		case strings.HasPrefix(s[i:], ":"):
+			c, ok = r.dsn(s, i+1)
 		case n > 0 && (byName || i > 0):
 			c, ok = r.named(s, i, i+n)
+		}
+		if !ok && r.loose && n > 0 && keyLikeV1(s, i, i+n) {
+			c, ok = spanV1{i, i + n}, true
 		}
 		if ok {
 			spans = append(spans, c)
@@ -93,6 +98,31 @@ func (r rulesV1) whole(s string, at placeV1) (spanV1, bool) {
 		level = weakV1 // --env NAME VALUE
 	}
 	return r.literal(s, 0, len(s), level)
+}
+
+// dsn finds the password at i in MySQL's USER:PASSWORD@tcp(HOST).
+func (r rulesV1) dsn(s string, i int) (spanV1, bool) {
+	end := i + runV1(s[i:min(len(s), i+256)], nameV1+"+=~!*%^")
+	return spanV1{i, end}, end > i && (strings.HasPrefix(s[end:], "@tcp(") || strings.HasPrefix(s[end:], "@unix("))
+}
+
+// keyLikeV1 reports whether the word s[start:end] looks like a key, wherever it
+// stands. It is the last resort of the form for people: no list of names is whole.
+func keyLikeV1(s string, start, end int) bool {
+	word := s[start:end]
+	if len(word) < 20 || !randomV1(word) || strings.Contains(word, ".") || word[0] == '-' || onlyV1(word, upperV1+digitsV1+"_") && strings.Contains(word, "_") {
+		return false
+	}
+	if onlyV1(word, digitsV1+"abcdef") { // a commit or a digest says so
+		return start == 0 || !strings.ContainsAny(s[start-1:start], "#@/") && !strings.HasSuffix(s[:start], "sha256:")
+	}
+	digits := len(word) - len(strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return -1
+		}
+		return r
+	}, word))
+	return digits >= 2 && (start == 0 || s[start-1] != '/')
 }
 
 func userFlagV1(arg string) bool { return arg == "-u" || arg == "--user" || arg == "--proxy-user" }
@@ -141,7 +171,7 @@ func (r rulesV1) named(s string, start, end int) (spanV1, bool) {
 		i++
 	case strings.HasPrefix(rest, ":") && (before == '"' || before == '\''):
 		i += 1 + runV1(rest[1:], " ")
-	case strings.HasPrefix(rest, ":") && (strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ")):
+	case strings.HasPrefix(rest, ":") && (strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ") || strings.HasSuffix(s[:start], "--header=")):
 		i++
 	case strings.HasPrefix(rest, " ") && s[start] == '-':
 		if i += runV1(rest, " "); strings.HasPrefix(strings.TrimLeft(s[i:], `"'`), "-") {
@@ -315,7 +345,8 @@ func rateV1(name string) levelV1 {
 	}
 	var spaced []byte
 	for i := range len(name) {
-		if i > 0 && strings.IndexByte(upperV1, name[i]) >= 0 && strings.IndexByte(lowerV1, name[i-1]) >= 0 {
+		if i > 0 && strings.IndexByte(upperV1, name[i]) >= 0 && (strings.IndexByte(lowerV1, name[i-1]) >= 0 || i+1 < len(name) &&
+			strings.IndexByte(digitsV1, name[i-1]) >= 0 && strings.IndexByte(lowerV1, name[i+1]) >= 0) {
 			spaced = append(spaced, '_')
 		}
 		spaced = append(spaced, name[i])

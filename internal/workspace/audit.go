@@ -28,6 +28,7 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 		// A lock that its signers did not sign counts for nothing, and the rest is still listed.
 		if refused, ok := errors.AsType[*RefusedError](err); ok {
 			r.Notes, r.Verdict = append(r.Notes, refused.Report.Notes...), r.Verdict.Worst(refused.Report.Verdict)
+			s.cfg.Policy.RequireLock, r.Unsigned = false, true // the note says it once
 		} else if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	case len(skills) > 0:
 	case req.kind == extlock.MCP && launchOf(a) == nil:
 		return nil, usagef("%s has no command that starts a server; a server comes from npm:, pypi:, oci://, mcp: or an .mcpb file", req.ref)
-	case req.kind == extlock.MCP || a.Server != nil && req.kind == "" && !isBundle:
+	case req.kind == extlock.MCP || a.Server != nil && req.kind == "" && req.ref.Type() != registry.Marketplace:
 		return []choice{{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, name: serverName(a)}}, nil
 	case isBundle && (req.kind == "" || req.kind == root.Kind):
 		return []choice{named(root, a)}, nil

@@ -79,7 +79,7 @@ func (w *Workspace) readLayers() (err error) {
 			level, env = config.User, w.opts.Env
 		}
 		if s.layer, err = config.Read(level, filepath.Join(s.dir, config.ManifestName), env, w.opts.Cwd); err != nil {
-			if s == w.user || !w.opts.Global {
+			if s == w.user || w.scope == w.project {
 				return err
 			}
 			s.layer = &config.Layer{Level: level} // the project that one happens to be in is not the subject
@@ -110,6 +110,9 @@ func (w *Workspace) open(ctx context.Context, command string) error {
 
 // begin is how a command that writes starts.
 func (w *Workspace) begin(ctx context.Context, command string) error {
+	if w.scope == w.user && !w.opts.Global && w.tx == nil {
+		w.opts.UI.Notice("this folder is no project, so your own scope is used, as with --global")
+	}
 	if err := w.acquire(ctx); err != nil {
 		return err
 	}

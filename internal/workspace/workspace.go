@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -97,8 +98,9 @@ func Open(opts Options) (*Workspace, error) {
 	w.network.gitform.Env = opts.Env
 	w.store = store.Store{Cache: w.dirs.Cache, State: w.dirs.State}
 	w.user = &scope{kind: extlock.User, dir: w.dirs.Config}
-	w.project = &scope{kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs.Config)}
-	if w.scope = w.project; opts.Global {
+	w.project = &scope{kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs)}
+	// What hosts load from the home folder is the user's, so that folder is no project.
+	if w.scope = w.project; opts.Global || w.project.dir == w.dirs.Config || w.project.dir == opts.Home && !holdsAny(opts.Home, config.ManifestName, config.LockName) {
 		w.scope = w.user
 	}
 	return w, nil
@@ -116,13 +118,16 @@ func (w *Workspace) hostVariable(name string) string {
 
 // projectRoot is the nearest folder with one of extlock's files, else the
 // repository's root, else cwd.
-func projectRoot(cwd, userConfig string) string {
-	for _, names := range [][]string{{config.ManifestName, config.LockName}, {".git"}} {
+func projectRoot(cwd string, user config.Dirs) string {
+	for _, marks := range []func(dir string) bool{
+		func(dir string) bool {
+			return dir != user.Config && holdsAny(dir, config.ManifestName, config.LockName)
+		},
+		func(dir string) bool { return dir != user.Home && holdsAny(dir, ".git") }, // a repository of dotfiles is no project
+	} {
 		for dir := cwd; ; dir = filepath.Dir(dir) {
-			for _, name := range names {
-				if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && dir != userConfig {
-					return dir
-				}
+			if marks(dir) {
+				return dir
 			}
 			if dir == filepath.Dir(dir) {
 				break
@@ -130,6 +135,13 @@ func projectRoot(cwd, userConfig string) string {
 		}
 	}
 	return cwd
+}
+
+func holdsAny(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil
+	})
 }
 
 // Close discards whatever was staged and not committed.
