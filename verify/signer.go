@@ -25,6 +25,10 @@ func (j *judge) signature() {
 	if !j.sound(sig) || j.Question == Content {
 		return
 	}
+	// A signature that could not be fetched is not a missing one, and the verdict is incomplete already.
+	if len(sig.Signers) == 0 && len(j.Errors) > 0 && j.Question != Installed {
+		return
+	}
 	if j.Record != nil && j.Question != Installed {
 		j.continuity(sig.Signers)
 	}

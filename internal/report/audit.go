@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/verify"
 )
 
 // audit writes the summary, then each host's extensions, worst first.
@@ -66,6 +67,19 @@ func (t *term) inventory(r *Report) {
 	}
 	t.line("%s %s", mark(r.Verdict), painted{bold, summary(r)})
 	t.line("  %s", strings.Join(found, ", "))
+	if n := count(r, verify.RuleNoOrigin); n > 0 {
+		t.line("  %s of no known origin", plural(n, "extension"))
+	}
+}
+
+// count returns how many extensions have a finding of a rule.
+func count(r *Report, rule string) (n int) {
+	for _, e := range r.Extensions {
+		if slices.ContainsFunc(e.Findings, func(j verify.Judgement) bool { return j.Rule == rule }) {
+			n++
+		}
+	}
+	return n
 }
 
 func (t *term) section(list []*family) {
@@ -79,7 +93,9 @@ func (t *term) section(list []*family) {
 		switch {
 		case f.State != "active":
 			name += " (" + f.State + ")"
-		case f.Claim != nil && f.Claim.Reference != "":
+		case !f.Pin.IsZero():
+			name += " (from " + f.Pin.Source + ")"
+		case f.Claim != nil && f.Claim.Reference != "" && f.Claim.Reference != "plugin:"+f.Name:
 			name += " (from " + t.short(f.Claim.Reference) + ", says " + f.Claim.Installer + ")"
 		}
 		passing = append(passing, name)
@@ -92,15 +108,19 @@ func (t *term) section(list []*family) {
 // adoptionSteps names the command that locks what is not locked yet.
 func adoptionSteps(r *Report) []Step {
 	var steps []Step
-	for _, s := range [][2]string{{string(extlock.Project), "extlock lock"}, {string(extlock.User), "extlock lock --global"}} {
-		n := 0
+	for _, s := range [][2]string{{string(extlock.Project), ""}, {string(extlock.User), " --global"}} {
+		n, floats := 0, false
 		for _, e := range r.Extensions {
 			if string(e.Scope) == s[0] && e.Lock == extlock.Unlocked && e.Parent == "" && e.Kind != extlock.Instructions {
 				n++
+				floats = floats || e.Kind == extlock.MCP && slices.ContainsFunc(e.Runs, func(ref string) bool { return !strings.Contains(ref, "://") || strings.HasPrefix(ref, "oci:") })
 			}
 		}
 		if n > 0 {
-			steps = append(steps, Step{Why: "Lock " + plural(n, s[0]+" extension") + " against change", Command: s[1]})
+			steps = append(steps, Step{Why: "Lock " + plural(n, s[0]+" extension") + " against change", Command: "extlock lock" + s[1]})
+		}
+		if floats {
+			steps = append(steps, Step{Why: "Then hold its servers to that", Command: "extlock pin" + s[1]})
 		}
 	}
 	return steps

@@ -14,6 +14,8 @@ type Memory struct {
 	// Installed maps a key to the fingerprint that extlock put there. It tells
 	// the copy from before a "git pull" from one that a person edited.
 	Installed map[string]string `json:"installed,omitempty"`
+	// Refuted maps a key to the fingerprint whose claimed origin had other bytes.
+	Refuted map[string]string `json:"refuted,omitempty"`
 	// Launchers are the paths of extlock that pin wrote into hosts' settings.
 	Launchers []string `json:"launchers,omitempty"`
 	// EmptyArgs lists the keys of servers that had an empty list of arguments

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -24,13 +25,14 @@ func (w *Workspace) claimed(u *subject) string {
 }
 
 // checkClaims asks the source that another installer named, for each subject
-// that is about to be adopted.
+// that is known only by its bytes.
 func (l *locker) checkClaims(ctx context.Context, subjects []*subject) error {
 	if l.opts.Check {
 		return nil
 	}
 	claimants := slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
-		return u.entry != nil || u.ev.Editable || u.ev.Generated || u.table == nil || u.Key.Kind.Defined() || l.claimed(u) == ""
+		settled := u.entry != nil && (u.entry.Reference != "" || u.edited() || l.offline() || u.scope.memory.Refuted[u.Key.String()] == u.ev.Fingerprint)
+		return settled || u.ev.Editable || u.ev.Generated || u.table == nil || u.Key.Kind.Defined() || u.Key.Root == enabledRoot || l.claimed(u) == ""
 	})
 	return each(ctx, l.Workspace, "checking origins", connections, claimants, func(u *subject) { l.checkClaim(ctx, u) })
 }
@@ -49,19 +51,22 @@ func (w *Workspace) checkClaim(ctx context.Context, u *subject) {
 	switch {
 	case err != nil:
 		unproven("that could not be checked: " + strings.SplitN(err.Error(), "\n", 2)[0])
+		w.refute(u, err)
 	case c.table == nil:
+		w.refute(u, errors.Join(c.ev.Errors...))
 		unproven("that could not be checked: " + w.decide(c).Findings[0].Message)
 	default:
 		differs, allowed := explainInstaller(u.Claim.Installer, c, u)
 		if len(differs) > 0 {
 			unproven("the source differs in " + strings.Join(differs[:min(len(differs), 5)], ", "))
+			w.refute(u, nil)
 			return
 		}
 		if len(allowed) > 0 {
 			u.raise(verify.RuleNote, "matches %s, allowing for what %s changes: %s", reference, u.Claim.Installer, strings.Join(allowed, "; "))
 		}
 		u.ev.Pin, u.reference, u.skill, u.ev.Published = c.ev.Pin, reference, c.skill, c.ev.Published
-		u.ev.Errors = append(u.ev.Errors, c.ev.Errors...)
+		u.ev.Errors, u.learned = append(u.ev.Errors, c.ev.Errors...), true
 		for _, f := range c.ev.Findings {
 			if !slices.Contains(u.ev.Findings, f) && f.Path == "" {
 				u.ev.Findings = append(u.ev.Findings, f)
@@ -71,6 +76,19 @@ func (w *Workspace) checkClaim(ctx context.Context, u *subject) {
 			u.ev.Signature = c.ev.Signature
 			w.keep(c)
 		}
+	}
+}
+
+// refute remembers a claim that its source did not bear out, so that the next
+// lock does not ask again. An outage settles nothing.
+func (w *Workspace) refute(u *subject, why error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if memory := &u.scope.memory; !errors.Is(why, registry.ErrUnreachable) {
+		if memory.Refuted == nil {
+			memory.Refuted = map[string]string{}
+		}
+		memory.Refuted[u.Key.String()] = u.ev.Fingerprint
 	}
 }
 

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -52,6 +53,11 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	}
 	r := w.newReport("lock")
 	r.AddProblems(v.problems...)
+	for _, d := range v.decls {
+		if d.Source == "" && !slices.ContainsFunc(v.subjects, func(u *subject) bool { return w.describes(d, u) }) {
+			w.note(r, w.scope, w.scope.layer.Path, verify.Finding(verify.RuleLockStale, "", "has a table for "+cmp.Or(d.Path, d.Name)+", and no host loads an extension of that path or name"))
+		}
+	}
 	switch s := w.scope; {
 	case opts.Check && s.lock == nil:
 		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockOutdated, "", "does not exist"),
@@ -150,6 +156,9 @@ func (l *locker) complete(ctx context.Context, u *subject) {
 func (w *Workspace) filled(u *subject) lockfile.Entry {
 	e, found := *u.entry, w.record(u, u.entry.Key)
 	e.Code, e.Coverage, e.Servers, e.Tools = found.Code, found.Coverage, found.Servers, found.Tools
+	if !e.Sourced() && found.Sourced() {
+		e.Pin, e.Reference, e.Skill = found.Pin, found.Reference, found.Skill
+	}
 	if len(e.Signers) == 0 {
 		e.Signers = found.Signers
 	}
