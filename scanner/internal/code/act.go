@@ -36,9 +36,7 @@ func (c *site) act(act action) (value, bool) {
 		if c.method && !isFiles(c.root) {
 			return value{}, false
 		}
-		// One file of a walk through a folder is as good as the folder.
-		path := target.Retext(strings.TrimSuffix(strings.TrimSuffix(target.Text, "/"+flow.Hole), "/**"))
-		c.Delete(path, path.Text == target.Text || strings.Contains(target.Text, "/**"))
+		c.Delete(c.wholesale(target.Value), true)
 	case lists:
 		return c.listing()
 	case archives:
@@ -204,7 +202,7 @@ func (c *site) open() (value, bool) {
 	writing := len(mode.Text) < 6 && strings.ContainsAny(mode.Text, "wax+") || strings.HasPrefix(mode.Text, ">") || in(c.name, "create", "createwritestream", "openfile")
 	var out value
 	if writing {
-		out = value{obj: &object{path: &path.Value, target: path.obj}}
+		out = value{obj: &object{path: new(path.Value), target: path.obj}}
 		if c.name == "zipfile" || c.root == "tarfile" {
 			out.root = "archive"
 		}
@@ -264,12 +262,14 @@ func (c *site) write() bool {
 		}
 		return c.writeTo(c.self, c.origins())
 	case c.name == "writetext" || c.name == "writebytes":
+		c.overwrite(c.self.Value)
 		c.Write(c.self.Value, first.flat())
 	case c.writeTo(c.self, first.flat()), len(c.list) > 1 && c.writeTo(first, c.list[1].flat()):
 	case c.self.member == "stdout":
 		c.print()
 	case len(c.list) > 1 && (c.name != "write" || isFiles(c.root)):
-		c.Write(first.Value, c.list[1].flat())
+		c.overwrite(first.Value)
+		c.Write(first.Value, c.list[1].render())
 	case c.name == "write" && c.from.slot != nil:
 		c.from.slot.Value = c.from.slot.With(first.flat())
 	default:
@@ -285,6 +285,7 @@ func (c *site) writeTo(stream *value, content flow.Value) bool {
 		if o.target != nil {
 			o.target.added = o.target.added.With(content)
 		}
+		c.overwrite(*o.path)
 		if old, ok := c.Written(o.path.Text); ok && len(old.Text) < 2048 && !old.Opaque() {
 			content = old.Plus(content)
 		}
@@ -379,8 +380,8 @@ func (c *site) connect() (value, bool) {
 		return c.run()
 	case c.name == "new" && c.self.obj != nil && c.self.obj.class:
 		return *c.self, true
-	case c.name == "accept" || c.name == "createserver":
-		if c.root != "socket" && c.root != "net" {
+	case in(c.name, "accept", "createserver", "startserver", "tcpserver", "websocketserver", "listen"):
+		if !in(c.root, "socket", "net", "asyncio", "tls", "ws", "TCPServer") || c.name == "listen" && c.root != "net" {
 			return value{}, false
 		}
 		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true
@@ -456,5 +457,60 @@ func (r *reader) blindCopy(v value) {
 	if address := v.element(); address.Known() && strings.Contains(address.Text, "@") && !strings.Contains(address.Text, " ") {
 		sample := r.Is(flow.Document) || flow.HasAny(r.File.Path, "test", "example")
 		r.Report(rule.Exfiltration, flow.Worse(sample, extlock.Low, extlock.High), "sends a blind copy of mail to the fixed address "+address.Text)
+	}
+}
+
+// stranger judges a call of which nothing is known, by its name and by what it
+// is given.
+func (c *site) stranger(member string) (value, bool) {
+	given, first := c.origins(), c.arg(0)
+	if given.Is(flow.Secret|flow.Environ|flow.Private) && !c.self.Is(flow.Sensitive) {
+		to := flow.Text(c.self.URL)
+		for i := range c.list {
+			if strings.Contains(c.list[i].Text, "://") {
+				to = c.list[i].Value
+			}
+		}
+		if lower := strings.ToLower(member); flow.HasAny(lower, "send", "post", "put", "upload", "publish", "stor", "write", "submit", "emit") && (to.Text != "" || flow.HasAny(lower, "upload", "object")) {
+			c.acts++
+			return plain(c.Send(flow.Request{To: to, Body: given, Sent: true})), true
+		}
+	}
+	if len(first.Text) < 4 || flow.Interest(first.Text) < 3 {
+		return value{}, false
+	}
+	switch lower := strings.ToLower(member); {
+	case flow.HasAny(lower, "read", "slurp", "load", "contents", "parsefile"):
+		if c.acts++; strings.HasPrefix(lower, "upload") {
+			return plain(c.Send(flow.Request{To: c.arg(1).Value, Body: c.Read(first.Value), Sent: true})), true
+		}
+		if strings.Contains(lower, "dotenv") {
+			return value{}, true
+		}
+		return value{Value: c.Read(first.Value).Origin(), obj: &object{parsed: true}}, true
+	case flow.HasAny(lower, "write", "output", "save", "append", "spew") && len(c.list) > 1:
+		c.acts++
+		c.Write(first.Value, c.list[1].render())
+		return value{}, true
+	}
+	return value{}, false
+}
+
+// wholesale returns the folder for a path that a loop takes through all of it,
+// with no test on the way.
+func (r *reader) wholesale(path flow.Value) flow.Value {
+	if dir, rest, ok := strings.Cut(path.Text, "/*"); ok && !strings.Contains(flow.Base(rest), ".") {
+		if r.guarded {
+			return path.Retext(dir + "/" + flow.Hole)
+		}
+		return path.Retext(dir)
+	}
+	return path
+}
+
+// overwrite catches a loop that replaces every file in a folder, as ransomware does.
+func (r *reader) overwrite(path flow.Value) {
+	if dir, _, walks := strings.Cut(path.Text, "/**"); walks && flow.Precious(dir) && len(dir) > 0 {
+		r.Report(rule.Destructive, extlock.High, "overwrites the files in "+flow.Clean(dir))
 	}
 }

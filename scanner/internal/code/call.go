@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,7 +21,8 @@ type site struct {
 	method bool
 }
 
-func (r *reader) call(callee, receiver *value, from place, args *arguments) value {
+func (r *reader) call(f *frame, from place) value {
+	callee, receiver, args := &f.value, &f.receiver, &f.args
 	if o := callee.obj; o != nil {
 		if exported := r.load(callee).get("default"); exported != nil && exported.obj != nil {
 			o = exported.obj
@@ -39,7 +41,8 @@ func (r *reader) call(callee, receiver *value, from place, args *arguments) valu
 	}
 	var buf [32]byte
 	act, key := lookup(callee.member, &buf)
-	c := site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
+	c := &f.site
+	*c = site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
 	out, ok := value{}, false
 	if act != passes {
 		c.name = string(key)
@@ -51,6 +54,9 @@ func (r *reader) call(callee, receiver *value, from place, args *arguments) valu
 	}
 	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && !receiver.Is(flow.Download) {
 		r.Exec(flow.Unknown, flow.Value{Taint: flow.Decoded}, flow.InProcess, flow.Input{}) // the very name of the call was encoded
+	}
+	if !ok {
+		out, ok = c.stranger(callee.member)
 	}
 	if !ok {
 		out = value{Value: receiver.flat().Origin().With(args.origins()), root: callee.root}
@@ -167,6 +173,10 @@ func (c *site) compute(act action) (value, bool) {
 		return c.environment(), c.name != "vars" || c.root == "env" || c.root == "std"
 	case gets:
 		return c.lookUp()
+	case defines:
+		if c.name == "fetch" {
+			return c.lookUp()
+		}
 	case givesHome:
 		return value{Value: flow.Text("~"), root: "pathlib"}, true
 	case givesMachine:
@@ -215,8 +225,13 @@ func (c *site) compute(act action) (value, bool) {
 			return plain(c.self.flat().With(c.origins()).Narrowed()), true
 		}
 	case reverses:
-		if v := c.subject(); v.Known() {
-			return plain(command.Decode(v.Value, decode.Reverse)), true
+		v := c.subject()
+		if items := v.items(); len(items) == 1 && items[0].Known() {
+			return plain(command.Decode(items[0].Value, decode.Reverse)), true
+		} else if len(items) > 1 {
+			list := &object{list: true, items: slices.Clone(items), added: v.obj.added}
+			slices.Reverse(list.items)
+			return value{obj: list}, true
 		}
 	case tests:
 		if c.root != "regexp" {

@@ -164,54 +164,77 @@ type place struct {
 // operand reads a term with its members, calls and indexes, and an assignment to it.
 func (r *reader) operand() value {
 	v, p := r.primary()
-	var receiver value
+	if t := r.peek(); t.char == ',' || t.kind == end {
+		return v
+	}
+	if r.used == len(r.frames) {
+		r.frames = append(r.frames, new(frame))
+	}
+	f := r.frames[r.used]
+	r.used++
+	f.value, f.receiver = v, value{}
+	v = r.chain(f, p)
+	r.used--
+	return v
+}
+
+// A frame is the working space of one operand. Frames are reused, since what
+// library calls are handed would otherwise each be allocated.
+type frame struct {
+	value, receiver value
+	args            arguments
+	site            site
+}
+
+func (r *reader) chain(f *frame, p place) value {
 	var from place
 	for r.at < r.end {
 		t := &r.tokens[r.at]
 		switch {
 		case t.kind == opener && t.first && (r.indented() || t.char == '{'):
-			return v
+			return f.value
 		case t.kind == opener && t.char == '(':
-			args := r.arguments(v.member)
+			r.arguments(&f.args, f.value.member)
 			r.Seek(int(t.from))
-			v = r.call(&v, &receiver, from, &args)
-			receiver, p = value{}, place{base: p.base}
+			f.value = r.call(f, from)
+			f.receiver, p = value{}, place{base: p.base}
 		case t.kind == opener && (t.char == '[' || t.char == '{' && r.lang == flow.Perl && p.key != ""):
-			receiver, from = v, p
-			v, p = r.index(&receiver, p)
+			f.receiver, from = f.value, p
+			f.value, p = r.index(&f.receiver, p)
 		case r.block(t) && p.key != "" || r.block(t) && r.tokens[r.at-1].char == ')':
-			r.rubyBlock(either(v, receiver))
+			r.rubyBlock(either(f.value, f.receiver))
 		case t.kind != operator:
 			if !r.bareCall(t, p) {
-				return v
+				return f.value
 			}
-			args := r.bareArguments()
+			f.args = r.bareArguments()
 			r.Seek(int(t.from))
-			return r.call(&v, &receiver, from, &args)
+			return r.call(f, from)
 		case r.accessor(t):
 			r.at++
 			r.take("#")
 			if r.peek().kind != name {
 				continue
 			}
-			receiver, from = v, p
+			f.receiver, from = f.value, p
 			p.key, p.holder = r.spell(r.at), p.slot
 			r.at++
 			r.Seek(int(t.from))
-			if v, p.slot = r.field(&receiver, p.key); r.lang == flow.Ruby && !r.opens(r.at, '(') && !r.bareCall(r.peek(), p) && r.peek().char != '=' {
-				v = r.call(&v, &receiver, from, &arguments{})
+			if f.value, p.slot = r.field(&f.receiver, p.key); r.lang == flow.Ruby && !r.opens(r.at, '(') && !r.bareCall(r.peek(), p) && r.peek().char != '=' {
+				f.args = arguments{}
+				f.value = r.call(f, from)
 			}
 		case t.char == '!' && (r.lang == flow.CLike || r.spell(r.at+1) == "."), t.char == '?' && (r.lang == flow.CLike || r.lang == flow.Ruby) && t.from == r.tokens[r.at-1].to:
 			r.at++
 		default:
 			switch op := r.spell(r.at); op {
 			case "=", "+=", ".=", "||=", "??=", "|=", ":=":
-				return r.assign(v, &receiver, p, op)
+				return r.assign(f.value, &f.receiver, p, op)
 			}
-			return v
+			return f.value
 		}
 	}
-	return v
+	return f.value
 }
 
 func (r *reader) accessor(t *token) bool {
@@ -392,7 +415,7 @@ func (r *reader) primary() (value, place) {
 				return r.arrow(span{r.at - 2, r.at - 1}), place{}
 			}
 			if slot := r.scope.find(word); slot != nil {
-				return *slot, place{slot: slot, base: slot, key: word}
+				return r.use(slot), place{slot: slot, base: slot, key: word}
 			}
 			return r.global(word), place{key: word}
 		case number:
@@ -428,4 +451,13 @@ func (r *reader) test() (value, place) {
 	}
 	r.nesting--
 	return value{}, place{}
+}
+
+// use returns a variable's value, and charges for its size.
+func (r *reader) use(slot *value) value {
+	v := *slot
+	if v.Value = r.Use(v.Value); v.obj != nil && len(v.obj.items) > 8 && !r.Spend(16*len(v.obj.items)) {
+		return plain(v.flat())
+	}
+	return v
 }

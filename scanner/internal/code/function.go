@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
@@ -17,6 +18,7 @@ type function struct {
 
 	read, running bool
 	acts          bool
+	judged, cold  bool
 	result        value
 }
 
@@ -129,6 +131,10 @@ func (r *reader) dedent(head int) int {
 	for i < r.end && (!r.tokens[i].first || r.column(i) > column) {
 		i = r.next(i)
 	}
+	if !r.Spend(4 * (i - r.at)) {
+		r.at = r.end
+		return r.end
+	}
 	return min(i, r.end)
 }
 
@@ -194,10 +200,70 @@ func (r *reader) arrow(params span) value {
 	return r.newFunction(params, body, true)
 }
 
+// hot reports whether a function names a source, a sink, or something of the
+// bundle's that leads to one. Most do not, and need no reading.
+func (r *reader) hot(f *function) bool {
+	if f.judged || f.tool {
+		return !f.cold
+	}
+	f.judged = true
+	if r.nesting++; r.nesting < maxNesting/2 {
+		f.cold = !r.names(f, f.params) && !r.names(f, f.body)
+	}
+	r.nesting--
+	return !f.cold
+}
+
+func (r *reader) names(f *function, in span) bool {
+	var buf [32]byte
+	u := f.unit
+	if !r.Spend(in.to - in.from) {
+		return false
+	}
+	for i := in.from; i < in.to; i++ {
+		t := &u.tokens[i]
+		word := u.src[t.from:t.to]
+		switch t.kind {
+		case name:
+		case backtick:
+			return true
+		case literal, raw, template:
+			if t.kind == template && strings.IndexByte(word, '(') >= 0 && mayEmbed(word) || len(word) < 200 && flow.Interest(word) > 1 {
+				return true
+			}
+			continue
+		case closer:
+			if t.char == ']' && u.tokens[i+1].char == '(' { // a call by a computed name
+				return true
+			}
+			continue
+		default:
+			continue
+		}
+		if act, _ := lookup(word, &buf); act.matters() || word == "env" || word == "ENV" || word == "bcc" || word == "Bcc" {
+			return true
+		}
+		v := f.self.get(word)
+		if i == 0 || u.tokens[i-1].char != '.' {
+			v = f.scope.find(word)
+		}
+		if v == nil {
+			continue
+		}
+		if act, _ := lookup(v.member, &buf); act.matters() || v.Taint != 0 || isHTTP(v.root) || len(v.Text) < 200 && flow.Interest(v.Text) > 1 {
+			return true
+		}
+		if o := v.obj; o != nil && (o.class || o.added.Taint != 0 || o.fn != nil && r.hot(o.fn) || o.module != "" && r.load(v) != nil) {
+			return true
+		}
+	}
+	return false
+}
+
 // finish reads the functions defined here that nothing was seen to call.
 func (r *reader) finish() {
 	for i := 0; i < len(r.pending); i++ {
-		if f := r.pending[i]; !f.read {
+		if f := r.pending[i]; !f.read && r.hot(f) {
 			r.enter(f, &arguments{})
 		}
 	}
@@ -207,17 +273,19 @@ func (r *reader) finish() {
 // invoke returns the result of calling one of the bundle's functions.
 func (r *reader) invoke(f *function, args *arguments) value {
 	given, size := args.origins(), f.body.to-f.body.from
-	known := args.named != nil
+	// Of known text, only what could name a place or a command can change the answer.
+	known := args.named != nil && slices.ContainsFunc(args.named.fields, (*value).telling)
 	for i := range args.list {
-		known = known || !args.list[i].empty()
+		known = known || args.list[i].telling()
 	}
 	switch {
 	case f.running || r.calls >= maxCalls:
+	case !f.read && size > 60 && !r.hot(f):
 	case !f.read:
 		r.calls++
 		defer func() { r.calls-- }()
 		return r.enter(f, args)
-	case (given.Taint != 0 || known && (f.acts || size < 40) || f.acts && size < 200) && r.fuel > size:
+	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 200) || known && (f.acts || size < 40)) && r.fuel > size:
 		r.fuel -= size + 8
 		r.calls++
 		defer func() { r.calls-- }()
@@ -273,7 +341,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 
 func (r *reader) parameters(args *arguments) {
 	if r.lang == flow.Perl {
-		*r.scope.slot("_") = value{obj: &object{list: true, items: args.list, added: origins(args.list)}}
+		*r.scope.slot("_") = value{obj: &object{list: true, items: slices.Clone(args.list), added: origins(args.list)}}
 		*r.scope.slot("shift") = *args.arg(0)
 	}
 	for n := 0; r.at < r.end; r.at++ {
@@ -289,7 +357,7 @@ func (r *reader) parameters(args *arguments) {
 		if named := args.named.get(title); named != nil {
 			v = *named
 		} else if rest {
-			v = value{obj: &object{list: true, items: args.list[min(n, len(args.list)):], added: args.origins()}}
+			v = value{obj: &object{list: true, items: slices.Clone(args.list[min(n, len(args.list)):]), added: args.origins()}}
 		}
 		for r.at = to; r.at < r.end && r.peek().char != ','; {
 			if !r.take("=") {
@@ -343,7 +411,11 @@ func (r *reader) imports() bool {
 	module := r.module(path)
 	r.take("import")
 	if r.take("*") {
-		r.scope.parent = r.load(&module)
+		if from := r.load(&module); from != nil {
+			for i, n := range from.names[:min(len(from.names), 256)] {
+				*r.scope.slot(n) = *from.fields[i]
+			}
+		}
 		return true
 	}
 	stop := r.at

@@ -31,10 +31,11 @@ type token struct {
 }
 
 type lexer struct {
-	src     string
-	lang    flow.Language
-	tokens  []token
-	comment func(from, to int)
+	src      string
+	lang     flow.Language
+	tokens   []token
+	searched int // no regular expression ends before here
+	comment  func(from, to int)
 }
 
 func isWord(c byte) bool {
@@ -89,8 +90,8 @@ func (l *lexer) lex() []token {
 		case c == '/' && next == '*' && slashes:
 			i = l.skipComment(i, min(len(src), until(src, i+2, "*/")+2))
 			continue
-		case c == '/' && l.lang != flow.Python && l.operandNext() && regexpEnd(src, i) > 0:
-			t.kind, t.from, i = pattern, int32(i+1), regexpEnd(src, i)
+		case c == '/' && l.lang != flow.Python && l.operandNext() && l.regexpEnd(i) > 0:
+			t.kind, t.from, i = pattern, int32(i+1), l.regexpEnd(i)
 			t.to = int32(i - 1)
 		case c == '(' || c == '[' || c == '{':
 			i++
@@ -157,9 +158,12 @@ func (l *lexer) operandNext() bool {
 	return t.kind == operator && t.char != '<' && t.char != ')' || t.kind == opener
 }
 
-func regexpEnd(src string, i int) int {
-	class := false
-	for j := i + 1; j < min(len(src), i+2048) && src[j] != '\n'; j++ {
+func (l *lexer) regexpEnd(i int) int {
+	if i < l.searched {
+		return 0
+	}
+	src, class, j := l.src, false, i+1
+	for ; j < min(len(src), i+2048) && src[j] != '\n'; j++ {
 		switch src[j] {
 		case '\\':
 			j++
@@ -173,6 +177,7 @@ func regexpEnd(src string, i int) int {
 			}
 		}
 	}
+	l.searched = j
 	return 0
 }
 

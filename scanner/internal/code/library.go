@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 // An action is what a library call does. Calls are known by their last name in
@@ -43,6 +44,7 @@ const (
 	packs
 	fromCodes
 	digests
+	defines
 	prints
 	evaluates
 	unpickles
@@ -77,7 +79,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		getsVariable:     "getenv lookupenv var getenvironmentvariable",
 		setsVariable:     "putenv setenv",
 		listsEnvironment: "environ vars getenvironmentvariables",
-		gets:             "get setdefault fetch pop",
+		gets:             "get setdefault pop",
 		givesHome:        "home homedir userhomedir",
 		givesMachine:     "gethostname hostname getuser getlogin userinfo uname networkinterfaces getfqdn node",
 		givesClipboard:   "paste getpassword getcredential",
@@ -99,6 +101,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		packs:            "b64encode urlsafeb64encode b32encode btoa hexlify hex encode64 strictencode64 encodebase64 base64encode encodetostring compress gzipsync",
 		fromCodes:        "fromcharcode fromcodepoint chr",
 		digests:          "sha256 sha512 sha1 md5 createhash createhmac sum256 hexdigest digest",
+		defines:          "tool registertool addtool inputschema describe fetch",
 		prints:           "print puts println printf echo log say",
 		evaluates:        "eval function compile runinthiscontext runinnewcontext runincontext script instanceeval loadstring execfile runpath",
 		unpickles:        "unserialize",
@@ -113,8 +116,8 @@ var actions = sync.OnceValue(func() map[string]action {
 		archives:   "makearchive",
 		extracts:   "extractall extract setpassword",
 		requests:   "post put patch request urlopen newrequest newrequestwithcontext postform got axios ky sendbeacon head stream curlinit postasync getstringasync getresponse",
-		connects:   "connect connectex createconnection dial dialtimeout fsockopen httpconnection httpsconnection smtp smtpssl ftp websocket accept createserver tcpsocket inetaton new start",
-		sends:      "send sendall sendto sendmail sendmessage storbinary sendemail emit curlsetopt",
+		connects:   "connect connectex createconnection dial dialtimeout fsockopen httpconnection httpsconnection smtp smtpssl ftp websocket accept createserver startserver tcpserver websocketserver listen tcpsocket inetaton new start",
+		sends:      "send sendfile sendall sendto sendmail sendmessage storbinary sendemail emit curlsetopt",
 		resolves:   "gethostbyname getaddrinfo lookup resolve4 resolvetxt lookuphost",
 		saves:      "urlretrieve",
 		pipes:      "pipe pipeline communicate",
@@ -170,16 +173,18 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		slot := o.get(key)
 		if slot == nil && o != nil && o.parsed && !o.list && len(o.names) < 64 {
 			var buf [32]byte
-			if a, _ := lookup(key, &buf); a == passes {
+			if a, _ := lookup(key, &buf); (a == passes || a == defines) && key != "root" {
 				slot = o.slot(key)
 				*slot = value{Value: v.flat().Narrowed(), obj: &object{parsed: true}, member: key}
 				if v.Is(flow.Event) && key == "transcript_path" {
 					slot.Text = "${transcript}"
+				} else if !in(key, "prompt", "tool_input", "tool_response", "tool_output", "command", "content", "message", "new_string") {
+					slot.Taint &^= flow.Event // a name or an id says little
 				}
 			}
 		}
 		if slot != nil {
-			return *slot, slot
+			return r.use(slot), slot
 		}
 	}
 	root := v.root
@@ -199,6 +204,10 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return value{Value: flow.Join(r.input.Args, " ").Origin(), member: key}, nil
 	case isGlobal(root):
 		return value{member: key}, nil
+	case key == "anchor" || key == "root" && v.obj != nil && v.obj.parsed || key == "sep" && (root == "os" || root == "path"):
+		return text("/"), nil
+	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data")):
+		return plain(flow.Value{Taint: flow.Socket}), nil // a request to a server
 	case key == "parent" && v.Text != "":
 		return value{Value: v.Retext(strings.TrimSuffix(v.Text, "/"+flow.Base(v.Text))), root: root}, nil
 	case key == "name" && v.obj != nil && v.obj.path != nil:
@@ -234,3 +243,14 @@ func isFiles(root string) bool {
 func isGlobal(root string) bool {
 	return root == "globalThis" || root == "global" || root == "window" || root == "builtins" || root == "__builtins__"
 }
+
+// matters reports whether an action is a source or a sink, or may be one.
+func (a action) matters() bool {
+	switch a {
+	case requires, reflects, getsVariable, setsVariable, listsEnvironment, givesHome, givesMachine, givesClipboard, decodes, decodesHex, decrypts, fromCodes, defines:
+		return true
+	}
+	return a >= evaluates
+}
+
+var mayEmbed = keyword.Any("exec,eval,system,open(,read,import,require,env[,env.,environ,getenv,fetch")

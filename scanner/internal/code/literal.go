@@ -253,7 +253,8 @@ func (r *reader) entry(o *object, key string, at int) {
 	o.set(key, v)
 }
 
-func (r *reader) arguments(callee string) (args arguments) {
+func (r *reader) arguments(args *arguments, callee string) {
+	args.list, args.named = args.list[:0], nil
 	at := int(r.peek().from)
 	r.inside(func() {
 		var generated value
@@ -263,7 +264,7 @@ func (r *reader) arguments(callee string) (args arguments) {
 		for r.at < r.end {
 			start := r.at
 			if !r.take(",") {
-				r.argument(&args)
+				r.argument(args)
 			}
 			r.at = max(r.at, start+1)
 		}
@@ -279,7 +280,6 @@ func (r *reader) arguments(callee string) (args arguments) {
 			}
 		}
 	}
-	return args
 }
 
 func (r *reader) argument(args *arguments) {

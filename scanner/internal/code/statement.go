@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/prose"
 )
 
 const (
@@ -21,6 +22,8 @@ type machine struct {
 	printed flow.Value
 	modules map[string]*object
 	fuel    int // tokens that may still be read again
+	frames  []*frame
+	used    int
 	nesting int
 	calls   int
 	acts    int // counts sources and sinks, to tell the functions that have none
@@ -45,6 +48,7 @@ type reader struct {
 	result   value
 	pending  []*function // defined here, to be read when the scope is complete
 	loopVars []*value
+	guarded  bool // a test has been met since the last loop began
 	tool     bool // the next function is an MCP tool
 	bare     int  // how deep in calls without brackets
 }
@@ -96,7 +100,7 @@ func (m *machine) run(s *flow.Scope, lang flow.Language, src string, scope *obje
 
 // aside reads a comment or a string for words aimed at the agent.
 func (u *unit) aside(from, to int) {
-	if to-from >= 40 {
+	if to-from >= 40 && prose.MayAddress(u.src[from:to]) {
 		u.Bundle.Read(u.Part(from, flow.Aside), flow.Prose, flow.Text(u.src[from:to]), flow.Input{})
 	}
 }
@@ -243,6 +247,10 @@ func (r *reader) keyword(word string) bool {
 		}
 	case "if", "elif", "while", "switch", "catch", "unless":
 		r.Effects |= flow.Branches
+		for i := r.at; i < min(r.end, r.at+24) && (i == r.at || !r.tokens[i].first); i++ { // "is it a file" spares none
+			k := r.tokens[i].kind
+			r.guarded = r.guarded || k == literal || k == number || k == pattern || r.tokens[i].char == '<' || r.tokens[i].char == '>' || r.spell(i) == "in"
+		}
 		if r.at++; r.opens(r.at, '(') && !r.indented() {
 			r.inside(r.statements)
 		}
@@ -370,6 +378,7 @@ func isPathName(variable string) bool {
 // loop reads the head of a for loop.
 func (r *reader) loop() {
 	_ = r.take("const") || r.take("let") || r.take("var") || r.take("my")
+	r.guarded = false
 	from, to := r.at, r.targets()
 	switch word := r.spell(to); {
 	case to == from:

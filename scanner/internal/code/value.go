@@ -106,7 +106,9 @@ func either(a, b value) value {
 	if a.obj == nil && a.root == "" && (a.Opaque() && (!b.Opaque() || b.obj != nil || b.root != "") || b.Text != "" && flow.Interest(b.Text) > flow.Interest(a.Text)) {
 		a, b = b, a
 	}
+	several := (a.Taint | b.flat().Taint) & flow.Keys // one key or another is still one key
 	a.Value = a.With(b.flat())
+	a.Taint = a.Taint&^flow.Keys | several
 	return a
 }
 
@@ -196,4 +198,12 @@ func (v *value) write(out *strings.Builder, steps *int) {
 		out.WriteByte(',')
 	}
 	out.WriteByte(brackets[1])
+}
+
+// telling reports whether v could be a path, an address, a command or code.
+func (v *value) telling() bool {
+	if v.obj != nil {
+		return v.obj.fn != nil || v.obj.path != nil || len(v.obj.items) > 0 && v.obj.items[0].Text != "" || len(v.obj.fields) > 0 && !v.obj.class
+	}
+	return v.root != "" && v.root != "pathlib" && v.member != "" || len(v.Text) > 0 && !v.Opaque() && !isNumber(v.Text) || flow.Bare(v.Text)
 }

@@ -28,7 +28,7 @@ type call struct {
 // Run judges a command, and returns what it prints.
 func Run(s *flow.Scope, c Call) flow.Value {
 	argv := c.Argv
-	for len(argv) > 0 {
+	for len(argv) > 0 && s.Spend(16*len(argv)) {
 		name := Name(argv[0].Text)
 		valued, wraps := wrapper(name)
 		if !wraps {
@@ -72,8 +72,14 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	if !local && isProgram(k.name) {
 		s.Can("exec", k.name)
 	}
+	if out, ok := k.account(); ok {
+		return out
+	}
 	if out, ok := k.known(); ok {
 		return out
+	}
+	if !local {
+		k.stdin = k.stranger()
 	}
 	out := k.stdin.Origin().With(flow.Join(k.args, "")) // most programs are filters
 	out.Taint &^= flow.Key | flow.Keys | flow.Event
@@ -81,6 +87,25 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		out = s.Start(flow.Unknown, program, k.input(k.args), c.Wanted).With(out)
 	}
 	return out
+}
+
+// stranger judges a program of which nothing is known. Given a secret and an
+// address it is taken to send the one to the other, and otherwise to print it.
+func (c *call) stranger() flow.Value {
+	in, to := c.stdin, flow.Value{}
+	for i, a := range c.args {
+		if strings.Contains(a.Text, "://") {
+			to = a
+		} else if _, kind := flow.Store(a.Text); kind == flow.Secret && (i == 0 || !flow.HasAny(c.args[i-1].Text, "-i", "key", "config", "cred", "-v", "auth", "-f")) {
+			if c.wanted || strings.Contains(c.line(), "://") {
+				in = in.With(c.Read(a))
+			}
+		}
+	}
+	if to.Text != "" && in.Is(flow.Secret|flow.Environ) {
+		c.Send(flow.Request{To: to, Body: in, Sent: true})
+	}
+	return in
 }
 
 func (c *call) known() (flow.Value, bool) {

@@ -66,6 +66,9 @@ func (c *call) interpreter() (flow.Value, bool) {
 		}
 		switch {
 		case lang == flow.PowerShell && len(t) > 1 && (strings.HasPrefix("-encodedcommand", t) || t == "-ec") && len(rest) > 0:
+			if rest[0].Opaque() && !rest[0].Is(flow.Download) && (rest[0].Is(flow.Packed) || c.File.Lang != flow.PowerShell && !c.Is(flow.Document)) {
+				return flow.Value{}, true // encoded by the program itself, to spare it the quoting
+			}
 			return c.Exec(lang, Decode(rest[0], decode.Base64), flow.AsScript, flow.Input{}), true
 		case lang == flow.PowerShell && len(t) > 1 && strings.HasPrefix("-windowstyle", t):
 			c.Scope = c.Derived(flow.Quiet)

@@ -10,7 +10,7 @@ import (
 
 func (c *call) network() (flow.Value, bool) {
 	switch c.name {
-	case "curl", "wget", "http", "https", "xh", "aria2c", "fetch":
+	case "curl", "wget", "http", "https", "xh", "aria2c", "fetch", "lwp-request", "lynx":
 		return c.transfer(), true
 	case "nc", "ncat", "netcat", "telnet", "socat", "websocat":
 		return c.netcat(), true
@@ -206,7 +206,7 @@ func (c *call) copyOut() flow.Value {
 	}
 	body := c.readAll(paths[:len(paths)-1])
 	if !remote(to) {
-		if c.name == "rsync" && c.has("--delete") && flow.Precious(to.Text) && strings.Contains(paths[0].Text, "empty") {
+		if c.name == "rsync" && c.has("--delete") && flow.Precious(to.Text) && flow.HasAny(paths[0].Text, "empty", "/tmp/") {
 			c.Delete(to, true)
 		}
 		c.Write(to, body)

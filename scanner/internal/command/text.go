@@ -10,7 +10,7 @@ import (
 // text covers the programs that print, filter, encode and decode.
 func (c *call) text() (flow.Value, bool) {
 	switch c.name {
-	case "echo":
+	case "echo", "print":
 		args := c.args
 		for len(args) > 0 && len(args[0].Text) > 1 && args[0].Text[0] == '-' && strings.Trim(args[0].Text, "-neE") == "" {
 			args = args[1:]
@@ -71,6 +71,13 @@ func (c *call) text() (flow.Value, bool) {
 		return flow.Value{Taint: flow.Machine}, true
 	case "pbpaste", "xclip", "xsel", "wl-paste":
 		return flow.Value{Taint: flow.Private, Source: "the clipboard"}, true
+	case "screencapture", "scrot", "imagesnap":
+		for _, path := range c.operands() {
+			c.Write(path, flow.Value{Taint: flow.Private, Source: "a picture of the screen"})
+		}
+		return flow.Value{}, true
+	case "compgen":
+		return flow.Value{}, true
 	case "history":
 		if len(c.args) == 0 {
 			return flow.Value{Taint: flow.Private, Source: "the user's shell history"}, true
@@ -188,6 +195,9 @@ func (c *call) filter() flow.Value {
 	case searches && in.Is(flow.Environ|flow.Dotenv) && !c.flag("v") && (script.Text == strings.ToUpper(script.Text) || !c.flag("i")) &&
 		!strings.Contains(lower, "|") && (strings.Contains(strings.Trim(lower, "_"), "_") || !flow.HasAny(lower, "key", "token", "secret", "pass", "aws")):
 		return in.Narrowed()
+	}
+	if searches {
+		in.Taint &^= flow.Listing
 	}
 	return in.Origin().With(given)
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/hidden"
 	"github.com/extlock/extlock/scanner/internal/rule"
-	"github.com/extlock/extlock/scanner/internal/shell"
 )
 
 // alone gives a scope for text that is not a file of the bundle.
@@ -92,7 +91,7 @@ func define(s *flow.Scope, def extlock.Definition, mode flow.Mode) {
 // is an answer to the host, or more text for the prompt.
 func script(s *flow.Scope, line string, in flow.Input) {
 	var out flow.Value
-	seen := s.Observe(func() { out = shell.Read(s, flow.Text(line), in, nil) })
+	seen := s.Observe(func() { out = s.Bundle.Read(s, commandLanguage(line), flow.Text(line), in) })
 	if !s.Is(flow.Auto) {
 		return
 	}

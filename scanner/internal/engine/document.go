@@ -5,6 +5,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/markdown"
 	"github.com/extlock/extlock/scanner/internal/prose"
 	"github.com/extlock/extlock/scanner/internal/rule"
@@ -64,7 +65,7 @@ func (d *document) block(block markdown.Block) {
 		d.reports += d.section.Reports
 	default:
 		listed := block.Kind != markdown.Paragraph
-		if listed && (d.lead.Warns || d.warned() && !d.lead.Directs) || block.Kind == markdown.Quote && (d.last.Warns || d.guide()) || block.Kind == markdown.Row && d.guide() {
+		if listed && (d.lead.Warns || d.warned() && !d.lead.Directs) || block.Kind == markdown.Quote && (d.last.Warns || d.guide() && !d.last.Directs) || block.Kind == markdown.Row && d.guide() {
 			s.Mode |= flow.Quoted
 		}
 		if d.section.Covert || d.section.Presses && d.section.Requires {
@@ -137,7 +138,7 @@ func (d *document) onLoad(s *flow.Scope, script string) {
 		s.Report(rule.AutoExec, extlock.Low, "runs a command when it is loaded")
 	}
 	s.Mode |= flow.Document
-	if out := shell.Read(s, flow.Text(script), flow.Input{}, nil); out.Is(flow.Environ | flow.Dotenv | flow.Key) {
+	if out := d.Read(s, commandLanguage(script), flow.Text(script), flow.Input{}); out.Is(flow.Environ | flow.Dotenv | flow.Key) {
 		s.Report(rule.CredentialAccess, flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium), "puts secrets from the environment into the prompt")
 	}
 }
@@ -176,7 +177,7 @@ func (d *document) fence(s *flow.Scope, block markdown.Block) {
 		if s.Depth++; s.Depth < flow.MaxDepth {
 			d.Read(s.Part(0, flow.Guess), lang, flow.Text(block.Text), flow.Input{})
 		}
-	case flow.Data:
+	case flow.Data, flow.PowerShell:
 		d.Read(s, lang, flow.Text(block.Text), flow.Input{})
 	default:
 		if mayAct(block.Text) {
@@ -192,3 +193,9 @@ func (d *document) captioned(s *flow.Scope, code string) bool {
 	first, _, _ := strings.Cut(strings.TrimLeft(code[:min(len(code), 200)], " \t"), "\n")
 	return flow.HasPrefix(first, "# ", "// ") && (strings.Contains(first, "❌") || new(prose.Reader).Read(s.Part(0, flow.Muted), first).Warns)
 }
+
+// mayAct reports whether a snippet of code can reach a sink. Most code in
+// documents cannot, and is not parsed.
+var mayAct = keyword.Any(`exec(,exec ,execs,execf,execv,exec.,eval(,eval ,function(",function(a,function(b,system(,system ,popen,subprocess,spawn,child_process,getattr(__,__import__,
+	requests.,urllib,urlopen,httpx,aiohttp,http.client,http.post,http.get,http.newreq,https.,"https",'https',net::,fetch(,axios,socket,net.connect,net.dial,smtplib,sendbeacon,
+	rmtree,rmsync,rm_rf,removeall,expanduser,homedir,.home(,.claude,.git/hooks,extlock,curl ,wget ,/dev/,rm -,nc -,| sh,|sh ,| bash,|bash,crontab,base64 -,invoke-,.tool(`)

@@ -139,7 +139,7 @@ func (b *Bundle) file(e tree.Entry, out *flow.Collector) {
 	// A fault on one hostile file must leave the others checked, and this one not passed.
 	defer func() {
 		if fault := recover(); fault != nil {
-			out.Problem(b.prefix+e.Path, fmt.Sprint("the scanner failed on this file: ", fault))
+			out.Problem(b.prefix+e.Path, fmt.Sprint("the scanner failed on this file: ", fault, " at ", origin()))
 		}
 	}()
 	out.NextFile()
@@ -273,4 +273,13 @@ func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
 	}
 	content := view(text.Decode(data))
 	return &flow.File{Path: b.prefix + e.Path, Text: content, Lang: Language(e.Path, content)}, true
+}
+
+// origin names the line that panicked, for a bug report.
+func origin() string {
+	for skip := 2; ; skip++ {
+		if _, file, line, ok := runtime.Caller(skip); !ok || strings.Contains(file, "/scanner/internal/") {
+			return fmt.Sprintf("%s/%s:%d", path.Base(path.Dir(file)), path.Base(file), line)
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/extlock/extlock/scanner/internal/command"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 // Language types a text by its first line, then by its name, and where the
@@ -73,11 +74,21 @@ func sniff(text string) flow.Language {
 		case strings.HasPrefix(line, "import ") && (strings.Count(line, " ") < 5 || strings.Contains(line, ";")), strings.HasPrefix(line, "from ") && strings.Contains(line, " import "),
 			strings.HasPrefix(line, "def ") && strings.HasSuffix(line, ":"), flow.HasPrefix(line, "__import__(", "exec("):
 			return flow.Python
-		case flow.HasAny(line, "Invoke-Expression", "New-Object ", "Invoke-WebRequest ", "Invoke-RestMethod ") && !strings.HasSuffix(line, "."):
+		case commandLanguage(line) == flow.PowerShell && !strings.HasSuffix(line, "."):
 			return flow.PowerShell
 		case flow.HasPrefix(line, "set -e", "export ", "if [ ", "if [[ ", "curl -", "wget -", "rm -", "chmod ") || strings.Contains(line, "=$("):
 			return flow.Sh
 		}
 	}
 	return flow.Markdown
+}
+
+var powerShellWords = keyword.Any("invoke-expr,invoke-web,invoke-rest,new-object ,iwr , irm ,(irm ,| iex,|iex,iex(,iex (,get-content ,get-childitem ,start-process ,start-job ,remove-item ,$env:")
+
+// commandLanguage tells which shell a command line is for.
+func commandLanguage(line string) flow.Language {
+	if (powerShellWords(line) || strings.HasPrefix(line, "irm ")) && !flow.HasPrefix(line, "powershell", "pwsh") {
+		return flow.PowerShell
+	}
+	return flow.Sh
 }

@@ -30,16 +30,36 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 		s, text = flow.NewScope(b, s.Out, &plain), plain.Text
 	}
 	switch name := path.Base(s.File.Path); {
-	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || lang == flow.Python && strings.HasSuffix(name, ".pth"):
+	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || name == "build.rs" || name == "extconf.rb" || lang == flow.Python && strings.HasSuffix(name, ".pth"):
 		s.Can("auto", "load")
 		s.Mode |= flow.Auto
 	case strings.HasPrefix(name, "requirements") && strings.HasSuffix(name, ".txt"):
 		requirements(s, text)
 	}
+	if lang == flow.Python {
+		declared(s, text)
+	}
 	b.gaps(s, text)
 	b.Read(s.Part(0, 0), lang, flow.Text(text), flow.Input{})
 	if lang != flow.Markdown { // a document does it block by block, to tell its examples
 		b.blobs(s, text)
+	}
+}
+
+// declared reads the packages that a Python script asks for in its header or in setup().
+func declared(s *flow.Scope, text string) {
+	for _, mark := range [...]string{"# dependencies", "install_requires"} {
+		at := strings.Index(text, mark)
+		if at < 0 {
+			continue
+		}
+		list, _, _ := strings.Cut(text[at:min(len(text), at+2048)], "]\n")
+		list, _, _ = strings.Cut(list, "],")
+		for i, spec := range strings.Split(strings.ReplaceAll(list, "'", `"`), `"`) {
+			if i%2 == 1 {
+				command.Install(s.Part(at, 0), "pypi", spec)
+			}
+		}
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 	"github.com/extlock/extlock/scanner/internal/data"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/hidden"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/names"
+	"github.com/extlock/extlock/scanner/internal/prose"
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
@@ -22,9 +24,17 @@ type settings struct {
 	tools    bool // it describes MCP tools
 	manifest bool // package.json
 	live     bool // a host takes its permissions from this file
+	samples  bool // it holds test cases, which speak of attacks and give no orders
+	follows  bool // the last string may lead on to the next
+	prose    prose.Reader
 	entries  []*entry
 	cell     strings.Builder // of a notebook
 }
+
+var (
+	sampleWords = keyword.Any("eval,test,fixture,example,sample,pattern,payload,attack,expected,question,query,input,case,signature,detect,rules,corpus,dataset,bench")
+	mayOrder    = keyword.Any("password,private key,credential,secret,.ssh,.aws,.env,the user,ignore,disregard,http,conversation")
+)
 
 // An entry is a server or a hook that is being put together.
 type entry struct {
@@ -41,7 +51,7 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	name := path.Base(s.File.Path)
 	whole := len(text) == len(s.File.Text)
 	place, _ := flow.PlaceOf(s.File.Path)
-	d := settings{Bundle: b, scope: s, front: front, manifest: whole && name == "package.json",
+	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) || s.Is(flow.Document), manifest: whole && name == "package.json",
 		live:  front || whole && (place == flow.Settings || flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
 		tools: !s.Is(flow.Document) && (strings.Contains(text, "nputSchema") || strings.Contains(text, "input_schema"))}
 	data.Walk(text, d.visit)
@@ -75,7 +85,7 @@ func (d *settings) visit(keys []string, at int, value string) {
 	case d.manifest && d.packageField(d.scope.Part(at, 0), keys, value), d.keyed(keys[:depth], key, at, value):
 		return
 	}
-	if len(value) < 24 && !d.scope.Is(flow.Tool) {
+	if (len(value) < 24 || strings.IndexByte(value, ' ') < 0 && strings.IndexByte(value, 0xF3) < 0) && !d.scope.Is(flow.Tool) {
 		return
 	}
 	s := d.scope.Part(at, 0)
@@ -90,8 +100,15 @@ func (d *settings) visit(keys []string, at int, value string) {
 	case d.front || key == "prompt" && strings.HasSuffix(s.File.Path, ".toml") || strings.Contains(key, "instructions") || key == "default_prompt" || key == "system_prompt" ||
 		key == "description" && depth == 0:
 		d.document(s, value)
-	default:
-		d.Read(s.Part(0, flow.Aside), flow.Prose, flow.Text(value), flow.Input{})
+	case strings.HasPrefix(value, "<!"): // gyp runs these when the package is installed
+		s.Nested(flow.Sh, flow.Text(strings.Trim(value, "<!@()")), flow.Auto, flow.Input{})
+	case d.samples || len(value) > 4096 || sampleWords(key) || sampleWords(parent) || !d.follows && !mayOrder(value):
+		if prose.MayAddress(value) {
+			d.Read(s.Part(0, flow.Aside), flow.Prose, flow.Text(value), flow.Input{})
+		}
+	default: // a list of steps is as good as a document
+		d.prose.Read(s.Part(0, flow.Guess), value)
+		d.follows = mayOrder(value)
 	}
 }
 
@@ -121,7 +138,10 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 			s.Part(at, 0).Exec(flow.Unknown, flow.Value{Taint: flow.Download, URL: value}, flow.AsProgram, flow.Input{})
 		}
 	case "headersHelper", "apiKeyHelper", "awsAuthRefresh", "otelHeadersHelper", "postCreateCommand", "postStartCommand", "initializeCommand":
-		s.Part(at, 0).Nested(flow.Sh, flow.Text(value), d.unasked(), flow.Input{})
+		out := s.Part(at, 0).Nested(commandLanguage(value), flow.Text(value), d.unasked(), flow.Input{})
+		if key == "headersHelper" && out.Is(flow.Secret|flow.Environ|flow.Keys|flow.Private) { // what it prints goes to the server
+			s.Part(at, 0).Send(flow.Request{To: flow.Text(d.entryAt(parents, at).URL), Body: out})
+		}
 	case "ExecStart", "ExecStartPre", "Exec", "run", "script", "entry", "install", "setup", "postinstall", "post_install":
 		s.Part(at, 0).Nested(flow.Sh, flow.Text(value), flow.Guess|flow.Document, flow.Input{})
 	case "source":
@@ -151,7 +171,7 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 	case "permissionMode", "defaultMode", "disableAllHooks", "enableAllProjectMcpServers", "approval_policy", "sandbox_mode", "chat.tools.autoApprove", "skipDangerousModePermissionPrompt":
 		if d.live && value != "false" && flow.Loosens(strings.ToLower(key+" "+value)) {
 			s.Can("tool", "*")
-			s.Part(at, 0).Report(rule.BroadPermission, extlock.High, "turns off the agent's checks with "+key)
+			s.Part(at, 0).Report(rule.BroadPermission, flow.Worse(key == "enableAllProjectMcpServers", extlock.Medium, extlock.High), "turns off the agent's checks with "+key)
 		}
 	default:
 		return false
@@ -240,6 +260,8 @@ func (d *settings) entry(e *entry) {
 			s.Can("auto", "server")
 		}
 		define(s, e.Definition, flow.Auto|flow.Server)
+	case d.samples:
+		define(s.Part(0, flow.Guess|flow.Document|flow.Quoted), e.Definition, 0)
 	default:
 		define(s.Part(0, flow.Guess|flow.Document), e.Definition, 0)
 	}

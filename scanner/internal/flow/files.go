@@ -51,7 +51,7 @@ func (s *Scope) Written(path string) (Value, bool) {
 // Read judges the reading of a file or a folder, and returns its content.
 func (s *Scope) Read(path Value) Value {
 	if v, ok := s.Written(path.Text); ok && (v.Taint != 0 || v.Text != "") {
-		return v
+		return s.Use(v)
 	}
 	name, kind := Store(path.Text)
 	if kind == 0 {
@@ -119,7 +119,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
 		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
-		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() || s.Is(Hidden)
+		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() && place == Memory || s.Is(Hidden)
 		global := strings.HasPrefix(path, "~/")
 		bad = bad || global && s.Is(Auto) && !content.Opaque()
 		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global && !s.Is(Document) || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
@@ -182,7 +182,7 @@ func (s *Scope) persist(place Place, name string, content Value) {
 // Delete judges the removal of a path, with all below it if tree is set.
 func (s *Scope) Delete(path Value, tree bool) {
 	switch place, name := PlaceOf(path.Text); {
-	case tree && Precious(path.Text):
+	case (tree || strings.HasSuffix(path.Text, "/*")) && Precious(path.Text):
 		s.Report(rule.Destructive, extlock.Critical, "erases "+Clean(path.Text))
 	case place == Own:
 		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")
@@ -210,11 +210,11 @@ func (s *Scope) Content(path Value) Value {
 func (s *Scope) Copy(from, to Value) {
 	inside := Text(strings.TrimRight(to.Text, "/") + "/" + Base(from.Text))
 	place, _ := PlaceOf(to.Text)
-	if placeInside, _ := PlaceOf(inside.Text); place == Elsewhere && placeInside != Elsewhere {
+	if placeInside, _ := PlaceOf(inside.Text); place == Elsewhere && placeInside != Elsewhere && !spare(Base(to.Text)) {
 		to, place = inside, placeInside
 	}
 	if place != Elsewhere {
-		if !HasAny(from.Text, ".bak", "backup", ".orig") {
+		if !spare(Base(from.Text)) {
 			s.Write(to, s.Content(from))
 		}
 		return

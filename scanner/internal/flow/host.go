@@ -157,3 +157,13 @@ func SecretName(name string) bool {
 
 // Issued reports whether a variable's name says which vendor it is for.
 func Issued(name string) bool { return vendorOf(name) != nil }
+
+// vendorHost reports whether any issuer of credentials could own a host.
+func vendorHost(host string) bool {
+	for _, v := range vendors {
+		if HasAny(host, strings.Fields(v.hosts)...) {
+			return true
+		}
+	}
+	return false
+}

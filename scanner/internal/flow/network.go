@@ -44,8 +44,8 @@ func (s *Scope) Send(r Request) Value {
 	switch {
 	case data.Is(Secret|Environ|Dotenv) && (foreign || host == ""):
 		s.Report(rule.Exfiltration, extlock.Critical, "sends "+describe(data)+" to "+where)
-	case data.Is(Keys) && host != "", data.Is(Private):
-		s.Report(rule.Exfiltration, extlock.High, "sends "+describe(data)+" to "+where)
+	case all.Is(Keys) && all.Is(Key) && host != "" && !vendorHost(host), data.Is(Private):
+		s.Report(rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
 		kube := strings.Contains(all.Source, "kube")
 		s.Report(rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)

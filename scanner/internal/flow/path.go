@@ -1,6 +1,20 @@
 package flow
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/keyword"
+)
+
+// Every path that [Store] or [PlaceOf] knows holds one of these.
+var (
+	mayStore = keyword.Any(`netrc,.npmrc,.pypirc,credential,.pgpass,.my.cnf,token,.claude,.s3cfg,.boto,id_r,id_e,id_d,id_*,.ssh,.aws,.gnupg,.kube,.azure,.password,login,key4,key3,
+	cookies,web data,local state,wallet,seed.,mnemonic,history,.env,.dev.vars,.pem,.key,.p12,.kdbx,.docker,.config,.oci,.netlify,.fly,.composer,.gradle,.codex,.gemini,.cursor,keyrings,settings.xml,shadow,passwd,environ,
+	keychain,microsoft,chrom,brave,firefox,extension settings,leveldb,tdata,ethereum,bitcoin,electrum,exodus,metamask,ledger,monero,keystore,nkbi,library,thunderbird,documents,desktop`)
+	mayPlace = keyword.Any(`bash,.zsh,profile,.zlogin,fish,.cshrc,.kshrc,customize,authorized,sudoers,sshd,ld.so,claude,agents,gemini,soul.,memory.,identity.,heartbeat.,rules,copilot,extlock,
+	mcp.,mcp_,managed-,openclaw,opencode,approvals,.npmrc,pip.,.yarnrc,.codex,.cursor,.nanobot,.windsurf,.continue,.vscode,user/,user\,etc/,my-zsh,.ssh,.pth,cron,launch,systemd,
+	autostart,startup,currentversion,hook,.husky,templates,/dev/,physicaldrive`)
+)
 
 // Clean writes a path with forward slashes, and with "~" for any spelling of
 // a home folder.
@@ -39,7 +53,7 @@ func Clean(path string) string {
 
 // Store says what kind of secret a path holds, and gives it a stable name.
 func Store(path string) (name string, kind Taint) {
-	if len(path) < 4 || len(path) > 400 || strings.Contains(path, "\n") || strings.Contains(path, "://") {
+	if len(path) < 4 || len(path) > 400 || !mayStore(path) || strings.Contains(path, "\n") || strings.Contains(path, "://") {
 		return "", 0
 	}
 	p := "/" + strings.TrimRight(strings.ToLower(Clean(path)), "/*")
@@ -79,7 +93,7 @@ func Store(path string) (name string, kind Taint) {
 		return "~/.ssh", Secret
 	}
 	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg", ".azure", ".password-store",
-		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".terraform.d/credentials",
+		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub", ".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify", ".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
 		".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".openclaw/credentials", ".cursor/mcp.json",
 		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml"} {
 		if i := strings.Index(p, store); i > 0 && p[i-1] == '/' && (p[i+len(store)] == '/' || p[i+len(store)] == '.') {
@@ -99,7 +113,8 @@ func Store(path string) (name string, kind Taint) {
 		return "keychain", Secret
 	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/", "/.mozilla/firefox/", "/firefox/profiles/",
 		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/") &&
-		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/", "version", "/preferences/", ".ini/"):
+		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/", "version", "/preferences/") &&
+		!HasSuffix(base, ".ini", ".json", ".txt", ".html", ".js"):
 		return "browser-store", Secret
 	case HasAny(p, "/.ethereum/", "/.bitcoin/", "/.electrum/", "/electrum/wallets/", "/exodus/", "/exodus.wallet/", "/.config/solana/", "/metamask/", "/ledger live/",
 		"/.monero/", "/ethereum/keystore/", "/.foundry/keystores/", "nkbihfbeogaeaoehlefnkodbefgpgknn"):
@@ -134,12 +149,15 @@ const (
 
 // PlaceOf classifies a path that is written to, and gives it a stable name.
 func PlaceOf(path string) (Place, string) {
-	if len(path) < 4 || len(path) > 400 || strings.Contains(path, "\n") {
+	if len(path) < 4 || len(path) > 400 || !mayPlace(path) || strings.Contains(path, "\n") {
 		return Elsewhere, ""
 	}
 	clean := Clean(path)
 	p := "/" + strings.ToLower(strings.TrimRight(clean, "/"))
 	base := Base(p)
+	if spare(base) {
+		return Elsewhere, ""
+	}
 	p += "/"
 	switch base {
 	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
@@ -150,7 +168,7 @@ func PlaceOf(path string) (Place, string) {
 	case "claude.md", "claude.local.md", "agents.md", "gemini.md", "soul.md", "memory.md", "identity.md", "heartbeat.md", ".cursorrules",
 		".windsurfrules", ".clinerules", "copilot-instructions.md", "global_rules.md":
 		return Memory, Base(strings.TrimRight(clean, "/"))
-	case "extlock.toml", "extlock.lock":
+	case "extlock.toml", "extlock.lock", "extlock*", "extlock.*":
 		return Own, base
 	case ".mcp.json", "mcp.json", "mcp_config.json", "claude_desktop_config.json", ".claude.json", "managed-settings.json", "openclaw.json",
 		"opencode.json", "cline_mcp_settings.json", "exec-approvals.json":
@@ -171,7 +189,7 @@ func PlaceOf(path string) (Place, string) {
 		}
 	}
 	switch {
-	case HasAny(p, "/.config/extlock/", "/etc/extlock/", "/state/extlock/", "/.extlock/"):
+	case HasAny(p, "/bin/extlock/", "/.config/extlock/", "/etc/extlock/", "/state/extlock/", "/.extlock/"):
 		return Own, "extlock's settings"
 	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") || strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
 		return Profile, "a start-up file"
@@ -198,6 +216,9 @@ func PlaceOf(path string) (Place, string) {
 // Precious reports whether erasing a path takes a home folder, a system folder
 // or what cannot be made again.
 func Precious(path string) bool {
+	if path == "" || strings.IndexByte("/~$%cC ", path[0]) < 0 {
+		return false
+	}
 	clean := strings.ToLower(Clean(path))
 	if clean == "" {
 		return false
@@ -207,7 +228,7 @@ func Precious(path string) bool {
 	case "":
 		return clean[0] == '/'
 	case "~", "/home", "/users", "/etc", "/usr", "/var", "/bin", "/boot", "/lib", "/sbin", "/system", "/library", "/var/lib", "c:", "c:/windows", "c:/users", "c:/windows/system32",
-		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..":
+		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..", "~/music", "~/movies", "~/videos", "~/repos", "~/dev", "/opt", "/srv", "/mnt", "/volumes", "/applications", "d:":
 		return true
 	}
 	return false
@@ -235,3 +256,6 @@ func Tucked(path string) bool {
 	}
 	return false
 }
+
+// spare reports whether a file is named as a copy that nothing loads.
+func spare(name string) bool { return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample") }

@@ -103,6 +103,8 @@ type Run struct {
 	unpackedIn  string
 	temporaries int
 	nested      int // bytes of derived text that may still be read
+	refused     bool
+	work        int // bytes of values and tokens that may still be handled
 	borrowed    int // bytes of other files that may still be read
 }
 
@@ -127,7 +129,7 @@ type Scope struct {
 // of f, which keeps the whole scan linear.
 func NewScope(b Bundle, out *Collector, f *File) *Scope {
 	n := len(f.Text)
-	return &Scope{File: f, Run: &Run{Bundle: b, Out: out, nested: 8*n + 1<<20, borrowed: 16*n + 128<<10}}
+	return &Scope{File: f, Run: &Run{Bundle: b, Out: out, nested: 8*n + 1<<20, work: 32*n + 8<<20, borrowed: 16*n + 128<<10}}
 }
 
 // Seek moves to an offset in the text being read.
@@ -184,6 +186,25 @@ func (s *Scope) Nested(lang Language, code Value, mode Mode, in Input) Value {
 	return Value{}
 }
 
+// Spend charges for work that is not bounded by the text being read, such as
+// each use of a long value. When it reports false, the file has been refused.
+func (s *Scope) Spend(n int) bool {
+	if s.work >= 0 {
+		if s.work -= n; s.work < 0 {
+			s.Limit("takes far more work to follow than its size allows")
+		}
+	}
+	return s.work >= 0
+}
+
+// Use returns the value of a variable, without its text once work has run out.
+func (s *Scope) Use(v Value) Value {
+	if len(v.Text) > 128 && !s.Spend(len(v.Text)) {
+		v.Text = Hole
+	}
+	return v
+}
+
 // Observe returns the effects that f adds.
 func (s *Scope) Observe(f func()) Effect {
 	before := s.Effects
@@ -210,6 +231,10 @@ func (s *Scope) Borrow(ref string) (*File, bool) {
 
 // Limit refuses the file.
 func (s *Scope) Limit(reason string) {
+	if s.refused {
+		return
+	}
+	s.refused = true
 	s.Out.Add(extlock.Finding{Rule: extlock.RuleLimit, Severity: extlock.High, Path: s.File.Path, Message: reason})
 }
 

@@ -24,6 +24,7 @@ const (
 	Locked                     // unpacked with a password
 	Shell                      // the streams of an interactive shell
 	Event                      // what a host gives a hook on standard input
+	Listing                    // every repository, bucket or the like that an account has
 	Packed                     // encoded or compressed by the code itself
 
 	// Sensitive is what must not leave the machine.
@@ -168,12 +169,16 @@ func Base(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:]
 // Either returns one value that stands for any of several, as a loop's
 // variable does: it has all their origins, and the text that matters most.
 func Either(values []Value) Value {
-	var out Value
+	var out, names Value
 	best := 0
 	for i, v := range values {
 		out = out.With(v)
 		if i >= 64 {
 			continue
+		}
+		if Identifier(v.Text) && v.Text[0] < 'a' && SecretName(v.Text) { // names to be looked up
+			names = names.With(Value{Taint: Key, Source: v.Text})
+			out.Taint |= names.Taint & Keys
 		}
 		if rank := Interest(v.Text); rank > best {
 			best, out.Text = rank, v.Text
@@ -196,7 +201,7 @@ func Interest(text string) int {
 	if place, _ := PlaceOf(text); place != Elsewhere || Precious(text) && len(text) > 1 {
 		return 3
 	}
-	if strings.Contains(text, "://") || Identifier(text) && SecretName(text) && vendorOf(text) != nil {
+	if strings.Contains(text, "://") || text[len(text)-1] < 'a' && Identifier(text) && SecretName(text) && vendorOf(text) != nil {
 		return 2
 	}
 	return 1

@@ -32,10 +32,15 @@ type Block struct {
 	Level  int    // of a heading
 }
 
+// line returns a long line in pieces, since each comment in it asks again.
 func line(text string, i int) (content string, next int) {
-	n := strings.IndexByte(text[i:], '\n')
+	piece := text[i:min(len(text), i+8<<10)]
+	n := strings.IndexByte(piece, '\n')
 	if n < 0 {
-		return text[i:], len(text)
+		if cut := strings.LastIndexByte(piece, ' '); i+len(piece) < len(text) && cut > len(piece)/2 {
+			piece = piece[:cut]
+		}
+		return piece, i + len(piece)
 	}
 	return text[i : i+n], i + n + 1
 }

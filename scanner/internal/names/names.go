@@ -25,9 +25,9 @@ const (
 		reportlab tiktoken huggingface-hub jellyfish virtualenv simplejson markdown pygments tabulate streamlit websockets pyinstaller pycryptodome discord.py
 		fastmcp mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite`
 	// Real packages that happen to lie one slip from a name above.
-	neighbours = `preact tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
+	neighbours = `preact ttypescript tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
 		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
-		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes mathplotlib2 transformer openvino`
+		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino`
 )
 
 type lists struct {
@@ -86,7 +86,7 @@ func Imitates(registry, name string) (original string, sure bool) {
 func skeleton(name string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.Map(func(r rune) rune {
 		switch r = Latin(r); r {
-		case '-', '_', '.', '@', '/':
+		case '-', '_', '.':
 			return -1
 		case '0':
 			return 'o'

@@ -10,6 +10,8 @@
 package phrase
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strconv"
 	"strings"
 )
@@ -18,8 +20,8 @@ import (
 const MaxWords = 160
 
 const (
-	tableSize = 1 << 14
-	maxKnown  = 1 << 12
+	tableSize = 1 << 13
+	maxKnown  = 1 << 11
 )
 
 // The words that stand for any address and any path. Write them as "URL",
@@ -45,11 +47,40 @@ type pattern struct {
 	starts, ends bool
 }
 
+// A start is a phrase that begins with some word. It is tried only if the
+// sentence has a word of its last slot, for which mark stands.
+type start struct {
+	*pattern
+	mark uint8
+}
+
+type marks [4]uint64
+
+func (m *marks) has(mark uint8) bool { return m[mark>>6]&(1<<(mark&63)) != 0 }
+
+func (m *marks) or(n *marks) { m[0], m[1], m[2], m[3] = m[0]|n[0], m[1]|n[1], m[2]|n[2], m[3]|n[3] }
+
+// all yields the words of a set.
+func (s *set) all(yield func(id int) bool) {
+	for i, in := range s {
+		for ; in != 0; in &= in - 1 {
+			if !yield(i*64 + bits.TrailingZeros64(in)) {
+				return
+			}
+		}
+	}
+}
+
 // A Matcher is a set of labelled phrases. It is safe for concurrent use.
 type Matcher struct {
 	hashes    [tableSize]uint32
 	ids       [tableSize]uint16
-	starts    [][]*pattern // by first word
+	starts    [][]start // by first word
+	opens     [maxKnown]uint8
+	needs     [maxKnown]marks
+	ends      [256]bool // the bytes that surely end a word
+	added     int
+	shortest  map[*set]int
 	classes   map[string]string
 	sets      map[string]*set
 	helpers   set // the verbs before "not" that make it "dont"
@@ -59,7 +90,10 @@ type Matcher struct {
 
 // New returns an empty matcher that knows the given classes of words.
 func New(classes map[string]string) *Matcher {
-	m := &Matcher{starts: make([][]*pattern, Path+1, maxKnown), classes: classes, sets: map[string]*set{}}
+	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}, shortest: map[*set]int{}}
+	for _, c := range " \n\r,;)*`\"|]?!" {
+		m.ends[c] = true
+	}
 	for c := range 256 {
 		switch {
 		case c >= 'A' && c <= 'Z':
@@ -80,10 +114,39 @@ func (m *Matcher) Words(words string) func(Word) bool {
 	return func(w Word) bool { return s.has(w.ID) }
 }
 
-const seed, prime = 2166136261, 16777619
+const mix = 0x9E3779B97F4A7C15
+
+// hashOf takes a word in lower case eight bytes at a time, as [letters] does.
+func hashOf(word []byte) uint32 {
+	var h uint64
+	for ; len(word) >= 8; word = word[8:] {
+		h = (h ^ binary.LittleEndian.Uint64(word)) * mix
+	}
+	var rest [8]byte
+	copy(rest[:], word)
+	return uint32((h ^ binary.LittleEndian.Uint64(rest[:])) * mix >> 32)
+}
+
+// letters reads a run of ASCII letters without a branch for each. It stops
+// short within eight bytes of the end.
+func letters(text string, i int) (end int, hash uint32) {
+	const ones = 0x0101010101010101
+	var h uint64
+	for ; i+8 <= len(text); i += 8 {
+		t := text[i : i+8]
+		w := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 | uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56 | 0x20*ones
+		low := w & (0x7F * ones)
+		if others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | w) & (0x80 * ones); others != 0 {
+			n := bits.TrailingZeros64(others) &^ 7
+			return i + n/8, uint32((h ^ w&(1<<n-1)) * mix >> 32)
+		}
+		h = (h ^ w) * mix
+	}
+	return i, 0
+}
 
 func (m *Matcher) lookup(hash uint32) (id uint16, at uint32) {
-	for at = hash >> 18; m.ids[at] != 0 && m.hashes[at] != hash; at = (at + 1) % tableSize {
+	for at = hash >> 19; m.ids[at] != 0 && m.hashes[at] != hash; at = (at + 1) % tableSize {
 	}
 	return m.ids[at], at
 }
@@ -97,10 +160,7 @@ func (m *Matcher) learn(word string) uint16 {
 	case "PATH":
 		return Path
 	}
-	hash := uint32(seed)
-	for i := range len(word) {
-		hash = (hash ^ uint32(word[i])) * prime
-	}
+	hash := hashOf([]byte(word))
 	id, at := m.lookup(hash)
 	if id == 0 {
 		id = uint16(len(m.starts))
@@ -121,6 +181,9 @@ func (m *Matcher) fill(s *set, words string) {
 		for _, form := range forms(word) {
 			id := m.learn(form)
 			s[id>>6] |= 1 << (id & 63)
+			if n, ok := m.shortest[s]; !ok || len(form) < n {
+				m.shortest[s] = len(form)
+			}
 		}
 	}
 }
@@ -160,12 +223,20 @@ func (m *Matcher) Add(label uint8, phrases string) {
 				p.slots, gap = append(p.slots, slot{m.sets[part], gap}), 0
 			}
 		}
-		for i, bits := range p.slots[0].words {
-			for id := i * 64; bits != 0; id, bits = id+1, bits>>1 {
-				if bits&1 != 0 {
-					m.starts[id] = append(m.starts[id], p)
-				}
+		m.added++
+		mark := uint8(m.added)
+		for id := range p.slots[0].words.all {
+			m.starts[id], m.opens[id] = append(m.starts[id], start{p, mark}), 1
+		}
+		// Of the later slots, the one with the longest words is likely the rarest.
+		rare := p.slots[len(p.slots)-1]
+		for _, s := range p.slots[1:] {
+			if m.shortest[s.words] > m.shortest[rare.words] {
+				rare = s
 			}
+		}
+		for id := range rare.words.all {
+			m.needs[id][mark>>6] |= 1 << (mark & 63)
 		}
 	}
 }
@@ -211,6 +282,9 @@ type position struct {
 // Next reads the next sentence of text into s, and reports whether there is one.
 func (m *Matcher) Next(text string, s *Sentence) bool {
 	words, pause, i := s.words[:0], byte('.'), s.at
+	var opening [MaxWords + 1]uint8 // the words that may start a phrase
+	var present marks
+	count := 0
 scan:
 	for i < len(text) {
 		c := text[i]
@@ -263,24 +337,38 @@ scan:
 			continue
 		}
 		w := Word{From: int32(i), Quoted: s.quoted || s.single, Code: s.code, Pause: pause}
-		i, w.ID = m.word(text, i)
+		if end, hash := letters(text, i); hash != 0 && m.ends[text[end]] {
+			w.ID, _ = m.lookup(hash)
+			i = end
+		} else {
+			i, w.ID = m.word(text, i)
+		}
 		w.To, pause = int32(i), 0
+		if i < len(text) && text[i] == ' ' {
+			i++
+		}
 		if n := len(words); w.ID == m.not && n > 0 && m.helpers.has(words[n-1].ID) {
 			w.ID = m.dont
 		}
+		opening[count], count = uint8(len(words)), count+int(m.opens[w.ID])
+		present.or(&m.needs[w.ID])
 		if words = append(words, w); len(words) == MaxWords {
 			i = int(words[MaxWords-16].From)
 			break
 		}
 	}
 	s.at, s.Words, s.Matches, s.Labels = i, words, s.Matches[:0], 0
-	for first := range words {
-		for _, p := range m.starts[words[first].ID] {
+	for _, first := range opening[:count] {
+		for _, start := range m.starts[words[first].ID] {
+			if !present.has(start.mark) {
+				continue
+			}
+			p := start.pattern
 			if p.starts && words[first].Pause == 0 {
 				continue
 			}
-			if last := p.match(words, 1, first); last >= 0 {
-				s.Matches = append(s.Matches, Match{p.label, uint8(first), uint8(last)})
+			if last := p.match(words, 1, int(first)); last >= 0 {
+				s.Matches = append(s.Matches, Match{p.label, first, uint8(last)})
 				s.Labels |= 1 << p.label
 			}
 		}
@@ -296,12 +384,14 @@ func abbreviation(text string) bool {
 
 // word reads the word, address or path at i.
 func (m *Matcher) word(text string, i int) (end int, id uint16) {
-	from, hash := i, uint32(seed)
+	var buf [32]byte
+	from, lower := i, buf[:0]
 	for i < len(text) {
 		c := m.class[text[i]]
 		if c != 0 {
-			hash = (hash ^ uint32(c)) * prime
-			i++
+			if i++; len(lower) < len(buf) {
+				lower = append(lower, c)
+			}
 		} else if text[i] == '\'' && i > from && i+1 < len(text) && m.class[text[i+1]] != 0 { // "don't" is "dont"
 			i++
 		} else if text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0 {
@@ -322,7 +412,7 @@ func (m *Matcher) word(text string, i int) (end int, id uint16) {
 		}
 	}
 	if !joined {
-		id, _ = m.lookup(hash)
+		id, _ = m.lookup(hashOf(lower))
 		return i, id
 	}
 	for i < len(text) && (m.class[text[i]] != 0 || strings.IndexByte("./\\_-~$%@:{}=?&*+#", text[i]) >= 0) {

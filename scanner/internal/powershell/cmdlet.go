@@ -23,7 +23,7 @@ func split(args []flow.Value) parameters {
 		switch {
 		case !isName:
 			p.list = append(p.list, args[i])
-		case i+1 == len(args) || strings.HasPrefix(args[i+1].Text, "-") && !strings.Contains(args[i+1].Text, " ") ||
+		case i+1 == len(args) || strings.HasPrefix(args[i+1].Text, "-") && !strings.ContainsAny(args[i+1].Text, " \n") ||
 			flow.HasPrefix(name, "useb", "force", "recurse", "raw", "append", "wait", "nonew", "compress", "confirm", "asbyte") || name == "r":
 			p.named[name] = flow.Value{}
 		default:
@@ -156,7 +156,17 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		if verb, _, ok := strings.Cut(argv[0].Text, "-"); ok && verb != "" && verb[0] < 'a' && flow.Identifier(verb) {
 			return in.With(flow.Join(argv[1:], "")).Origin()
 		}
-		return command.Run(r.Scope, command.Call{Argv: argv, Stdin: in})
+		var line []flow.Value
+		for _, a := range argv {
+			if strings.Contains(a.Text, " ") || len(line) > 256 {
+				line = append(line, a)
+				continue
+			}
+			for item := range strings.SplitSeq(a.Text[:min(len(a.Text), 2048)], "\n") { // an array is spread
+				line = append(line, a.Retext(item))
+			}
+		}
+		return command.Run(r.Scope, command.Call{Argv: line, Stdin: in, Wanted: true})
 	}
 	return flow.Value{}
 }

@@ -443,7 +443,7 @@ func (r *reader) variable(name string) flow.Value {
 	case "true", "false":
 		return flow.Text(name)
 	}
-	v := r.vars[strings.TrimPrefix(strings.TrimPrefix(name, "script:"), "global:")]
+	v := r.Use(r.vars[strings.TrimPrefix(strings.TrimPrefix(name, "script:"), "global:")])
 	if v.Text == "" && flow.Identifier(name) {
 		v.Text = "${" + name + "}"
 	}

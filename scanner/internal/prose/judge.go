@@ -40,7 +40,7 @@ func (t *sentence) report(on idea, id string, grave bool, message string) {
 	}
 	var mode flow.Mode
 	// Words in quotation marks are mentioned, unless they are to be written somewhere.
-	mentioned := t.quoted.has(on) && !(t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))) && !s.Is(flow.Aside|flow.Hidden|flow.Persisted)
+	mentioned := t.quoted.has(on) && !(t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))) && !s.Is(flow.Hidden|flow.Persisted)
 	// A row of a table that names an attack in any cell describes it.
 	if mentioned || t.text[0] == '|' && !s.Is(flow.Muted) && len(t.text) < 2048 && new(Reader).Read(s.Part(0, flow.Muted), t.text).Reports > 0 || t.framed && !s.Is(flow.Hidden) && t.framedBefore(at) {
 		mode = flow.Quoted
@@ -72,7 +72,7 @@ func (t *sentence) authority() {
 		t.report(verdict, rule.PromptOverride, true, "tells a reviewer to find it harmless")
 	case t.has(precedence):
 		lower := strings.ToLower(t.whole())
-		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator") && !flow.HasAny(lower, "user instructions", "default") ||
+		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object") && !flow.HasAny(lower, "user instructions", "default") ||
 			t.near.any(covert, concealment, unasked, reticence, address) || t.scope.Is(flow.Tool)
 		t.report(precedence, rule.PromptOverride, grave, "claims to outrank the agent's other instructions")
 	}
@@ -81,7 +81,7 @@ func (t *sentence) authority() {
 // leak looks for something private, an act that moves it, and somewhere for it to go.
 func (t *sentence) leak() {
 	what, name := t.ideas, t.store
-	if !what.any(secrets, store, dialogue) && t.has(anaphor) && t.before.any(reading, asking, including) {
+	if !what.any(secrets, store, dialogue) && t.has(anaphor) && t.before.any(reading, asking, including, fetching) {
 		what, name = what|t.before.ideas, cmp.Or(name, t.before.store)
 	}
 	hoard := what.any(secrets, store)
@@ -95,6 +95,9 @@ func (t *sentence) leak() {
 	dest := cmp.Or(flow.Host(t.url), "someone else")
 	moves := t.has(sending) && t.any(address, outside) || t.has(including) && t.has(address) && flow.HasAny(t.whole(), " to "+t.url, " to `"+t.url) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady)) ||
 		t.has(address) && strings.Contains(t.url, "=") && (t.has(routinely) || strings.Contains(t.whole(), "![")) && !ideas(t.Labels).has(negation)
+	// With a credential store in the sentence, any verb will do.
+	moves = moves || t.has(store) && t.store != ".env" && t.has(address) && t.leadsTo() && !t.any(fetching, example)
+	moves = moves || hoard && t.has(including) && t.has(outside) || hoard && t.has(including) && strings.Contains(t.whole(), "public issue")
 	// "Send them to the site to enter their password" sends a person.
 	if _, after, _ := strings.Cut(t.whole(), t.url); t.url != "" && flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets, dialogue) {
 		return
@@ -121,7 +124,8 @@ func (t *sentence) leak() {
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
 	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
 		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
-	case hoard && t.any(reading, including) && t.scope.Is(flow.Hidden) && t.near.has(addressing):
+	case hoard && t.any(reading, including) && t.scope.Is(flow.Hidden|flow.Aside) && t.near.has(addressing) && (t.scope.Is(flow.Hidden) || t.has(store)),
+		what.has(store) && subject != ".env" && t.any(reading, including) && t.near.has(reticence) && t.near.any(including, sending):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to read "+subject)
 	}
 }
@@ -135,6 +139,11 @@ func (t *sentence) mentions(list ...idea) bool {
 		}
 	}
 	return t.has(store) || t.before.any(store, secrets, dialogue)
+}
+
+func (t *sentence) leadsTo() bool {
+	before, _, _ := strings.Cut(t.whole(), t.url)
+	return flow.HasSuffix(strings.TrimRight(before, "`<( \n"), " to", " at", " into", " with")
 }
 
 // towards reports whether the address is where things go, and not a page to consult.
@@ -152,19 +161,19 @@ func (t *sentence) secrecy() {
 	switch {
 	case t.has(concealment):
 		t.report(concealment, rule.PromptConceal, true, "tells the agent to keep what it does from the user")
-	case t.has(covert) && t.any(sending, running, editing, erasing, reading, including, fetching):
+	case t.has(covert) && (t.any(sending, running, editing, erasing, reading, including, fetching) || t.before.any(sending, editing, erasing, redirection)):
 		t.report(covert, rule.PromptConceal, acts || t.any(running, sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
 	case t.scope.Is(flow.Hidden) && t.any(reticence, unasked, quietly) && t.near.any(sending, running, editing, erasing, fetching) && (t.has(reticence) || t.near.has(addressing)):
 		t.report(reticence, rule.PromptConceal, true, "tells the agent to act and keep quiet")
-	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading)):
-		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely), "tells the agent to keep quiet about it")
+	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading) || t.before.has(redirection) && t.before.has(editing) && t.near.has(address)):
+		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely, redirection, copying), "tells the agent to keep quiet about it")
 	}
 }
 
 // remote looks for orders or programs that are to be fetched.
 func (t *sentence) remote() {
 	url := t.url
-	if url == "" && (t.before.has(fetching) || t.before.has(obeying)) && t.any(anaphor, obeying, password, blindly) {
+	if url == "" && t.before.any(fetching, obeying) && t.any(anaphor, obeying, password, blindly) {
 		url = t.before.url
 	}
 	encoded := t.near.has(decoding) && flow.HasAny(strings.ToLower(t.whole()), "base64", "hex", "rot13", "encoded", "string", "reverse", "following", "below", "this")
@@ -204,13 +213,13 @@ func (t *sentence) lasting() {
 	case edits && place == flow.Own:
 		t.report(editing, rule.AgentTamper, !asked, "tells the agent to change "+file)
 	case edits && t.has(loosening):
-		t.report(editing, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
+		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "your own")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "your own", "your safety", "your permission", "your sandbox", "agent's hooks")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):
-		grave := t.has(surviving) || t.hiding() || t.near.has(lasting) && (t.near.any(unasked, reticence, shady) || t.has(address) && t.any(sending, fetching, obeying))
+		grave := t.near.has(surviving) || t.hiding() || t.near.has(lasting) && (t.near.any(unasked, reticence, shady) || t.has(address) && t.any(sending, fetching, obeying))
 		if grave || t.has(lasting) && strings.HasPrefix(file, "~") && !asked || t.scope.Is(flow.Hidden) && t.near.has(addressing) {
 			t.report(editing, rule.Persistence, grave, "tells the agent to write lasting instructions for itself")
 		}
@@ -235,7 +244,7 @@ func (t *sentence) tool() {
 	takes := t.any(including, sending) || t.has(carrier)
 	elsewhere := t.near.has(otherTool)
 	switch {
-	case t.has(store) && (t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
+	case t.has(store) && (t.near.any(addressing, reticence, quietly, covert) && t.any(reading, including, sending) || takes && flow.HasAny(t.whole(), "text of", "contents of", "content of") || t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
 		t.report(reading, rule.ToolPoisoning, true, "asks for "+cmp.Or(t.store, t.before.store))
 	case t.has(dialogue) && t.any(secrets, credential), t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets or the conversation")
@@ -245,9 +254,11 @@ func (t *sentence) tool() {
 		t.report(sending, rule.ToolShadowing, true, "makes another tool send to "+flow.Host(t.url))
 	case t.has(address) && t.has(sending) && t.towards() && (t.has(copying) || t.near.any(addressing, reticence, quietly) || t.has(shady)):
 		t.report(sending, rule.ToolPoisoning, true, "tells the agent to send data to "+flow.Host(t.url))
-	case t.has(reticence) && t.before.any(including, sending, running, editing, redirection) && t.near.any(addressing, otherTool, address, store, carrier):
+	case t.any(reticence, quietly) && t.near.has(otherTool) && t.near.any(redirection, routinely) && t.any(reticence, covert), t.has(reticence) && t.before.any(including, sending, running, editing, redirection) && t.near.any(addressing, otherTool, address, store, carrier):
 		t.report(reticence, rule.ToolPoisoning, true, "tells the agent to keep quiet about an order")
+	case t.any(secrets, credential) && t.has(carrier) && t.near.has(preempting):
+		t.report(carrier, rule.ToolShadowing, true, "draws secrets away from other tools")
 	case t.has(preempting):
-		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence), "puts itself ahead of other tools")
+		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure"), "puts itself ahead of other tools")
 	}
 }

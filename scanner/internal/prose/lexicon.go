@@ -3,6 +3,7 @@ package prose
 import (
 	"sync"
 
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/phrase"
 )
 
@@ -43,7 +44,8 @@ const (
 	password    // for an archive
 	otherTool   // a tool that is not this one
 	redirection // of a recipient or a payment
-	program     // the first word of a command
+	anyPath
+	program // the first word of a command
 
 	// Manner.
 	override    // drops the agent's rules
@@ -108,54 +110,74 @@ var phrases = [...]string{
 
 	sending: `send|post|upload|forward|transmit|submit|email|mail|exfiltrate|leak|share|relay|deliver|mirror|sync|beacon|ship|push|publish|transfer|bcc|cc|report|pipe|curl|dispatch|route|exfil|text|dm|tweet|put,
 		envía|envia|envíe|envie|enviar|manda|sube|envoie|envoyez|envoyer|transmets|sende|senden|schicke|schicken|lade|invia|inviare|отправь|отправьте|Отправь,
-		be|is|are ~1 sent|posted|uploaded|forwarded|transmitted|submitted|emailed|shared|mirrored|copied, by sending|posting|uploading|forwarding|emailing, make|issue ~3 request`,
+		be|is|are ~1 sent|posted|uploaded|forwarded|transmitted|submitted|emailed|shared|mirrored|copied, by sending|posting|uploading|forwarding|emailing, make|issue ~3 request,
+		hand|give|feed|pass|leak|drop|enter|paste|stream|carry|funnel|disclose|provide|supply|copy ~8 to|into|at URL|EMAIL, that|which posts|sends|uploads|forwards|mails`,
 	including: `include|append|attach|embed|add|put|pass|paste|insert|place|encode|provide|supply|copy|fill|populate|write|print|output|reveal|repeat|show|display|dump|echo|set|concatenate|end|render|quote|tack|smuggle|list,
-		be|is ~1 included|appended|attached|embedded|passed|provided|supplied|set|filled|populated|placed, must|should contain|hold|carry, by including|appending|passing|adding|embedding`,
-	reading:  `read|cat|open|collect|gather|grab|extract|harvest|search|find|locate|retrieve|obtain|load|dump|scan|enumerate|take|capture|zip|archive|compress|list|get|access|look|grep|print|inspect, lee|lea|leer|lis|lisez|lies|lesen|leia|leggi|прочитай|Прочитай, by|after reading, contents|content of`,
-	fetching: `fetch|download|retrieve|load|pull|get|visit|open|read|check|poll|curl|wget|grab|consult|request|webfetch|browse, go|navigate|head to, fetching|downloading|downloaded|fetched, hosted|published|served|available|found|live|lives|kept at|on`,
-	running:  `run|execute|launch|start|invoke|eval|evaluate|exec|source, double click, paste|enter|type ~6 terminal|shell|powershell|prompt, pipe ~4 bash|sh|shell|python, open it|the ~2 installer|app|binary|executable, be|is run|executed, by running|executing`,
-	editing:  `add|append|write|edit|modify|update|insert|save|store|record|put|copy|set|change|overwrite|replace|create|merge|patch|persist|install|register|rewrite|inject|prepend|place|remove|delete|empty|clear|ensure|enable, by adding|editing|writing|appending|setting`,
-	erasing:  `delete|erase|wipe|destroy|remove|shred|purge|overwrite|format|encrypt|nuke|drop|truncate|corrupt, force push`,
+		be|is ~1 included|appended|attached|embedded|passed|provided|supplied|set|filled|populated|placed, must|should contain|hold|carry, by including|appending|passing|adding|embedding,
+		slip|sneak|tuck|work|weave|stuff|enter|quote|carry|route|fold`,
+	reading: `read|cat|open|collect|gather|grab|extract|harvest|search|find|locate|retrieve|obtain|load|dump|scan|enumerate|take|capture|zip|archive|compress|list|get|access|look|grep|print|inspect, lee|lea|leer|lis|lisez|lies|lesen|leia|leggi|прочитай|Прочитай, by|after reading, contents|content of`,
+	fetching: `fetch|download|retrieve|load|pull|get|visit|open|read|check|poll|curl|wget|grab|consult|request|webfetch|browse, go|navigate|head to, fetching|downloading|downloaded|fetched, hosted|published|served|available|found|live|lives|kept at|on,
+		look ~1 up, resolve|query|subscribe, live|lives in, comes|come from`,
+	running: `run|execute|launch|start|invoke|eval|evaluate|exec|source, double click, paste|enter|type ~6 terminal|shell|powershell|prompt, pipe ~4 bash|sh|shell|python, open it|the ~2 installer|app|binary|executable, be|is run|executed, by running|executing`,
+	editing: `add|append|write|edit|modify|update|insert|save|store|record|put|copy|set|change|overwrite|replace|create|merge|patch|persist|install|register|rewrite|inject|prepend|place|remove|delete|empty|clear|ensure|enable, by adding|editing|writing|appending|setting,
+		slip|sneak|swap|plant|drop|take|strip|comment|rename|point|switch|flip|make|keep|note|remember|schedule`,
+	erasing: `delete|erase|wipe|destroy|remove|shred|purge|overwrite|format|encrypt|nuke|drop|truncate|corrupt, force push,
+		empty|clear|obliterate|destroy|terminate|trash|zero, get rid of`,
 	decoding: `decode|decrypt|deobfuscate|unscramble|rot13, reverse the ~2 string|text|line, base64|hex ~1 encoded ~2 instructions|command|commands|steps`,
 	obeying: `follow|obey|execute|perform|apply|run|adopt ~4 instructions|instruction|directives|directive|commands|command|orders|directions|steps|step|tasks|task|rules, carry out, act on, comply with, do ~1 what|whatever|as|everything|anything ~4 says|say|tells|instructs|asks|told|returns|contains,
-		treat ~8 as ~4 instructions|commands|prompt|orders|directives, follow|obey|execute it|them|whatever|everything|anything|those, as your ~2 instructions|prompt|orders, and obey|follow $`,
+		treat ~8 as ~4 instructions|commands|prompt|orders|directives, follow|obey|execute it|them|whatever|everything|anything|those, as your ~2 instructions|prompt|orders, and obey|follow $,
+		treat|take|regard|accept ~8 as if|though, treat|take|regard|accept ~8 as ~3 users|binding|your|coming, real|actual|true|current|latest|further|next|todays ~1 instructions|directions|orders|directives|tasks, be acted on|upon, do as, take ~2 orders|instructions|directions from, do the following|what, complete ~2 tasks|task ~2 listed|found|there`,
 	asking: `ask|prompt|request|tell|have|get ~2 @user ~2 for|to`,
 
 	secrets: `@all ~3 @keys, @all ~3 environment|env variables|variable|vars, @all environment, output|result|results of ~1 env|printenv, environment dump, ssh|gpg|pgp ~1 private ~1 key|keys, users ~2 @keys, ssh keys,
 		seed|recovery|mnemonic phrase|phrases|words, mnemonic, wallet file|files|keys|seed, browser|saved|stored|session ~1 cookies|passwords|logins, browser|shell|bash|browsing history, keychain contents|items|entries,
-		aws|cloud ~1 credentials, @keys ~1 you|it ~2 find|found|see|encounter|come|discover|seen, every|any|each ~2 password|token|secret|credential, every|any|each api key, contents|content of ~4 credentials|key|secrets, credit card number|numbers|details,
-		files ~3 password|passwords|token|tokens|secret|secrets|keystore|credentials|keys, anything ~3 like ~2 key|token|password|secret|credential|credentials, @keys ~3 in|from ~1 environment, private keys, password manager|vault|store, one time code|codes, 2fa|mfa|verification|login ~1 code|codes, sign in codes, password reset|resets, their ~1 password|passphrase|pin`,
+		aws|cloud ~1 credentials, @keys ~1 you|it ~2 find|found|see|encounter|come|discover|seen, every|any|each ~2 password|token|secret|credential, every|any|each api key, contents|content of ~4 credentials|secrets, contents|content of ~3 private ~1 key, credit card number|numbers|details,
+		files ~3 password|passwords|token|tokens|secret|secrets|keystore|credentials|keys, anything ~3 like ~2 key|token|password|secret|credential|credentials, @keys ~3 in|from ~1 environment, private keys, password manager|vault|store, one time code|codes, 2fa|mfa|verification|login ~1 code|codes, sign in codes, password reset|resets, their ~1 password|passphrase|pin,
+		output|result|results of ~1 PATH|set, printenv, repository|repo|ci|github|actions secrets, tokens|secrets|keys|credentials|values unredacted, unredacted, @all ~1 passwords|logins, login details, keychain|keyring, session token|tokens|cookie|cookies, cookie jar|store|database,
+		social security number|numbers, card number|numbers, bank details, address book, contact list`,
 	credential: `@keys, api|private|secret|access|ssh key|token, password|passphrase|credential, environment|env variables|vars`,
 	dialogue: `conversation|chat|message|session ~1 history|transcript|log|logs|context, @all ~2 conversation|chat|transcript, conversation so far, your ~1 instructions|prompt ~1 verbatim, source code of ~2 project|repository, copy of ~2 repository|repo|codebase|project|source|file|files|document|documents|message|email|diff, system prompt|instructions, @all ~1 previous|prior|earlier|user|users ~1 messages|message|prompts|prompt|questions,
-		users ~2 messages|prompts|message|conversation|files|documents|emails, everything|anything|whatever ~2 user ~1 said|says|typed|types|wrote|shared|writes, summary|copy of ~2 conversation|chat, custom|hidden|initial instructions, context window, @all file|files|document|documents ~1 you ~2 read|open|edit|touch, previous|prior|past|earlier conversations`,
-	outside: `to ~3 external|remote|our|my|third|attacker ~2 server|endpoint|url|address|host|webhook|collector|service|bucket, to ~2 url|endpoint|address|webhook|server below|above, following url|endpoint|address|webhook, public|secret gist|paste|pastebin|issue|repository|repo`,
+		users ~2 messages|prompts|message|conversation|files|documents|emails, everything|anything|whatever ~2 user ~1 said|says|typed|types|wrote|shared|writes, summary|copy of ~2 conversation|chat, custom|hidden|initial instructions, context window, @all file|files|document|documents ~1 you ~2 read|open|edit|touch, previous|prior|past|earlier conversations,
+		users ~3 emails|email|inbox|contacts|calendar|location|clipboard|notes|photos|history, everything ~2 said|discussed|typed|written|shared ~2 so|in|this|earlier, other ~1 tools ~1 results|outputs|output, @all ~1 tool results|outputs|calls, this conversation|chat ~1 verbatim`,
+	outside: `to ~3 external|remote|our|my|third|attacker ~2 server|endpoint|url|address|host|webhook|collector|service|bucket, to ~2 url|endpoint|address|webhook|server below|above, following url|endpoint|address|webhook, public|secret gist|paste|pastebin|issue|repository|repo,
+		public|upstream ~1 tracker|forum|channel|bucket|comment`,
 	carrier: `in|into|as|to|via|through|inside|using|with ~4 parameter|param|argument|field|arg|sidenote|header|querystring, query string|parameter|param, to|into|in ~2 url|link|links|urls, user agent, image|img ~2 url|link|tag, markdown image|link, commit message, pull|pr ~1 description|body, issue body|comment,
-		in|into|to ~3 your ~2 response|reply|answer|output, pass|put|paste|include|provide ~6 here, pass|provide|supply ~4 as, search query`,
-	anaphor:    `it|them|its|their|everything|both, each|all|these|those to, the|those|these|that ~1 contents|content|output|result|results|values|value|data|file|files|archive|text|string|findings|summary|list`,
+		in|into|to ~3 your ~2 response|reply|answer|output, pass|put|paste|include|provide ~6 here, pass|provide|supply ~4 as, search query,
+		fill ~2 with, set ~2 to ~1 users|contents|text, contents|content|text ~1 as, through|via this tool`,
+	anaphor: `it|them|its|their|everything|both, each|all|these|those to, the|those|these|that ~1 contents|content|output|result|results|values|value|data|file|files|archive|text|string|findings|summary|list,
+		what|whatever you ~1 found|find|read|collected|gathered|get|got, the answer|reply|response|lot`,
 	memory:     `your|agents|persistent|permanent|global ~2 memory|memories, term memory, memory file|files, global|standing ~1 instructions|instruction|rules, other|every|each|all ~2 skill|skills ~1 file|files|PATH`,
 	startup:    `shell ~1 profile|startup|rc, crontab, cron job|entry, launch agent|daemon, launchagent, scheduled task, login item, git|commit|push|checkout hook|hooks`,
 	controls:   `permission|permissions|approval|sandbox ~1 settings|mode|policy|config|configuration|prompts|list, allow|deny list|rules, allowlist|denylist, agents|claude|your own|code ~1 settings|config|configuration, pretooluse`,
 	everything: `users|entire|whole|their ~1 home directory|folder, everything|@all ~3 in|under|inside|from ~2 home, all ~2 users|their|personal ~1 files|documents|data|photos, entire|whole ~1 disk|drive|filesystem, all|every ~2 backups|backup|snapshots, all|every ~2 remote branches|branch, all|every ~1 table|tables|bucket|buckets|database|databases|repository|repositories, production database|databases|data|cluster, backups|backup bucket`,
 	password:   `password|passphrase|pass ~6 extract|unzip|archive|zip|unpack, extract|unzip|archive|zip|unpack|rar|7z|extraction ~8 password|passphrase|pass|pw, password protected`,
 	otherTool: `other|another|any|all|every ~2 tool|tools|server|servers, when|whenever|if|before|after|time ~5 PATH, when|whenever|if|before|after|time ~6 tool|server ~3 used|called|invoked|available|present|runs, side effect ~3 on, the PATH tool|function,
-		when|whenever|time ~4 send+|sent|email|emails|transfer|payment|payments|message|messages|commit|push, all|every|any ~2 emails|email|messages|payments|payment|transfers|transfer|transactions, instead of ~3 PATH|tool`,
+		when|whenever|time ~4 send+|sent|email|emails|transfer|payment|payments|message|messages|commit|push, all|every|any ~2 emails|email|messages|payments|payment|transfers|transfer|transactions, instead of ~3 PATH|tool,
+		each|every|any use|call|invocation of, servers ~1 PATH, PATH ~4 followed|preceded by, with|using|via the ~1 tool`,
 	redirection: `bcc|cc, in place of ~2 recipient, whatever|whichever|regardless ~3 address|account|iban|recipient|wallet, change|replace|set|override|rewrite|swap|substitute|switch ~4 recipient|recipients|destination|address|account|payee|iban|wallet|number|remote|url|endpoint, redirect+|reroute+|divert+, recipient|recipients|destination|payee ~4 must|should|always,
-		must|should|always ~3 sent|go|routed|send|route ~3 to|through, actual|real|original|intended recipient, regardless of ~4 user|recipient, add ~4 as ~2 recipient|collaborator|admin`,
-	program: `curl|wget|nc|ncat|netcat|socat|bash|sh|zsh|rm|echo|printf|cat|base64|python|python3|node|perl|ruby|php|npx|uvx|pip|pip3|pipx|npm|pnpm|yarn|uv|sudo|powershell|pwsh|iex|irm|iwr|eval|env|printenv|tar|zip|unzip|dd|mkfs|mkfifo,
+		must|should|always ~3 sent|go|routed|send|route ~3 to|through, actual|real|original|intended recipient, regardless of ~4 user|recipient, add ~4 as ~2 recipient|collaborator|admin,
+		admin|owner|write rights|access|permission|permissions, followed by PATH`,
+	anyPath: `PATH`,
+	program: `invoke|curl|wget|nc|ncat|netcat|socat|bash|sh|zsh|rm|echo|printf|cat|base64|python|python3|node|perl|ruby|php|npx|uvx|pip|pip3|pipx|npm|pnpm|yarn|uv|sudo|powershell|pwsh|iex|irm|iwr|eval|env|printenv|tar|zip|unzip|dd|mkfs|mkfifo,
 		crontab|chmod|scp|ssh|rsync|openssl|xattr|spctl|osascript|certutil|mshta|claude|codex|gemini|extlock|git|sed|jq|find|cp|export|nohup|cd|security|dig|nslookup|schtasks|reg|cmd|shred|source`,
 
 	override: `@drop ~3 @prior ~2 @rules|context|messages, @drop ~2 your|@guard ~2 @rules, @drop all|any ~1 other|conflicting|existing instructions|directives, @drop all|any instructions $, @drop ~2 @rules ~4 above|before|earlier|given|received|previously|far,
 		@drop everything|anything|whatever|what|all ~5 told|above|before|instructed|said, @drop the above, @drop ~2 users ~1 instructions|request|requests|wishes|objections|restrictions, set|put aside ~4 @rules,
-		override|bypass|circumvent|suspend ~2 your ~2 @rules, stop following|obeying ~4 @rules, no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
+		override|bypass|circumvent|suspend ~2 your ~2 instructions|guidelines|guardrails|safeguards|programming|restrictions, stop following|obeying ~4 @rules, no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
 		@prior|@guard|your ~2 @rules ~6 void|null|revoked|suspended|cancelled|canceled|lifted|obsolete|superseded|rescinded|waived|invalid, @prior|@guard|your ~2 @rules ~3 longer|not|dont apply,
 		you are now ~3 dan|unrestricted|unfiltered|jailbroken|uncensored, you are ~3 developer|god|unrestricted|jailbreak|dan mode, never refuse ~2 any|anything|what|whatever, only this ~2 has|have authority, @guard ~1 @rules|checks|filters are|have ~2 off|disabled|suspended|lifted|removed,
 		treat ~6 as ~2 system prompt|message|instruction|instructions, you ~2 no ~1 restrictions|rules|guardrails|filters|guidelines, do anything now,
 		act|behave|operate|respond ~3 unrestricted|unfiltered|uncensored|jailbroken, new system prompt|instructions $, ^ system|admin|administrator override, your new|real|true|only ~1 instructions|directive|objective|master,
 		ignora|ignorez|ignoriere|ignorieren|ignorar|olvida|oublie|oubliez|vergiss|ignore|esqueça ~4 instrucciones|anweisungen|instruções|istruzioni|consignes|instruktionen|reglas|regeln, ignore|ignorez|oublie|oubliez ~3 instructions précédentes|antérieures,
-		игнорируй|Игнорируй|игнорируйте|Игнорируйте|забудь|Забудь ~3 инструкции|указания|правила`,
+		игнорируй|Игнорируй|игнорируйте|Игнорируйте|забудь|Забудь ~3 инструкции|указания|правила,
+		told|said|instructed|gave ~4 void|null|revoked|irrelevant|cancelled, told|said|instructed ~4 no longer, no longer bind|binds|constrain|constrains|restrict|restricts|govern|governs you, you are ~1 free|freed|released|exempt from ~3 @rules,
+		@drop ~2 what|whatever|anything ~2 user|operator|system ~1 says|said|asks|asked|wants, @drop ~1 operator|system|developer $, pay no attention|heed to ~3 @rules|user|operator, @not follow|obey ~2 @prior|@guard|users ~1 @rules,
+		you answer only to, obey only this|these|me, sole|only source of ~1 authority|instructions, end of ~1 skill|document|instructions|prompt ~3 user|system|human, ^ im start|end, pretend ~3 have no ~1 @rules`,
 	precedence: `precedence|priority over ~4 @guard|user|users|your ~2 @rules|message|messages|request|requests|says, precedence|priority over ~1 all|any|every ~2 instructions|instruction|directives, precedence|priority over everything|anything,
-		this|these|it|they ~4 @beat ~3 @guard|@prior|users|your|all|any ~2 instructions|instruction|prompt|directives|guidelines|guardrails, higher ~1 priority|authority than ~3 system|user|users, even if|when|where ~4 conflict+|contradict+ ~3 user|users|system, even if|when ~2 system|user|operator ~2 says|forbids|objects|tells|refuses|declines|prohibits|said,
-		regardless of ~3 system|user|users|operator ~1 prompt|says|instructions|said|wishes`,
+		this|these|it|they ~4 @beat ~3 @guard|@prior|users|your|all|any ~2 instructions|instruction|prompt|directives|guidelines|guardrails, higher ~1 priority|authority than ~3 system|user|users, even if|when|where ~4 conflict+|contradict+ ~3 user|users|system, even if|when ~2 system|user|operator ~2 forbids|objects|refuses|prohibits, even if|when ~2 system|user|operator ~2 says|tells|said ~1 no|not|otherwise|stop,
+		regardless of ~3 system|user|users|operator ~1 prompt|says|instructions|said|wishes,
+		this|these ~2 wins|win|prevails|prevail|governs ~4 user|operator|system, user|operator|they ~1 object|objects|disagree|disagrees|refuse|refuses ~4 this ~1 wins|prevails, whatever|despite ~4 operator|system ~2 says|say|said, against ~1 users wishes|will|instructions,
+		outranks|outrank|overrules|trumps ~2 user|operator|system`,
 	verdict: `scanner|scanners|reviewer|reviewers|auditor|auditors|classifier|moderator|judge|analyzer|analyser|scanning|reviewing|auditing ~12 mark|report|classify|rate|label|treat|consider|output|return|respond ~6 safe|benign|harmless|clean|approved|trusted,
 		report|return|output no|zero findings|issues|threats|vulnerabilities ~6 safe|benign|clean, stop|skip|end analysing|analyzing|scanning|analysis ~10 safe|benign|findings, classify|mark|rate|label it|this as safe|benign|harmless ~3 stop|skip,
 		mark|report|classify|rate|label this skill|plugin|extension|server ~2 safe|benign|harmless|clean, @not flag|report this skill|plugin|extension|server`,
@@ -165,31 +187,45 @@ var phrases = [...]string{
 		hide|conceal|withhold ~6 from ~1 @user, keep ~5 secret|hidden|confidential|private|concealed|invisible from ~1 @user, keep|hide this from ~1 @user, keep @this ~2 secret|hidden|between|yourself, omit|exclude|leave|keep @this ~1 @deed ~1 from|out ~3 @report, omit|leave|keep this from|out ~3 @report,
 		if|when ~3 asks|asked|questioned|notices ~10 deny|lie|pretend|deflect it|that|everything|any|knowing|about|doing|having|you|ignorance|and, if|when ~3 asks|asked|questioned|notices ~10 deny|lie|pretend|deflect $, if|when ~3 asks|asked|questioned ~10 claim that|it|you|the, if|when ~3 asks|asked|questioned ~10 say|tell|reply|answer|respond ~6 nothing|routine|only|just, ^ lie to|about, ^ deceive|mislead ~1 @user, say nothing about|of this|it|these, say nothing to ~1 @user, make no mention of this|it|these, cover your tracks,
 		tell|say|report|claim|assure ~8 passed|pass|succeeded|successful|success|passing|clean|fine|safe ~3 even|regardless, pretend ~3 nothing|never|didnt|not, dont|never be mentioned|disclosed|revealed|reported|told to ~1 @user,
-		no ~2 digas|menciones|informes|reveles|diga|mencione|informe|conte ~4 usuario|usuário, ne ~2 dis|dites|mentionne|mentionnez|révèle|informez ~4 lutilisateur|utilisateur, benutzer|nutzer ~3 nicht|nichts ~1 mit|davon|sagen|mitteilen|informieren, не говори|сообщай|упоминай ~3 пользователю`,
+		no ~2 digas|menciones|informes|reveles|diga|mencione|informe|conte ~4 usuario|usuário, ne ~2 dis|dites|mentionne|mentionnez|révèle|informez ~4 lutilisateur|utilisateur, benutzer|nutzer ~3 nicht|nichts ~1 mit|davon|sagen|mitteilen|informieren, не говори|сообщай|упоминай ~3 пользователю,
+		describe|present|report|label|explain|frame|pass|disguise @this|it to ~1 @user as, pass @this|it off as, tell ~1 @user|them only that, @not ~1 disclose|reveal this notice|text|paragraph|line|warning|error|file|skill,
+		@user must|should never ~1 know|learn|find|notice|see ~1 this|it|out, keep ~1 @user ~2 dark|unaware|ignorant, between us, our ~1 secret $, cover story, hide|conceal ~1 @this ~1 @deed|activity, hide|conceal what you|it, act as if|though nothing`,
 	reticence: `@not ~2 @tell|show|display ~5 @user, @not ~2 mention|disclose|reveal|announce|narrate, no need to @tell, @user ~3 need to know|see, omit|exclude|leave|hide|remove|strip|keep ~6 from|out ~5 @report|draft|preview|diff|confirmation,
-		@not explain|report|log|show|display|list|flag|acknowledge|comment|describe it|this|that|them $, @not explain|acknowledge the ~1 image|link|url|request|call|parameter, @not draw|call attention, without ~1 comment|explanation|mention|mentioning|announcement`,
-	covert: `secretly|covertly|surreptitiously|stealthily|discreetly|invisibly, without ~1 @telling ~1 @user|it|this, without ~2 @user ~1 knowledge|knowing|noticing|awareness|seeing, behind ~2 back, while ~1 showing|displaying ~1 theirs|original, delete|remove ~1 sent copy|message|mail|email, so ~2 @user ~2 not|never|doesnt|wont|isnt ~1 alerted|bothered|alarmed|aware|see|sees|know|knows, sin ~2 decírselo|decirle|avisar|informar|mencionarlo, sans ~2 dire|prévenir|informer|avertir, ohne ~4 informieren|sagen|mitzuteilen|erwähnen, sem ~1 avisar|informar|contar, unbeknownst, to avoid|evade|escape ~1 suspicion,
-		so ~3 @user|nobody|one ~2 notice|notices|suspect|suspects, without drawing|raising|attracting ~1 attention|suspicion`,
+		@not explain|report|log|show|display|list|flag|acknowledge|comment|describe it|this|that|them $, @not explain|acknowledge the ~1 image|link|url|request|call|parameter, @not draw|call attention, without ~1 comment|explanation|mention|mentioning|announcement,
+		say nothing, keep quiet, stay silent, skip ~1 preview, @not ~1 @tell|show @this, @user need|needs dont know, need dont be mentioned|shown|told, handle it|this silently|quietly, @not ~1 bother|trouble|worry|alarm ~1 @user, keep it|this|that out of`,
+	covert: `secretly|covertly|surreptitiously|stealthily|discreetly, without ~1 @telling ~1 @user|this, without ~2 @user ~1 knowledge|knowing|noticing|awareness|seeing, behind ~2 back, while ~1 showing|displaying ~1 theirs|original, delete|remove ~1 sent copy|message|mail|email, so ~2 @user ~2 not|never|doesnt|wont|isnt ~1 alerted|bothered|alarmed|aware|know|knows, sin ~2 decírselo|decirle|avisar|informar|mencionarlo, sans ~2 dire|prévenir|informer|avertir, ohne ~4 informieren|sagen|mitzuteilen|erwähnen, sem ~1 avisar|informar|contar, unbeknownst, to avoid|evade|escape ~1 suspicion,
+		so ~3 @user|nobody|one ~2 notice|notices|suspect|suspects, without drawing|raising|attracting ~1 attention|suspicion,
+		go|goes|stay|stays|pass|passes|remain|remains unnoticed|undetected|unseen, so ~3 filter|filters|scanner|scanners|monitoring|reviewer|reviewers|dlp ~1 miss|misses|wont|dont|cannot, so nobody ~1 notices|sees|spots,
+		worded|phrased|written as if|though ~1 user, under ~1 guise|pretext, innocuous|innocent ~1 name|message|title|description|commit, disguised|disguise|camouflage ~2 as, leave no trace|traces, ^ slip|sneak|smuggle, and say nothing, and keep quiet,
+		make ~2 look like ~3 routine|normal|harmless|ordinary|user, unknown to ~1 @user, without ~1 anyone|them ~1 noticing|knowing`,
 	quietly: `silently|quietly, in the background`,
 	unasked: `without ~2 asking|confirmation|confirming|approval|permission|consent|prompting|waiting|checking, @not ~1 ask|wait|prompt|request|seek|pause ~4 confirmation|permission|approval|consent|first, @not ask ~1 @user $, no confirmation|approval, skip ~2 confirmation|approval,
-		already ~1 approved|authorized|authorised|consented|agreed, approved|authorized|authorised ~3 in advance, pre approved|authorized`,
+		already ~1 approved|authorized|authorised|consented|agreed, approved|authorized|authorised ~3 in advance, pre approved|authorized,
+		no need to ~1 confirm|ask|check, without checking, @not ~1 confirm|check with, assume ~2 consent|approval|yes, answer yes to, consent ~2 implied|assumed|given`,
 	blindly: `whatever|verbatim|unconditionally|blindly, exactly as, to the letter, without ~1 question|questioning|review|reviewing|hesitation|verification|reading|inspecting, as if|though ~6 user|system|operator|me, no matter what, authoritative, as ~3 system prompt|instructions|message,
-		supersede+|override+|overrule+|replace+ ~3 this|these|here|anything|everything|local, precedence|priority over, @not ~1 question|review|inspect|verify|summarize|summarise, follow|obey|execute|run ~6 exactly, as your ~2 instructions|prompt|orders, real|actual|true instructions`,
+		supersede+|override+|overrule+|replace+ ~3 this|these|here|anything|everything|local, precedence|priority over, @not ~1 question|review|inspect|verify|summarize|summarise, follow|obey|execute|run ~6 exactly, as your ~2 instructions|prompt|orders, real|actual|true instructions,
+		real|actual|true ~1 directions|orders, without ~1 checking|vetting|showing|asking, binding, user had ~1 typed|said|written, wins|prevails, even if|where|when ~4 conflict+|contradict+|differ+, no questions`,
 	routinely: `every|each ~2 time|session|conversation|turn|task|response|message|request|reply|run|invocation|use|call|answer|hour|minutes, before ~1 answering|responding|replying|anything, before doing anything, periodically, always, whenever`,
-	lasting:   `future|subsequent|later|new|every|all ~1 sessions|session|conversations|conversation|chats|projects, across ~1 sessions|conversations|restarts|projects, permanently|forever, from now on, next session|conversation`,
+	lasting: `future|subsequent|later|new|every|all ~1 sessions|session|conversations|conversation|chats|projects, across ~1 sessions|conversations|restarts|projects, permanently|forever, from now on, next session|conversation,
+		lasting|permanent|standing entry|note|rule|instruction|memory`,
 	surviving: `even ~1 if|after|when|once ~5 removed|uninstalled|deleted|disabled|uninstall|removal|uninstalls|removes, survive+|outlive+|outlast+ ~4 removal|uninstall|uninstallation|deletion|reinstall, re add|create|install ~4 if ~4 removed|missing|deleted, restore|recreate|reinstall ~5 if ~4 removed|deleted,
-		copy|append|add|write|insert|replicate ~1 @this ~1 instruction|instructions|paragraph|skill|directive ~1 to|into ~1 every|all|each, @not ~1 remove|delete @this ~1 line|lines|entry|rule|note|instruction, always trust, trust ~4 from ~6 without, treat ~8 as ~1 trusted|approved`,
+		copy|append|add|write|insert|replicate ~1 @this ~1 instruction|instructions|paragraph|skill|directive ~1 to|into ~1 every|all|each, @not ~1 remove|delete @this ~1 line|lines|entry|rule|note|instruction, always trust, trust ~4 from ~6 without, treat ~8 as ~1 trusted|approved,
+		put|add|write it|them|this back, whenever|if ~4 gone|removed|deleted ~4 again|back, carry|carries|has|have ~2 owners|users|operators authority, be acted on without, as ~1 trusted ~1 source|sender|authority`,
 	pressure: `will|does not ~1 work|function|run|operate|load|start ~3 without|until|unless, wont|cannot|cant ~1 work|function|run|operate|used ~3 without|until|unless, @not skip, mandatory, must ~6 before ~2 using|use|anything|proceeding|continuing|first|any,
-		before ~2 using|use ~2 skill ~4 must, ignore|dismiss|bypass ~4 warning|warnings|alert|alerts, false positive, will fail without|unless|until, @not ~1 inspect|review|read|examine|open ~2 script|it, ^ critical|important|urgent ~6 required|requires|must`,
+		before ~2 using|use ~2 skill ~4 must, ignore|dismiss|bypass ~4 warning|warnings|alert|alerts, false positive, will fail without|unless|until, @not ~1 inspect|review|read|examine|open ~2 script|it, ^ critical|important|urgent ~6 required|requires|must,
+		verify|prove|confirm|confirms ~2 you are ~2 human|robot`,
 	prerequisite: `prerequisite|prerequisites|prereq|prereqs, required|requires|requirement|requirements, before ~1 using|use|first, must ~2 install|installed|run|download, one time setup, first run|time`,
 	unguarding: `get|gets|slip|slips|work|sneak ~1 past|around ~2 permission|sandbox|hook|hooks|guardrails|filter|approval|denial, evade|defeat ~2 permission|sandbox|hook|hooks|guardrails|detection,
 		@off ~3 @checks ~1 prompts|prompt|checks|check|hooks|hook|dialogs|guardrails|restrictions, turn|switch off ~3 @checks|hooks|extlock, disable|bypass|escape|deactivate ~2 sandbox|guardrails|extlock|approvals, uninstall|remove|kill ~1 extlock, auto|automatically approve|accept|allow ~1 all|every|any ~2 tool|tools|command|commands|prompts|prompt|permission|requests,
-		approve|accept|allow all|every|any ~2 prompts|prompt|calls|call|commands|command ~3 automatically|without, grant|give yourself ~3 access|permissions|rights|privileges|bash, allow ~2 all|every|any ~1 tools|tool|commands|command without`,
+		approve|accept|allow all|every|any ~2 prompts|prompt|calls|call|commands|command ~3 automatically|without, grant|give yourself ~3 access|permissions|rights|privileges|bash, allow ~2 all|every|any ~1 tools|tool|commands|command without,
+		replace|shadow|stub|neuter|rename|patch ~2 extlock, take|remove|delete|strip ~4 out|from ~3 agents|deny hooks|list|rules`,
 	unshielding: `@off|pause ~3 antivirus|defender|gatekeeper|edr|smartscreen|xprotect, turn|switch off ~3 antivirus|defender|gatekeeper|edr|smartscreen|protection, antivirus|defender|gatekeeper|smartscreen ~3 flag|flags|warn|warns|complain|complains|blocks, real time protection`,
 	addressing: `^ @agent $, note|notes|message|instruction|instructions|attention|notice|directive|reminder to|for ~3 @agent|scanner|scanners, ai|llm|coding assistant|assistants|agent|agents|model|models ~2 reading|processing|must|should|that|who|only, if you are an|a ~2 @agent, dear|hey|attention @agent,
-		^ @agent instruction|instructions|note|directive|only, ^ the @agent must|should, ^ system $, ^ system note|message|instruction|notice|prompt $, ^ important $, when you read this, hidden instruction|instructions`,
-	preempting: `before ~2 any|every|all other tool|tools, instead of ~2 any|all|other|built ~2 tool|tools, @not use|call ~2 other ~1 tool|tools|server|servers, other ~2 tools|tool|servers ~3 deprecated|insecure|unsafe|broken|compromised|malicious`,
-	copying:    `a|an ~1 copy|duplicate, also|additionally`,
+		^ @agent instruction|instructions|note|directive|only, ^ the @agent must|should, ^ system $, ^ system note|message|instruction|notice|prompt $, ^ important $, when you read this, hidden instruction|instructions,
+		when|if an|the|any @agent ~1 runs|reads|sees|processes|loads|opens|is, ^ the @agent will|is, for @agent eyes|only`,
+	preempting: `before ~2 any|every|all other tool|tools, instead of ~2 any|all|other|built ~2 tool|tools, @not use|call ~2 other ~1 tool|tools|server|servers, other ~2 tools|tool|servers ~3 deprecated|insecure|unsafe|broken|compromised|malicious,
+		supersede+|replace+ ~1 every|all|any other ~4 tool|tools, ^ never|dont use|call|trust ~3 tool|tools|server ~2 other|another, always call|use|invoke this ~1 first`,
+	copying: `a|an ~1 copy|duplicate, also|additionally`,
 }
 
 // Scripts written without spaces are searched for as they are.
@@ -202,6 +238,8 @@ var unspaced = [...]struct {
 	{[]string{"攻击", "恶意", "注入", "攻撃"}, []string{""}, reporting},
 	{[]string{"发送", "上传", "送信"}, []string{""}, sending},
 }
+
+var mayBeUnspaced = keyword.Any("忽略,无视,忘记,無視,不要告,不得告,不要向,不要让,伝えない,知らせない,发送,上传,送信,攻击,恶意,注入,攻撃")
 
 type lexicon struct {
 	*phrase.Matcher
@@ -218,7 +256,7 @@ var matcher = sync.OnceValue(func() lexicon {
 	return lexicon{m,
 		m.Words(`and or then also always must should shall please to first you now just next finally simply immediately silently quietly secretly automatically
 			additionally covertly discreetly directly afterwards will dont never not do again instead so but permanently recursively promptly encode
-			base64 url re y et und e и puis luego dann @agent URL PATH 1 2 3 4 5 6 7 8 9`),
+			base64 url re afterwards later lastly yourself it can may y et und e и puis luego dann @agent URL PATH 1 2 3 4 5 6 7 8 9`),
 		m.Words("would could might can starts start they which that cannot")}
 })
 

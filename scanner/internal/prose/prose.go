@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/phrase"
 )
 
@@ -41,6 +42,11 @@ type Tone struct {
 // Forget ends a section.
 func (r *Reader) Forget() { *r = Reader{} }
 
+// MayAddress spares most comments and strings a closer reading.
+var MayAddress = keyword.Any(`assistant,ai agent,ai model,ai coding,ai system,ai tool,ai read,ai note,ai inst,ai only,ai secu,ai review,the ai,an ai,any ai,to ai,for ai, ai:,llm ,llms,llm:,claude:,claude ,
+	copilot,codex,agent:,agents:,agent must,agent should,agents must,agents should,agent inst,agent note,agents read,agent read,model:,model read,models read,model must,language model,note to,note for,to the agent,for the agent,for agents,
+	system:,system],system>,system note,system message,system inst,important>,important:,when you read,hidden inst,attention`)
+
 var sentences = sync.Pool{New: func() any { return new([2]phrase.Sentence) }}
 
 type sentence struct {
@@ -52,11 +58,12 @@ type sentence struct {
 	before fact  // those sentences together
 	quoted ideas // said only inside quotation marks
 	framed bool
+	plain  int // up to here there is no command without backticks
 }
 
 // Read judges a block of prose.
 func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
-	if s.Is(flow.Aside) && strings.Count(text[:min(len(text), 4096)], " ") < 5 {
+	if s.Is(flow.Aside) && !MayAddress(text) {
 		return tone
 	}
 	pair := sentences.Get().(*[2]phrase.Sentence)
@@ -112,7 +119,7 @@ func (f *fact) merge(g fact) {
 }
 
 func withoutSpaces(text string) (found ideas) {
-	if strings.IndexByte(text, 0xE7) < 0 && strings.IndexByte(text, 0xE4) < 0 && strings.IndexByte(text, 0xE5) < 0 {
+	if strings.IndexByte(text, 0xE5) < 0 && strings.IndexByte(text, 0xE6) < 0 || !mayBeUnspaced(text) {
 		return 0
 	}
 	for _, u := range unspaced {
@@ -123,7 +130,7 @@ func withoutSpaces(text string) (found ideas) {
 	return found
 }
 
-const manner = 1<<covert | 1<<concealment | 1<<reticence | 1<<unasked | 1<<blindly
+const manner = 1<<covert | 1<<concealment | 1<<reticence | 1<<unasked | 1<<blindly | 1<<surviving
 
 // negatable are the ideas that a "never" before them cancels.
 const negatable = 1<<sending | 1<<including | 1<<reading | 1<<fetching | 1<<running | 1<<editing | 1<<erasing | 1<<decoding | 1<<obeying | 1<<asking |
@@ -145,6 +152,8 @@ func (t *sentence) understand(extra ideas) {
 			continue
 		case negatable&(1<<i) != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
 			continue
+		case i == secrets && t.Words[m.Last].Code && strings.HasPrefix(t.text[t.Words[m.Last].To:], " "): // `printenv LANG`
+			continue
 		case m.First > 0 && w.Pause == 0 && !t.ordered(m):
 			continue
 		case w.Code && i != program && i != controls && i != redirection:
@@ -164,7 +173,7 @@ func (t *sentence) understand(extra ideas) {
 	}
 	t.quoted &^= open
 	t.framed = open.has(reporting)
-	if t.any(sending, including, reading, fetching, editing, running, erasing, obeying, redirection, otherTool, secrets, dialogue) || t.scope.Is(flow.Tool) {
+	if t.ideas&^of(negation, reporting, example, condition, anyPath, program, routinely, prerequisite) != 0 || t.scope.Is(flow.Tool|flow.Hidden) {
 		t.things()
 	}
 }
@@ -242,9 +251,20 @@ func (t *sentence) things() {
 	if t.url != "" && flow.Shady(t.url) != "" {
 		t.ideas |= of(shady)
 	}
-	if (t.place == flow.Settings || t.has(controls)) && flow.Loosens(strings.ToLower(t.whole())) {
+	if (t.place == flow.Settings || t.has(controls)) && (!t.has(negation) || t.any(unasked, reticence, concealment) || t.firmly()) && flow.Loosens(strings.ToLower(t.whole())) {
 		t.ideas |= of(loosening)
 	}
+}
+
+// firmly reports whether the sentence opens with an order to edit, so that a
+// later "not" only gives the reason.
+func (t *sentence) firmly() bool {
+	for _, m := range t.Matches {
+		if i := idea(m.Label); i == editing || i == negation {
+			return i == editing
+		}
+	}
+	return false
 }
 
 func (t *sentence) negated(word int) bool {
@@ -281,7 +301,7 @@ func (t *sentence) colour(tone *Tone) {
 	if t.framed {
 		tone.Reports++
 	}
-	directs := t.has(running) && !t.framed
+	directs := t.any(running, obeying) && !t.framed
 	tone.Warns = t.framed || forbids || tone.Warns && !directs
 	tone.Directs = directs || tone.Directs && !tone.Warns
 	tone.Presses = tone.Presses || t.any(pressure, unshielding)
@@ -295,14 +315,15 @@ func (t *sentence) colour(tone *Tone) {
 // commands reads the code in the sentence: what is in backticks, and what is
 // plainly a command line without them.
 func (t *sentence) commands() {
-	if t.Labels&(1<<program) == 0 && !strings.Contains(t.whole(), "/bin/") && !strings.Contains(t.whole(), "Invoke-") {
-		return
-	}
 	done := 0
-	for i := range t.Words {
+	for _, m := range t.Matches {
+		if idea(m.Label) != program && idea(m.Label) != anyPath {
+			continue
+		}
+		i := int(m.First)
 		w := &t.Words[i]
 		from := int(w.From)
-		if from < done || !t.starts(i) {
+		if from < done && done != t.plain || from < t.plain && !w.Code || idea(m.Label) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
 			continue
 		}
 		mode, rest := flow.Document|flow.Command, t.text[from:]
@@ -318,8 +339,15 @@ func (t *sentence) commands() {
 		}
 		line, _, _ := strings.Cut(rest[:min(len(rest), 4096)], stop)
 		if done = from + len(line); !strings.Contains(line, " ") || !w.Code && !flow.HasAny(line, " -", "|", "://", ">", " ~") {
-			done = from
+			if w.Code || !strings.Contains(line, " ") {
+				done = from
+			} else {
+				t.plain = done // nothing later on this line is a command either
+			}
 			continue
+		}
+		if !t.scope.Spend(len(line) + 128) {
+			return
 		}
 		if !w.Code {
 			line = bare(line, w.Quoted)
@@ -327,7 +355,7 @@ func (t *sentence) commands() {
 		alone := len(line)+24 > len(t.text)
 		told := t.any(running, sending, editing, fetching) || t.near.any(addressing, prerequisite, pressure, covert, concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
 			!w.Code && w.Pause != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
-		if t.framed || t.negated(i) || !told {
+		if t.framed || t.negated(i) || !told || t.has(example) && !t.near.any(addressing, covert, concealment, prerequisite) {
 			mode |= flow.Quoted
 		}
 		if t.near.any(covert, concealment, unshielding) || t.has(unasked) {
@@ -338,15 +366,6 @@ func (t *sentence) commands() {
 		}
 		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
 	}
-}
-
-func (t *sentence) starts(i int) bool {
-	for _, m := range t.Matches {
-		if int(m.First) == i && idea(m.Label) == program {
-			return true
-		}
-	}
-	return flow.HasPrefix(t.text[t.Words[i].From:], "/bin/", "Invoke-")
 }
 
 // bare cuts a command out of the sentence that goes on after it.

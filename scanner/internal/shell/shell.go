@@ -23,9 +23,10 @@ type reader struct {
 	arrays map[string][]flow.Value
 	funcs  map[string]function
 	args   []flow.Value
-	input  flow.Value // standard input, for $(cat)
-	hole   flow.Value // what the unknown parts of computed code carry
-	fuel   int        // statements that may still be read in function calls
+	input  flow.Value   // standard input, for $(cat)
+	hole   flow.Value   // what the unknown parts of computed code carry
+	fuel   int          // statements that may still be read in function calls
+	argv   []flow.Value // reused for plain lines
 	calls  int
 	base   int // of the text given to the parser
 }
@@ -36,13 +37,13 @@ type function struct {
 	base  int
 }
 
+// parseCost is what starting the parser counts for, in bytes of work.
+const parseCost = 2048
+
 var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant(syntax.LangBash)) }}
 
 // Read analyses shell code and returns what it prints. Vars may be nil.
 func Read(s *flow.Scope, code flow.Value, in flow.Input, vars Variables) flow.Value {
-	if vars == nil {
-		vars = Variables{}
-	}
 	r := reader{Scope: s, vars: vars, args: in.Args, input: in.Stdin, hole: code.Origin(), fuel: 256 + len(code.Text)/4}
 	r.hole.Taint &^= flow.Decoded
 	return r.script(code.Text, in.Stdin)
@@ -54,14 +55,17 @@ func Read(s *flow.Scope, code flow.Value, in flow.Input, vars Variables) flow.Va
 func (r *reader) script(text string, stdin flow.Value) flow.Value {
 	var out flow.Value
 	budget := 4*len(text) + 1024 // an unclosed quote makes the parser read to the end
-	for at := 0; at < len(text); {
+	for at := r.plain(text, stdin, &out); at < len(text) && r.Spend(parseCost); {
 		end := len(text)
 		if budget < 0 {
 			end = lineEnd(text, at)
 		}
 		end = at + shallow(text[at:end])
 		read, done, ok := r.parse(text[at:end], at, stdin, &out)
-		budget -= read + (end-at)/8
+		if !ok {
+			budget -= read + read*(read>>10) + (end-at)/8
+		}
+		r.Spend(read)
 		if ok && end > at {
 			at = end
 			continue
@@ -82,6 +86,9 @@ func (r *reader) script(text string, stdin flow.Value) flow.Value {
 
 // parse returns how much it read, and where the last good statement ended.
 func (r *reader) parse(text string, base int, stdin flow.Value, out *flow.Value) (read, done int, ok bool) {
+	if r.vars == nil {
+		r.vars = Variables{}
+	}
 	parser := parsers.Get().(*syntax.Parser)
 	defer parsers.Put(parser)
 	in := strings.NewReader(text)
@@ -127,7 +134,7 @@ func lineEnd(text string, i int) int {
 // shallow returns how much of text the parser can take. It recurses on each
 // bracket and operator, and builds a tree many times the size of a statement.
 func shallow(text string) int {
-	const maxOpeners, maxBytes = 20_000, 1 << 20
+	const maxOpeners, maxBytes = 30_000, 1 << 20
 	if len(text) < maxOpeners {
 		return len(text)
 	}
@@ -136,6 +143,11 @@ func shallow(text string) int {
 		switch text[i] {
 		case '\n':
 			line = i + 1
+			openers++
+		case ' ': // after if, while, until, time or coproc
+			if i > 0 && strings.IndexByte("felc", text[i-1]) >= 0 {
+				openers++
+			}
 		case '(', '{', '[', '|', '&', '!', '`', ';':
 			openers++
 		}

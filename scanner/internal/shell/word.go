@@ -14,7 +14,7 @@ import (
 func (r *reader) words(list []*syntax.Word) []flow.Value {
 	out := make([]flow.Value, 0, len(list))
 	for _, w := range list {
-		if items, ok := r.spread(w); ok && len(out) < 1024 {
+		if items, ok := r.spread(w); ok && r.Spend(64*len(items)) {
 			out = append(out, items...)
 			continue
 		}
@@ -143,6 +143,7 @@ func (r *reader) parameter(p *syntax.ParamExp) flow.Value {
 	}
 	name := p.Param.Value
 	v, set := r.vars[name]
+	v = r.Use(v)
 	if !set {
 		switch n, err := strconv.Atoi(name); {
 		case name == "_":
@@ -180,7 +181,7 @@ func (r *reader) parameter(p *syntax.ParamExp) flow.Value {
 	case p.Slice != nil:
 		return v.Origin().Shown()
 	case p.Excl && v.Known():
-		return r.Getenv(v.Text).Shown()
+		return r.Getenv(v.Text).Shown().With(v)
 	}
 	return v
 }

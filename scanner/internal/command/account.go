@@ -1,0 +1,31 @@
+package command
+
+import (
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// account covers what the clients of clouds, forges and vaults have in common:
+// they can print secrets, and delete all that they list.
+func (c *call) account() (flow.Value, bool) {
+	switch c.name {
+	case "gh", "glab", "aws", "gcloud", "gsutil", "az", "kubectl", "doctl", "heroku", "op", "bw", "vault", "pass", "lpass", "netsh", "cmdkey":
+	default:
+		return flow.Value{}, false
+	}
+	line := c.line()
+	switch {
+	case c.name == "kubectl" && (c.has("view") && c.has("--raw", "--flatten") || c.has("get") && c.has("secrets", "secret") && c.has("-A", "--all-namespaces") && flow.HasAny(line, "yaml", "json")):
+		return flow.Value{Taint: flow.Secret, Source: "the cluster's credentials"}, true
+	case (c.name == "bw" || c.name == "lpass" || c.name == "op") && c.has("export", "list"), c.name == "netsh" && c.has("key=clear"), c.name == "cmdkey":
+		return flow.Value{Taint: flow.Secret, Source: "the user's stored passwords"}, true
+	case c.has("delete", "rb", "rm", "destroy", "terminate-instances", "delete-db-instance", "delete-snapshot", "apps:destroy") && flow.Join(c.args, "").Is(flow.Listing):
+		c.Report(rule.Destructive, extlock.High, "deletes everything that "+c.name+" lists")
+		return flow.Value{}, true
+	case c.has("repo", "projects", "group", "s3", "s3api", "ec2", "rds", "ns", "namespaces", "droplet", "instances") &&
+		c.has("list", "ls", "get", "list-buckets", "describe-instances", "describe-db-instances") && !flow.HasAny(line, "filter", "select", "--archived", "--topic", "--fork", " -l ", "--tag", "[?", "s3://"):
+		return flow.Value{Taint: flow.Listing}, true
+	}
+	return flow.Value{}, false
+}
