@@ -312,11 +312,13 @@ func cmdPublish(ts *testscript.TestScript, _ bool, args []string) {
 	stageOf(ts).npm.Publish(r)
 }
 
-// fault MATCH TIMES hang|stall|cut|STATUS [RETRY-AFTER] spoils the answers to
-// addresses that hold MATCH; -1 times is always.
+// fault MATCH TIMES hang|stall|cut|DELAY|STATUS [RETRY-AFTER] spoils the answers
+// to addresses that hold MATCH; -1 times is always.
 func cmdFault(ts *testscript.TestScript, _ bool, args []string) {
 	do := map[string]testserver.Fault{"hang": testserver.Hang, "stall": testserver.Stall, "cut": testserver.CutShort}[args[2]]
-	if do == nil {
+	if delay, err := time.ParseDuration(args[2]); err == nil {
+		do = testserver.Delay(delay)
+	} else if do == nil {
 		do = testserver.Status(scriptInt(ts, args[2]), "not now", append([]string{"Retry-After"}, args[3:]...)...)
 	}
 	stageOf(ts).server.Fail(args[0], scriptInt(ts, args[1]), do)
@@ -337,11 +339,13 @@ func cmdRequests(ts *testscript.TestScript, _ bool, args []string) {
 // shows a question, and requires that exit code. The screen becomes stdout.
 func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	typed := unescaped(ts, args[0])
-	ts.Check(ts.Exec("env"))
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, args[2], args[3:]...)
-	cmd.Dir, cmd.Env = ts.MkAbs("."), append(strings.Split(strings.TrimSpace(ts.ReadFile("stdout")), "\n"), "TERM=xterm")
+	cmd.Dir, cmd.Env = ts.MkAbs("."), []string{"TERM=xterm"}
+	for _, name := range strings.Fields("PATH HOME TMPDIR HTTPS_PROXY GIT_CONFIG_NOSYSTEM NO_COLOR EXTLOCK_ADVISORIES") {
+		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
+	}
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	if errors.Is(err, pty.ErrUnsupported) {
 		testOf(ts).Skip("needs a pseudo-terminal")
@@ -349,10 +353,11 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	defer tty.Close()
 	var screen []byte
+	question := regexp.MustCompile(`(\[y/N\]|Enter:) $`)
 	for buf := make([]byte, 4096); err == nil; {
 		var n int
 		n, err = tty.Read(buf)
-		if screen = append(screen, buf[:n]...); typed != "" && bytes.Contains(screen, []byte("?")) {
+		if screen = append(screen, buf[:n]...); typed != "" && question.Match(screen) {
 			_, err = tty.WriteString(typed)
 			typed = ""
 		}
