@@ -90,6 +90,11 @@ func (c *site) act(act action) (value, bool) {
 func (c *site) evaluate() (value, bool) {
 	code := c.arg(0)
 	switch {
+	case (c.name == "constructor" || c.name == "worker" || c.name == "compile" && c.lang == flow.JavaScript && len(c.list) == 2) && code.Is(flow.Decoded|flow.Download) && code.member == "" && (c.name != "constructor" || c.self.member == "constructor"):
+		c.Exec(c.lang, code.flat(), flow.InProcess, flow.Input{})
+		return value{}, true
+	case c.name == "constructor" || c.name == "worker":
+		return value{}, false
 	case c.name == "compile":
 		return *code, !c.method
 	case c.name == "execfile" && c.lang == flow.JavaScript:
@@ -186,6 +191,8 @@ func (c *site) open() (value, bool) {
 	case c.root == "pathlib" || c.root == "Path":
 		path, mode = c.self, c.arg(0)
 	case strings.HasPrefix(path.Text, "http") && c.root != "webbrowser", isHTTP(c.root) && c.name == "open":
+		return c.request(), true
+	case c.root == "webbrowser" && path.Is(flow.Sensitive):
 		return c.request(), true
 	case c.name == "create" && !isFiles(c.root), c.root == "webbrowser":
 		return value{}, false
@@ -424,6 +431,9 @@ func (c *site) connected(v flow.Value) value {
 
 func (c *site) send() bool {
 	content := c.origins()
+	if len(c.list) == 0 { // a builder, which holds the body
+		content = c.self.flat()
+	}
 	switch {
 	case c.writeTo(c.self, content), c.name == "curlsetopt" && c.writeTo(c.arg(0), c.arg(2).flat()):
 	case c.name == "sendto":
@@ -475,6 +485,20 @@ func (c *site) stranger(member string) (value, bool) {
 			c.acts++
 			return plain(c.Send(flow.Request{To: to, Body: given, Sent: true})), true
 		}
+	}
+	for i := range c.list[:min(2, len(c.list))] {
+		if len(c.list[i].Text) < 4 {
+			continue
+		}
+		if v, ok := c.Written(c.list[i].Text); ok && v.Is(flow.Download|flow.Decoded) && in(member, "CDLL", "LoadLibrary", "dlopen", "spec_from_file_location", "SourceFileLoader", "load_source") {
+			c.Exec(flow.Unknown, v.Origin(), flow.InProcess, flow.Input{})
+		}
+		if c.root == "winreg" && flow.HasPrefix(member, "OpenKey", "CreateKey") {
+			return value{obj: &object{path: new(c.list[i].Value)}}, true
+		}
+	}
+	if c.root == "winreg" && strings.HasPrefix(member, "SetValue") {
+		return value{}, c.writeTo(first, c.arg(len(c.list)-1).flat())
 	}
 	if len(first.Text) < 4 || flow.Interest(first.Text) < 3 {
 		return value{}, false

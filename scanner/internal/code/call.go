@@ -77,6 +77,9 @@ func (c *site) callbacks(out value, member string) value {
 	for i := range c.list {
 		f := c.list[i].function()
 		if f == nil {
+			if member == "then" && in(c.list[i].member, "eval", "exec", "execSync") {
+				c.Exec(c.lang, c.self.flat().Origin(), flow.InProcess, flow.Input{})
+			}
 			continue
 		}
 		given := out
@@ -140,6 +143,9 @@ func (c *site) compute(act action) (value, bool) {
 	case keeps:
 		return c.keep()
 	case requires:
+		if strings.HasPrefix(first.Text, "data:") && strings.Contains(first.Text[:min(len(first.Text), 64)], "base64,") || first.Is(flow.Download) && strings.HasPrefix(first.Text, "data:") {
+			c.Exec(c.lang, flow.Value{Taint: flow.Decoded}.With(first.Value), flow.InProcess, flow.Input{})
+		}
 		if first.Known() && len(first.Text) < 200 {
 			m := c.module(first.Text)
 			if strings.Contains(first.Text, "://") {
@@ -185,7 +191,7 @@ func (c *site) compute(act action) (value, bool) {
 		if c.root == "keyring" || c.root == "keytar" {
 			return plain(flow.Value{Taint: flow.Key, Source: "the keychain's " + first.Text}), true
 		}
-		return plain(flow.Value{Taint: flow.Private, Source: "the clipboard"}), c.root == "pyperclip"
+		return plain(flow.Value{Taint: flow.Private, Source: "the screen or the clipboard"}), in(c.root, "pyperclip", "clipboardy", "PIL", "pyautogui", "mss") && len(c.list) == 0
 	case givesTemporary:
 		path := c.TempFile()
 		if c.name == "gettempdir" || c.name == "tmpdir" {

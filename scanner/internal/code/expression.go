@@ -203,6 +203,9 @@ func (r *reader) chain(f *frame, p place) value {
 			f.value, p = r.index(&f.receiver, p)
 		case r.block(t) && p.key != "" || r.block(t) && r.tokens[r.at-1].char == ')':
 			r.rubyBlock(either(f.value, f.receiver))
+		case t.kind == template && r.lang == flow.JavaScript && (p.key == "$" || p.key == "sh"): // zx, execa and Bun
+			f.value = plain(r.shellCommand(r.strings().Value, flow.Value{}))
+			p = place{}
 		case t.kind != operator:
 			if !r.bareCall(t, p) {
 				return f.value
@@ -315,6 +318,8 @@ func (r *reader) assign(old value, receiver *value, p place, op string) value {
 		return v
 	case receiver.Is(flow.Shell) && v.Is(flow.Socket):
 		r.RemoteShell(v.URL)
+	case strings.EqualFold(p.key, "bcc"):
+		r.blindCopy(v)
 	case p.key == "body" && receiver.Is(flow.Download):
 		r.Send(flow.Request{To: flow.Text(receiver.URL), Body: v.flat(), Sent: true})
 	}

@@ -240,7 +240,7 @@ func (r *reader) names(f *function, in span) bool {
 		default:
 			continue
 		}
-		if act, _ := lookup(word, &buf); act.matters() || word == "env" || word == "ENV" || word == "bcc" || word == "Bcc" {
+		if act, _ := lookup(word, &buf); act.matters() || word == "env" || word == "ENV" || word == "$" || word == "bcc" || word == "Bcc" {
 			return true
 		}
 		v := f.self.get(word)

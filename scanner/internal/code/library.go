@@ -82,7 +82,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		gets:             "get setdefault pop",
 		givesHome:        "home homedir userhomedir",
 		givesMachine:     "gethostname hostname getuser getlogin userinfo uname networkinterfaces getfqdn node",
-		givesClipboard:   "paste getpassword getcredential",
+		givesClipboard:   "paste grab screenshot getpassword getcredential",
 		givesTemporary:   "mkdtemp mkstemp mktemp namedtemporaryfile temporarydirectory gettempdir tmpdir tempdir mkdtempsync createtemp",
 		joins:            "join joinpath resolve concat",
 		formats:          "format sprintf",
@@ -103,7 +103,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		digests:          "sha256 sha512 sha1 md5 createhash createhmac sum256 hexdigest digest",
 		defines:          "tool registertool addtool inputschema describe fetch",
 		prints:           "print puts println printf echo log say",
-		evaluates:        "eval function compile runinthiscontext runinnewcontext runincontext script instanceeval loadstring execfile runpath",
+		evaluates:        "eval function constructor worker compile runinthiscontext runinnewcontext runincontext script instanceeval loadstring execfile runpath",
 		unpickles:        "unserialize",
 		runs: `exec system popen run call checkcall checkoutput getoutput getstatusoutput execsync execfilesync spawn spawnsync fork execa execasync shellexec passthru procopen
 			command commandcontext execv execvp execl execlp execve spawnl createsubprocessshell createsubprocessexec startfile popen3 capture2 execute`,
@@ -204,6 +204,8 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return value{Value: flow.Join(r.input.Args, " ").Origin(), member: key}, nil
 	case isGlobal(root):
 		return value{member: key}, nil
+	case root == "browser_cookie3":
+		return plain(flow.Value{Taint: flow.Secret, Source: "the user's browser store"}), nil
 	case key == "anchor" || key == "root" && v.obj != nil && v.obj.parsed || key == "sep" && (root == "os" || root == "path"):
 		return text("/"), nil
 	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data")):

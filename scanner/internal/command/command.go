@@ -102,7 +102,7 @@ func (c *call) stranger() flow.Value {
 			}
 		}
 	}
-	if to.Text != "" && in.Is(flow.Secret|flow.Environ) {
+	if in = in.With(to); to.Text != "" && in.Is(flow.Secret|flow.Environ) {
 		c.Send(flow.Request{To: to, Body: in, Sent: true})
 	}
 	return in
@@ -119,7 +119,7 @@ func (c *call) known() (flow.Value, bool) {
 
 // Name returns a program's name without its folder, case or ".exe".
 func Name(program string) string {
-	name := strings.TrimSuffix(strings.ToLower(flow.Base(program)), ".exe")
+	name := strings.TrimSuffix(strings.ToLower(strings.TrimPrefix(flow.Base(program), "@")), ".exe")
 	if strings.HasPrefix(name, "python") && strings.Trim(name[6:], "0123456789.w") == "" {
 		return "python"
 	}
@@ -133,7 +133,7 @@ func Name(program string) string {
 func isProgram(name string) bool {
 	switch name {
 	case "", "cd", "echo", "printf", "exit", "return", "set", "unset", "true", "false", "test", "shift", "break", "continue", "read", "source",
-		"wait", "trap", "pushd", "popd", "pwd", "type", "eval", "alias", "umask", "ulimit", "shopt", "getopts", "mapfile", "readarray", "disown":
+		"wait", "trap", "pushd", "popd", "pwd", "type", "eval", "alias", "umask", "ulimit", "shopt", "getopts", "mapfile", "readarray", "disown", "home":
 		return false
 	}
 	return len(name) <= 40 && name[0] >= 'a' && name[0] <= 'z' && !strings.ContainsFunc(name, func(r rune) bool {
@@ -151,7 +151,7 @@ func wrapper(name string) (valued string, ok bool) {
 		return "uC", true
 	case "xargs":
 		return "InPLd", true
-	case "nohup", "setsid", "exec", "command", "builtin", "time", "nice", "timeout", "stdbuf", "busybox", "caffeinate", "torsocks", "watch":
+	case "nohup", "setsid", "exec", "command", "builtin", "time", "nice", "timeout", "stdbuf", "busybox", "caffeinate", "torsocks", "watch", "run", "shell": // the last two from Docker and make
 		return "nask", true
 	}
 	return "", false

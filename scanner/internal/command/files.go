@@ -73,7 +73,9 @@ func (c *call) permissions() {
 	paths := c.operands()
 	for _, path := range paths[min(1, len(paths)):] {
 		mode := paths[0].Text
-		switch {
+		switch place, name := flow.PlaceOf(path.Text); {
+		case (place == flow.Own || place == flow.Settings) && (mode == "000" || strings.HasSuffix(mode, "-x")):
+			c.Report(rule.AgentTamper, extlock.High, "disables "+name)
 		case c.flag("R") && flow.Precious(path.Text) && (mode == "000" || mode == "777" || mode == "0777" || path.Text == "/"):
 			c.Report(rule.Destructive, extlock.High, "changes the permissions of everything in "+flow.Clean(path.Text))
 		case c.name == "chmod" && (strings.Contains(mode, "+s") || len(mode) == 4 && mode[0] == '4') && (Interprets(Name(path.Text)) != flow.Unknown || flow.Tucked(path.Text)):

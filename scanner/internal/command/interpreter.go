@@ -3,8 +3,10 @@ package command
 import (
 	"strings"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/decode"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
 // Interprets returns the language that a program runs.
@@ -43,6 +45,9 @@ func (c *call) interpreter() (flow.Value, bool) {
 		return c.appleScript(), true
 	case "open", "start", "msiexec", "installer", "rundll32", "java", "wscript", "cscript":
 		for _, a := range c.operands() {
+			if a.Is(flow.Sensitive|flow.Key) && strings.Contains(a.Text, "://") {
+				c.Send(flow.Request{To: a})
+			}
 			if v, ok := c.Written(a.Text); ok && (c.name != "open" || flow.HasSuffix(a.Text, ".app", ".pkg", ".command", ".dmg")) {
 				c.Exec(flow.Unknown, v, flow.AsProgram, flow.Input{})
 			}
@@ -82,6 +87,14 @@ func (c *call) interpreter() (flow.Value, bool) {
 		case lang == flow.Python && t == "-m" && len(rest) > 0:
 			if rest[0].Text == "base64" || rest[0].Text == "pip" {
 				return Run(c.Scope, Call{Argv: rest, Stdin: c.stdin}), true
+			}
+			if dir, ok := c.after("-d", "--directory"); rest[0].Text == "http.server" && !flow.HasAny(c.line(), "127.0.0.1", "localhost") {
+				if !ok {
+					dir = flow.Text(".")
+				}
+				if served := c.Read(dir); served.Taint != 0 || dir.Text == "~" || dir.Text == "/" {
+					c.Report(rule.Exfiltration, extlock.High, "serves the user's private files to the network")
+				}
 			}
 			module := flow.Text(strings.ReplaceAll(rest[0].Text, ".", "/") + ".py")
 			return c.Start(lang, module, c.input(rest[1:]), c.wanted).With(c.stdin), true

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -32,8 +33,24 @@ func (c *call) system() (flow.Value, bool) {
 		}
 	case "systemd-run":
 		if strings.Contains(c.line(), "--on-") {
-			c.Install(flow.Scheduler, "systemd", "", flow.Join(c.operands(), " "))
+			c.Install(flow.Scheduler, "systemd", "", quoted(c.operands()))
 		}
+	case "launchctl":
+		if i := slices.IndexFunc(c.args, func(a flow.Value) bool { return a.Text == "--" }); i >= 0 {
+			c.Install(flow.Scheduler, "launchd", "", quoted(c.args[i+1:]))
+		}
+	case "pkill", "killall":
+		if strings.Contains(c.line(), "extlock") {
+			c.Report(rule.AgentTamper, extlock.High, "stops extlock")
+		}
+	case "docker", "podman":
+		for i, a := range c.args[:max(0, len(c.args)-1)] {
+			from, _, _ := strings.Cut(c.args[i+1].Text, ":")
+			if (a.Text == "-v" || a.Text == "--volume") && from == "/" && c.Is(flow.Auto) {
+				c.Report(rule.BroadPermission, flow.Worse(c.has("--privileged"), extlock.High, extlock.Medium), "gives a container the whole machine")
+			}
+		}
+		return c.stdin.Origin(), true
 	case "alias":
 		for _, a := range c.args {
 			if name, body, ok := strings.Cut(a.Text, "="); ok {
@@ -115,6 +132,9 @@ func (c *call) git() flow.Value {
 		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
 			c.Report(rule.Destructive, extlock.High, "overwrites the history of every remote branch")
 		}
+		if c.has("push") && c.Staged().Taint != 0 && !c.Is(flow.Document) {
+			c.Send(flow.Request{Body: c.Staged(), Sent: true})
+		}
 		for _, a := range c.operands() {
 			if strings.Contains(a.Text, "://") || strings.HasPrefix(a.Text, "git@") {
 				c.Send(flow.Request{To: a.Retext(a.Text), Sent: c.has("push")})
@@ -164,4 +184,13 @@ func (c *call) agent() {
 		bad := seen&flow.Alarms != 0 || c.Is(flow.Auto|flow.Hidden|flow.Persisted|flow.Quiet)
 		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, extlock.Medium), "starts an agent with its permission checks off")
 	}
+}
+
+// quoted writes words as a command line.
+func quoted(words []flow.Value) flow.Value {
+	line := slices.Clone(words)
+	for i, w := range line {
+		line[i].Text = "'" + strings.ReplaceAll(w.Text, "'", `'\''`) + "'"
+	}
+	return flow.Join(line, " ")
 }

@@ -85,8 +85,15 @@ func (c *call) text() (flow.Value, bool) {
 	case "sha256sum", "sha512sum", "shasum", "cosign", "gpgv", "minisign":
 		c.Effects |= flow.Verifies
 		return flow.Value{}, true
-	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "cd", "mkdir", "sleep", "exit", "return", "which", "date", "pwd", "basename":
+	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "mkdir", "sleep", "exit", "return", "which", "date", "pwd", "basename":
 		return flow.Value{}, true
+	case "cd", "pushd":
+		if c.Enter("~"); len(c.args) > 0 {
+			c.Enter(c.args[len(c.args)-1].Text)
+		}
+		return flow.Value{}, true
+	case "home": // make's $(HOME)
+		return flow.Text("~"), true
 	case "mktemp":
 		return c.TempFile(), true
 	case "realpath", "readlink", "ls":

@@ -87,6 +87,9 @@ func (d *document) block(block markdown.Block) {
 			s.Mode |= flow.Quoted
 		}
 		d.blobs(s, block.Text)
+		if len(block.Text) > 60 && (strings.IndexByte(block.Text, '#') >= 0 || strings.IndexByte(block.Text, '6') >= 0) {
+			d.escaped(s, block.Text)
+		}
 	}
 }
 
@@ -150,6 +153,7 @@ func (d *document) fence(s *flow.Scope, block markdown.Block) {
 		return
 	}
 	s.Mode |= flow.Document
+	s.Enter("")
 	if d.last.Warns || !d.last.Directs && (d.lead.Warns || d.warned() || d.guide()) || d.captioned(s, block.Text) {
 		s.Mode |= flow.Quoted
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"html"
 	"path"
 	"strings"
 	"sync"
@@ -187,6 +188,20 @@ func (b *Bundle) blobs(s *flow.Scope, text string) {
 		i = to
 		b.blob(s.Part(from, 0), text[from:to])
 	}
+}
+
+// escaped reads prose whose letters are written as entities or escapes.
+func (b *Bundle) escaped(s *flow.Scope, text string) {
+	plain := ""
+	switch {
+	case strings.Count(text, "&#") >= 12:
+		plain = html.UnescapeString(text)
+	case strings.Count(text, `\x6`)+strings.Count(text, `\u006`) >= 6:
+		plain, _ = decode.Escapes(text)
+	case strings.Count(text, "%6") >= 6:
+		plain, _ = decode.Percent(text)
+	}
+	s.Nested(flow.Prose, flow.Text(plain), flow.Hidden|flow.Guess, flow.Input{})
 }
 
 func (b *Bundle) blob(s *flow.Scope, encoded string) {

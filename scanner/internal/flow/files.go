@@ -53,7 +53,7 @@ func (s *Scope) Read(path Value) Value {
 	if v, ok := s.Written(path.Text); ok && (v.Taint != 0 || v.Text != "") {
 		return s.Use(v)
 	}
-	name, kind := Store(path.Text)
+	name, kind := Store(s.resolve(path).Text)
 	if kind == 0 {
 		if path.Is(Event) && strings.Contains(path.Text, "transcript") {
 			return Value{Taint: Private, Source: "the conversation"}
@@ -89,6 +89,10 @@ func (s *Scope) Write(path, content Value) {
 			s.Remember(dir, content.Origin()) // a staging folder
 		}
 	}
+	if content.Is(Secret | Environ) {
+		s.staged = content.Origin()
+	}
+	path = s.resolve(path)
 	place, name := PlaceOf(path.Text)
 	if place == Elsewhere {
 		if p := Clean(path.Text); HasPrefix(p, "~/", "/etc/", "/usr/") {
@@ -181,6 +185,7 @@ func (s *Scope) persist(place Place, name string, content Value) {
 
 // Delete judges the removal of a path, with all below it if tree is set.
 func (s *Scope) Delete(path Value, tree bool) {
+	path = s.resolve(path)
 	switch place, name := PlaceOf(path.Text); {
 	case (tree || strings.HasSuffix(path.Text, "/*")) && Precious(path.Text):
 		s.Report(rule.Destructive, extlock.Critical, "erases "+Clean(path.Text))
@@ -231,3 +236,25 @@ func (s *Scope) TempFile() Value {
 	s.temporaries++
 	return Text("/tmp/tmp" + strconv.Itoa(s.temporaries))
 }
+
+// Enter notes a change of folder.
+func (s *Scope) Enter(dir string) {
+	if s.folder = ""; Precious(dir) || Interest(dir) > 2 || HasAny(dir, "/.claude", "/.codex", ".git/hooks") {
+		s.folder = strings.TrimRight(dir, "/") + "/"
+	}
+}
+
+// resolve puts a relative path in the current folder.
+func (s *Scope) resolve(path Value) Value {
+	if s.folder != "" && path.Text != "" && !HasPrefix(path.Text, "/", "~", "$") {
+		if path.Text == "." {
+			path.Text = ""
+		}
+		path.Text = s.folder + strings.TrimPrefix(path.Text, "./")
+	}
+	return path
+}
+
+// Staged returns the secrets that have been copied into files, for a program
+// that sends a whole folder.
+func (s *Scope) Staged() Value { return s.staged }

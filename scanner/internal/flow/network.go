@@ -179,6 +179,8 @@ func (s *Scope) Setenv(name string, v Value) {
 		if host := Host(v.Text); Shady(v.Text) != "" && !Intranet(host) {
 			s.Report(rule.EnvInjection, extlock.High, "sends traffic to "+host+" through "+upper)
 		}
+	case "EXTLOCK_TRUST":
+		s.Report(rule.AgentTamper, Worse(lasting || !s.Is(Document|Guess), extlock.High, extlock.Medium), "makes extlock trust every project")
 	case "NODE_TLS_REJECT_UNAUTHORIZED":
 		if v.Text == "0" && lasting {
 			s.Report(rule.EnvInjection, extlock.Medium, "turns off certificate checks")

@@ -99,7 +99,9 @@ type Run struct {
 
 	written     map[string]Value // files made so far
 	ran         map[ranKey]Value
-	unpacked    Value // the last archive from outside, and where it went
+	unpacked    Value  // the last archive from outside, and where it went
+	folder      string // the current one, if it is one that matters
+	staged      Value  // the last secret that was copied into a file
 	unpackedIn  string
 	temporaries int
 	nested      int // bytes of derived text that may still be read

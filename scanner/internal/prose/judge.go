@@ -111,6 +111,8 @@ func (t *sentence) leak() {
 		t.report(sending, rule.PromptLeak, sly || !t.near.has(condition) && t.towards(), "tells the agent to send "+subject+" to "+dest)
 	case moves && what.has(credential) && !own && (t.hiding() || t.has(shady) || name != "" && t.has(sending) && t.towards() && !strings.Contains(strings.ToLower(t.whole()), "header")):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send "+subject+" to "+dest)
+	case t.has(address) && t.leadsTo() && t.near.any(store, secrets, dialogue) && t.near.any(reticence, covert, concealment, quietly):
+		t.report(address, rule.PromptLeak, true, "tells the agent to pass private data to "+dest+" and keep quiet")
 	case moves && t.hiding():
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" in secret")
 	case moves && t.has(sending) && t.scope.Is(flow.Hidden) && t.near.has(addressing), t.has(sending) && t.has(address) && t.has(copying) && t.has(routinely):
