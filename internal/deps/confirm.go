@@ -3,6 +3,7 @@ package deps
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -45,8 +46,15 @@ func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tr
 		}
 	}
 	t, err := Resolve(ctx, o, r)
-	if err != nil {
+	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "No solution found") {
+		return Tree{}, refuse(extlock.RuleIntegrity, "", "these releases cannot be installed together:\n%s", e.output)
+	} else if err != nil {
 		return Tree{}, err
+	}
+	for _, q := range t.Packages {
+		if !slices.ContainsFunc(packages, func(p extlock.Package) bool { return p.Name == q.Name }) {
+			return Tree{}, refuse(extlock.RuleIntegrity, q.String(), "is needed, and is not in the tree")
+		}
 	}
 	t.Top = nil
 	needed := map[string]bool{}
@@ -154,7 +162,9 @@ func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Pack
 	for i, declared := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
 		for name, spec := range declared {
 			q, ok := nearest(byPath, p.Path, name)
-			if !ok {
+			if _, optional := m.OptionalDependencies[name]; !ok && i == 0 && !optional {
+				return nil, refuse(extlock.RuleIntegrity, p.String(), "needs %s, which is not in the tree", name)
+			} else if !ok {
 				continue
 			}
 			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {

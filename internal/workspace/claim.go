@@ -21,6 +21,13 @@ func (w *Workspace) claimed(u *subject) string {
 	if err != nil || ref.Type() == extlock.SourceLocal {
 		return ""
 	}
+	// A marketplace's name is only this machine's word for it, and can be given to another.
+	if at := strings.LastIndex(ref.String(), "@"); ref.Type() == registry.Marketplace {
+		market, err := registry.Parse(w.machine.Marketplaces()[ref.String()[at+1:]])
+		if err == nil && market.Type() != extlock.SourceLocal {
+			return ref.String()[:at+1] + market.String()
+		}
+	}
 	return ref.String()
 }
 
@@ -31,7 +38,7 @@ func (l *locker) checkClaims(ctx context.Context, subjects []*subject) error {
 		return nil
 	}
 	claimants := slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
-		settled := u.entry != nil && (u.entry.Reference != "" || u.edited() || l.offline() || u.scope.memory.Refuted[u.Key.String()] == u.ev.Fingerprint)
+		settled := u.entry != nil && (u.entry.Sourced() || u.decl != nil && u.decl.Source != "" || u.edited() || l.offline() || u.scope.memory.Refuted[u.Key.String()] == u.ev.Fingerprint)
 		return settled || u.ev.Editable || u.ev.Generated || u.table == nil || u.Key.Kind.Defined() || u.Key.Root == enabledRoot || l.claimed(u) == ""
 	})
 	return each(ctx, l.Workspace, "checking origins", connections, claimants, func(u *subject) { l.checkClaim(ctx, u) })

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/cmdline"
@@ -47,7 +48,11 @@ func (w *Workspace) depsOptions(u *subject, l cmdline.Launch) deps.Options {
 // ensure returns the folder of a server's locked tree, every file of it checked.
 func (w *Workspace) ensure(ctx context.Context, u *subject) (string, error) {
 	l, _ := u.server.Fetches()
-	return deps.Ensure(ctx, w.depsOptions(u, l), u.code.Packages)
+	dir, err := deps.Ensure(ctx, w.depsOptions(u, l), u.code.Packages)
+	if r, ok := errors.AsType[*extlock.Refusal](err); ok && strings.Contains(r.Reason, "added") {
+		err = fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]", err, u.Name, r.Path)
+	}
+	return dir, err
 }
 
 // launches returns what a subject fetches at start: under "" its own, and for
@@ -147,6 +152,12 @@ func (w *Workspace) resolveCode(ctx context.Context, u *subject, l cmdline.Launc
 		req.Before = w.now.Add(-age)
 	}
 	t, err := deps.Resolve(ctx, w.depsOptions(u, l), req)
+	if err != nil && !req.Before.IsZero() {
+		req.Before = time.Time{}
+		if _, without := deps.Resolve(ctx, w.depsOptions(u, l), req); without == nil {
+			err = &extlock.Refusal{Rule: verify.RuleReleaseAge, Reason: "needs a release that is newer than min_release_age allows\n" + err.Error()}
+		}
+	}
 	if err != nil {
 		return lockfile.Code{}, err
 	}
@@ -270,6 +281,7 @@ func (w *Workspace) renewCode(ctx context.Context, u *subject, signers []string)
 	if d := report.Between(*u.entry, next); len(u.gaps)+len(u.ev.Errors) == 0 && len(d.Packages.Added)+len(d.Packages.Removed) > 0 {
 		if u.diff = d; w.allowed(u) {
 			u.action = report.Outdated
+			u.noteTools()
 		}
 	}
 	return true

@@ -174,7 +174,7 @@ func (w *Workspace) measure(u *subject, disk *tree.Tree, d depth) (err error) {
 func (w *Workspace) follows(u *subject) bool {
 	return u.decl != nil && u.decl.Follow && u.scope.cfg.Exceptions && u.Key.Kind == extlock.Plugin &&
 		u.entry != nil && slices.ContainsFunc(u.ev.Changes, verify.IsDrift) &&
-		u.Claim != nil && u.Claim.Reference != "" && w.claimed(u) == u.entry.Reference
+		u.entry.Reference != "" && (w.claimed(u) == u.entry.Reference || u.Key.Root == enabledRoot)
 }
 
 // scan adds the findings and capabilities of a subject's files and definition.

@@ -180,8 +180,8 @@ func (w *Workspace) asCandidate(u *subject) {
 	})) {
 		u.raise(verify.RuleUntrusted, "is declared editable or mutable, and the project is not trusted")
 	}
-	if u.decl != nil && u.decl.Follow && u.reference == "" {
-		u.reference = w.claimed(u)
+	if u.Key.Kind == extlock.Plugin && u.reference == "" {
+		u.reference = w.claimed(u) // so that follow can tell later that the source is the same
 	}
 }
 

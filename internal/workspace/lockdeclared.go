@@ -105,7 +105,7 @@ func (l *locker) first(ctx context.Context, d declaration, u *subject) error {
 		switch {
 		case l.taken[p.Key]:
 			return usagef("%s: two tables would be installed as %s; give one a name", l.scope.layer.Path, p.Path)
-		case old != nil && (old.Reference != "" || !slices.Equal(old.Files, p.table)):
+		case old != nil && (old.Sourced() || !slices.Equal(old.Files, p.table)):
 			p.raise(verify.RuleLockOutdated, "is in extlock.toml, and not in the lock")
 			l.changedSource(p.subject, p.disk)
 			l.shown = append(l.shown, p.subject)

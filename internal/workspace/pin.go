@@ -41,7 +41,7 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 		switch {
 		case u.Key.Kind != extlock.MCP:
 			u.insidePlugin()
-		case undo && u.server.pinned:
+		case undo && u.Definition != nil && u.Definition.Command != u.server.plain.Command:
 			w.unpin(u)
 		case undo:
 			u.gone("")
@@ -74,7 +74,7 @@ func (w *Workspace) pin(ctx context.Context, u *subject) {
 	case u.Pointer == nil:
 		u.fail(errors.New("comes from a variable, not from a file that can be rewritten"))
 	case fetches && u.code.IsZero():
-		u.fail(errors.New("what it runs is not locked yet"))
+		u.fail(errors.New("what it runs is not locked yet; run: extlock lock" + flags(u.scope)))
 	case !u.scope.trusted:
 		u.raise(verify.RuleUntrusted, "would not start: the project is not trusted")
 	case len(u.code.Packages) > 0 && !w.offline():
@@ -166,7 +166,10 @@ func (w *Workspace) unpinned(u *subject) (extlock.Definition, bool) {
 		return def, false
 	}
 	argv, id, pinned := cmdline.Unwrap(server.Argv(def))
-	pinned = pinned && u.Parent == nil && slices.ContainsFunc(u.keys(), func(k extlock.Key) bool { return k.String() == id }) &&
+	key, _ := extlock.ParseKey(id)
+	own := slices.Contains(u.keys(), key)
+	// An entry that was renamed keeps its old key, which then starts nothing.
+	pinned = pinned && u.Parent == nil && key.Kind == extlock.MCP && (own || !w.defined[key]) &&
 		(def.Command == "extlock" || slices.Contains(u.scope.memory.Launchers, def.Command) || isSelf(def.Command))
 	if !pinned && len(def.Args) > 0 {
 		return def, false
@@ -177,5 +180,5 @@ func (w *Workspace) unpinned(u *subject) (extlock.Definition, bool) {
 	if err != nil {
 		return def, false
 	}
-	return plain, pinned
+	return plain, pinned && own
 }

@@ -56,6 +56,13 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 	u.tools, u.learned = tools, true
 }
 
+// noteTools says that an update of a server's code leaves its recorded tools as they are.
+func (u *subject) noteTools() {
+	if len(u.tools) > 0 {
+		u.raise(verify.RuleNote, "its recorded tools are the old release's, and any that changed are withheld until: extlock accept --probe %s%s", shellWord(u.Name), flags(u.scope))
+	}
+}
+
 // reprobe compares a locked server's tools with those recorded.
 func (w *Workspace) reprobe(ctx context.Context, u *subject) {
 	if u.entry == nil || u.Key.Kind != extlock.MCP || u.ev.Absent {

@@ -41,9 +41,10 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 	if err != nil {
 		return launch.Server{}, err
 	}
-	i := slices.IndexFunc(v.subjects, func(u *subject) bool { return slices.Contains(u.keys(), key) })
+	i := slices.IndexFunc(v.subjects, func(u *subject) bool { return slices.Contains(u.keys(), key) && !u.ev.Absent })
 	if i < 0 {
-		return launch.Server{}, usagef("no host's settings in the %s scope (%s) have %s", w.scope.kind, w.scope.dir, id)
+		return launch.Server{}, &extlock.Refusal{Rule: verify.RuleMissing, Reason: fmt.Sprintf(
+			"no host's settings in %s have %s\nIf it was renamed or moved: extlock lock --prune%s && extlock pin%[3]s", w.scope.dir, id, flags(w.scope))}
 	}
 	u := v.subjects[i]
 	u.ev.HasLock, u.ev.Generated, u.ev.Editable = !u.ev.LockLost, false, false // only what is locked is started

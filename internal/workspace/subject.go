@@ -97,7 +97,12 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		kinds = append(kinds, s.kind)
 	}
 	inventory := w.machine.Inventory(kinds...)
-	w.inUse = inventory.InUse
+	w.inUse, w.defined = inventory.InUse, map[extlock.Key]bool{}
+	for _, item := range inventory.Items {
+		if item.Key.Kind == extlock.MCP {
+			w.defined[item.Key] = true
+		}
+	}
 	v := &survey{problems: slices.Clone(inventory.Problems), notes: inventory.Notes, byReference: map[string][]*subject{}}
 	for _, s := range scopes {
 		var err error

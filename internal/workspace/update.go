@@ -178,6 +178,7 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 		p.ev.Pin = e.Pin
 		return p, false, nil
 	}
+	p.noteTools()
 	p.diff, p.changes = report.Between(e, next), append([]extlock.Change{}, e.Files.Diff(next.Files)...)
 	if e.Key.Root != enabledRoot && p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
 		for _, c := range p.disk.ev.Changes {

@@ -67,7 +67,8 @@ type Workspace struct {
 	project, user *scope
 	scope         *scope // the one that the command is about
 	machine       *host.Machine
-	inUse         []string // the hosts that are set up, as of the last survey
+	inUse         []string             // the hosts that are set up, as of the last survey
+	defined       map[extlock.Key]bool // the servers that hosts have, as of the last survey
 	tx            *store.Tx
 
 	network network
