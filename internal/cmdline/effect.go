@@ -91,4 +91,7 @@ type File struct {
 	Source  string
 	Content *string // the text written, if the script spells it out
 	Append  bool
+	// Hunks are the lines of an apply_patch for this file; New means that they are all of it.
+	Hunks []string
+	New   bool
 }

@@ -135,6 +135,7 @@ var installs = [][2]string{
 	{"open 'cursor://anysphere.cursor-deeplink/mcp/install?name=a&config=eyJjb21tYW5kIjoieCJ9'", `open add-server a {"command":"x"} for[cursor] global`},
 	{"extlock -C x --format json pin --undo a", "extlock pin [a] map[--format:json --undo:true -C:x] undo"},
 	{"EXTLOCK_TRUST=1 extlock --new x pin --undo=false", "extlock pin map[--new:true --undo:false] env=map[EXTLOCK_TRUST:1]"},
+	{"extlock update --signer --dry-run", "extlock update map[--signer:--dry-run]"},
 	{"extlock hook --global uninstall", "extlock hook uninstall map[--global:true]"},
 	{"extlock guard -- skills add o/r", "extlock guard; skills install o/r"},
 }
@@ -211,6 +212,10 @@ var writes = [][2]string{
 	{"pushd /a; (cd /b); touch x; popd; touch y; cd; touch z; cd -; touch '~'", "write /a/x; write /p/y; write /h/z; write /p/~"},
 	{"cd s > log || cd /x; D=${CODEX_HOME:-$HOME/.codex}; touch $D/a b", "write /p/log \"\"; write /h/.codex/a; write /p/s/b"},
 	{`touch "$X/s/a"; cd $(mktemp -d); touch b`, "write $X/s/a ?; write $(mktemp -d)/b ?"},
+	{"apply_patch <<'E'\n*** Update File: a\n*** Move to: b\nE", "remove /p/a; write /p/b"},
+	{FromPowerShell(`Copy-Item -Recurse a -Destination $env:USERPROFILE\s\a; Remove-Item -Path b -Force`), "write /h/s/a </p/a tree; remove /p/b tree"},
+	{FromPowerShell("iwr https://example.com/a `\n -OutFile a; Expand-Archive a s; 'x' | Out-File b; iwr example.com"), "write /p/a <https://example.com/a; extract /p/s </p/a; write /p/b"},
+	{"New-Item -ItemType Directory s; New-Item -ItemType Junction -Path s/a -Target /a", "write /p/s/a </a tree link"},
 	{"find s -name x -delete", "remove /p/s/$MATCH ?"},
 	{"apply_patch <<'E'\n*** Update File: a\n*** Delete File: b\nE", "write /p/a; remove /p/b"},
 }

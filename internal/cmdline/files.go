@@ -205,7 +205,7 @@ func (t *tracer) writes(name string, c command) (out stream, ok bool) {
 		}
 		t.clone(name, a.operands, at(a.operands, 0))
 	default:
-		return out, false
+		return out, t.cmdlet(name, c)
 	}
 	return out, true
 }

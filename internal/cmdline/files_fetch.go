@@ -130,12 +130,30 @@ func (t *tracer) clone(program string, operands []string, source string) {
 
 // applyPatch reads the patch format that Codex's models also send through a shell.
 func (t *tracer) applyPatch(patch string) {
-	for line := range strings.Lines(patch) {
-		switch what, name, _ := strings.Cut(strings.TrimSpace(line), ": "); what {
-		case "*** Add File", "*** Update File", "*** Move to":
-			t.record(File{Op: OpWrite, Program: "apply_patch"}, resolve(t.dir, name))
-		case "*** Delete File":
-			t.record(File{Op: OpRemove, Program: "apply_patch"}, resolve(t.dir, name))
+	header := func(line string) (what, name string) {
+		what, name, _ = strings.Cut(strings.TrimSpace(line), ": ")
+		if !slices.Contains([]string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to", "*** End Patch"}, what) {
+			return "", ""
 		}
+		return what, strings.TrimSpace(name)
+	}
+	lines := strings.Split(strings.ReplaceAll(patch, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		what, name := header(line)
+		if name == "" {
+			continue
+		}
+		body, next := lines[i+1:], ""
+		if end := slices.IndexFunc(body, func(line string) bool { next, _ = header(line); return next != "" }); end >= 0 {
+			body = body[:end]
+		}
+		f := File{Op: OpWrite, Program: "apply_patch"}
+		switch {
+		case what == "*** Delete File" || next == "*** Move to":
+			f.Op = OpRemove
+		case what != "*** Move to" && !slices.ContainsFunc(body, func(line string) bool { return strings.Contains(line, unknown) }):
+			f.Hunks, f.New = body, what == "*** Add File"
+		}
+		t.record(f, resolve(t.dir, name))
 	}
 }

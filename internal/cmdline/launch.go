@@ -208,6 +208,9 @@ func (r reader) launch(argv []string) Launch {
 		read(&l, r, argv[1:])
 		l.Preload = append(l.Preload, under(r.dir, word))
 		l.opaque("it is started by its own copy of %s", l.Launcher)
+	case isExtlock(word) && at(argv, 1) == "hook": // an upgrade is no drift
+		l.Args = from(argv, 1)
+		l.opaque("extlock does not lock itself")
 	case word != base(word):
 		l.Script, l.Args = under(r.dir, word), from(argv, 1)
 	default:
@@ -282,7 +285,8 @@ func registryOf(p Package, env map[string]string) string {
 }
 
 // extlockGrammar lists the flags of extlock that take a value.
-var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --since"}
+var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --since --deadline " +
+	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root"}
 
 func readPinned(argv []string) *Pinned {
 	end := slices.Index(argv, "--")

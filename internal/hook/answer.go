@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/extlock/extlock/internal/report"
 )
@@ -38,8 +39,8 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 		text = "extlock: " + report.Message(a.Refusal+a.State)
 	}
 	switch {
-	case c.Host == OpenClaw: // it shows the reason only with exit code 0
-		if reply.Version, reply.Decision, reply.Reason = 1, "allow", text; text != "" {
+	case c.Host == OpenClaw: // it shows the reason only with exit code 0, and as one line
+		if reply.Version, reply.Decision, reply.Reason = 1, "allow", strings.ReplaceAll(text, "\n ", ""); text != "" {
 			reply.Decision = "block"
 		}
 	case text == "":

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,7 +45,14 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 	case among("bash shell sh powershell pwsh exec execcommand shellcommand localshell runshellcommand runinterminal runterminalcommand runterminalcmd osshellrun", plain):
 		return c.shell(input, shell)
 	case plain == "applypatch":
-		return c.patch(cmp.Or(input.Str(), input.First("command", "input", "patch").Str()), shell)
+		patch := cmp.Or(input.Str(), input.First("command", "input", "patch").Str())
+		if patch == "" {
+			return errors.New("it has no patch")
+		}
+		c.effects(shell.Command([]string{"apply_patch", patch}))
+		for _, w := range c.Writes {
+			c.Text += " " + w.Path
+		}
 	case among("skill activateskill slashcommand", plain):
 		skill, _, _ := strings.Cut(strings.TrimSpace(input.First("skill", "name", "command").Str()), " ")
 		c.Text += " " + skill
@@ -111,8 +119,15 @@ func (c *Call) shell(input *conf.Value, shell cmdline.Shell) error {
 }
 
 func (c *Call) script(text string, shell cmdline.Shell) {
+	powerShell := containsAny(word(c.Text), "powershell pwsh") // Text is still the tool's name
 	c.Text = text
-	c.effects(shell.Effects(text))
+	if !powerShell {
+		c.effects(shell.Effects(text))
+	}
+	// On Windows, a tool's name does not say which shell it starts.
+	if other := cmdline.FromPowerShell; powerShell || runtime.GOOS == "windows" && other(text) != text {
+		c.effects(shell.Effects(other(text)))
+	}
 }
 
 func (c *Call) effects(effects []cmdline.Effect, err error) {

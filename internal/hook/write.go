@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -25,6 +24,10 @@ func (w Write) After(old string) (string, bool) {
 		return old, true
 	case w.edit != nil:
 		return w.edit(unix(old))
+	case w.New:
+		return applyHunks("", w.Hunks)
+	case w.Hunks != nil:
+		return applyHunks(unix(old), w.Hunks)
 	case w.Content == nil:
 		return "", false
 	case w.Append:
@@ -93,45 +96,6 @@ func replacer(edits []*conf.Value) func(string) (string, bool) {
 		}
 		return text, true
 	}
-}
-
-// patch reads the format of the apply_patch tool.
-func (c *Call) patch(patch string, shell cmdline.Shell) error {
-	if strings.TrimSpace(patch) == "" {
-		return errors.New("its patch is empty")
-	}
-	lines := strings.Split(unix(patch), "\n")
-	header := func(line string) (what, name string) {
-		what, name, _ = strings.Cut(strings.TrimSpace(line), ": ")
-		if !slices.Contains([]string{"*** Add File", "*** Update File", "*** Delete File", "*** Move to", "*** End Patch"}, what) {
-			return "", ""
-		}
-		return what, strings.TrimSpace(name)
-	}
-	for i, line := range lines {
-		what, name := header(line)
-		if name == "" {
-			continue
-		}
-		body := lines[i+1:]
-		if end := slices.IndexFunc(body, func(line string) bool { next, _ := header(line); return next != "" }); end >= 0 {
-			body = body[:end]
-		}
-		w := Write{Tool: true, File: cmdline.File{Op: cmdline.OpWrite, Program: "apply_patch", Path: absolute(name, shell)}}
-		switch what {
-		case "*** Add File":
-			w.edit = func(string) (string, bool) { return applyHunks("", body) }
-		case "*** Update File":
-			if w.edit = func(old string) (string, bool) { return applyHunks(old, body) }; len(body) == 0 {
-				w.Op = cmdline.OpRemove // it is moved
-			}
-		case "*** Delete File":
-			w.Op = cmdline.OpRemove
-		}
-		c.Text += " " + w.Path
-		c.Writes = append(c.Writes, w)
-	}
-	return nil
 }
 
 // applyHunks places each hunk where it first fits exactly, as apply_patch does

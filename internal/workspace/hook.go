@@ -40,6 +40,7 @@ type hookCall struct {
 	paths    hook.Paths
 	runs     map[string]*hookRun // by working folder
 	written  map[string]string   // what the call's earlier writes leave in settings files
+	leaves   []hookText          // what the write in hand leaves
 	approved []report.Event
 }
 
@@ -90,7 +91,7 @@ func Hook(ctx context.Context, opts Options, call *hook.Call) hook.Answer {
 		return hook.Answer{}
 	}
 	w.log(h.hookEvent(call, "refused", o.reason, o.about))
-	text := "refused: " + report.Visible(o.reason) + "\nDo not try another way. Tell the person that you work for, and ask them to decide"
+	text := "refused: " + report.Visible(o.reason) + ".\nDo not try another way. Tell the person that you work for, and ask them to decide"
 	if len(o.next) > 0 {
 		text += ", in a terminal of their own"
 	}

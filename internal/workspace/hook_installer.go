@@ -23,8 +23,8 @@ import (
 func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection {
 	h.subjects(ctx)
 	if in.Dir != "" && filepath.IsAbs(in.Dir) {
-		if places := h.guarded().holding(h.paths.Forms(in.Dir, true)); len(places) > 0 {
-			in.Global, in.Hosts = places[0].Scope == extlock.User, places[0].Hosts[:min(len(places[0].Hosts), 1)]
+		if places := h.guarded().holding(h.paths.Forms(in.Dir, true)); len(places) > 0 && places[0].Kind != "" {
+			in.Global, in.Hosts = places[0].Scope == extlock.User, []string{h.hostOf(places[0])}
 		} else if _, inside := h.paths.Within(h.project.dir, []string{in.Dir}); !inside {
 			in.Uncertain = cmp.Or(in.Uncertain, "it installs outside the project, in "+in.Dir)
 		}
@@ -54,7 +54,7 @@ func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection 
 		return objectf("what %s would install cannot be checked: %s", in.Installer, in.Uncertain).
 			then("Check and install each extension", "extlock add REFERENCE"+h.addFlags(in))
 	}
-	return firstObjection(in.References, func(reference string) *objection { return h.fetching(ctx, in, reference) })
+	return firstObjection(in.References, func(reference string) *objection { return h.fetching(ctx, in, reference, h.recordOf) })
 }
 
 func commandLine(verb string, words ...string) string {
@@ -79,8 +79,8 @@ func (h *hookRun) addFlags(in cmdline.Install) string {
 }
 
 // fetching judges one reference. It asks the source only if the lock or the
-// policy could let the answer through.
-func (h *hookRun) fetching(ctx context.Context, in cmdline.Install, reference string) *objection {
+// policy could let the answer through. Record finds the entry that a candidate answers to.
+func (h *hookRun) fetching(ctx context.Context, in cmdline.Install, reference string, record func(*subject) (lockfile.Entry, bool)) *objection {
 	s, add := h.scope, commandLine("add", reference)+h.addFlags(in)
 	refuse := func(o *objection) *objection { return o.then("Check, lock and install it", add) }
 	req, err := h.parse(Want{Reference: reference, Skills: in.Skills, Kind: in.Kind})
@@ -110,7 +110,7 @@ func (h *hookRun) fetching(ctx context.Context, in cmdline.Install, reference st
 		candidates = found
 	}
 	return firstObjection(candidates, func(u *subject) *objection {
-		if e, ok := h.recordOf(u); ok && u.files != nil {
+		if e, ok := record(u); ok && u.files != nil {
 			u.compareTo(e)
 		}
 		return h.arriving(u, report.Step{Why: "Check, lock and install it", Command: add})
@@ -234,7 +234,7 @@ func (h *hookRun) staged(ctx context.Context, s *hook.Staged) *objection {
 	}
 	fresh := func() *subject {
 		u := h.newSubject(h.user, host.Item{Key: extlock.Key{Kind: s.Kind}, Name: s.Name, Path: s.Path})
-		if ref, err := registry.Parse(s.Reference); err == nil {
+		if ref, err := registry.Parse(s.Reference); err == nil && ref.Source() != "" {
 			u.ev.Pin = extlock.Pin{Type: ref.Type(), Source: ref.Source()}
 		}
 		return u
@@ -257,7 +257,9 @@ func (h *hookRun) staged(ctx context.Context, s *hook.Staged) *objection {
 	}
 	if u == nil {
 		if u = fresh(); h.user.cfg.AllowCleanInstalls {
-			h.inspect(ctx, u, scanning)
+			if h.inspect(ctx, u, scanning); u.ev.Pin.IsZero() && len(h.user.cfg.Policy.DenySources) > 0 {
+				u.fail(errors.New("the host does not say whose it is, so deny_sources cannot be applied"))
+			}
 		}
 	}
 	return h.arriving(u, add)

@@ -98,6 +98,18 @@ func (p *hookPlaces) holding(forms []string) []host.LoadPath {
 	return places
 }
 
+// hostOf names the host that a place is meant for: the one that is asking if it
+// loads from there, or else the one that the place is named after.
+func (h *hookRun) hostOf(place host.LoadPath) string {
+	if slices.Contains(place.Hosts, h.call.Host) {
+		return h.call.Host
+	}
+	return place.Hosts[max(0, slices.IndexFunc(place.Hosts, func(id string) bool {
+		name, _, _ := strings.Cut(id, "-")
+		return strings.Contains(place.Path, "."+name)
+	}))]
+}
+
 // spelledIn returns a place that text names from some unknown folder, or "".
 func (p *hookPlaces) spelledIn(text string) string {
 	for _, rel := range slices.Concat(ownNames(), p.inProject, p.inHome) {

@@ -190,7 +190,9 @@ func (g registrar) register(ctx context.Context, r hook.Registration, earlier []
 
 func (g registrar) settings(ctx context.Context, r hook.Registration, key extlock.Key, path string) (changed bool, err error) {
 	before, err := text.ReadRaw(path, g.scope.cfg.Limits)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	} else if err != nil {
 		return false, err
 	}
 	program, perm := g.Program, fs.FileMode(0o600)

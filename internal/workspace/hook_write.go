@@ -24,6 +24,9 @@ type touch struct {
 	forms []string
 }
 
+// A hookText is a settings file as some write leaves it.
+type hookText struct{ file, text string }
+
 func (h *hookRun) touching(w hook.Write) touch {
 	return touch{w, h.paths.Forms(w.Path, w.Op != cmdline.OpRemove && !w.Link)}
 }
@@ -41,6 +44,13 @@ func ownFile(path string) *objection {
 // write judges one change on disk.
 func (h *hookRun) write(ctx context.Context, w hook.Write) *objection {
 	p := h.guarded()
+	// One write may be judged for several places, and each has to start from the same text.
+	defer func() {
+		for _, left := range h.leaves {
+			h.written[left.file] = left.text
+		}
+		h.leaves = nil
+	}()
 	if w.Unresolved {
 		unknown := w.Path[max(strings.IndexAny(w.Path, "$`"), 0):]
 		if place := p.spelledIn(unknown); place != "" {
@@ -152,7 +162,7 @@ func (h *hookRun) inPlace(ctx context.Context, place host.LoadPath, rel string, 
 	case place.File || strings.HasSuffix(hook.Fold(strings.TrimSuffix(rel, "/")), ".json"):
 		return h.inSettings(place, t)
 	case t.brings() && (t.folder() || t.Unresolved):
-		return objectf("what this would put in %s, where %s finds servers or hooks, cannot be checked", place.Path, place.Hosts[0])
+		return objectf("what this would put in %s, where %s finds servers or hooks, cannot be checked", place.Path, h.hostOf(place))
 	case t.Op == cmdline.OpRemove && (rel == "" || t.Unresolved):
 		entries, _ := os.ReadDir(place.Path) // a host cannot load from there either
 		return firstObjection(entries, func(e fs.DirEntry) *objection {
@@ -201,7 +211,7 @@ func (h *hookRun) inSettings(place host.LoadPath, t touch) *objection {
 		return objectf("this would change %s in %s", cutText(changed, 200), t.Path).
 			then("Add a server or plugin", "extlock add REFERENCE"+flags(s)).then("Or edit the file by hand, then approve it", "extlock lock"+flags(s))
 	}
-	h.written[t.forms[len(t.forms)-1]] = after
+	h.leaves = append(h.leaves, hookText{t.forms[len(t.forms)-1], after})
 	return nil
 }
 
@@ -279,7 +289,7 @@ func (h *hookRun) inExtension(ctx context.Context, place host.LoadPath, rel stri
 	case place.Kind == extlock.Prompt && t.Tool:
 		return h.inUnlocked(h.newSubject(s, host.Item{Key: extlock.Key{Kind: place.Kind}, Name: rel}), t)
 	}
-	return h.dropping(ctx, place, rel, t)
+	return h.dropping(ctx, place, rel, t, nil)
 }
 
 // editable reports whether a path is in something declared as the team's own
@@ -307,7 +317,7 @@ func (h *hookRun) inSubject(ctx context.Context, place host.LoadPath, u *subject
 		case !t.brings() || u.Key.Kind == extlock.Instructions:
 			return nil
 		case imported:
-			return h.dropping(ctx, place, filepath.Base(u.Path)+"/"+rel, t)
+			return h.dropping(ctx, place, filepath.Base(u.Path)+"/"+rel, t, nil)
 		}
 		return h.inUnlocked(u, t)
 	}
@@ -319,7 +329,7 @@ func (h *hookRun) inSubject(ctx context.Context, place host.LoadPath, u *subject
 	case !shipped && (!t.brings() || u.patterns().Match(rel, t.folder())):
 		return nil
 	case u.ev.Absent && rel == "" && t.brings() && t.Source != "":
-		return h.dropping(ctx, place, filepath.Base(u.Path), t)
+		return h.dropping(ctx, place, filepath.Base(u.Path), t, u.entry)
 	}
 	return lockedFiles(u, t)
 }
@@ -349,15 +359,23 @@ func (h *hookRun) inUnlocked(u *subject, t touch) *objection {
 const ownWork = `[[extension]] with its path, and editable = true`
 
 // dropping judges an install that is made by putting files in a load path.
-func (h *hookRun) dropping(ctx context.Context, place host.LoadPath, rel string, t touch) *objection {
-	in := cmdline.Install{Installer: t.Program, Verb: cmdline.VerbInstall, Global: place.Scope == extlock.User, Hosts: place.Hosts[:1]}
+// Only the entry for that very place can vouch for it.
+func (h *hookRun) dropping(ctx context.Context, place host.LoadPath, rel string, t touch, entry *lockfile.Entry) *objection {
+	h.scope = h.scopeOf(place.Scope)
+	in := cmdline.Install{Installer: t.Program, Verb: cmdline.VerbInstall, Global: place.Scope == extlock.User, Hosts: []string{h.hostOf(place)}}
 	whole := t.Op == cmdline.OpWrite && t.Tree && !t.Link && !t.Unresolved && rel != "" && !strings.Contains(strings.TrimSuffix(rel, "/"), "/")
 	if whole && t.Source != "" && place.Kind != extlock.Prompt {
-		in.References = []string{t.Source}
-		return h.installer(ctx, in)
+		return h.fetching(ctx, in, t.Source, func(u *subject) (lockfile.Entry, bool) {
+			if u.ev.Pin.Path != "" {
+				u.fail(errors.New("is only a part of what would be copied"))
+			}
+			if entry == nil {
+				return lockfile.Entry{}, false
+			}
+			return *entry, true
+		})
 	}
-	h.scope = h.scopeOf(place.Scope)
-	o := objectf("%s is in a place that %s loads from, and is not in the lock", t.Path, place.Hosts[0])
+	o := objectf("%s is in a place that %s loads from, and is not in the lock", t.Path, h.hostOf(place))
 	if t.Source != "" {
 		return o.then("Check, lock and install it", commandLine("add", t.Source)+h.addFlags(in))
 	}
