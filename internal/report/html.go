@@ -197,6 +197,7 @@ func (p *page) extension(e Extension) {
 			t.changes(e.Changes)
 		}))
 	}
+	p.preformatted(patchLines(e.Patches))
 	p.facts(e)
 }
 
