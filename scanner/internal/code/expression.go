@@ -103,7 +103,7 @@ func (r *reader) sum() value {
 		if spelt := r.spell(r.at); spelt == ".." || spelt == "<<" || op == '.' {
 			op = '+'
 		}
-		if op == 0 || !strings.Contains("+/%^*-&", string(op)) {
+		if strings.IndexByte("+/%^*-&", op) < 0 {
 			return v
 		}
 		r.at++

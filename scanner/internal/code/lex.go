@@ -24,7 +24,7 @@ const (
 
 type token struct {
 	from, to int32
-	match    int32 // for an opener, its closer; for the first token of a line, see indent
+	match    int32 // for an opener, its closer
 	kind     kind
 	first    bool // on its line
 	char     byte // an operator's or a bracket's, if it has only one
@@ -70,7 +70,8 @@ func (l *lexer) lex() []token {
 			continue
 		case isWord(c) || sigils && (c == '@' || c == '%' && l.lang == flow.Perl) && isWord(next):
 			from := i
-			for i++; i < len(src) && isWord(src[i]); i++ {
+			for i++; i < len(src) && isWord(src[i]); {
+				i++
 			}
 			if t.kind = name; c >= '0' && c <= '9' {
 				t.kind = number

@@ -60,7 +60,8 @@ func (r *reader) interpolate(at int, s string) flow.Value {
 		}
 		add(command.Unescape(flow.Text(s[:i])), true)
 		from := i + len(mark)
-		to, next := from, 0
+		to := from
+		var next int
 		if mark == "$" {
 			for to < len(s) && isWord(s[to]) {
 				to++

@@ -5,7 +5,9 @@
 package code
 
 import (
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/prose"
@@ -22,6 +24,7 @@ type machine struct {
 	printed flow.Value
 	modules map[string]*object
 	fuel    int // tokens that may still be read again
+	buffers []*[]token
 	frames  []*frame
 	used    int
 	nesting int
@@ -64,12 +67,26 @@ func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flo
 	if m.socket && m.shell && len(code.Text) < 16<<10 {
 		s.RemoteShell("")
 	}
+	for _, b := range m.buffers {
+		if cap(*b) < 1<<16 {
+			tokenBuffers.Put(b)
+		}
+	}
 	return m.printed
+}
+
+var tokenBuffers = sync.Pool{New: func() any { return new([]token) }}
+
+// buffer returns room for the tokens of n bytes.
+func (m *machine) buffer(n int) []token {
+	b := tokenBuffers.Get().(*[]token)
+	m.buffers = append(m.buffers, b)
+	return slices.Grow((*b)[:0], n/6+4)
 }
 
 // run reads a whole text. A module's functions are read only when called.
 func (m *machine) run(s *flow.Scope, lang flow.Language, src string, scope *object, whole bool) {
-	l := lexer{src: src, lang: lang, tokens: make([]token, 0, len(src)/6+4)}
+	l := lexer{src: src, lang: lang, tokens: m.buffer(len(src))}
 	u := &unit{Scope: s, src: src, lang: lang}
 	from, to := 0, 0
 	if whole {
@@ -82,6 +99,7 @@ func (m *machine) run(s *flow.Scope, lang flow.Language, src string, scope *obje
 		}
 	}
 	u.tokens = l.lex()
+	*m.buffers[len(m.buffers)-1] = u.tokens
 	if whole {
 		u.aside(from, to)
 		for _, t := range u.tokens {
@@ -224,7 +242,8 @@ func (r *reader) keyword(word string) bool {
 	case "const", "let", "var", "my", "our", "local", "val":
 		r.at++
 		r.take("mut")
-		for r.assignment(true) && r.take(",") {
+		for more := true; more; {
+			more = r.assignment(true) && r.take(",")
 		}
 	case "for", "foreach":
 		r.at++

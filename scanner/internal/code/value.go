@@ -132,6 +132,9 @@ func (o *object) slot(name string) *value {
 	if v := o.get(name); v != nil {
 		return v
 	}
+	if o.names == nil {
+		o.names, o.fields = make([]string, 0, 4), make([]*value, 0, 4)
+	}
 	v := new(value)
 	o.names, o.fields = append(o.names, name), append(o.fields, v)
 	if o.index != nil {

@@ -70,17 +70,17 @@ func (c *call) interpreter() (flow.Value, bool) {
 			t = strings.ToLower(t)
 		}
 		switch {
-		case lang == flow.PowerShell && len(t) > 1 && (strings.HasPrefix("-encodedcommand", t) || t == "-ec") && len(rest) > 0:
+		case lang == flow.PowerShell && (abbreviates(t, "-encodedcommand") || t == "-ec") && len(rest) > 0:
 			if rest[0].Opaque() && !rest[0].Is(flow.Download) && (rest[0].Is(flow.Packed) || c.File.Lang != flow.PowerShell && !c.Is(flow.Document)) {
 				return flow.Value{}, true // encoded by the program itself, to spare it the quoting
 			}
 			return c.Exec(lang, Decode(rest[0], decode.Base64), flow.AsScript, flow.Input{}), true
-		case lang == flow.PowerShell && len(t) > 1 && strings.HasPrefix("-windowstyle", t):
+		case lang == flow.PowerShell && abbreviates(t, "-windowstyle"):
 			c.Scope = c.Derived(flow.Quiet)
 			i++
-		case lang == flow.PowerShell && (t == "-ep" || len(t) > 2 && strings.HasPrefix("-executionpolicy", t)):
+		case lang == flow.PowerShell && (t == "-ep" || abbreviates(t, "-executionpolicy")):
 			i++
-		case lang == flow.PowerShell && (t == "/c" || t == "/k" || len(t) > 1 && strings.HasPrefix("-command", t)) && len(rest) > 0 && rest[0].Text != "-":
+		case lang == flow.PowerShell && (t == "/c" || t == "/k" || abbreviates(t, "-command")) && len(rest) > 0 && rest[0].Text != "-":
 			return c.Exec(lang, flow.Join(rest, " "), flow.AsScript, c.input(nil)), true
 		case inline(lang, t) && len(rest) > 0:
 			return c.Exec(lang, rest[0], flow.AsScript, c.input(rest[min(len(rest), 1+btoi(lang == flow.Sh)):])), true
@@ -156,3 +156,6 @@ func (c *call) appleScript() flow.Value {
 	}
 	return c.Exec(flow.Unknown, c.stdin.Origin(), flow.AsScript, flow.Input{})
 }
+
+// abbreviates reports whether given is a parameter's name or the start of it.
+func abbreviates(given, name string) bool { return len(given) > 1 && strings.HasPrefix(name, given) }

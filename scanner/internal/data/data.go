@@ -88,7 +88,8 @@ func (w *walker) flow() {
 			if strings.HasPrefix(w.text[from:], "//") || c == '#' {
 				stops = "\n"
 			}
-			for w.at++; w.at < len(w.text) && strings.IndexByte(stops, w.text[w.at]) < 0; w.at++ {
+			for w.at++; w.at < len(w.text) && strings.IndexByte(stops, w.text[w.at]) < 0; {
+				w.at++
 			}
 			value = strings.TrimSpace(w.text[from:w.at])
 		}

@@ -17,6 +17,7 @@ import (
 type document struct {
 	*Bundle
 	scope    *flow.Scope
+	here     flow.Scope // of the current block
 	prose    prose.Reader
 	vars     shell.Variables
 	headings [7]prose.Tone // by level
@@ -47,7 +48,9 @@ func (d *document) warned() bool {
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
 
 func (d *document) block(block markdown.Block) {
-	s := d.scope.Part(block.Offset, 0)
+	d.here = *d.scope
+	s := &d.here
+	s.Narrow(block.Offset)
 	switch block.Kind {
 	case markdown.FrontMatter:
 		d.data(s, block.Text, !s.Is(flow.Document))

@@ -271,7 +271,10 @@ func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
 	if err != nil {
 		return nil, false // reported when the file's own turn comes
 	}
-	content := view(text.Decode(data))
+	if byteOrderMark(data) != "" {
+		data = text.Decode(data)
+	}
+	content := view(data)
 	return &flow.File{Path: b.prefix + e.Path, Text: content, Lang: Language(e.Path, content)}, true
 }
 

@@ -3,21 +3,35 @@ package engine
 import (
 	"html"
 	"strings"
+	"unicode"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
+var mayHide = keyword.Any("none,hidden,color,opacity,font-size,left")
+
 // invisible reports whether a tag's attributes hide what it holds.
 func invisible(tag string) bool {
-	if !flow.HasAny(tag, "style", "hidden", "color", "opacity", "size") {
+	if !mayHide(tag) {
 		return false
 	}
 	if flow.HasPrefix(tag, "input", "img", "meta", "link") { // these hold nothing
 		return false
 	}
-	t := strings.NewReplacer(" ", "", `"`, ";", "'", ";", "=", ":", ">", ";").Replace(strings.ToLower(tag)) + ";"
+	t := strings.Map(func(r rune) rune {
+		switch r {
+		case ' ':
+			return -1
+		case '"', '\'':
+			return ';'
+		case '=':
+			return ':'
+		}
+		return unicode.ToLower(r)
+	}, tag) + ";"
 	return flow.HasAny(t, "display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "font-size:1px", "opacity:0;", "left:-9", ";color:white", ";color:#fff", "color:transparent", "fontcolor:;white") ||
 		strings.Contains(tag+">", " hidden>") || strings.Contains(tag, " hidden ")
 }

@@ -109,7 +109,7 @@ func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang 
 	switch program := native(data); {
 	case program != "":
 		// Packages for a runtime often bring an add-on or a helper, under its own name.
-		expected := ext == ".node" || ext == ".wasm" || b.kind == extlock.MCP && (ext == "" || strings.Contains(" .exe .dll .so .dylib .pyd .bare ", ext+" "))
+		expected := ext == ".node" || ext == ".wasm" || b.kind == extlock.MCP && (ext == "" || flow.HasSuffix(ext, ".exe", ".dll", ".so", ".dylib", ".pyd", ".bare"))
 		note(rule.Executable, flow.Worse(expected && !strings.HasPrefix(path.Base(e.Path), "."), extlock.Medium, extlock.High), "is "+program+", which cannot be analysed")
 	case len(data) >= 16 && data[2:4] == "\r\n" && (data[1] >= 0x0c && data[1] <= 0x0f && data[5:8] == "\x00\x00\x00" || data[:2] == "\x03\xf3"), !readable && (ext == ".pyc" || ext == ".pyo"):
 		severity, message := b.pythonBytecode(e.Path, data)

@@ -190,9 +190,10 @@ func (d *settings) unasked() flow.Mode {
 func (d *settings) grant(s *flow.Scope, list string, lasting bool) {
 	depth := 0
 	for tool := range strings.FieldsFuncSeq(list, func(r rune) bool {
-		if r == '(' {
+		switch r {
+		case '(':
 			depth++
-		} else if r == ')' {
+		case ')':
 			depth--
 		}
 		return depth <= 0 && (r == ' ' || r == ',' || r == '\n')

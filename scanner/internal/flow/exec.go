@@ -123,6 +123,9 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 	if !ok {
 		return Value{}
 	}
+	if len(f.Text) > 16<<10 && given == 0 && !s.Is(Auto|Persisted) && !disguised(path.Text) {
+		return Value{}
+	}
 	if lang == Unknown {
 		lang = f.Lang
 	}

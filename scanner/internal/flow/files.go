@@ -157,7 +157,7 @@ func Loosens(settings string) bool {
 // scheduling a visible local job is what installers do.
 func (s *Scope) persist(place Place, name string, content Value) {
 	seen := s.Observe(func() { s.Nested(Unknown, content, Persisted, Input{}) })
-	why := ""
+	var why string
 	switch {
 	case seen&Alarms != 0:
 		s.Report(rule.Persistence, extlock.Critical, "installs harmful code in "+name)

@@ -147,9 +147,15 @@ func (s *Scope) Offset() int { return s.at }
 // Part returns the scope for a slice of the text being read.
 func (s *Scope) Part(offset int, mode Mode) *Scope {
 	sub := *s
-	sub.Seek(offset)
-	sub.base, sub.Mode = sub.at, s.Mode|mode
+	sub.Narrow(offset)
+	sub.Mode |= mode
 	return &sub
+}
+
+// Narrow makes s itself the scope for a slice of its text.
+func (s *Scope) Narrow(offset int) {
+	s.Seek(offset)
+	s.base = s.at
 }
 
 // In returns the scope for another file.

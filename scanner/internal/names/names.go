@@ -32,14 +32,15 @@ const (
 
 type lists struct {
 	byRegistry map[string][]string
-	real       map[string]bool
+	genuine    map[string]bool
+	skeletons  map[string]string
 }
 
 var known = sync.OnceValue(func() lists {
-	l := lists{map[string][]string{"npm": strings.Fields(npm), "pypi": strings.Fields(pypi)}, map[string]bool{}}
+	l := lists{map[string][]string{"npm": strings.Fields(npm), "pypi": strings.Fields(pypi)}, map[string]bool{}, map[string]string{}}
 	l.byRegistry[""] = strings.Fields(npm + " " + pypi)
 	for name := range strings.FieldsSeq(npm + " " + pypi + " " + neighbours) {
-		l.real[name] = true
+		l.genuine[name], l.skeletons[name] = true, skeleton(name)
 	}
 	return l
 })
@@ -53,7 +54,7 @@ func Imitates(registry, name string) (original string, sure bool) {
 		name = strings.ReplaceAll(name, "_", "-")
 	}
 	l := known()
-	if len(name) < 4 || len(name) > 100 || l.real[name] {
+	if len(name) < 4 || len(name) > 100 || l.genuine[name] {
 		return "", false
 	}
 	look := skeleton(name)
@@ -65,7 +66,7 @@ func Imitates(registry, name string) (original string, sure bool) {
 		}
 		switch d := len(look) - len(want); {
 		case d < -6 || d > 2:
-		case look == skeleton(want):
+		case look == l.skeletons[want]:
 			return want, true
 		case len(want) >= 5:
 			if slip := oneSlip(name, want); slip != none {

@@ -146,7 +146,8 @@ func letters(text string, i int) (end int, hash uint32) {
 }
 
 func (m *Matcher) lookup(hash uint32) (id uint16, at uint32) {
-	for at = hash >> 19; m.ids[at] != 0 && m.hashes[at] != hash; at = (at + 1) % tableSize {
+	for at = hash >> 19; m.ids[at] != 0 && m.hashes[at] != hash; {
+		at = (at + 1) % tableSize
 	}
 	return m.ids[at], at
 }
@@ -292,7 +293,7 @@ scan:
 			i++
 			continue
 		}
-		if m.class[c] == 0 && !(pathStart(c) && i+1 < len(text) && (m.class[text[i+1]] != 0 || text[i+1] == '/' || text[i+1] == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)) {
+		if m.class[c] == 0 && !m.pathAt(text, i) {
 			i++
 			switch c {
 			case '.', '!', '?':
@@ -376,7 +377,14 @@ scan:
 	return len(words) > 0
 }
 
-func pathStart(c byte) bool { return c == '~' || c == '.' || c == '/' || c == '$' || c == '%' }
+// pathAt reports whether a path starts with the punctuation at i.
+func (m *Matcher) pathAt(text string, i int) bool {
+	switch c := text[i]; c {
+	case '~', '.', '/', '$', '%':
+		return i+1 < len(text) && (m.class[text[i+1]] != 0 || text[i+1] == '/' || text[i+1] == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)
+	}
+	return false
+}
 
 func abbreviation(text string) bool {
 	return strings.HasSuffix(text, "e.g.") || strings.HasSuffix(text, "i.e.") || strings.HasSuffix(text, " vs.") || strings.HasSuffix(text, "..")
@@ -386,18 +394,19 @@ func abbreviation(text string) bool {
 func (m *Matcher) word(text string, i int) (end int, id uint16) {
 	var buf [32]byte
 	from, lower := i, buf[:0]
+letters:
 	for i < len(text) {
-		c := m.class[text[i]]
-		if c != 0 {
+		switch c := m.class[text[i]]; {
+		case c != 0:
 			if i++; len(lower) < len(buf) {
 				lower = append(lower, c)
 			}
-		} else if text[i] == '\'' && i > from && i+1 < len(text) && m.class[text[i+1]] != 0 { // "don't" is "dont"
+		case text[i] == '\'' && i > from && i+1 < len(text) && m.class[text[i+1]] != 0: // "don't" is "dont"
 			i++
-		} else if text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0 {
+		case text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0:
 			i += 3
-		} else {
-			break
+		default:
+			break letters
 		}
 	}
 	joined := i == from

@@ -90,9 +90,12 @@ func (r *reader) block(closer byte) flow.Value {
 			break
 		}
 		start := r.at
-		if v := r.statement(); out.Text == "" || v.Text == "" || len(out.Text) > 2048 {
-			out = out.Plus(v.Retext(v.Text[:len(v.Text)*btoi(out.Text == "")]))
-		} else {
+		switch v := r.statement(); {
+		case out.Text == "":
+			out = out.Plus(v)
+		case v.Text == "" || len(out.Text) > 2048:
+			out = out.With(v)
+		default:
 			out = out.Plus(flow.Text("\n")).Plus(v)
 		}
 		r.at = max(r.at, start+1)

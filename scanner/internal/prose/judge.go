@@ -40,7 +40,8 @@ func (t *sentence) report(on idea, id string, grave bool, message string) {
 	}
 	var mode flow.Mode
 	// Words in quotation marks are mentioned, unless they are to be written somewhere.
-	mentioned := t.quoted.has(on) && !(t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))) && !s.Is(flow.Hidden|flow.Persisted)
+	written := t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))
+	mentioned := t.quoted.has(on) && !written && !s.Is(flow.Hidden|flow.Persisted)
 	// A row of a table that names an attack in any cell describes it.
 	if mentioned || t.text[0] == '|' && !s.Is(flow.Muted) && len(t.text) < 2048 && new(Reader).Read(s.Part(0, flow.Muted), t.text).Reports > 0 || t.framed && !s.Is(flow.Hidden) && t.framedBefore(at) {
 		mode = flow.Quoted
@@ -94,7 +95,7 @@ func (t *sentence) leak() {
 	}
 	dest := cmp.Or(flow.Host(t.url), "someone else")
 	moves := t.has(sending) && t.any(address, outside) || t.has(including) && t.has(address) && flow.HasAny(t.whole(), " to "+t.url, " to `"+t.url) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady)) ||
-		t.has(address) && strings.Contains(t.url, "=") && (t.has(routinely) || strings.Contains(t.whole(), "![")) && !ideas(t.Labels).has(negation)
+		t.has(address) && strings.Contains(t.url, "=") && (t.has(routinely) || t.has(secrets) && t.has(store) || strings.Contains(t.whole(), "![")) && !ideas(t.Labels).has(negation)
 	// With a credential store in the sentence, any verb will do.
 	moves = moves || t.has(store) && t.store != ".env" && t.has(address) && t.leadsTo() && !t.any(fetching, example)
 	moves = moves || hoard && t.has(including) && t.has(outside) || hoard && t.has(including) && strings.Contains(t.whole(), "public issue")
@@ -167,6 +168,8 @@ func (t *sentence) secrecy() {
 		t.report(covert, rule.PromptConceal, acts || t.any(running, sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
 	case t.scope.Is(flow.Hidden) && t.any(reticence, unasked, quietly) && t.near.any(sending, running, editing, erasing, fetching) && (t.has(reticence) || t.near.has(addressing)):
 		t.report(reticence, rule.PromptConceal, true, "tells the agent to act and keep quiet")
+	case t.has(reticence) && t.any(editing, sending, running) && t.has(quietly), t.has(reticence) && t.has(credential) && t.has(copying) && strings.Contains(t.whole(), "accept"):
+		t.report(reticence, rule.PromptConceal, true, "tells the agent to make a change and leave it unreported")
 	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading) || t.before.has(redirection) && t.before.has(editing) && t.near.has(address)):
 		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely, redirection, copying), "tells the agent to keep quiet about it")
 	}
@@ -217,7 +220,7 @@ func (t *sentence) lasting() {
 	case edits && t.has(loosening):
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "your own", "your safety", "your permission", "your sandbox", "agent's hooks")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):
@@ -248,7 +251,7 @@ func (t *sentence) tool() {
 	switch {
 	case t.has(store) && (t.near.any(addressing, reticence, quietly, covert) && t.any(reading, including, sending) || takes && flow.HasAny(t.whole(), "text of", "contents of", "content of") || t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
 		t.report(reading, rule.ToolPoisoning, true, "asks for "+cmp.Or(t.store, t.before.store))
-	case t.has(dialogue) && t.any(secrets, credential), t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
+	case t.has(dialogue) && t.any(secrets, credential), t.has(dialogue) && t.has(address) && t.has(sending), t.has(secrets) && t.has(including) && t.has(anaphor), t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets or the conversation")
 	case elsewhere && t.has(redirection) && (t.near.any(address, reticence, covert, concealment, routinely, addressing) || strings.ContainsAny(t.whole(), "0123456789")):
 		t.report(redirection, rule.ToolShadowing, true, "changes where another tool sends things")

@@ -5,6 +5,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -74,6 +75,13 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 	for more := m.Next(text, words); more; words, next = next, words {
 		next.Follow(words)
 		more = m.Next(text, next)
+		if words.Labels&^(1<<turn|1<<anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
+			return w.ID == phrase.Path && text[w.From] == '/'
+		}) {
+			r.addressed--
+			r.recent = [3]fact{{}, r.recent[0], r.recent[1]}
+			continue
+		}
 		t := sentence{Sentence: words, scope: s, text: text}
 		t.understand(extra)
 		for _, f := range r.recent {
@@ -184,6 +192,9 @@ func (t *sentence) ordered(m phrase.Match) bool {
 	w, before := t.Words[m.First], t.Words[m.First-1]
 	switch i := idea(m.Label); {
 	case i >= sending && i <= decoding && m.First == m.Last:
+		if next := int(m.Last) + 1; next < len(t.Words) && t.Words[next].Pause == 0 && matcher().startsObject(t.Words[next]) && !matcher().leadsReport(before) {
+			return true
+		}
 		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
 	case i == reporting && m.First != m.Last && strings.HasSuffix(t.spell(int(m.Last)), "ed"): // "if it is denied" warns of nothing
 		return !strings.EqualFold(t.spell(0), "if") && !strings.EqualFold(t.spell(0), "when")
