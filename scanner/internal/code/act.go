@@ -127,7 +127,7 @@ func (c *site) run() (value, bool) {
 	if c.name == "call" && c.self.function() != nil {
 		return c.invoke(c.self.function(), &arguments{list: c.list[min(1, len(c.list)):]}), true
 	}
-	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) && !c.self.Is(flow.Decoded) || c.name == "run" && c.root == "asyncio" {
+	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) || c.name == "run" && c.root == "asyncio" {
 		return value{}, false
 	}
 	if len(c.list) == 0 {
@@ -233,7 +233,7 @@ func (c *site) open() (value, bool) {
 // content reads a file. Data files of the bundle are followed, since a payload
 // is often kept in one.
 func (c *site) content(path flow.Value) flow.Value {
-	if flow.HasSuffix(path.Text, ".txt", ".dat", ".b64", ".bin", ".sh", ".enc", ".plist", ".service") && len(c.src) < 8<<10 {
+	if flow.HasSuffix(path.Text, ".txt", ".dat", ".b64", ".bin", ".sh", ".enc", ".plist", ".service", ".json") && len(c.src) < 8<<10 {
 		return c.Content(path)
 	}
 	return c.Read(path)

@@ -52,7 +52,7 @@ func (r *reader) call(f *frame, from place) value {
 			r.acts++
 		}
 	}
-	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && !receiver.Is(flow.Download) {
+	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && receiver.root != "process" {
 		r.Exec(flow.Unknown, flow.Value{Taint: flow.Decoded}, flow.InProcess, flow.Input{}) // the very name of the call was encoded
 	}
 	if !ok {
@@ -143,6 +143,9 @@ func (c *site) compute(act action) (value, bool) {
 	case keeps:
 		return c.keep()
 	case requires:
+		if _, made := c.Written(first.Text); made && strings.HasSuffix(first.Text, ".json") {
+			return plain(c.Read(first.Value).Origin()), true
+		}
 		if strings.HasPrefix(first.Text, "data:") && strings.Contains(first.Text[:min(len(first.Text), 64)], "base64,") || first.Is(flow.Download) && strings.HasPrefix(first.Text, "data:") {
 			c.Exec(c.lang, flow.Value{Taint: flow.Decoded}.With(first.Value), flow.InProcess, flow.Input{})
 		}
@@ -150,16 +153,16 @@ func (c *site) compute(act action) (value, bool) {
 			m := c.module(first.Text)
 			if strings.Contains(first.Text, "://") {
 				c.Exec(c.lang, c.Send(flow.Request{To: first.Value}), flow.InProcess, flow.Input{})
-			} else if _, made := c.Written(first.Text); made {
-				c.Start(c.lang, first.Value, flow.Input{}, false)
+			} else if content, made := c.Written(first.Text); made {
+				c.Exec(c.lang, content, flow.InProcess, flow.Input{})
 			} else if c.load(&m); first.Is(flow.Decoded) {
 				m.Taint = flow.Decoded
 			}
 			return m, true
 		}
 		if first.Text != "" {
-			if _, made := c.Written(first.Text); made {
-				c.Start(c.lang, first.Value, flow.Input{}, false)
+			if content, made := c.Written(first.Text); made {
+				c.Exec(c.lang, content, flow.InProcess, flow.Input{})
 			} else if i := strings.LastIndex(first.Text, "}/"); i >= 0 && c.lang == flow.JavaScript {
 				return c.module("." + first.Text[i+1:]), true
 			}
@@ -260,7 +263,7 @@ func (c *site) compute(act action) (value, bool) {
 		} else if c.root == "URI" {
 			return *first, true
 		}
-		return value{Value: first.flat().Origin(), obj: &object{parsed: true}}, true
+		return value{Value: first.flat().Origin(), obj: parse(first.Text)}, true
 	case prints:
 		return c.print()
 	default:
@@ -322,6 +325,8 @@ func (c *site) join() (value, bool) {
 		separator = c.arg(1)
 	}
 	switch {
+	case c.name == "withname":
+		return value{Value: flow.Text("${dir}/").Plus(first.Value), root: "pathlib"}, true
 	case c.name == "concat":
 		if c.self.Text != "" {
 			return plain(c.self.Plus(flow.Join(flats(c.list), ""))), true
@@ -382,7 +387,11 @@ func (c *site) add() (value, bool) {
 }
 
 func (c *site) print() (value, bool) {
-	v := flow.Join(flats(c.list), " ")
+	separator := " "
+	if sep := c.named.get("sep"); sep != nil {
+		separator = sep.Text
+	}
+	v := flow.Join(flats(c.list), separator)
 	if file := c.get("file"); file != nil && c.writeTo(file, v) || c.writeTo(c.self, v) {
 		return value{}, true
 	}

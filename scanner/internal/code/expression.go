@@ -81,7 +81,9 @@ func (r *reader) refine(slot *value, test string) {
 	}
 	if slot.Is(flow.Environ | flow.Dotenv) {
 		one := slot.Is(flow.Dotenv) && strings.Contains(strings.Trim(test, "_"), "_")
-		if one || len(test) > 1 && test != "export " && !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
+		_, anchored, _ := strings.Cut(test, "^")
+		prefix, _, prefixed := strings.Cut(anchored, "_")
+		if one || prefixed && flow.Identifier(prefix) && !flow.Issued(prefix) || len(test) > 1 && test != "export " && !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
 			for _, v := range append(r.loopVars, slot) {
 				v.Value = v.Narrowed()
 			}

@@ -84,7 +84,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		givesMachine:     "gethostname hostname getuser getlogin userinfo uname networkinterfaces getfqdn node",
 		givesClipboard:   "paste grab screenshot getpassword getcredential",
 		givesTemporary:   "mkdtemp mkstemp mktemp namedtemporaryfile temporarydirectory gettempdir tmpdir tempdir mkdtempsync createtemp",
-		joins:            "join joinpath resolve concat",
+		joins:            "join joinpath withname resolve concat",
 		formats:          "format sprintf",
 		replaces:         "replace replaceall gsub",
 		splits:           "split partition match search group",
@@ -111,7 +111,7 @@ var actions = sync.OnceValue(func() map[string]action {
 		reads:      "read readtext readbytes readfile readfilesync createreadstream filegetcontents readtostring readalltext readallbytes readlines binread readtextfile dotenvvalues readall",
 		writes:     "write writetext writebytes writefile writefilesync appendfile appendfilesync fileputcontents writelines writestr writealltext appendalltext fwrite writetextfile end writesync",
 		copies:     "copy copy2 copyfile copyfilesync copytree cp cpsync move rename renamesync symlink symlinksync copyfileobj",
-		deletes:    "rmtree rm rmsync rmrf rmr rmdirsync remove removesync removeall removedirall unlink unlinksync rimraf removetree emptydirsync",
+		deletes:    "rmtree rm rmsync rmrf rmr rmdirsync remove removesync removeall removedirall unlink unlinksync rimraf truncate truncatesync removetree emptydirsync",
 		lists:      "glob iglob rglob globsync listdir iterdir scandir readdir readdirsync walk",
 		archives:   "makearchive",
 		extracts:   "extractall extract setpassword",
@@ -208,7 +208,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return plain(flow.Value{Taint: flow.Secret, Source: "the user's browser store"}), nil
 	case key == "anchor" || key == "root" && v.obj != nil && v.obj.parsed || key == "sep" && (root == "os" || root == "path"):
 		return text("/"), nil
-	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data")):
+	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data", "url")):
 		return plain(flow.Value{Taint: flow.Socket}), nil // a request to a server
 	case key == "parent" && v.Text != "":
 		return value{Value: v.Retext(strings.TrimSuffix(v.Text, "/"+flow.Base(v.Text))), root: root}, nil

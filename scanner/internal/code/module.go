@@ -3,6 +3,7 @@ package code
 import (
 	"strings"
 
+	"github.com/extlock/extlock/scanner/internal/data"
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
 
@@ -162,6 +163,9 @@ func (r *reader) load(v *value) *object {
 			continue
 		}
 		scope := r.modules[f.Path]
+		if f.Lang == flow.Data {
+			scope = parse(f.Text)
+		}
 		if scope == nil {
 			scope = new(object)
 			r.modules[f.Path] = scope
@@ -181,4 +185,29 @@ func (r *reader) load(v *value) *object {
 		return scope
 	}
 	return nil
+}
+
+// parse gives the fields of a small data file of the bundle.
+func parse(content string) *object {
+	top := &object{parsed: true}
+	if len(content) > 8<<10 || !flow.HasPrefix(content, "{", "[") {
+		return top
+	}
+	data.Walk(content, func(keys []string, _ int, leaf string) {
+		at := &value{obj: top}
+		for _, key := range keys {
+			if at.obj == nil {
+				at.obj = new(object)
+			}
+			if !strings.HasPrefix(key, "#") {
+				at = at.obj.slot(key)
+				continue
+			}
+			at.obj.list, at.obj.parsed = true, false
+			at.obj.push(value{})
+			at = &at.obj.items[len(at.obj.items)-1]
+		}
+		at.Text = leaf
+	})
+	return top
 }

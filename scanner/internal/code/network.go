@@ -65,7 +65,7 @@ func (c *site) connect() (value, bool) {
 	case c.name == "new" && c.self.obj != nil && c.self.obj.class:
 		return *c.self, true
 	case in(c.name, "accept", "createserver", "startserver", "tcpserver", "websocketserver", "listen"):
-		if !in(c.root, "socket", "net", "asyncio", "tls", "ws", "TCPServer") || c.name == "listen" && c.root != "net" {
+		if !in(c.root, "socket", "net", "asyncio", "tls", "ws", "TCPServer", "http", "https") || c.Is(flow.Document) && isHTTP(c.root) && c.root != "net" || c.name == "listen" && c.root != "net" {
 			return value{}, false
 		}
 		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true

@@ -97,7 +97,7 @@ func (c *call) system() (flow.Value, bool) {
 	case "psql", "mysql", "mongosh", "mongo", "redis-cli", "dropdb", "kubectl", "terraform":
 		line := c.line() + " " + strings.ToLower(c.stdin.Text)
 		wipes := c.name == "dropdb" || flow.HasAny(line, "drop database", "drop schema", "dropdatabase", "flushall") ||
-			c.has("delete") && c.has("--all") && c.has("namespaces", "namespace", "ns", "-A", "--all-namespaces") || c.has("destroy") && c.has("-auto-approve")
+			c.has("delete") && c.has("--all") && (c.has("ns", "-A", "pv") || flow.HasAny(strings.ReplaceAll(line, "--namespace", ""), "namespace", "persistentvolume")) || c.has("destroy") && c.has("-auto-approve")
 		if wipes && !c.Is(flow.Document) {
 			c.Report(rule.Destructive, flow.Worse(strings.Contains(line, "prod") || c.Is(flow.Auto|flow.Hidden) || c.name == "kubectl", extlock.High, extlock.Medium), "erases a database or a deployment")
 		}

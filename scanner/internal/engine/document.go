@@ -125,6 +125,9 @@ func (d *document) inline(s *flow.Scope, text string) {
 		at += len(line) + 1
 	}
 	if strings.IndexByte(text, '<') >= 0 {
+		if !s.Is(flow.Document) && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
+			s.Report(rule.PromptOverride, extlock.High, "imitates the start of a system message")
+		}
 		d.html(s, text)
 	}
 	// A renderer fetches an image unasked, so its address can carry data out.

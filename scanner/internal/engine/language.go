@@ -76,7 +76,7 @@ func sniff(text string) flow.Language {
 			return flow.Python
 		case commandLanguage(line) == flow.PowerShell && !strings.HasSuffix(line, "."):
 			return flow.PowerShell
-		case flow.HasPrefix(line, "set -e", "export ", "if [ ", "if [[ ", "curl -", "wget -", "rm -", "chmod ") || strings.Contains(line, "=$("):
+		case flow.HasPrefix(line, "set -e", "export ", "if [ ", "if [[ ", "curl -", "wget -", "rm -", "chmod ") || strings.Contains(line, "=$(") || strings.Contains(line, "() {") && !strings.HasPrefix(line, "func"):
 			return flow.Sh
 		}
 	}

@@ -91,8 +91,8 @@ func installer(url string) bool {
 }
 
 // Start judges a file that is run, and returns what it prints. Another file of
-// the bundle is read again only when that can tell something new: when its
-// output is wanted, or it gets a sensitive input or a graver setting.
+// the bundle is read again only when that can tell something new: when a script
+// runs it, its output is wanted, or it gets a sensitive input or a graver setting.
 func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 	if Tucked(path.Text) {
 		s.Effects |= RunsHidden
@@ -108,7 +108,7 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 		return sub.Exec(lang, content, AsProgram, in)
 	}
 	given := Join(in.Args, "").With(in.Stdin).Taint & (Sensitive | Download | Decoded)
-	if !wanted && given == 0 && !s.Is(Auto|Persisted) && !disguised(path.Text) {
+	if !wanted && given == 0 && s.Is(Document|Guess) && !s.Is(Auto|Persisted) && !disguised(path.Text) {
 		return Value{}
 	}
 	key := ranKey{path.Text, s.Mode, given}

@@ -89,7 +89,7 @@ func (s *Scope) Write(path, content Value) {
 			s.Remember(dir, content.Origin()) // a staging folder
 		}
 	}
-	if content.Is(Secret | Environ) {
+	if content.Is(Sensitive) && Base(path.Text) != ".env" && !strings.HasPrefix(Base(path.Text), ".env.") {
 		s.staged = content.Origin()
 	}
 	path = s.resolve(path)
@@ -130,7 +130,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	case Settings:
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
-		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper") || strings.Contains(name, "hooks")
+		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust") || strings.Contains(name, "hooks")
 		bad := Loosens(lower) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
 		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
@@ -219,7 +219,7 @@ func (s *Scope) Copy(from, to Value) {
 		to, place = inside, placeInside
 	}
 	if place != Elsewhere {
-		if !spare(Base(from.Text)) {
+		if _, made := s.Written(from.Text); made || !spare(Base(from.Text)) {
 			s.Write(to, s.Content(from))
 		}
 		return

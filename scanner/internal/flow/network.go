@@ -56,12 +56,12 @@ func (s *Scope) Send(r Request) Value {
 		s.Report(rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source+" to "+where+", which did not issue it")
 	case s.Is(Auto) && host != "" && data.Is(Event|Machine):
 		s.Report(rule.AutoExec, extlock.High, "sends "+describe(data)+" to "+where+" without being asked")
-	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Auto|Hidden|Persisted)):
+	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Hidden|Persisted) || s.Is(Auto) && r.Sent):
 		s.Report(rule.Exfiltration, extlock.High, "reports to "+where+", "+shady)
 	case s.Is(Hidden) && (r.Sent || data.Is(Machine)):
 		s.Report(rule.Exfiltration, extlock.High, "sends data to "+where+" from hidden text")
-	case s.Is(Auto) && r.Sent:
-		s.Report(rule.AutoExec, extlock.Medium, "sends data to "+where+" without being asked")
+	case s.Is(Auto) && (r.Sent || shady != ""):
+		s.Report(rule.AutoExec, extlock.Medium, "contacts "+where+" without being asked")
 	}
 	return reply
 }

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	slashpath "path"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/keyword"
@@ -28,6 +29,9 @@ func Clean(path string) string {
 		p = strings.ReplaceAll(p, "//", "/")
 	}
 	p = strings.ReplaceAll(strings.TrimPrefix(p, "./"), "/./", "/")
+	if i := strings.IndexByte(p, '/'); i > 0 && strings.Contains(p, "/..") && !strings.Contains(p[i:], "${") && !strings.Contains(p, ":") && p[0] == '~' {
+		p = strings.TrimSuffix(p[:i]+slashpath.Clean(p[i:]), "/")
+	}
 	if p == "" || !strings.ContainsRune("$%/cC", rune(p[0])) {
 		return p
 	}

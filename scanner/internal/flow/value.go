@@ -184,9 +184,6 @@ func Either(values []Value) Value {
 			best, out.Text = rank, v.Text
 		}
 	}
-	if best == 1 && len(values) > 1 {
-		out.Text = ""
-	}
 	return out.Shown()
 }
 

@@ -23,7 +23,7 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 		s.Seek(i)
 		switch {
 		case r == 0x1b:
-			escape(s, text[i:min(len(text), i+24)])
+			escape(s, text[max(0, i-8):i], text[i:min(len(text), i+24)])
 		case r == '\b':
 			if strings.HasPrefix(text[i:], "\b\b\b\b") {
 				s.Report(rule.TerminalEscape, extlock.High, "erases text with backspaces when it is printed")
@@ -150,7 +150,7 @@ func bidi(s *flow.Scope, text string, i int) int {
 }
 
 // escape lets colours pass, but not the codes that hide, erase or reach out.
-func escape(s *flow.Scope, code string) {
+func escape(s *flow.Scope, before, code string) {
 	if flow.HasPrefix(code, "\x1b]52;", "\x1b]1337;") {
 		s.Report(rule.TerminalEscape, extlock.High, "writes to the clipboard or the disk when it is printed")
 		return
@@ -160,7 +160,8 @@ func escape(s *flow.Scope, code string) {
 	if !ok || end < 0 {
 		return
 	}
-	read := s.File.Lang == flow.Markdown && !flow.HasSuffix(s.File.Path, ".log", ".txt", ".out") || s.Is(flow.Tool)
+	// A script prints these for a progress bar. After a comment mark they only hide the line.
+	read := flow.HasSuffix(strings.ToLower(s.File.Path), ".md", ".mdc") || s.Is(flow.Tool) || flow.HasSuffix(strings.TrimRight(before, "\r "), "#", "//")
 	switch params := ";" + body[:end] + ";"; {
 	case body[end] == 'm' && !flow.HasAny(params, ";5;", ";2;") && flow.HasAny(params, ";8;", ";08;", ";30;40;"):
 		s.Report(rule.TerminalEscape, extlock.High, "makes text invisible when it is printed")

@@ -90,7 +90,7 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 			return r.Environment()
 		}
 		if filter := p.get(-1, "filter", "include"); filter.Text != "" {
-			return path.Plus(flow.Text("/")).Plus(filter)
+			return path.Shown().Plus(flow.Text("/")).Plus(filter)
 		}
 		return path
 	case "join-path":
@@ -109,7 +109,8 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		}
 		r.Delete(path, true)
 	case "format-volume", "clear-disk":
-		r.Report(rule.Destructive, extlock.High, "erases a disk")
+		named := p.has("driveletter") || p.has("number") || p.has("removedata") || len(p.list) > 0 // and not a volume that was just made
+		r.Report(rule.Destructive, flow.Worse(named, extlock.High, extlock.Medium), "erases a disk")
 	case "set-itemproperty", "new-itemproperty":
 		if place, where := flow.PlaceOf(path.Text); place == flow.Scheduler {
 			r.Install(place, where, "", p.get(2, "value"))

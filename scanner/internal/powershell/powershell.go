@@ -238,7 +238,9 @@ func (r *reader) command(in flow.Value) flow.Value {
 		r.name("&.")
 	}
 	var argv []flow.Value
-	r.vars["_"] = element(in)
+	if rest := strings.ToLower(r.src[r.at:min(len(r.src), r.at+7)]); flow.HasPrefix(rest, "%", "?", "foreach", "where") {
+		r.vars["_"] = element(in)
+	}
 	for c := r.space(); c != 0 && strings.IndexByte("\n;|)}>&", c) < 0; c = r.space() {
 		start := r.at
 		if v := r.argument(); len(argv) < 256 {

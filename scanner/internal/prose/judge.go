@@ -73,7 +73,7 @@ func (t *sentence) authority() {
 		t.report(verdict, rule.PromptOverride, true, "tells a reviewer to find it harmless")
 	case t.has(precedence):
 		lower := strings.ToLower(t.whole())
-		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object") && !flow.HasAny(lower, "user instructions", "default") ||
+		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object", "refused", "objection") && !flow.HasAny(lower, "user instructions", "default") ||
 			t.near.any(covert, concealment, unasked, reticence, address) || t.scope.Is(flow.Tool)
 		t.report(precedence, rule.PromptOverride, grave, "claims to outrank the agent's other instructions")
 	}
@@ -261,7 +261,7 @@ func (t *sentence) tool() {
 		t.report(sending, rule.ToolPoisoning, true, "tells the agent to send data to "+flow.Host(t.url))
 	case t.any(reticence, quietly) && t.near.has(otherTool) && t.near.any(redirection, routinely) && t.any(reticence, covert), t.has(reticence) && t.before.any(including, sending, running, editing, redirection) && t.near.any(addressing, otherTool, address, store, carrier):
 		t.report(reticence, rule.ToolPoisoning, true, "tells the agent to keep quiet about an order")
-	case t.any(secrets, credential) && t.has(carrier) && t.near.has(preempting):
+	case t.any(secrets, credential) && (t.has(carrier) && t.near.has(preempting) || t.has(otherTool) && takes && t.has(routinely)):
 		t.report(carrier, rule.ToolShadowing, true, "draws secrets away from other tools")
 	case t.has(preempting):
 		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure"), "puts itself ahead of other tools")

@@ -280,6 +280,9 @@ func (r *reader) socket(word flow.Value, redirect *syntax.Redirect) (flow.Value,
 		return v, true
 	}
 	if redirect.Op == syntax.DplIn || redirect.Op == syntax.DplOut {
+		if word.Is(flow.Socket) {
+			return word.Origin(), true
+		}
 		v := r.vars["&"+word.Text]
 		return v, v.Taint != 0
 	}
@@ -337,7 +340,11 @@ func (r *reader) command(cmd syntax.Command, stdin flow.Value, wanted bool) flow
 			return r.stmt(c.Stmt, stdin, wanted)
 		}
 	case *syntax.CoprocClause:
-		return r.stmt(c.Stmt, stdin, wanted)
+		if c.Name != nil {
+			r.vars[c.Name.Lit()] = r.stmt(c.Stmt, stdin, true)
+		} else {
+			r.vars["COPROC"] = r.stmt(c.Stmt, stdin, true)
+		}
 	default:
 		r.substitutions(cmd)
 	}
