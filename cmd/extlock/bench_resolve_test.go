@@ -38,7 +38,7 @@ func BenchmarkLockWithLatency(b *testing.B) {
 	b.ReportMetric(float64(took.wall)/float64(latency*time.Duration(len(server.Requests("")))), "x-serial")
 }
 
-// BenchmarkCheckOfALargePackage checks the tarball that EXTLOCK_TEST_LARGE
+// BenchmarkCheckOfALargePackage checks, as one server, the tarball that EXTLOCK_TEST_LARGE
 // names, such as openclaw@2026.9.6. The target is 300 MiB.
 func BenchmarkCheckOfALargePackage(b *testing.B) {
 	tarball := os.Getenv("EXTLOCK_TEST_LARGE")
@@ -49,7 +49,7 @@ func BenchmarkCheckOfALargePackage(b *testing.B) {
 	npm.Publish(testserver.NPMRelease{Name: "large", Version: "1.0.0", Tarball: []byte(a.read(tarball))})
 	a.serve("npm_config_registry", npm)
 	for b.Loop() {
-		cmd := a.colleague().command(a.program, "check", "npm:large", "--skill", "*")
+		cmd := a.colleague().command(a.program, "check", "npm:large", "--kind", "mcp")
 		a.ok(cmd.Start())
 		// The peak in a child's rusage starts at its parent's, which holds the tarball.
 		// That in /proc is its own, and goes when it ends.
