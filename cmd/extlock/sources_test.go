@@ -370,6 +370,14 @@ var serverSources = map[string]func(a *account) (string, func(version string) st
 			return "@" + testserver.Run(a.tb, a.env, dir, "oras", "resolve", "--plain-http", target)
 		}
 	},
+	"mcpb": func(a *account) (string, func(string) string) {
+		site := new(testserver.Static)
+		return a.serve("", site).URL + "/files.mcpb", func(v string) string {
+			site.Put("/files.mcpb", testserver.Files{"index.js": "// " + v, "manifest.json": `{"manifest_version": "0.3", "name": "files", "version": "` + v + `",
+				"server": {"type": "node", "entry_point": "index.js", "mcp_config": {"command": "node", "args": ["${__dirname}/index.js", "--api=` + v + `"]}}}`}.Zip())
+			return "--api=" + v
+		}
+	},
 }
 
 func TestEachSourceOfServersEndsInAPin(t *testing.T) {
