@@ -31,7 +31,7 @@ func init() {
 	programs["mcp-fake"], programs["mcp-host"] = testnpm.FakeMain, mcpHostMain
 	maps.Copy(commands, map[string]func(*testscript.TestScript, bool, []string){
 		"mcp-registry": mcpRegistry, "mcp-npm": mcpNPM, "mcp-wheel": mcpWheel, "mcp-image": mcpImage, "mcp-osv": mcpOSV,
-		"mcp-remote": mcpRemote, "mcp-entry": mcpEntry, "mcp-find": mcpFind, "mcp-only": mcpOnly, "mcp-gone": mcpGone,
+		"mcp-remote": mcpRemote, "mcp-entry": mcpEntry, "mcp-find": mcpFind, "mcp-gone": mcpGone,
 	})
 }
 
@@ -291,16 +291,6 @@ func mcpFind(ts *testscript.TestScript, neg bool, args []string) {
 		ts.Fatalf("found %q", found)
 	}
 	ts.Setenv(args[0], strings.Join(found, ""))
-}
-
-// mcp-only VARIABLE PROGRAM... sets a variable to a folder, for PATH, that
-// holds links to just these programs.
-func mcpOnly(ts *testscript.TestScript, _ bool, args []string) {
-	dir := testOf(ts).TempDir()
-	for _, name := range args[1:] {
-		ts.Check(os.Symlink(testenv.Program(testOf(ts), name), filepath.Join(dir, name)))
-	}
-	ts.Setenv(args[0], dir)
 }
 
 // mcp-gone PIDS requires that the processes, with spaces between them, end.
