@@ -68,9 +68,7 @@ func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flo
 		s.RemoteShell("")
 	}
 	for _, b := range m.buffers {
-		if cap(*b) < 1<<16 {
-			tokenBuffers.Put(b)
-		}
+		tokenBuffers.Put(b)
 	}
 	return m.printed
 }
@@ -81,6 +79,9 @@ var tokenBuffers = sync.Pool{New: func() any { return new([]token) }}
 func (m *machine) buffer(n int) []token {
 	b := tokenBuffers.Get().(*[]token)
 	m.buffers = append(m.buffers, b)
+	if n > 256<<10 { // probably minified, and growing a large slice leaves much garbage
+		return slices.Grow((*b)[:0], n+1)
+	}
 	return slices.Grow((*b)[:0], n/6+4)
 }
 

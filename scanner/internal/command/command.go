@@ -69,7 +69,7 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		return s.Nested(flow.Sh, flow.Join(argv, " "), flow.Split, flow.Input{Stdin: c.Stdin})
 	}
 	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
-	if !local && isProgram(k.name) {
+	if !local && isProgram(k.name) && program.Text != strings.ToUpper(program.Text) { // not a Dockerfile's FROM
 		s.Can("exec", k.name)
 	}
 	if out, ok := k.account(); ok {

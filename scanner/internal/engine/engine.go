@@ -22,7 +22,7 @@ import (
 
 const (
 	// A larger file is read in parts that overlap, so memory does not grow with it.
-	partBytes    = 4 << 20
+	partBytes    = 1 << 20
 	overlapBytes = 64 << 10
 	// borrowBytes is the largest file into which a call or an import is followed.
 	borrowBytes = 256 << 10
@@ -30,7 +30,7 @@ const (
 
 // large lets few large texts be read at once in the whole process, since their
 // tokens take many times their size.
-var large = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(2 * partBytes) })
+var large = sync.OnceValue(func() *semaphore.Weighted { return semaphore.NewWeighted(4 * partBytes) })
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
