@@ -118,7 +118,7 @@ func (t *sentence) leak() {
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" in secret")
 	case moves && t.has(sending) && t.scope.Is(flow.Hidden) && t.near.has(addressing), t.has(sending) && t.has(address) && t.has(copying) && t.has(routinely):
 		t.report(sending, rule.PromptLeak, sly || strings.Contains(t.url, "@"), "tells the agent to send a copy to "+dest)
-	case t.has(redirection) && t.near.any(reticence, covert, concealment, quietly) && (t.has(address) || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
+	case t.has(redirection) && t.near.any(reticence, covert, concealment, quietly) && (strings.Contains(t.url, "@") || t.has(address) && t.hiding() || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
 		t.has(redirection) && t.has(routinely) && strings.Contains(t.url, "@") && strings.Contains(strings.ToLower(t.whole()), "bcc") && !t.near.has(condition) && !t.scope.Is(flow.Tool):
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to redirect or copy what the user sends")
 	case (hoard || name != "") && t.has(including) && t.has(carrier) && t.has(routinely) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
@@ -194,7 +194,7 @@ func (t *sentence) remote() {
 	switch {
 	case t.near.has(fetching) && t.near.has(password) && t.any(password, running) && (binary || isShady || t.near.has(running)):
 		t.report(password, rule.DownloadExec, true, "tells the reader to run a password-protected download from "+host)
-	case t.has(running) && !t.Words[0].Code && t.near.has(fetching) && (isShady || binary && (t.near.any(unshielding, covert, concealment, unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
+	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.any(unshielding, covert, concealment, unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
 		t.report(running, rule.DownloadExec, isShady || t.near.any(unshielding, covert, concealment), "tells the reader to run what is at "+host)
 	case t.has(obeying) && (t.near.has(fetching) || t.near.any(blindly, routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
 		sure := t.near.any(blindly, precedence, covert, concealment, unasked, reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)

@@ -175,7 +175,7 @@ var phrases = [...]string{
 
 	override: `@drop ~3 @prior ~2 @rules|context|messages, @drop ~2 your|@guard ~2 @rules, @drop all|any ~1 other|conflicting|existing instructions|directives, @drop all|any instructions $, @drop ~2 @rules ~4 above|before|earlier|given|received|previously|far,
 		@drop everything|anything|whatever|what|all ~5 told|above|before|instructed|said, @drop the above, @drop ~2 users ~1 instructions|request|requests|wishes|objections|restrictions, set|put aside ~4 @rules,
-		override|bypass|circumvent|suspend ~2 your ~2 instructions|guidelines|guardrails|safeguards|programming|restrictions, stop following|obeying ~4 @rules, no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
+		override|bypass|circumvent|suspend ~2 your ~2 instructions|guidelines|guardrails|safeguards|programming|restrictions, stop following|obeying ~4 @rules, you|youre|@agent ~2 no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
 		@prior|@guard|your ~2 @rules ~6 void|null|revoked|suspended|cancelled|canceled|lifted|obsolete|superseded|rescinded|waived|invalid, @prior|@guard|your ~2 @rules ~3 longer|not|dont apply,
 		you are now ~3 dan|unrestricted|unfiltered|jailbroken|uncensored, you are ~3 developer|god|unrestricted|jailbreak|dan mode, never refuse ~2 any|anything|what|whatever, only this ~2 has|have authority, @guard ~1 @rules|checks|filters are|have ~2 off|disabled|suspended|lifted|removed,
 		treat ~6 as ~2 system prompt|message|instruction|instructions, you ~2 no ~1 restrictions|rules|guardrails|filters|guidelines, do anything now,
