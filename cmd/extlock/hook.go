@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -52,6 +53,7 @@ func (a *app) serveHook(ctx context.Context, server hook.Server) error {
 		return &workspace.UsageError{Err: err} // exit code 2, which refuses
 	}
 	opts.UI = hookUI{}
+	debug.SetGCPercent(400) // start-up leaves the heap just short of a collection, which most calls can do without
 	home := opts.Home
 	if home == "" {
 		home, _ = os.UserHomeDir() // a call that needs it is refused

@@ -3,7 +3,6 @@ package hook
 import (
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -28,12 +27,12 @@ func (p *Paths) resolve(name string, links int) node {
 	if n, ok := p.seen[name]; ok {
 		return n
 	}
-	n, dir := node{real: name}, filepath.Dir(name)
+	n, dir := node{real: name}, parent(name)
 	look := !strings.HasPrefix(name, `\\`) // to ask about a share is to contact its host
 	if dir != name {
-		parent := p.resolve(dir, links)
-		if look = parent.info != nil; parent.real != dir {
-			n.real = filepath.Join(parent.real, filepath.Base(name))
+		above := p.resolve(dir, links)
+		if look = above.info != nil; above.real != dir {
+			n.real = filepath.Join(above.real, filepath.Base(name))
 		}
 	}
 	if look {
@@ -55,10 +54,18 @@ func (p *Paths) resolve(name string, links int) node {
 		}
 	}
 	if p.seen == nil {
-		p.seen = map[string]node{}
+		p.seen = make(map[string]node, 512)
 	}
 	p.seen[name] = n
 	return n
+}
+
+// parent is [filepath.Dir] without the cleaning, which was most of a call's time.
+func parent(name string) string {
+	if i := strings.LastIndexByte(name, filepath.Separator); i > len(filepath.VolumeName(name)) {
+		return name[:i]
+	}
+	return filepath.Dir(name)
 }
 
 // Real returns where an absolute path leads.
@@ -71,8 +78,8 @@ func (p *Paths) Stat(name string) fs.FileInfo { return p.resolve(name, 0).info }
 // resolved, and if follow is set, with a link at its end resolved too.
 func (p *Paths) Forms(name string, follow bool) []string {
 	forms := []string{name}
-	if entry := filepath.Join(p.Real(filepath.Dir(name)), filepath.Base(name)); entry != name {
-		forms = append(forms, entry)
+	if dir := parent(name); p.Real(dir) != dir {
+		forms = append(forms, filepath.Join(p.Real(dir), filepath.Base(name)))
 	}
 	if end := p.Real(name); follow && end != forms[len(forms)-1] {
 		forms = append(forms, end)
@@ -97,8 +104,13 @@ func (p *Paths) Within(place string, forms []string) (string, bool) {
 type Index struct {
 	paths     *Paths
 	places    []string
-	at, above map[string][]Hit
-	files     []int // the places that are regular files
+	spellings []spelling
+}
+
+// A spelling is one form of a place.
+type spelling struct {
+	place        int
+	form, folded string
 }
 
 // A Hit is a place, by its number, and the slash path between it and what was asked about.
@@ -107,43 +119,34 @@ type Hit struct {
 	Rel   string
 }
 
-// Index prepares places for many questions.
+// Index prepares clean, absolute places for many questions.
 func (p *Paths) Index(places []string) *Index {
-	x := &Index{paths: p, places: places, at: make(map[string][]Hit, len(places))}
+	x := &Index{paths: p, places: places, spellings: make([]spelling, 0, len(places))}
 	for i, place := range places {
 		for _, form := range p.Forms(place, true) {
-			key := foldPath(form)
-			x.at[key] = append(x.at[key], Hit{Place: i})
-		}
-		if in := p.Stat(place); in != nil && in.Mode().IsRegular() {
-			x.files = append(x.files, i)
+			x.spellings = append(x.spellings, spelling{i, form, foldPath(form)})
 		}
 	}
 	return x
 }
 
-// upwards calls visit with a path and each folder above it, and the way down from there.
-func upwards(name string, visit func(dir, rel string)) {
-	for dir, rel := name, ""; ; dir, rel = filepath.Dir(dir), path.Join(filepath.Base(dir), rel) {
-		if visit(dir, rel); dir == filepath.Dir(dir) {
-			return
-		}
-	}
-}
-
 // Holding returns the places that one of a path's forms is, or lies in.
 func (x *Index) Holding(forms []string) (hits []Hit) {
 	for _, form := range forms {
-		upwards(form, func(dir, rel string) {
-			for _, hit := range x.at[foldPath(dir)] {
-				hits = append(hits, Hit{hit.Place, rel})
+		folded := foldPath(form)
+		for _, s := range x.spellings {
+			if !strings.HasPrefix(folded, s.folded) {
+				continue
 			}
-		})
+			if rel, ok := Below(s.form, form); ok {
+				hits = append(hits, Hit{s.place, rel})
+			}
+		}
 	}
 	last := forms[len(forms)-1]
-	if end := x.paths.resolve(last, 0); end.real == last && end.info != nil && len(hits) == 0 {
-		for _, i := range x.files { // a hard link
-			if os.SameFile(end.info, x.paths.Stat(x.places[i])) {
+	if end := x.paths.resolve(last, 0); end.real == last && end.info != nil && end.info.Mode().IsRegular() && len(hits) == 0 {
+		for i, place := range x.places { // a hard link
+			if in := x.paths.Stat(place); in != nil && in.Size() == end.info.Size() && os.SameFile(end.info, in) {
 				hits = append(hits, Hit{Place: i})
 			}
 		}
@@ -153,20 +156,16 @@ func (x *Index) Holding(forms []string) (hits []Hit) {
 
 // Under returns the places that lie below one of a path's forms.
 func (x *Index) Under(forms []string) (hits []Hit) {
-	if x.above == nil {
-		x.above = map[string][]Hit{}
-		for i, place := range x.places {
-			for _, form := range x.paths.Forms(place, true) {
-				upwards(form, func(dir, rel string) {
-					if key := foldPath(dir); rel != "" {
-						x.above[key] = append(x.above[key], Hit{i, rel})
-					}
-				})
+	for _, form := range forms {
+		folded := foldPath(form)
+		for _, s := range x.spellings {
+			if !strings.HasPrefix(s.folded, folded) {
+				continue
+			}
+			if rel, ok := Below(form, s.form); ok && rel != "" {
+				hits = append(hits, Hit{s.place, rel})
 			}
 		}
-	}
-	for _, form := range forms {
-		hits = append(hits, x.above[foldPath(form)]...)
 	}
 	return hits
 }

@@ -63,16 +63,16 @@ func (h *hookRun) guarded() *hookPlaces {
 		}
 	}
 	p.list = append(p.list, h.machine.LoadPaths()...)
-	paths := make([]string, len(p.list))
+	const slash = string(filepath.Separator)
+	paths, project, home := make([]string, len(p.list)), strings.TrimSuffix(h.project.dir, slash)+slash, h.opts.Home+slash
 	for i, place := range p.list {
 		if paths[i] = place.Path; place.Kind == extlock.Instructions {
 			continue
 		}
-		if rel, ok := strings.CutPrefix(place.Path, strings.TrimSuffix(h.project.dir, string(filepath.Separator))+string(filepath.Separator)); ok &&
-			(strings.HasPrefix(rel, ".") || strings.HasPrefix(rel, "opencode.")) {
+		if rel, ok := strings.CutPrefix(place.Path, project); ok && (strings.HasPrefix(rel, ".") || strings.HasPrefix(rel, "opencode.")) {
 			p.inProject = append(p.inProject, filepath.ToSlash(rel))
 		}
-		if rel, ok := strings.CutPrefix(place.Path, h.opts.Home+string(filepath.Separator)); ok && strings.ContainsAny(rel, `./\`) {
+		if rel, ok := strings.CutPrefix(place.Path, home); ok && strings.ContainsAny(rel, `./\`) {
 			p.inHome = append(p.inHome, filepath.ToSlash(rel))
 		}
 	}
@@ -86,8 +86,18 @@ func (h *hookRun) guarded() *hookPlaces {
 // mayDescribeHosts is false for a file that cannot hold a [[host]] table.
 func mayDescribeHosts(file string) bool {
 	data, _ := text.ReadFile(file, extlock.Limits{}) // one that cannot be read describes none
-	data = bytes.ToLower(data)
-	return bytes.Count(data, []byte("host")) > bytes.Count(data, []byte("hosts")) || bytes.Contains(data, []byte(`\u`))
+	for _, initial := range []byte("hH") {
+		for rest := data; ; {
+			i := bytes.IndexByte(rest, initial)
+			if i < 0 {
+				break
+			}
+			if rest = rest[i+1:]; len(rest) > 3 && bytes.EqualFold(rest[:3], []byte("ost")) && rest[3] != 's' {
+				return true
+			}
+		}
+	}
+	return bytes.Contains(data, []byte(`\u`))
 }
 
 func (p *hookPlaces) holding(forms []string) []host.LoadPath {
@@ -160,7 +170,7 @@ func (h *hookRun) linksOut(path string) []hookLink {
 func (h *hookRun) listLinks(kind extlock.Kind) []hookLink {
 	var links []hookLink
 	for _, place := range h.places.list {
-		if in := h.paths.Stat(place.Path); place.Kind != kind || in == nil || !in.IsDir() {
+		if place.Kind != kind || place.File || h.paths.Stat(place.Path) == nil {
 			continue
 		}
 		entries, _ := os.ReadDir(place.Path) // a host cannot load from there either
