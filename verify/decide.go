@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -58,10 +59,7 @@ func (j *judge) errors() {
 			j.raise(RuleUnchecked, "", "%v", err)
 			continue
 		}
-		message := err.Error()
-		if message == refusal.Error() {
-			message = refusal.Reason
-		}
+		message := strings.TrimPrefix(err.Error(), refusal.Path+": ")
 		j.out = append(j.out, Judgement{Verdict: extlock.Block, Finding: extlock.Finding{
 			Rule: refusal.Rule, Severity: extlock.High, Path: refusal.Path, Message: message,
 		}})

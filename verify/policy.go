@@ -27,7 +27,10 @@ type Policy struct {
 	DenyDigests      []string // fingerprints, commits, integrities, image digests
 	DenyCapabilities []string // "*" matches any run of characters
 	RequireSignature bool
-	RequireLock      bool
+	// BindsEditable applies the rules about sources and signatures to editable
+	// extensions too, as when a higher layer than their own has such rules.
+	BindsEditable bool
+	RequireLock   bool
 	// Signers holds the rules of each layer. Where a layer has rules for a
 	// source, one of them has to be met.
 	Signers [][]SignerRule

@@ -33,6 +33,7 @@ const (
 	RuleWrongSigner        = "wrong-signer"
 	RuleSignerChanged      = "signer-changed"
 	RuleSignerReplaced     = "signer-replaced"
+	RuleSourceReplaced     = "source-replaced"
 	RuleNoOrigin           = "no-origin"
 )
 
@@ -172,6 +173,9 @@ var table = []rule{
 	define(RuleSignerReplaced, extlock.Review, "The lock now records another signer",
 		"Someone approved a change of signer since the revision that the lock is compared with.",
 		"Confirm it with the publisher before you merge.", "AST02", "MCP04"),
+	define(RuleSourceReplaced, extlock.Review, "The lock now records another source",
+		"Since the revision that the lock is compared with, the entry has moved to another source or lost its pin.",
+		"Read its files in `extlock diff --patch` before you merge.", "AST02", "MCP04"),
 	define(RuleNoOrigin, extlock.Pass, "No known origin",
 		"Neither a lock nor an installer says where it came from, so it cannot be reinstalled, updated or compared with its source.",
 		"Add it again from its source with `extlock add`, or declare it `editable` if it is your own.", "AST09"),

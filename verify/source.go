@@ -65,7 +65,7 @@ func (j *judge) source() {
 // needsOrigin reports whether rules about sources and signers apply although
 // there is no pin. Otherwise copying a folder into place would dodge them.
 func (j *judge) needsOrigin() bool {
-	return (j.Kind == extlock.Skill || j.Kind == extlock.Plugin) && !j.Editable && !j.Generated && !j.Part && j.Fingerprint != ""
+	return (j.Kind == extlock.Skill || j.Kind == extlock.Plugin) && (!j.Editable || j.policy.BindsEditable) && !j.Generated && !j.Part && j.Fingerprint != ""
 }
 
 func (j *judge) allow(pin extlock.Pin) {

@@ -21,6 +21,8 @@ type Config struct {
 	Exceptions bool
 	// Forbidden says why they would not count even in a trusted project.
 	Forbidden string
+	// Sealed is set when a higher layer wants the lock signed: waivers then count, and the rest do not.
+	Sealed bool
 	// Withheld are the waivers that would count if the project were trusted.
 	Withheld []verify.Waiver
 	// AllowCleanInstalls lets the hook pass an unlocked extension that the gate passes.
@@ -70,6 +72,15 @@ func Merge(layers []*Layer, trusted bool, home string) (*Config, error) {
 }
 
 func (m *merger) distrusts(l *Layer) bool { return l.Level == Project && !m.trusted }
+
+// above reports whether a layer higher than l has something.
+func (m *merger) above(l *Layer, has func(*file) bool) bool {
+	return slices.ContainsFunc(m.layers[:slices.Index(m.layers, l)], func(o *Layer) bool { return has(&o.file) })
+}
+
+func requiresSignature(f *file) bool {
+	return f.Policy.RequireSignature != nil && *f.Policy.RequireSignature
+}
 
 const untrusted = "the project is not trusted"
 
@@ -195,7 +206,12 @@ func (m *merger) exceptions() {
 		if ignored == "" && m.distrusts(l) {
 			ignored = untrusted
 		}
-		m.Exceptions, m.Forbidden = ignored == "", forbidden
+		// A lock's signature does not cover extlock.toml, which could otherwise switch a signed entry off.
+		m.Sealed = m.above(l, func(f *file) bool { return len(f.LockSigner) > 0 })
+		m.Exceptions, m.Forbidden = ignored == "" && !m.Sealed, forbidden
+		m.Policy.BindsEditable = m.above(l, func(f *file) bool {
+			return f.Policy.AllowSources != nil || len(f.Policy.DenySources)+len(f.Signer) > 0 || requiresSignature(f)
+		})
 		for _, w := range l.file.Waiver {
 			waiver := verify.Waiver{Rule: w.Rule, Digest: w.Digest, Reason: w.Reason, Expires: w.Expires.end}
 			until := ""

@@ -157,6 +157,9 @@ func (f *file) validate() error {
 	if a := f.Advisories; a != nil && *a != AdvisoriesOff && *a != AdvisoriesWarn && *a != AdvisoriesRequire {
 		return keyError("advisories", "is %q; use off, warn or require", *a)
 	}
+	if list := f.Policy.AllowSources; list != nil && len(list) == 0 {
+		return keyError("allow_sources", `is empty, which could mean every source or none; leave it out, or set deny_sources = ["*"]`)
+	}
 	for _, digest := range f.Policy.DenyDigests {
 		commit := (len(digest) == 40 || len(digest) == 64) && strings.Trim(digest, "0123456789abcdef") == ""
 		if !commit && !slices.ContainsFunc([]string{"h1:", "sha256:", "sha512-", "sha1-"}, func(p string) bool { return strings.HasPrefix(digest, p) }) {

@@ -88,7 +88,10 @@ func (m *merger) addSigners(l *Layer, table string, sections []Signer, layers *[
 		if err != nil {
 			return fmt.Errorf("%s: [[%s]] %s: %w", l.Path, table, s.Key+s.Root, err)
 		}
-		rules, *anchors = append(rules, a.rule), append(*anchors, a)
+		// A stranger's own key must not be the signature that a higher layer asks for.
+		if rules = append(rules, a.rule); !m.distrusts(l) || !m.above(l, requiresSignature) {
+			*anchors = append(*anchors, a)
+		}
 		value := a.rule.String()
 		if len(s.Sources) > 0 {
 			value += ", for " + strings.Join(s.Sources, ", ")

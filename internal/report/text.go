@@ -73,7 +73,7 @@ func (f *family) verdict() extlock.Verdict {
 
 // eventful reports whether something happened to it, or has to be said.
 func (f *family) eventful() bool {
-	return f.Action != "" || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)
+	return f.Action != "" || f.Diff != nil || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)
 }
 
 // remark reports whether a finding that passes is still shown, since it says

@@ -50,7 +50,7 @@ func spellingOf(def extlock.Definition) (spelling, error) {
 	if holds([]string{"command"}, Argv(def)) {
 		return spelling{command: []string{"command"}}, nil
 	}
-	return spelling{}, errors.New("its command and arguments are not a string and a list of strings")
+	return spelling{}, errors.New("its command and arguments are not a string and a list of strings; put each in quotes, numbers too")
 }
 
 // Respell returns doc with argv as the command of the entry at pointer, which

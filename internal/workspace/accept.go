@@ -72,7 +72,8 @@ func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockf
 	if u.entry != nil {
 		old = *u.entry
 	}
-	edited := !slices.Equal(old.Files, u.table)
+	// What the lock tolerates is no reason to give up a pin.
+	edited := !slices.Equal(old.Files, u.table) && (!old.Sourced() || u.edited())
 	if edited {
 		w.asCandidate(u)
 		w.recheckCode(ctx, u)

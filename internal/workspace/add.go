@@ -112,7 +112,7 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 		placed = append(placed, p)
 	}
 	if i < 0 {
-		return placed, u.scope.setInManifest(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts}, "extension", "-")
+		return placed, u.scope.declare(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts})
 	}
 	all := slices.Clone(v.decls[i].Hosts)
 	if len(all) == 0 {

@@ -29,6 +29,9 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 	if slices.ContainsFunc(u.ev.Errors, func(err error) bool { _, ok := errors.AsType[*deps.EditedError](err); return ok }) {
 		add("Set its tree aside, and build it again", "install --restore "+name)
 	}
+	if u.scope.cfg.Sealed && row.Verdict == extlock.Block && u.withheld() {
+		add("No editable, mutable or follow counts here, since a higher layer wants the lock signed", "policy")
+	}
 	sourced := u.entry != nil && u.entry.Sourced()
 	for _, f := range row.Findings {
 		if f.Verdict == extlock.Pass {
@@ -101,7 +104,7 @@ func (w *Workspace) trustWouldHelp(u *subject, row report.Extension) bool {
 	if u.scope.trusted || u.scope.cfg.Forbidden != "" {
 		return false
 	}
-	if u.withheld() && (u.decl.Editable || u.decl.Follow && row.Lock == extlock.Drifted ||
+	if u.withheld() && !u.scope.cfg.Sealed && (u.decl.Editable || u.decl.Follow && row.Lock == extlock.Drifted ||
 		slices.ContainsFunc(row.Changes, func(c extlock.Change) bool { return c.Type == extlock.Added && u.decl.Mutable.Match(c.Path, false) })) {
 		return true
 	}

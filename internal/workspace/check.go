@@ -69,8 +69,11 @@ func (w *Workspace) Check(ctx context.Context, want Want, by SignedBy) (*report.
 	if err != nil {
 		return nil, err
 	}
-	if installed, err := w.installedAt(ctx, req); installed != nil || err != nil {
-		return installed, err
+	// A signer that is asked for has to be found in the bytes, and not in a lock.
+	if by == (SignedBy{}) {
+		if installed, err := w.installedAt(ctx, req); installed != nil || err != nil {
+			return installed, err
+		}
 	}
 	candidates, err := w.resolve(ctx, req)
 	if err != nil {

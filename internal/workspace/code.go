@@ -52,6 +52,9 @@ func (w *Workspace) ensure(ctx context.Context, u *subject) (string, error) {
 	if r, ok := errors.AsType[*extlock.Refusal](err); ok && strings.Contains(r.Reason, "added") {
 		err = fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]", err, u.Name, r.Path)
 	}
+	if patterns := u.patterns(); err == nil && len(patterns) > 0 {
+		err = w.store.HandOver(u.scope.dir, u.Key.String(), dir, func(name string) bool { return patterns.Match(name, false) })
+	}
 	return dir, err
 }
 

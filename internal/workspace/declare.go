@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -101,6 +102,22 @@ func (s *scope) setInManifest(value any, pointer ...string) error {
 		return err
 	}
 	return s.editManifest(func(doc []byte) ([]byte, error) { return confedit.Set(doc, confedit.TOML, pointer, raw) })
+}
+
+// declare adds a table. Once one has been added, the next is simply appended:
+// a checked edit reads the whole file, and a source may hold hundreds of skills.
+func (s *scope) declare(d config.Declaration) error {
+	if !s.declaring || !bytes.Contains(s.manifest, []byte("[[extension]]")) || bytes.Contains(s.manifest, []byte("\r")) {
+		s.declaring = true
+		return s.setInManifest(d, "extension", "-")
+	}
+	alone := scope{layer: s.layer, manifest: []byte{}}
+	err := alone.setInManifest(d, "extension", "-")
+	if !bytes.HasSuffix(s.manifest, []byte("\n")) {
+		s.manifest = append(s.manifest, '\n')
+	}
+	s.manifest = append(append(s.manifest, '\n'), alone.manifest...)
+	return err
 }
 
 func (s *scope) setHosts(d declaration, hosts []string) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/secret"
 	"github.com/extlock/extlock/internal/server"
@@ -18,6 +19,7 @@ import (
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
+	"github.com/extlock/extlock/verify"
 )
 
 // projectScripts is the folder under which a definition's scripts are listed
@@ -81,6 +83,9 @@ func (w *Workspace) describe(u *subject) (tree.Entry, error) {
 		}
 		u.server.Facts = server.Describe(plain, masked.Secrets, hold)
 		u.ev.Runs = append(u.ev.Runs, u.server.Runs...)
+		for _, p := range deps.Unchecked(deps.Options{AllowScripts: u.scope.cfg.Run.AllowScripts}, u.code.Packages) {
+			u.raise(verify.RuleNote, "the files of %s are not checked, since its install scripts may run", p.Name)
+		}
 		if !u.Generated {
 			u.ev.Findings = append(u.ev.Findings, u.server.Findings...)
 		}

@@ -56,6 +56,12 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	}
 	u.fail(unsafe)
 	u.ev.Follows = w.follows(u)
+	if own := w.user.cfg.Policy; w.unproven(u) && (own.RequireSignature || len(own.Signers) > 0) {
+		u.raise(verify.RuleUntrusted, "has a signer only on the word of a project that is not trusted")
+	}
+	if !u.Key.Kind.Defined() && d >= scanning && u.hasRepository() {
+		u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleNote, ".git", "is left out of fingerprints and scans"))
+	}
 	litter := func(keep func(extlock.Change) bool) func(tree.Entry) bool {
 		return func(e tree.Entry) bool {
 			return slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return c.Path == e.Path && c.Type == extlock.Litter && keep(c) })

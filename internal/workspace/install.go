@@ -80,7 +80,7 @@ func (w *Workspace) needsFiles(u *subject, restore bool) bool {
 // superseded reports whether a copy is just as extlock left it, and it is the
 // lock that has moved on, as it does with a git pull.
 func (u *subject) superseded() bool {
-	return len(u.ev.Errors) == 0 && u.ev.Fingerprint == u.scope.memory.Installed[u.entry.Key.String()]
+	return len(u.ev.Errors) == 0 && u.ev.Fingerprint == u.scope.lastInstalled(u.entry.Key)
 }
 
 // installTree builds a pinned server's tree, so that it starts with the network off.

@@ -16,7 +16,7 @@ import (
 func explainInstaller(installer string, source, disk *subject) (differs, allowed []string) {
 	for _, c := range source.table.Diff(disk.table) {
 		onDisk, _ := disk.table.Lookup(c.Path)
-		reason := ""
+		var reason string
 		switch {
 		case c.Type == extlock.Mode && onDisk.Mode != lockfile.Executable:
 			reason = "it drops execute bits"

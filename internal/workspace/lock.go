@@ -53,6 +53,9 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	}
 	r := w.newReport("lock")
 	r.AddProblems(v.problems...)
+	if s := w.scope; s.lockText == nil && s.memory.HadLock && !opts.Check {
+		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
+	}
 	for _, d := range v.decls {
 		if d.Source == "" && !slices.ContainsFunc(v.subjects, func(u *subject) bool { return w.describes(d, u) }) {
 			w.note(r, w.scope, w.scope.layer.Path, verify.Finding(verify.RuleLockStale, "", "has a table for "+cmp.Or(d.Path, d.Name)+", and no host loads an extension of that path or name"))

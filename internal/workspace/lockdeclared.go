@@ -114,13 +114,18 @@ func (l *locker) first(ctx context.Context, d declaration, u *subject) error {
 		}
 		l.write(p.subject, l.record(p.subject, p.Key), "")
 		l.keep(p.subject)
-		if p.action != "" && !p.disk.ev.Absent && p.disk.edited() {
-			p.ev.Question, p.ev.Changes, p.action = verify.Installed, p.disk.ev.Changes, ""
-			p.ev.Errors = append(p.ev.Errors, p.disk.ev.Errors...)
-		}
+		p.showDrift(p.disk)
 		l.taken[p.Key], l.taken[p.disk.Key] = true, true
 	}
 	return nil
+}
+
+// showDrift reports what is in the place of an entry that has just been recorded, if that is something else.
+func (u *subject) showDrift(disk *subject) {
+	if u.action != "" && !disk.ev.Absent && disk.edited() {
+		u.ev.Question, u.ev.Changes, u.action = verify.Installed, disk.ev.Changes, ""
+		u.ev.Errors = append(u.ev.Errors, disk.ev.Errors...)
+	}
 }
 
 // namesake returns the subject that a declaration without an entry may be about.
@@ -182,8 +187,11 @@ func (l *locker) moreHosts(ctx context.Context, d declaration, sibling *subject)
 			u.ev.Errors = append(u.ev.Errors, respelled.ev.Errors...)
 		}
 		u.locked(e)
+		disk := *u
 		u.ev.Absent, u.ev.Fingerprint, l.taken[u.Key] = false, e.Fingerprint(), true
 		l.write(u, e, "is declared for a host that the lock does not have it for")
+		l.inspect(ctx, &disk, hashing)
+		u.showDrift(&disk)
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 
 // fromLock returns a candidate that is to have the bytes of u's entry.
 func (w *Workspace) fromLock(u *subject) *subject {
-	next := w.newSubject(u.scope, host.Item{Key: u.entry.Key, Name: u.entry.Name, Path: u.Path, Hosts: u.Hosts})
+	next := w.newSubject(u.scope, host.Item{Key: u.entry.Key, Aliases: u.keys(), Name: u.entry.Name, Path: u.Path, Hosts: u.Hosts})
 	next.locked(*u.entry)
 	next.decl, next.ev.Question, next.ev.Fingerprint = u.decl, verify.Candidate, u.ev.Record.Fingerprint
 	return next
@@ -30,11 +30,10 @@ func (w *Workspace) obtain(ctx context.Context, u *subject) {
 	}
 	want := u.ev.Record.Fingerprint
 	cached, err := w.store.Cached(want, u.scope.cfg.Limits)
-	if err != nil || u.hold(cached) != nil || u.ev.Fingerprint != want {
+	if err != nil || w.unproven(u) || u.hold(cached) != nil || u.ev.Fingerprint != want {
 		u.files, u.table, u.ev.Fingerprint = nil, nil, want
-		// A signer in a stranger's lock is only a claim.
-		if w.refetch(ctx, u, !u.scope.trusted && len(u.entry.Signers) > 0); u.files == nil {
-			if err == nil && len(u.ev.Errors) > 0 {
+		if w.refetch(ctx, u, w.unproven(u)); u.files == nil {
+			if err == nil && !w.unproven(u) && len(u.ev.Errors) > 0 {
 				u.raise(verify.RuleNote, "the copy in the cache does not match the lock, and was not used")
 			}
 			return
@@ -48,6 +47,12 @@ func (w *Workspace) obtain(ctx context.Context, u *subject) {
 	}
 	u.files, u.table = tree.New(entries), u.entry.Files
 	w.assess(ctx, u)
+}
+
+// unproven reports whether an entry's signer is only the claim of a stranger's
+// lock, which this machine has not checked.
+func (w *Workspace) unproven(u *subject) bool {
+	return u.entry != nil && len(u.entry.Signers) > 0 && !u.scope.trusted && u.scope.lastInstalled(u.entry.Key) != u.ev.Record.Fingerprint
 }
 
 // refetch gives a candidate the files of its entry's pin. If they are not the

@@ -186,7 +186,7 @@ func (u *subject) offer() *tree.Tree {
 // obtainServer gives a candidate the launch that its entry was made from.
 func (w *Workspace) obtainServer(ctx context.Context, u *subject, cached bool) {
 	e, want := *u.entry, u.ev.Record.Fingerprint
-	if t, err := w.store.Cached(want, u.scope.cfg.Limits); cached && err == nil {
+	if t, err := w.store.Cached(want, u.scope.cfg.Limits); cached && err == nil && !w.unproven(u) {
 		c := *u
 		c.offered, c.files = new(extlock.Definition), t.Sub(offerDir)
 		if data, err := fs.ReadFile(t, offerFile); err == nil && json.Unmarshal(data, c.offered) == nil && w.spell(&c) == nil && c.ev.Fingerprint == want {
@@ -203,7 +203,7 @@ func (w *Workspace) obtainServer(ctx context.Context, u *subject, cached bool) {
 		u.fail(fetchError(err))
 		return
 	}
-	if !cached || !u.scope.trusted && len(e.Signers) > 0 {
+	if !cached || w.unproven(u) {
 		w.checkSignature(u, a.Attestations, u.files)
 	}
 	code := u.files

@@ -10,6 +10,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -28,7 +29,7 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 	}
 	c := *u
 	c.ev.Findings, c.ev.Changes, c.ev.Errors = slices.Clone(u.ev.Findings), slices.Clone(u.ev.Changes), slices.Clone(u.ev.Errors)
-	c.Key, c.Path, c.Hosts = key, disk.Path, disk.Hosts
+	c.Key, c.Aliases, c.Path, c.Hosts = key, disk.keys(), disk.Path, disk.Hosts
 	if disk.entry != nil {
 		c.Key = disk.entry.Key
 	}
@@ -94,7 +95,16 @@ func (w *Workspace) destination(u *subject) (store.Place, error) {
 	if !place.Installable {
 		return store.Place{}, fmt.Errorf("only its host puts things in %s", filepath.Dir(u.Path))
 	}
-	return u.scope.place(place.Base, w.pathOf(u.scope, u.Key))
+	path := w.pathOf(u.scope, u.Key)
+	// Where hosts share one folder through a link, it is the folder that is replaced.
+	for _, key := range u.Aliases {
+		if other, err := w.locate(u.scope, key); err == nil && other.Installable && !u.Key.Kind.Defined() {
+			if at, _ := u.scope.place(other.Base, w.pathOf(u.scope, key)); at.Path() == store.Real(path) {
+				return at, nil
+			}
+		}
+	}
+	return u.scope.place(place.Base, path)
 }
 
 // put stages a subject's files in its place.
@@ -108,8 +118,6 @@ func (w *Workspace) put(u *subject, old store.Replace) error {
 	if err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	u.scope.installed(u.Key, u.ev.Fingerprint)
 	return nil
 }
@@ -118,7 +126,19 @@ func (w *Workspace) put(u *subject, old store.Replace) error {
 // what is mutable moves over, and anything else that is not in the lock is set aside.
 func (u *subject) replacing(next *subject) store.Replace {
 	next.replaces = u
-	r := store.Replace{Carry: slices.Clone(u.mutable)}
+	var r store.Replace
+	for _, name := range u.mutable {
+		r.Carry = append(r.Carry, name)
+		// Into a folder that the new version ships too, they move one by one.
+		if inside, err := tree.Dir(filepath.Join(u.Path, name), u.scope.cfg.Limits, nil); err == nil && next.table.Holds(name) {
+			if _, isFile := next.table.Lookup(name); !isFile {
+				r.Carry = r.Carry[:len(r.Carry)-1]
+				for _, e := range inside.Entries() {
+					r.Carry = append(r.Carry, name+"/"+e.Path)
+				}
+			}
+		}
+	}
 	for _, c := range u.ev.Changes {
 		if c.Type == extlock.Litter && !c.Runs && !next.table.Holds(c.Path) {
 			r.Carry = append(r.Carry, c.Path)
@@ -128,13 +148,18 @@ func (u *subject) replacing(next *subject) store.Replace {
 	case u.ev.Absent:
 	case u.edited() && !u.superseded():
 		r.Keep = "edited, and then replaced"
-	case slices.ContainsFunc(u.mutable, next.table.Holds):
+	case u.onlyCopy():
+		r.Keep = "replaced, and no source has it"
+	case slices.ContainsFunc(r.Carry, next.table.Holds):
 		r.Keep = "held mutable files that the new version ships"
 	case !u.Key.Kind.Defined() && u.hasRepository():
 		r.Keep = "held a git repository"
 	}
 	return r
 }
+
+// onlyCopy reports whether no source is known to have what is on disk.
+func (u *subject) onlyCopy() bool { return u.entry == nil || !u.entry.Sourced() || u.ev.Editable }
 
 // hasRepository reports whether its folder has a .git, which no fingerprint covers.
 func (u *subject) hasRepository() bool {

@@ -27,6 +27,9 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 	case u.State == host.Disabled:
 		u.raise(verify.RuleNote, "is disabled, so it was not probed")
 		return
+	case !u.scope.vouched:
+		u.gaps = append(u.gaps, errors.New("was not probed: policy wants the lock signed first"))
+		return
 	case !u.scope.trusted && (u.scope.layer.Exists || u.scope.lockText != nil):
 		u.raise(verify.RuleUntrusted, "would be started by a probe, and the project is not trusted")
 		return

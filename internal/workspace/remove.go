@@ -37,7 +37,7 @@ func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, er
 	}
 	for _, u := range subjects {
 		w.inspect(ctx, u, hashing)
-		if err := w.uninstall(u); err != nil {
+		if err := w.uninstall(ctx, u); err != nil {
 			return nil, fmt.Errorf("%w; nothing was changed", err)
 		}
 		if u.entry != nil {
@@ -87,7 +87,7 @@ func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
 }
 
 // uninstall stages the removal of a subject from its hosts.
-func (w *Workspace) uninstall(u *subject) (err error) {
+func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
 	entry := u.entry
 	defer func() { u.entry = entry }()
 	place, _ := w.locate(u.scope, u.Key)
@@ -99,15 +99,25 @@ func (w *Workspace) uninstall(u *subject) (err error) {
 		u.gone(report.Removed, verify.Finding(verify.RuleNote, "", "is no longer locked, and was left where it is; its host can uninstall it"))
 		return nil
 	default:
-		err = w.deleteFolder(u)
+		err = w.deleteFolder(ctx, u)
 	}
 	u.gone(report.Removed)
 	return err
 }
 
-func (w *Workspace) deleteFolder(u *subject) error {
+// sourceLost reports whether a source on disk, which has no history, no longer has a subject's bytes.
+func (w *Workspace) sourceLost(ctx context.Context, u *subject) bool {
+	if u.entry.Pin.Type != extlock.SourceLocal {
+		return false
+	}
+	again := w.fromLock(u)
+	w.refetch(ctx, again, false)
+	return again.files == nil
+}
+
+func (w *Workspace) deleteFolder(ctx context.Context, u *subject) error {
 	var old store.Replace
-	if u.entry == nil || !u.entry.Sourced() || u.edited() || len(u.mutable) > 0 || u.hasRepository() {
+	if u.onlyCopy() || u.edited() || len(u.mutable) > 0 || u.hasRepository() || w.sourceLost(ctx, u) {
 		old.Keep = "removed"
 	}
 	var done []store.Place

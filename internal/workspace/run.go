@@ -54,6 +54,12 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 		u.raise(verify.RuleUntrusted, "is in the lock of a project that is not trusted")
 	}
 	if u.Definition != nil && !server.Gives(server.Argv(u.server.plain), argv) {
+		for _, word := range server.Argv(u.server.plain) { // what the host filled in may be credentials
+			server.Expand(word, func(name string) (string, bool) {
+				w.secrets = append(w.secrets, w.opts.Env.Get(name))
+				return "", true
+			})
+		}
 		u.fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: fmt.Sprintf(
 			"was started with another command than its entry has; if the entry is new, restart the host\nentry:   %s\nstarted: %s",
 			strings.Join(server.Argv(u.server.plain), " "), strings.Join(argv, " "))})
@@ -81,6 +87,13 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 // launcher in argv, with no more of env than its entry declares.
 func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env config.Env, dir string) (launch.Server, error) {
 	def := u.server.plain
+	// A host may still hold an older entry, so the locked values win where they are written out.
+	env = slices.Clone(env)
+	for name, value := range def.Env {
+		if !strings.ContainsAny(value, "$%{~") {
+			env = append(env, name+"="+value)
+		}
+	}
 	declared := slices.Concat(slices.Collect(maps.Keys(def.Env)), def.PassEnv, u.scope.cfg.Run.PassEnv)
 	s := launch.Server{Name: u.Name, Argv: argv, Dir: dir, Limits: u.scope.cfg.Limits}
 	if _, err := launch.Find(env, argv[0]); len(argv) == 1 && err != nil { // command and arguments in one string

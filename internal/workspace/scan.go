@@ -8,6 +8,8 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
@@ -130,7 +132,9 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 		}
 	}
 	u.fail(u.hold(locked))
-	u.files = files
+	// A .git below the top is never installed from here, but it is in a copy on disk.
+	nested := job.source.Sub(job.dir).Filter(func(e tree.Entry) bool { return strings.Contains(strings.ToLower(e.Path), "/.git/") })
+	u.files = tree.New(slices.Concat(files.Entries(), nested.Entries()))
 	w.assess(ctx, u)
 	u.files = nil
 }

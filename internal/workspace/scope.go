@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
@@ -29,10 +30,14 @@ type scope struct {
 	cfg     *config.Config
 	memory  store.Memory
 	trusted bool
+	mu      *sync.Mutex // for memory, while work runs in parallel
 
-	lock     *lockfile.Lock // nil when there is none
-	lockText []byte         // as it is on disk; nil when there is none
-	manifest []byte         // extlock.toml as edited; nil until it is
+	lock      *lockfile.Lock // nil when there is none
+	lockText  []byte         // as it is on disk; nil when there is none
+	manifest  []byte         // extlock.toml as edited; nil until it is
+	declaring bool           // a table has been added to it
+	// vouched is unset where policy wants the lock signed, and it is absent or being mended.
+	vouched bool
 }
 
 func (s *scope) lockPath() string { return filepath.Join(s.dir, config.LockName) }
@@ -122,7 +127,7 @@ func (w *Workspace) begin(ctx context.Context, command string) error {
 // readLock reads a scope's lock, if it has one, and refuses one that policy
 // wants signed and is not.
 func (w *Workspace) readLock(s *scope, command string) (err error) {
-	s.lock = nil
+	s.lock, s.vouched = nil, len(s.cfg.Policy.LockSigners) == 0
 	if s.lockText, err = text.ReadRaw(s.lockPath(), s.cfg.Limits); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -145,7 +150,7 @@ func (w *Workspace) readLock(s *scope, command string) (err error) {
 		r.AddNotes(s.lockPath(), d, report.Step{Why: "Review it, then sign it", Command: "extlock sign --lock --key KEY" + flags(s)})
 		return &RefusedError{r}
 	}
-	s.lock = lock
+	s.lock, s.vouched = lock, true
 	return nil
 }
 
@@ -203,12 +208,21 @@ func (s *scope) set(e lockfile.Entry) {
 
 // installed remembers which bytes extlock put in a place.
 func (s *scope) installed(key extlock.Key, fingerprint string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.memory.Installed == nil {
 		s.memory.Installed = map[string]string{}
 	}
 	if s.memory.Installed[key.String()] = fingerprint; fingerprint == "" {
 		delete(s.memory.Installed, key.String())
 	}
+}
+
+// lastInstalled returns the fingerprint that extlock last put in a place.
+func (s *scope) lastInstalled(key extlock.Key) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.memory.Installed[key.String()]
 }
 
 // pendingLock returns the lock's new bytes, or nil if the file says the same

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -85,6 +86,9 @@ func (l *locker) rederive(ctx context.Context, u *subject, before lockfile.Entry
 	}
 	if len(before.Signers) > 0 && report.Between(before, e).Signer != nil {
 		next.raise(verify.RuleSignerReplaced, "has another signer than at %s, or none", l.opts.Since)
+	}
+	if before.Sourced() && before.Pin.Source != e.Pin.Source {
+		next.raise(verify.RuleSourceReplaced, "came from %s at %s, and now from %s", before.Pin.Source, l.opts.Since, cmp.Or(e.Pin.Source, "no source: it was edited here"))
 	}
 	if next.files = nil; l.allowed(next) {
 		next.action = report.Rederived

@@ -46,7 +46,7 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 	if err != nil {
 		return nil, err
 	}
-	renewals, err := w.renew(ctx, v, chosen)
+	renewals, err := w.renew(ctx, v, slices.DeleteFunc(slices.Clone(chosen), func(u *subject) bool { return u.ev.Editable }))
 	if err != nil {
 		return nil, err
 	}
@@ -72,9 +72,15 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 			}
 			continue
 		}
-		u.ev.Absent, u.ev.Fingerprint, u.action = false, u.ev.Record.Fingerprint, report.Skipped
-		u.raise(verify.RuleNote, "was adopted, so there is no source to update it from")
-		shown = append(shown, u)
+		why := "was adopted, so there is no source to update it from"
+		if u.ev.Editable {
+			why = "is editable, so it is yours to update"
+		}
+		skipped := w.fromLock(u)
+		w.inspect(ctx, u, hashing)
+		w.showDisk(skipped, u)
+		skipped.raise(verify.RuleNote, "%s", why)
+		skipped.action, shown = report.Skipped, append(shown, skipped)
 	}
 	preview := w.report(w.newReport("update"), shown, v.subjects)
 	if opts.DryRun || len(plan)+len(trees) == 0 {
@@ -162,6 +168,9 @@ func (w *Workspace) resolveRenewals(ctx context.Context, renewals []*renewal) er
 // whether the entry would change.
 func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, old *subject, opts UpdateOptions) (placement, bool, error) {
 	e := *old.entry
+	if n.decl != nil {
+		old.decl = n.decl // whose mutable patterns hold although its source was edited
+	}
 	p, err := w.place(ctx, v, n.next, e.Key)
 	if err != nil {
 		return p, false, err
@@ -176,6 +185,7 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 	next := w.record(p.subject, e.Key)
 	if !w.differs(ctx, n.req.ref, e, next) {
 		p.ev.Pin = e.Pin
+		w.showDisk(p.subject, p.disk)
 		return p, false, nil
 	}
 	p.noteTools()
@@ -191,6 +201,14 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 		p.next = []report.Step{{Why: "Keep the change", Command: "extlock accept " + name}, {Why: "Set it aside, then update", Command: "extlock install --restore " + name}}
 	}
 	return p, true, nil
+}
+
+// showDisk keeps a row that is about a source from reading as if the copy on disk matched.
+func (w *Workspace) showDisk(u, disk *subject) {
+	if u.state = w.decide(disk).Lock; u.state == extlock.Drifted {
+		u.changes = disk.ev.Changes
+		u.raise(verify.RuleNote, "the copy on disk differs from the lock; see: extlock verify%s", flags(u.scope))
+	}
 }
 
 // differs reports whether an entry has to be written anew. A repository that

@@ -37,4 +37,6 @@ func (w *Workspace) Waive(ctx context.Context, r *report.Report, reason string) 
 }
 
 // MayWaive reports whether a waiver in the scope's extlock.toml would count.
-func (w *Workspace) MayWaive() bool { return w.configure() == nil && w.scope.cfg.Exceptions }
+func (w *Workspace) MayWaive() bool {
+	return w.configure() == nil && w.scope.trusted && w.scope.cfg.Forbidden == ""
+}

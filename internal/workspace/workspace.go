@@ -98,8 +98,8 @@ func Open(opts Options) (*Workspace, error) {
 	w := &Workspace{opts: opts, dirs: config.UserDirs(opts.Home, dirsEnv), now: time.Now(), foreign: dirsEnv == nil}
 	w.network.gitform.Env = opts.Env
 	w.store = store.Store{Cache: w.dirs.Cache, State: w.dirs.State}
-	w.user = &scope{kind: extlock.User, dir: w.dirs.Config}
-	w.project = &scope{kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs)}
+	w.user = &scope{mu: new(sync.Mutex), kind: extlock.User, dir: w.dirs.Config}
+	w.project = &scope{mu: new(sync.Mutex), kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs)}
 	// What hosts load from the home folder is the user's, so that folder is no project.
 	if w.scope = w.project; opts.Global || w.project.dir == w.dirs.Config || w.project.dir == opts.Home && !holdsAny(opts.Home, config.ManifestName, config.LockName) {
 		w.scope = w.user
