@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -171,6 +172,9 @@ func (a *app) work(do func(ctx context.Context, w *workspace.Workspace, args []s
 // reporting adapts a command whose result is a report.
 func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error)) func(*cobra.Command, []string) error {
 	return a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+		// These runs are short and their live heap small, so most collections free
+		// little. Untouched pages make them rarer, and cost a large run nothing.
+		defer runtime.KeepAlive(make([]byte, 16<<20))
 		r, err := do(ctx, w, args)
 		if err != nil {
 			return err

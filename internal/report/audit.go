@@ -51,22 +51,12 @@ func hostsTitle(hosts []string) string {
 }
 
 func (t *term) inventory(r *Report) {
-	counts := map[extlock.Kind]int{}
-	for _, e := range r.Extensions {
-		counts[e.Kind]++
-	}
-	var found []string
-	for _, k := range [][2]string{{"skill", "skill"}, {"plugin", "plugin"}, {"mcp", "server"}, {"hook", "hook"}, {"prompt", "prompt"}, {"instructions", "instruction file"}} {
-		if n := counts[extlock.Kind(k[0])]; n > 0 {
-			found = append(found, plural(n, k[1]))
-		}
-	}
-	if found == nil {
+	if len(r.Extensions) == 0 {
 		t.line("%s No agent here loads any extension.", mark(r.Verdict))
 		return
 	}
 	t.line("%s %s", mark(r.Verdict), painted{bold, summary(r)})
-	t.line("  %s", strings.Join(found, ", "))
+	t.line("  %s", kindCounts(r.Extensions))
 	if n := count(r, verify.RuleNoOrigin); n > 0 {
 		t.line("  %s of no known origin", plural(n, "extension"))
 	}

@@ -29,14 +29,15 @@ func summary(r *Report) string {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[class], class))
 		}
 	}
-	if parts == nil && r.Command == "diff" {
+	switch {
+	case parts != nil:
+		return strings.Join(parts, ", ")
+	case r.Command == "diff":
 		return "no changes"
-	} else if parts == nil && !r.Verdict.Allowed() {
+	case !r.Verdict.Allowed():
 		return "refused"
-	} else if parts == nil {
-		return "no extensions"
 	}
-	return strings.Join(parts, ", ")
+	return "no extensions"
 }
 
 func classOf(e Extension, command string) string {

@@ -71,7 +71,7 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 			add("Approve it", "lock")
 			add("Set it aside", "remove "+name)
 		case verify.RuleLockLost:
-			add("If the lock was removed on purpose", "trust --forget")
+			add("Restore the lock from version control, or if it was removed on purpose", "trust --forget")
 		case verify.RuleLockOutdated:
 			add("Bring the lock up to date", "lock")
 		case verify.RuleLockStale:
