@@ -135,7 +135,7 @@ func TestMatchSource(t *testing.T) {
 			t.Errorf("%q: want %t", pattern, want)
 		}
 	}
-	for _, source := range []string{"github.com/acme-evil/x", "github.com.example.com/acme/x", "example.com/github.com/acme/x", "github.com/acme/../evil/x"} {
+	for _, source := range []string{"github.com/acme-evil/x", "github.com.example.com/acme/x", "example.com/github.com/acme/x", "github.com/acme/../evil/x", "./github.com/acme/x"} {
 		if verify.MatchSource("github.com/acme/*", extlock.Pin{Source: source}) {
 			t.Errorf("%s passes for acme", source)
 		}
@@ -143,8 +143,8 @@ func TestMatchSource(t *testing.T) {
 }
 
 func TestDecideSourceRefusesOnlyWhatCouldNeverPass(t *testing.T) {
-	p := verify.Policy{AllowSources: [][]string{{"github.com/acme/tools/skills/pdf", "npm:@acme/a@1.*"}}}
-	for source, want := range map[string]bool{"github.com/acme/tools": true, "npm:@acme/a": true, "": true, "github.com/acme/other": false, "npm:@acme/ab": false} {
+	p := verify.Policy{AllowSources: [][]string{{"github.com/acme/tools/skills/pdf", "npm:@acme/a@1.*", "./vendor/*"}}}
+	for source, want := range map[string]bool{"github.com/acme/tools": true, "npm:@acme/a": true, "./vendor/pdf": true, "github.com/vendor/pdf": false, "": true, "github.com/acme/other": false, "npm:@acme/ab": false} {
 		if got := verify.DecideSource(source, p).Verdict.Allowed(); got != want {
 			t.Errorf("%q: got %t", source, got)
 		}

@@ -61,7 +61,7 @@ type Waiver struct {
 // "github.com/acme/tools". It may go on into the pin's folder, end in
 // "@VERSION", or name the catalogue entry.
 func MatchSource(pattern string, pin extlock.Pin) bool {
-	names := []string{path.Join(pin.Source, pin.Path), pin.Source + "@" + pin.Version, pin.Source + "==" + pin.Version}
+	names := []string{strings.TrimSuffix(pin.Source+"/"+pin.Path, "/"), pin.Source + "@" + pin.Version, pin.Source + "==" + pin.Version}
 	if at := strings.LastIndex(pin.Via, "@"); at > 0 {
 		names = append(names, pin.Via, pin.Via[:at])
 	}
@@ -92,7 +92,12 @@ func spelledAsSource(pattern string) string {
 
 // segments cleans s first, so that "acme/../evil" is not below "acme".
 func segments(s string) []string {
-	return strings.Split(path.Clean(strings.ToLower(s)), "/")
+	parts := strings.Split(path.Clean(strings.ToLower(s)), "/")
+	// A folder must not pass for the host that it is named after.
+	if strings.HasPrefix(s, "./") && parts[0] != "." && parts[0] != ".." {
+		return append([]string{"."}, parts...)
+	}
+	return parts
 }
 
 // glob matches the whole of s against a pattern in which only "*" is special.

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"syscall"
 
 	"github.com/extlock/extlock"
 )
@@ -76,8 +75,7 @@ func (w *walker) add(full, name string, in fs.FileInfo) error {
 	switch mode := in.Mode(); {
 	case mode.IsRegular():
 		e.Size, e.Exec = in.Size(), mode&0o100 != 0
-		// Should a FIFO take the file's place, opening it must not hang.
-		e.Open = func() (io.ReadCloser, error) { return os.OpenFile(full, os.O_RDONLY|syscall.O_NONBLOCK, 0) }
+		e.Open = func() (io.ReadCloser, error) { return open(full) }
 	case mode&fs.ModeSymlink != 0:
 		target, err := os.Readlink(full)
 		if err != nil {

@@ -67,7 +67,8 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 		defer w.busy("checking " + req.ref.String())()
 	}
 	artifact, err := w.clientOf(req).Resolve(ctx, req.ref)
-	if errors.Is(err, registry.ErrReference) || errors.Is(err, registry.ErrAmbiguous) {
+	if errors.Is(err, registry.ErrReference) || errors.Is(err, registry.ErrAmbiguous) ||
+		errors.Is(err, registry.ErrNotFound) && req.typed && req.ref.Type() == extlock.SourceLocal {
 		return nil, &UsageError{err}
 	} else if err != nil {
 		failed.fail(fetchError(err))

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,7 +14,6 @@ import (
 	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/secret"
 	"github.com/extlock/extlock/verify"
@@ -195,11 +193,7 @@ func (w *Workspace) withoutSettings() {
 		s.layer, s.lock = &config.Layer{}, nil
 		s.cfg, _ = config.Merge(nil, false, w.opts.Home) // only a layer can be at fault
 	}
-	env := host.Env{Home: w.opts.Home, Project: w.project.dir, Cwd: w.opts.Cwd, GOOS: runtime.GOOS, Getenv: w.hostVariable}
-	if !w.foreign {
-		env.System = filepath.VolumeName(w.opts.Home) + string(filepath.Separator)
-	}
-	w.machine = host.Open(env)
+	w.openMachine()
 }
 
 // subjects reads both scopes, once, and returns what they hold.

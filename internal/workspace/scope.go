@@ -53,13 +53,17 @@ func (w *Workspace) configure() error {
 	if err := w.readLayers(); err != nil {
 		return &UsageError{err}
 	}
+	w.openMachine()
+	return nil
+}
+
+func (w *Workspace) openMachine() {
 	env := host.Env{Home: w.opts.Home, Project: w.project.dir, Cwd: w.opts.Cwd, GOOS: runtime.GOOS,
 		Getenv: w.hostVariable, Custom: w.project.cfg.Hosts, Limits: w.scope.cfg.Limits}
 	if !w.foreign {
 		env.System = filepath.VolumeName(w.opts.Home) + string(filepath.Separator)
 	}
 	w.machine = host.Open(env)
-	return nil
 }
 
 func (w *Workspace) readLayers() (err error) {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -112,14 +113,19 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		if s == w.project {
 			inventory.Items = append(inventory.Items, w.enabledPlugins(len(scopes) > 1)...)
 		}
-		byReference := map[string][]declaration{}
+		// Indexed by a word that any subject of theirs must have, or thousands would be tried on each.
+		about := map[string][]declaration{}
 		for _, d := range v.decls {
-			byReference[d.ref.String()] = append(byReference[d.ref.String()], d)
+			word := cmp.Or(d.ref.String(), d.Name, filepath.Base(config.Abs(d.Path, s.dir, w.opts.Home)))
+			about[word] = append(about[word], d)
 		}
 		for _, u := range w.pair(s, inventory) {
-			candidates := byReference[""]
+			candidates := about[u.Name]
+			if base := filepath.Base(u.Path); base != u.Name {
+				candidates = slices.Concat(candidates, about[base])
+			}
 			if u.entry != nil && u.entry.Reference != "" {
-				candidates = slices.Concat(byReference[u.entry.Reference], candidates)
+				candidates = slices.Concat(about[u.entry.Reference], candidates)
 				v.byReference[u.entry.Reference] = append(v.byReference[u.entry.Reference], u)
 			}
 			w.declare(u, candidates)

@@ -127,7 +127,7 @@ func projectRoot(cwd string, user config.Dirs) string {
 		func(dir string) bool { return dir != user.Home && holdsAny(dir, ".git") }, // a repository of dotfiles is no project
 	} {
 		for dir := cwd; ; dir = filepath.Dir(dir) {
-			if marks(dir) {
+			if marks(dir) && !installed(dir, marks) {
 				return dir
 			}
 			if dir == filepath.Dir(dir) {
@@ -136,6 +136,18 @@ func projectRoot(cwd string, user config.Dirs) string {
 		}
 	}
 	return cwd
+}
+
+// installed reports whether dir lies among another project's skills or plugins.
+// An extension that ships extlock's files must not become a project by that.
+func installed(dir string, isProject func(string) bool) bool {
+	for above := filepath.Dir(dir); above != filepath.Dir(above); above = filepath.Dir(above) {
+		host := filepath.Dir(above)
+		if name := filepath.Base(above); (name == "skills" || name == "plugins") && strings.HasPrefix(filepath.Base(host), ".") && isProject(filepath.Dir(host)) {
+			return true
+		}
+	}
+	return false
 }
 
 func holdsAny(dir string, names ...string) bool {
