@@ -98,15 +98,15 @@ type duration time.Duration
 
 // UnmarshalText adds days to the units of [time.ParseDuration].
 func (d *duration) UnmarshalText(text []byte) error {
-	s, unit := strings.ReplaceAll(string(text), " ", ""), time.Duration(1)
+	s, unit := strings.ReplaceAll(string(text), " ", ""), int64(1)
 	if days, ok := strings.CutSuffix(s, "d"); ok {
 		s, unit = days+"h", 24
 	}
 	v, err := time.ParseDuration(s)
-	if err != nil || v < 0 || v > math.MaxInt64/unit {
+	if err != nil || v < 0 || int64(v) > math.MaxInt64/unit {
 		return fmt.Errorf("%q is not a length of time such as \"90m\", \"24h\" or \"7d\"", text)
 	}
-	*d = duration(v * unit)
+	*d = duration(int64(v) * unit)
 	return nil
 }
 
