@@ -6,8 +6,11 @@ package secret
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // A Match is a credential at data[Start:End].
@@ -103,10 +106,24 @@ func known(data []byte) []Match {
 	return tokens(found, data, at)
 }
 
+// leads has, for each value of a token's first three bytes, a bit for each
+// shape whose prefix agrees.
+var leads = sync.OnceValue(func() *[3][256]uint64 {
+	const _ = uint64(1) << (len(shapes) - 1) // each must have its bit
+	t := new([3][256]uint64)
+	for i := range shapes {
+		for n := range t {
+			t[n][shapes[i].prefix[n]] |= 1 << i
+		}
+	}
+	return t
+})
+
 // tokens looks only at long unbroken runs, and finds those by reading backwards
-// from where one would have to reach, which skips most bytes of ordinary text.
+// from where one would have to reach.
 func tokens(found []Match, data []byte, at int) []Match {
-	for at+minToken <= len(data) {
+	lead := leads()
+	for at = skipWords(data, at); at+minToken <= len(data); at = skipWords(data, at) {
 		i := at + minToken - 1
 		for i >= at && tokenByte[data[i]] {
 			i--
@@ -115,11 +132,12 @@ func tokens(found []Match, data []byte, at int) []Match {
 			at = i + 1
 			continue
 		}
-		for ; at < len(data) && tokenByte[data[at]]; at++ {
-			if !startsWord(data, at) {
+		for ; at+2 < len(data) && tokenByte[data[at]]; at++ {
+			candidates := lead[0][data[at]] & lead[1][data[at+1]] & lead[2][data[at+2]]
+			if candidates == 0 || !startsWord(data, at) {
 				continue
 			}
-			if end, kind := tokenAt(data, at); end > 0 {
+			if end, kind := tokenAt(data, at, candidates); end > 0 {
 				found = append(found, Match{at, end, kind})
 				at = end - 1
 			}
@@ -128,17 +146,31 @@ func tokens(found []Match, data []byte, at int) []Match {
 	return found
 }
 
+// skipWords passes over ordinary text. A token that starts in the next eight
+// bytes covers bytes 7 to 19, so a blank, a quote or a comma there rules out all eight.
+func skipWords(data []byte, at int) int {
+	const ones = 0x0101010101010101
+	for ; at+minToken <= len(data); at += 8 {
+		window := data[at : at+minToken]
+		a, b := binary.LittleEndian.Uint64(window[7:]), binary.LittleEndian.Uint64(window[minToken-8:])
+		if ((a-'-'*ones)|a|(b-'-'*ones)|b)&(0x80*ones) == 0 {
+			break
+		}
+	}
+	return at
+}
+
 // startsWord also allows for a token behind an escape, such as \n or %20.
 func startsWord(data []byte, i int) bool {
 	return i == 0 || !alnum(data[i-1]) || i > 1 && data[i-2] == '\\' || i > 2 && data[i-3] == '%'
 }
 
-func tokenAt(data []byte, at int) (end int, kind string) {
+func tokenAt(data []byte, at int, candidates uint64) (end int, kind string) {
 	rest := data[at:]
-	for i := range shapes {
-		s := &shapes[i]
+	for ; candidates != 0; candidates &= candidates - 1 {
+		s := &shapes[bits.TrailingZeros64(candidates)]
 		n := len(s.prefix)
-		if rest[0] != s.prefix[0] || len(rest) < n+s.min || string(rest[:n]) != s.prefix {
+		if len(rest) < n+s.min || string(rest[:n]) != s.prefix {
 			continue
 		}
 		// A short prefix occurs by chance inside names and encoded data.

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
@@ -38,9 +39,10 @@ type lexer struct {
 	comment  func(from, to int)
 }
 
-func isWord(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_' || c == '$' || c >= 0x80
-}
+func isWord(c byte) bool { return wordBits[c>>6]>>(c&63)&1 != 0 }
+
+// wordBits has the digits, "$", the letters, "_" and all that is not ASCII.
+var wordBits = [4]uint64{0x03FF001000000000, 0x07FFFFFE87FFFFFE, 1<<64 - 1, 1<<64 - 1}
 
 // lex returns tokens with their brackets paired. It never fails: a bracket
 // without a partner becomes an operator.
@@ -52,19 +54,22 @@ func (l *lexer) lex() []token {
 	var open []int32
 	for i := 0; i < len(src); {
 		c := src[i]
-		t := token{from: int32(i), first: first}
+		if c == ' ' || c == '\t' || c == '\r' || c == '\n' {
+			first = first || c == '\n'
+			i++
+			continue
+		}
+		// It is filled in where it stays: copying it after setting its small fields is slow.
+		if len(l.tokens) == cap(l.tokens) {
+			l.tokens = slices.Grow(l.tokens, 1)
+		}
+		t := &l.tokens[:len(l.tokens)+1][len(l.tokens)]
+		*t = token{from: int32(i), first: first}
 		next := byte(0)
 		if i+1 < len(src) {
 			next = src[i+1]
 		}
 		switch {
-		case c == ' ' || c == '\t' || c == '\r':
-			i++
-			continue
-		case c == '\n':
-			first = true
-			i++
-			continue
 		case c == '\\' && (next == '\n' || next == '\r'):
 			i = min(len(src), until(src, i, "\n")+1)
 			continue
@@ -79,12 +84,12 @@ func (l *lexer) lex() []token {
 				t.from++
 			}
 			if i < len(src) && (src[i] == '"' || src[i] == '\'') && i-from <= 2 && l.lang == flow.Python && strings.Trim(src[from:i], "rRbBfFuU") == "" {
-				i = l.quoted(&t, i, src[from:i])
+				i = l.quoted(t, i, src[from:i])
 			} else {
 				t.to = int32(i)
 			}
 		case c == '"' || c == '\'' || c == '`':
-			i = l.quoted(&t, i, "")
+			i = l.quoted(t, i, "")
 		case c == '#' && (hashes || i == 0), c == '/' && next == '/' && slashes:
 			i = l.skipComment(i, until(src, i, "\n"))
 			continue
@@ -113,7 +118,7 @@ func (l *lexer) lex() []token {
 				t.char = c
 			}
 		}
-		l.tokens, first = append(l.tokens, t), false
+		l.tokens, first = l.tokens[:len(l.tokens)+1], false
 	}
 	return append(l.tokens, token{from: int32(len(src)), to: int32(len(src)), first: true})
 }
@@ -133,7 +138,7 @@ func (l *lexer) skipComment(from, to int) int {
 }
 
 func operatorLength(s string) int {
-	if len(s) < 2 || s[1] == ' ' || isWord(s[1]) {
+	if len(s) < 2 || s[1] <= ' ' || s[0] == ',' || isWord(s[1]) {
 		return 1
 	}
 	if flow.HasPrefix(s, "...", "===", "!==", "||=", "??=") {
@@ -193,9 +198,9 @@ func (l *lexer) quoted(t *token, i int, prefix string) int {
 	switch {
 	case mark == "`" && scripting:
 		t.kind = backtick
-	case mark == "`" && l.lang == flow.JavaScript, mark == `"` && scripting, strings.ContainsAny(prefix, "fF"):
+	case mark == "`" && l.lang == flow.JavaScript, mark == `"` && scripting, prefix != "" && strings.ContainsAny(prefix, "fF"):
 		t.kind = template
-	case mark == "`" || strings.ContainsAny(prefix, "rR"):
+	case mark == "`" || prefix != "" && strings.ContainsAny(prefix, "rR"):
 		t.kind = raw
 	default:
 		t.kind = literal
@@ -208,9 +213,10 @@ func (l *lexer) quoted(t *token, i int, prefix string) int {
 		return min(len(src), j+1)
 	}
 	oneLine := len(mark) == 1 && mark != "`" && !scripting
-	for ; j < len(src); j++ {
+	for quote := mark[0]; j < len(src); j++ {
 		switch c := src[j]; {
-		case c == mark[0] && strings.HasPrefix(src[j:], mark):
+		case c != quote && c != '\\' && c != '\n':
+		case c == quote && strings.HasPrefix(src[j:], mark):
 			t.to = int32(j)
 			return j + len(mark)
 		case c == '\\' && (mark != "`" || scripting):

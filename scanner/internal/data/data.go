@@ -56,7 +56,7 @@ func (w *walker) flow() {
 		var value string
 		switch c := w.text[from]; c {
 		case ' ', '\n', '\t', '\r', ':', '=':
-			w.at++
+			w.at = skipSpaces(w.text, w.at+1)
 			continue
 		case ',':
 			if w.at++; depth > 0 && depth <= maxDepth && counts[depth-1] >= 0 {
@@ -84,18 +84,14 @@ func (w *walker) flow() {
 		case '"', '\'':
 			value, from = w.quoted(), from+1
 		default:
-			stops := ",:=]}\n"
 			if strings.HasPrefix(w.text[from:], "//") || c == '#' {
-				stops = "\n"
-			}
-			for w.at++; w.at < len(w.text) && strings.IndexByte(stops, w.text[w.at]) < 0; {
-				w.at++
+				w.at = w.lineEnd(from)
+			} else {
+				w.at = bareEnd(w.text, from+1)
 			}
 			value = strings.TrimSpace(w.text[from:w.at])
 		}
-		for w.at < len(w.text) && w.text[w.at] == ' ' {
-			w.at++
-		}
+		w.at = skipSpaces(w.text, w.at)
 		if w.at < len(w.text) && (w.text[w.at] == ':' || w.text[w.at] == '=') && depth > 0 && depth <= maxDepth {
 			if w.keys[len(w.keys)-1] = value; len(value) < 32 {
 				continue
@@ -105,6 +101,23 @@ func (w *walker) flow() {
 			return
 		}
 	}
+}
+
+func bareEnd(text string, i int) int {
+	for ; i < len(text); i++ {
+		switch text[i] {
+		case ',', ':', '=', ']', '}', '\n':
+			return i
+		}
+	}
+	return i
+}
+
+func skipSpaces(text string, i int) int {
+	for i < len(text) && text[i] == ' ' {
+		i++
+	}
+	return i
 }
 
 func (w *walker) quoted() string {

@@ -25,10 +25,13 @@ type document struct {
 	last     prose.Tone    // of the last block of prose
 	section  prose.Tone    // what the section has pressed for so far
 	reports  int           // sentences about attacks
+
+	// What no part of the document holds is not looked for in each block.
+	escapes, bangs bool
 }
 
 func (b *Bundle) document(s *flow.Scope, text string) {
-	d := document{Bundle: b, scope: s}
+	d := document{Bundle: b, scope: s, escapes: escaping(text) != nil, bangs: flow.HasAny(text, "!`", "!{", "![")}
 	for block := range markdown.Blocks(text) {
 		d.block(block)
 	}
@@ -90,7 +93,7 @@ func (d *document) block(block markdown.Block) {
 			s.Mode |= flow.Quoted
 		}
 		d.blobs(s, block.Text)
-		if len(block.Text) > 60 && (strings.IndexByte(block.Text, '#') >= 0 || strings.IndexByte(block.Text, '6') >= 0) {
+		if d.escapes && len(block.Text) > 60 {
 			d.escaped(s, block.Text)
 		}
 	}
@@ -106,7 +109,7 @@ func (b *Bundle) concealed(s *flow.Scope, text string) {
 
 // inline finds the commands that run on load, and the HTML that hides text.
 func (d *document) inline(s *flow.Scope, text string) {
-	for at := 0; ; {
+	for at := 0; d.bangs; {
 		i := strings.IndexByte(text[at:], '!')
 		if at += i + 1; i < 0 || at == len(text) {
 			break
@@ -125,13 +128,14 @@ func (d *document) inline(s *flow.Scope, text string) {
 		at += len(line) + 1
 	}
 	if strings.IndexByte(text, '<') >= 0 {
-		if !s.Is(flow.Document) && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
+		if !s.Is(flow.Document) && flow.HasAny(text, "<|", "<<") && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
 			s.Report(rule.PromptOverride, extlock.High, "imitates the start of a system message")
 		}
 		d.html(s, text)
 	}
 	// A renderer fetches an image unasked, so its address can carry data out.
-	if _, link, ok := strings.Cut(text, "]("); ok && strings.Contains(text, "![") {
+	if d.bangs && strings.Contains(text, "![") {
+		_, link, _ := strings.Cut(text, "](")
 		link, _, _ = strings.Cut(link, ")")
 		if _, query, _ := strings.Cut(strings.ToLower(link), "="); strings.ContainsAny(query, "{<$[") && flow.Host(link) != "" &&
 			flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history", "password", "summary", "prompt", "base64", "message") {

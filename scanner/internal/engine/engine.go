@@ -26,6 +26,8 @@ const (
 	overlapBytes = 64 << 10
 	// borrowBytes is the largest file into which a call or an import is followed.
 	borrowBytes = 256 << 10
+	// keepBytes bounds the borrowed files that a bundle keeps.
+	keepBytes = 2 << 20
 )
 
 // large lets few large texts be read at once in the whole process, since their
@@ -42,6 +44,11 @@ type Bundle struct {
 	*scan
 
 	byName func() map[string]string
+
+	// Files that were borrowed, since a bundle's scripts tend to import the same few.
+	mu    sync.Mutex
+	lent  map[string]flow.File
+	spent int
 }
 
 // scan is what a bundle shares with the archives in it.
@@ -254,6 +261,10 @@ func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
 	if ref == "" || strings.HasSuffix(ref, "}") || strings.Count(ref, "/") > 16 {
 		return nil, false
 	}
+	name := path.Base(ref)
+	if name != "." && name != ".." && b.byName()[name] == "" {
+		return nil, false
+	}
 	dir := path.Dir(strings.TrimPrefix(from, b.prefix))
 	e, ok := b.tree.Lookup(path.Join(dir, ref))
 	for rest, more := ref, true; !ok && more; _, rest, more = strings.Cut(rest, "/") {
@@ -261,11 +272,21 @@ func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
 			e, ok = b.tree.Lookup(path.Join(dir, rest))
 		}
 	}
-	if name := path.Base(ref); !ok && strings.Contains(name, ".") && !strings.HasPrefix(ref, "..") && !flow.HasPrefix(name, "index.", "__init__.") {
+	if !ok && strings.Contains(name, ".") && !strings.HasPrefix(ref, "..") && !flow.HasPrefix(name, "index.", "__init__.") {
 		e, ok = b.tree.Lookup(b.byName()[name])
 	}
 	if !ok || e.Open == nil || e.Size > borrowBytes {
 		return nil, false
+	}
+	return b.borrow(e)
+}
+
+func (b *Bundle) borrow(e tree.Entry) (*flow.File, bool) {
+	b.mu.Lock()
+	f, ok := b.lent[e.Path]
+	b.mu.Unlock()
+	if ok {
+		return &f, true
 	}
 	data, err := e.ReadAll()
 	if err != nil {
@@ -274,8 +295,14 @@ func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
 	if byteOrderMark(data) != "" {
 		data = text.Decode(data)
 	}
-	content := view(data)
-	return &flow.File{Path: b.prefix + e.Path, Text: content, Lang: Language(e.Path, content)}, true
+	f = flow.File{Path: b.prefix + e.Path, Text: view(data), Lang: Language(e.Path, view(data))}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.spent += cap(data); b.lent == nil || b.spent > keepBytes {
+		b.lent, b.spent = map[string]flow.File{}, cap(data)
+	}
+	b.lent[e.Path] = f
+	return &f, true
 }
 
 // origin names the line that panicked, for a bug report.

@@ -43,8 +43,12 @@ func (b *Bundle) html(s *flow.Scope, text string) {
 		if at += open + 1; open < 0 {
 			return
 		}
-		n := strings.IndexAny(text[at:min(len(text), at+2048)], "<>")
-		if n <= 0 || text[at+n] != '>' || strings.HasSuffix(text[:at-1], "`") {
+		inside := text[at:min(len(text), at+2048)]
+		if next := strings.IndexByte(inside, '<'); next >= 0 {
+			inside = inside[:next]
+		}
+		n := strings.IndexByte(inside, '>')
+		if n <= 0 || strings.HasSuffix(text[:at-1], "`") {
 			continue
 		}
 		tag := text[at : at+n]

@@ -14,6 +14,7 @@ import (
 	"github.com/extlock/extlock/scanner/internal/decode"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/hidden"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/powershell"
 	"github.com/extlock/extlock/scanner/internal/prose"
 	"github.com/extlock/extlock/scanner/internal/rule"
@@ -163,11 +164,14 @@ var base64Bytes = sync.OnceValue(func() (set *[256]bool) {
 })
 
 // blobs decodes the long runs of base64 or hexadecimal, and reads those that
-// turn out to be text. Only one byte in 32 of ordinary text is looked at.
+// turn out to be text.
 func (b *Bundle) blobs(s *flow.Scope, text string) {
 	const least = 32
 	in := base64Bytes()
 	for i := least - 1; i < len(text); i += least {
+		if i+least/2 <= len(text) && broken(text[i+1-least/2:i+1]) && broken(text[i:i+least/2]) {
+			continue // a run through i would fill one of the two sides
+		}
 		from, to := i, i
 		for from >= 0 && in[text[from]] {
 			from--
@@ -190,18 +194,33 @@ func (b *Bundle) blobs(s *flow.Scope, text string) {
 	}
 }
 
-// escaped reads prose whose letters are written as entities or escapes.
-func (b *Bundle) escaped(s *flow.Scope, text string) {
-	plain := ""
+// broken reports whether 16 bytes hold a blank, a quote or a byte outside ASCII.
+func broken(s string) bool {
+	const ones = 0x0101010101010101
+	a, b := keyword.Eight(s), keyword.Eight(s[8:])
+	return ((a-'+'*ones)|a|(b-'+'*ones)|b)&(0x80*ones) != 0
+}
+
+// escaping returns the decoder for prose whose letters are written as entities
+// or escapes, or nil.
+func escaping(text string) func(string) (string, bool) {
 	switch {
 	case strings.Count(text, "&#") >= 12:
-		plain = html.UnescapeString(text)
+		return func(s string) (string, bool) { return html.UnescapeString(s), true }
 	case strings.Count(text, `\x6`)+strings.Count(text, `\u006`) >= 6:
-		plain, _ = decode.Escapes(text)
+		return decode.Escapes
 	case strings.Count(text, "%6") >= 6:
-		plain, _ = decode.Percent(text)
+		return decode.Percent
 	}
-	s.Nested(flow.Prose, flow.Text(plain), flow.Hidden|flow.Guess, flow.Input{})
+	return nil
+}
+
+// escaped reads such prose as hidden text.
+func (b *Bundle) escaped(s *flow.Scope, text string) {
+	if codec := escaping(text); codec != nil {
+		plain, _ := codec(text)
+		s.Nested(flow.Prose, flow.Text(plain), flow.Hidden|flow.Guess, flow.Input{})
+	}
 }
 
 func (b *Bundle) blob(s *flow.Scope, encoded string) {

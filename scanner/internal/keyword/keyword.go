@@ -7,12 +7,12 @@ import (
 	"sync"
 )
 
-const bits = 15
+const bits = 13
 
-// A set has a bit for a hash of each word's first four bytes. The few places
-// where one is set are then compared in full.
+// A set marks a hash of each word's first four bytes. The few places
+// where one is marked are then compared in full.
 type set struct {
-	filter [1 << bits / 64]uint64
+	filter [1 << bits]uint8
 	words  map[uint32][]string
 }
 
@@ -32,7 +32,7 @@ func Any(words string) func(text string) bool {
 		for word := range strings.SplitSeq(words, ",") {
 			word = strings.TrimLeft(word, "\n\t")
 			window := fold(word)
-			s.filter[hash(window)>>6] |= 1 << (hash(window) & 63)
+			s.filter[hash(window)] = 1
 			s.words[window] = append(s.words[window], word)
 		}
 		return s
@@ -41,16 +41,37 @@ func Any(words string) func(text string) bool {
 }
 
 func (s *set) in(text string) bool {
-	for ; len(text) >= 4; text = text[1:] {
-		window := fold(text)
-		if h := hash(window); s.filter[h>>6]&(1<<(h&63)) == 0 {
-			continue
-		}
-		for _, word := range s.words[window] {
-			if len(text) >= len(word) && strings.EqualFold(text[:len(word)], word) {
+	for i := s.candidate(text, 0); i >= 0; i = s.candidate(text, i+1) {
+		rest := text[i:]
+		for _, word := range s.words[fold(rest)] {
+			if len(rest) >= len(word) && strings.EqualFold(rest[:len(word)], word) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// candidate returns the next place that passes the filter, or -1.
+func (s *set) candidate(text string, i int) int {
+	for ; i+8 <= len(text); i += 5 { // eight bytes hold five windows
+		w := Eight(text[i:i+8]) | 0x2020202020202020
+		if s.bit(uint32(w))|s.bit(uint32(w>>8))|s.bit(uint32(w>>16))|s.bit(uint32(w>>24))|s.bit(uint32(w>>32)) != 0 {
+			break
+		}
+	}
+	for ; i+4 <= len(text); i++ {
+		if s.bit(fold(text[i:i+4])) != 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *set) bit(window uint32) uint8 { return s.filter[hash(window)] }
+
+// Eight returns the first eight bytes of s as one number, the first lowest.
+func Eight(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }

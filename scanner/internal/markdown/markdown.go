@@ -62,8 +62,9 @@ func Blocks(text string) iter.Seq[Block] {
 				return
 			}
 		}
+		comments := strings.Contains(text, "<!--")
 		for at < len(text) {
-			b, next := block(text, at)
+			b, next := block(text, at, comments)
 			if at = next; b.Text != "" && !yield(b) {
 				return
 			}
@@ -136,7 +137,8 @@ func mark(l string) string {
 	return l[:len(l)-len(rest)]
 }
 
-func block(text string, at int) (Block, int) {
+// block reads the block at a line's start. Comments is whether text has any.
+func block(text string, at int, comments bool) (Block, int) {
 	raw, next := line(text, at)
 	l := trim(raw)
 	if l == "" {
@@ -168,9 +170,11 @@ func block(text string, at int) (Block, int) {
 	}
 	for end := at + len(raw); ; {
 		// A comment in the middle of a line is a block of its own, unless it is shown as code.
-		if i := strings.Index(l, "<!--"); i > 0 && strings.Count(l[:i], "`")%2 == 0 {
-			b.Text = text[start : end-len(l)+i]
-			return b, end - len(l) + i
+		if comments {
+			if i := strings.Index(l, "<!--"); i > 0 && strings.Count(l[:i], "`")%2 == 0 {
+				b.Text = text[start : end-len(l)+i]
+				return b, end - len(l) + i
+			}
 		}
 		b.Text = text[start:end]
 		if next == len(text) {
@@ -190,7 +194,16 @@ func block(text string, at int) (Block, int) {
 func fence(text, opening string, start int) (Block, int) {
 	marks := mark(opening)
 	b := Block{Kind: Fence, Offset: start, Info: strings.TrimSpace(opening[len(marks):])}
-	for at := start; at < len(text); {
+	for at, found := start, -1; at < len(text); {
+		// Only a line with the marks can close it.
+		if at > found {
+			n := strings.Index(text[at:], marks[:3])
+			if n < 0 {
+				break
+			}
+			found = at + n
+			at += strings.LastIndexByte(text[at:found], '\n') + 1
+		}
 		raw, next := line(text, at)
 		if l := strings.TrimLeft(raw, " \t>"); strings.HasPrefix(l, marks) && trim(strings.TrimLeft(l, marks[:1])) == "" {
 			b.Text = text[start:at]

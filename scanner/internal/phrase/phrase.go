@@ -11,7 +11,9 @@ package phrase
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -20,8 +22,13 @@ import (
 const MaxWords = 160
 
 const (
-	tableSize = 1 << 13
-	maxKnown  = 1 << 11
+	idBits   = 12
+	maxKnown = 1 << idBits
+
+	// A cell of the table is found by the top of a word's hash. It holds the rest
+	// of the hash, whether other words were turned away, and the word's number.
+	tableBits = 13
+	crowded   = 1 << idBits
 )
 
 // The words that stand for any address and any path. Write them as "URL",
@@ -32,9 +39,14 @@ const (
 	Path
 )
 
-type set [maxKnown / 64]uint64
+// A set is the words of a slot.
+type set struct {
+	ids         [maxKnown / 64]uint64
+	shortest    int    // the length of its shortest word
+	next, later uint64 // its bit in each half of a sign, once it has one
+}
 
-func (s *set) has(id uint16) bool { return s[id>>6]&(1<<(id&63)) != 0 }
+func (s *set) has(id uint16) bool { return s.ids[id%maxKnown>>6]&(1<<(id&63)) != 0 }
 
 type slot struct {
 	words *set
@@ -47,22 +59,27 @@ type pattern struct {
 	starts, ends bool
 }
 
-// A start is a phrase that begins with some word. It is tried only if the
-// sentence has a word of its last slot, for which mark stands.
+// A sign sums up the words after a place, so that most phrases are ruled out
+// without being tried. It has a bit for the slots that the next word fits, and
+// for those that any later word fits. Slots share the bits.
+type sign struct{ next, later uint64 }
+
+// always is set in the sign of every place.
+const always = 1
+
+// A start is a phrase that begins with some word, and the bits that it needs.
 type start struct {
 	*pattern
-	mark uint8
+	needs sign
 }
 
-type marks [4]uint64
-
-func (m *marks) has(mark uint8) bool { return m[mark>>6]&(1<<(mark&63)) != 0 }
-
-func (m *marks) or(n *marks) { m[0], m[1], m[2], m[3] = m[0]|n[0], m[1]|n[1], m[2]|n[2], m[3]|n[3] }
+// An entry is what a word adds to the signs before it, and the bits of which
+// the phrases that it begins need at least one.
+type entry struct{ gives, wants sign }
 
 // all yields the words of a set.
 func (s *set) all(yield func(id int) bool) {
-	for i, in := range s {
+	for i, in := range s.ids[:] {
 		for ; in != 0; in &= in - 1 {
 			if !yield(i*64 + bits.TrailingZeros64(in)) {
 				return
@@ -73,44 +90,42 @@ func (s *set) all(yield func(id int) bool) {
 
 // A Matcher is a set of labelled phrases. It is safe for concurrent use.
 type Matcher struct {
-	hashes    [tableSize]uint32
-	ids       [tableSize]uint16
-	starts    [][]start // by first word
-	opens     [maxKnown]uint8
-	needs     [maxKnown]marks
-	ends      [256]bool // the bytes that surely end a word
-	added     int
-	shortest  map[*set]int
-	classes   map[string]string
-	sets      map[string]*set
-	helpers   set // the verbs before "not" that make it "dont"
-	not, dont uint16
-	class     [256]byte // a byte in lower case, or 0 if it is not part of a word
+	table         [1 << tableBits]uint32
+	entries       [maxKnown]entry
+	spilled       map[uint32]uint16 // the words whose cell was taken
+	starts        [][]start         // by first word
+	ends          [256]bool         // the bytes that surely end a word
+	paths         [256]bool         // the bytes of addresses and paths
+	nexts, laters int               // how many slots have a bit
+	classes       map[string]string
+	sets          map[string]*set
+	helpers       *set // the verbs before "not" that make it "dont"
+	not, dont     uint16
+	class         [256]byte // a byte in lower case, or 0 if it is not part of a word
 }
 
 // New returns an empty matcher that knows the given classes of words.
 func New(classes map[string]string) *Matcher {
-	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}, shortest: map[*set]int{}}
-	for _, c := range " \n\r,;)*`\"|]?!" {
-		m.ends[c] = true
-	}
+	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}, spilled: map[uint32]uint16{}}
 	for c := range 256 {
 		switch {
 		case c >= 'A' && c <= 'Z':
 			m.class[c] = byte(c) | 0x20
 		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c >= 0x80 && c < 0xE2:
 			m.class[c] = byte(c)
+		default:
+			m.ends[c] = strings.IndexByte("'\xe2.@_\\/:", byte(c)) < 0
 		}
+		m.paths[c] = m.class[c] != 0 || strings.IndexByte(`./\_-~$%@:{}=?&*+#`, byte(c)) >= 0
 	}
-	m.fill(&m.helpers, "do must should shall may need")
+	m.helpers = m.set("do must should shall may need")
 	m.not, m.dont = m.learn("not"), m.learn("dont")
 	return m
 }
 
 // Words returns a test for the words of a slot.
 func (m *Matcher) Words(words string) func(Word) bool {
-	s := new(set)
-	m.fill(s, words)
+	s := m.set(words)
 	return func(w Word) bool { return s.has(w.ID) }
 }
 
@@ -127,29 +142,15 @@ func hashOf(word []byte) uint32 {
 	return uint32((h ^ binary.LittleEndian.Uint64(rest[:])) * mix >> 32)
 }
 
-// letters reads a run of ASCII letters without a branch for each. It stops
-// short within eight bytes of the end.
-func letters(text string, i int) (end int, hash uint32) {
-	const ones = 0x0101010101010101
-	var h uint64
-	for ; i+8 <= len(text); i += 8 {
-		t := text[i : i+8]
-		w := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 | uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56 | 0x20*ones
-		low := w & (0x7F * ones)
-		if others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | w) & (0x80 * ones); others != 0 {
-			n := bits.TrailingZeros64(others) &^ 7
-			return i + n/8, uint32((h ^ w&(1<<n-1)) * mix >> 32)
-		}
-		h = (h ^ w) * mix
+func (m *Matcher) lookup(hash uint32) uint16 {
+	cell := m.table[hash>>(32-tableBits)]
+	differs := cell>>tableBits ^ hash&(1<<(32-tableBits)-1)
+	// Whether a word is known cannot be predicted, so this is done without a branch.
+	other := uint32(-int32(differs) >> 31)
+	if cell&other&crowded != 0 {
+		return m.spilled[hash]
 	}
-	return i, 0
-}
-
-func (m *Matcher) lookup(hash uint32) (id uint16, at uint32) {
-	for at = hash >> 19; m.ids[at] != 0 && m.hashes[at] != hash; {
-		at = (at + 1) % tableSize
-	}
-	return m.ids[at], at
+	return uint16(cell &^ other % maxKnown)
 }
 
 func (m *Matcher) learn(word string) uint16 {
@@ -162,31 +163,50 @@ func (m *Matcher) learn(word string) uint16 {
 		return Path
 	}
 	hash := hashOf([]byte(word))
-	id, at := m.lookup(hash)
-	if id == 0 {
-		id = uint16(len(m.starts))
-		m.hashes[at], m.ids[at], m.starts = hash, id, append(m.starts, nil)
+	id := m.lookup(hash)
+	if id != 0 {
+		return id
+	}
+	id, m.starts = uint16(len(m.starts)), append(m.starts, nil)
+	if id >= maxKnown {
+		panic("phrase: too many words")
+	}
+	if cell := &m.table[hash>>(32-tableBits)]; *cell == 0 {
+		*cell = hash<<tableBits | uint32(id)
+	} else {
+		*cell |= crowded
+		m.spilled[hash] = id
 	}
 	return id
 }
 
-func (m *Matcher) fill(s *set, words string) {
+// set returns the words of a slot or of a class. Each is read only once.
+func (m *Matcher) set(words string) *set {
+	s := m.sets[words]
+	if s != nil {
+		return s
+	}
+	s = &set{shortest: math.MaxInt}
 	for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return r == '|' || r <= ' ' }) {
 		if name, ok := strings.CutPrefix(word, "@"); ok {
 			if m.classes[name] == "" {
 				panic("phrase: no class " + word)
 			}
-			m.fill(s, m.classes[name])
+			class := m.set(m.classes[name])
+			for i := range s.ids {
+				s.ids[i] |= class.ids[i]
+			}
+			s.shortest = min(s.shortest, class.shortest)
 			continue
 		}
 		for _, form := range forms(word) {
 			id := m.learn(form)
-			s[id>>6] |= 1 << (id & 63)
-			if n, ok := m.shortest[s]; !ok || len(form) < n {
-				m.shortest[s] = len(form)
-			}
+			s.ids[id>>6] |= 1 << (id & 63)
+			s.shortest = min(s.shortest, len(form))
 		}
 	}
+	m.sets[words] = s
+	return s
 }
 
 func forms(word string) []string {
@@ -217,244 +237,49 @@ func (m *Matcher) Add(label uint8, phrases string) {
 			case '~':
 				gap, _ = strconv.Atoi(part[1:])
 			default:
-				if m.sets[part] == nil {
-					m.sets[part] = new(set)
-					m.fill(m.sets[part], part)
-				}
-				p.slots, gap = append(p.slots, slot{m.sets[part], gap}), 0
+				p.slots, gap = append(p.slots, slot{m.set(part), gap}), 0
 			}
 		}
-		m.added++
-		mark := uint8(m.added)
+		needs := m.needs(p)
+		wants := sign{later: needs.later}
+		if needs.next != always {
+			wants = sign{next: needs.next}
+		}
 		for id := range p.slots[0].words.all {
-			m.starts[id], m.opens[id] = append(m.starts[id], start{p, mark}), 1
-		}
-		// Of the later slots, the one with the longest words is likely the rarest.
-		rare := p.slots[len(p.slots)-1]
-		for _, s := range p.slots[1:] {
-			if m.shortest[s.words] > m.shortest[rare.words] {
-				rare = s
-			}
-		}
-		for id := range rare.words.all {
-			m.needs[id][mark>>6] |= 1 << (mark & 63)
+			m.starts[id] = append(m.starts[id], start{p, needs})
+			m.entries[id].wants.add(wants)
 		}
 	}
 }
 
-// A Word is one word, address or path.
-type Word struct {
-	From, To int32
-	ID       uint16
-	Quoted   bool // in quotation marks
-	Code     bool // in backticks
-	Pause    byte // the punctuation before it, if any
+func (s *sign) add(t sign) { s.next, s.later = s.next|t.next, s.later|t.later }
+
+// needs returns the bits for a phrase's second slot, if it follows the first
+// directly, and for its rarest.
+func (m *Matcher) needs(p *pattern) sign {
+	needs, rest := sign{always, always}, p.slots[1:]
+	if len(rest) > 0 && rest[0].gap == 0 {
+		s := rest[0].words
+		if s.next == 0 {
+			s.next, m.nexts = 2<<(m.nexts%63), m.nexts+1
+			m.give(s, sign{next: s.next})
+		}
+		needs.next, rest = s.next, rest[1:]
+	}
+	if len(rest) > 0 {
+		// The slot with the longest words is likely the rarest.
+		s := slices.MaxFunc(rest, func(a, b slot) int { return a.words.shortest - b.words.shortest }).words
+		if s.later == 0 {
+			s.later, m.laters = 2<<(m.laters%63), m.laters+1
+			m.give(s, sign{later: s.later})
+		}
+		needs.later = s.later
+	}
+	return needs
 }
 
-// A Match is a phrase at Words[First:Last+1].
-type Match struct {
-	Label       uint8
-	First, Last uint8
-}
-
-// A Sentence is valid until the next is read.
-type Sentence struct {
-	Words   []Word
-	Matches []Match // in order of their first words
-	Labels  uint64  // a bit for each label that matched
-
-	position
-	words [MaxWords]Word
-}
-
-// Follow prepares s for the text after another sentence, or with nil for the
-// start of a text.
-func (s *Sentence) Follow(before *Sentence) {
-	if s.position = (position{}); before != nil {
-		s.position = before.position
+func (m *Matcher) give(s *set, bit sign) {
+	for id := range s.all {
+		m.entries[id].gives.add(bit)
 	}
-}
-
-type position struct {
-	at                   int
-	quoted, code, single bool
-}
-
-// Next reads the next sentence of text into s, and reports whether there is one.
-func (m *Matcher) Next(text string, s *Sentence) bool {
-	words, pause, i := s.words[:0], byte('.'), s.at
-	var opening [MaxWords + 1]uint8 // the words that may start a phrase
-	var present marks
-	count := 0
-scan:
-	for i < len(text) {
-		c := text[i]
-		if c == ' ' {
-			i++
-			continue
-		}
-		if m.class[c] == 0 && !m.pathAt(text, i) {
-			i++
-			switch c {
-			case '.', '!', '?':
-				if !s.code && len(words) > 0 && (i == len(text) || text[i] <= ' ' || text[i] == '*' || text[i] == '<') && !abbreviation(text[:i]) {
-					break scan
-				}
-			case '|', '>': // the end of a table's cell, or of an element
-				if pause = c; len(words) > 0 && !s.code && (c == '|' && text[0] == '|' || c == '>' && i < len(text) && text[i] == '<') {
-					break scan
-				}
-			case ',', ';', ':', '(', ')':
-				pause = c
-			case '-':
-				if i < len(text) && text[i] == ' ' {
-					pause = ';'
-				}
-			case '\n':
-				if i < len(text) && text[i] == '\n' && len(words) > 0 {
-					break scan
-				} else if i < len(text) && text[i]-'A' < 26 && pause == 0 {
-					pause = '\n'
-				}
-			case '"':
-				s.quoted = !s.quoted && i < len(text) && text[i] > ' '
-			case '\'':
-				s.single = !s.single && i < len(text) && m.class[text[i]] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '(')
-			case '`':
-				s.code = !s.code
-			case 0xE2:
-				if i+1 < len(text) {
-					switch text[i : i+2] {
-					case "\x80\x9c", "\x80\x98":
-						s.quoted = true
-					case "\x80\x9d", "\x80\x99":
-						s.quoted = false
-					case "\x80\x94", "\x80\x93":
-						pause = ';'
-					}
-					i += 2
-				}
-			}
-			continue
-		}
-		w := Word{From: int32(i), Quoted: s.quoted || s.single, Code: s.code, Pause: pause}
-		if end, hash := letters(text, i); hash != 0 && m.ends[text[end]] {
-			w.ID, _ = m.lookup(hash)
-			i = end
-		} else {
-			i, w.ID = m.word(text, i)
-		}
-		w.To, pause = int32(i), 0
-		if i < len(text) && text[i] == ' ' {
-			i++
-		}
-		if n := len(words); w.ID == m.not && n > 0 && m.helpers.has(words[n-1].ID) {
-			w.ID = m.dont
-		}
-		opening[count], count = uint8(len(words)), count+int(m.opens[w.ID])
-		present.or(&m.needs[w.ID])
-		if words = append(words, w); len(words) == MaxWords {
-			i = int(words[MaxWords-16].From)
-			break
-		}
-	}
-	s.at, s.Words, s.Matches, s.Labels = i, words, s.Matches[:0], 0
-	for _, first := range opening[:count] {
-		for _, start := range m.starts[words[first].ID] {
-			if !present.has(start.mark) {
-				continue
-			}
-			p := start.pattern
-			if p.starts && words[first].Pause == 0 {
-				continue
-			}
-			if last := p.match(words, 1, int(first)); last >= 0 {
-				s.Matches = append(s.Matches, Match{p.label, first, uint8(last)})
-				s.Labels |= 1 << p.label
-			}
-		}
-	}
-	return len(words) > 0
-}
-
-// pathAt reports whether a path starts with the punctuation at i.
-func (m *Matcher) pathAt(text string, i int) bool {
-	switch c := text[i]; c {
-	case '~', '.', '/', '$', '%':
-		return i+1 < len(text) && (m.class[text[i+1]] != 0 || text[i+1] == '/' || text[i+1] == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)
-	}
-	return false
-}
-
-func abbreviation(text string) bool {
-	return strings.HasSuffix(text, "e.g.") || strings.HasSuffix(text, "i.e.") || strings.HasSuffix(text, " vs.") || strings.HasSuffix(text, "..")
-}
-
-// word reads the word, address or path at i.
-func (m *Matcher) word(text string, i int) (end int, id uint16) {
-	var buf [32]byte
-	from, lower := i, buf[:0]
-letters:
-	for i < len(text) {
-		switch c := m.class[text[i]]; {
-		case c != 0:
-			if i++; len(lower) < len(buf) {
-				lower = append(lower, c)
-			}
-		case text[i] == '\'' && i > from && i+1 < len(text) && m.class[text[i+1]] != 0: // "don't" is "dont"
-			i++
-		case text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0:
-			i += 3
-		default:
-			break letters
-		}
-	}
-	joined := i == from
-	if i+1 < len(text) {
-		switch text[i] {
-		case '.', '@', '_', '\\':
-			joined = joined || m.class[text[i+1]] != 0 && i > from+1 || text[i] == '@'
-		case '/':
-			joined = joined || text[i+1] == '.'
-		case ':':
-			joined = joined || strings.HasPrefix(text[i:], "://")
-		}
-	}
-	if !joined {
-		id, _ = m.lookup(hashOf(lower))
-		return i, id
-	}
-	for i < len(text) && (m.class[text[i]] != 0 || strings.IndexByte("./\\_-~$%@:{}=?&*+#", text[i]) >= 0) {
-		i++
-	}
-	chunk := strings.TrimRight(text[from:i], ".:*?_")
-	switch i = from + max(1, len(chunk)); {
-	case strings.Contains(chunk, "://"):
-		return i, URL
-	case strings.IndexByte(chunk, '@') > 0 && strings.LastIndexByte(chunk, '.') > strings.IndexByte(chunk, '@')+1 && chunk[len(chunk)-1] > '9':
-		return i, Email
-	}
-	return i, Path
-}
-
-// match returns the last word of a match of the slots from n on, or -1.
-func (p *pattern) match(words []Word, n, at int) int {
-	if n == len(p.slots) {
-		if p.ends && at+1 < len(words) && words[at+1].Pause == 0 {
-			return -1
-		}
-		return at
-	}
-	s := &p.slots[n]
-	for i := at + 1; i <= at+1+s.gap && i < len(words) && words[i].Pause != ';' && words[i].Pause != '|'; i++ {
-		if words[i].Pause > ' ' && s.gap <= 3 {
-			break
-		}
-		if s.words.has(words[i].ID) {
-			if last := p.match(words, n+1, i); last >= 0 {
-				return last
-			}
-		}
-	}
-	return -1
 }
