@@ -1,13 +1,12 @@
-//go:build corpus && unix
+//go:build corpus && linux
 
 package scanner_test
 
 import (
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,8 +14,8 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/testserver"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/scanner"
 )
 
 // corpus returns the folder of unpacked repositories, and the npm packages
@@ -52,15 +51,12 @@ func TestCorpus(t *testing.T) {
 	holdToTargets(t, sources)
 }
 
-func cpu(who int) time.Duration {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(who, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-// BenchmarkCorpus gives CPU time beside that of hashing the same files, taken
-// turn about. Peers that are on PATH scan one skill in 40, with no network.
+// BenchmarkCorpus gives the CPU time of "extlock scan", built as it is released,
+// beside that of hashing the same files, taken turn about. It and the peers that
+// are on PATH also scan one skill in 40, in a process each and with no network.
 func BenchmarkCorpus(b *testing.B) {
+	binary := filepath.Join(b.TempDir(), "extlock")
+	testserver.Run(b, append(os.Environ(), "CGO_ENABLED=0"), testenv.Root(), "go", "build", "-o", binary, "./cmd/extlock")
 	var dirs, sample []string
 	for _, root := range corpus(b) {
 		for _, dir := range skillsIn(list(b, root)) {
@@ -77,45 +73,46 @@ func BenchmarkCorpus(b *testing.B) {
 		}
 		return n
 	}
-	scan := func(dirs []string) time.Duration {
-		runtime.GC()
-		start := cpu(syscall.RUSAGE_SELF)
-		for _, dir := range dirs {
-			scanner.Scan(b.Context(), fs.FS(list(b, dir)), scanner.Options{Kind: extlock.Skill, Name: filepath.Base(dir)})
-		}
-		return cpu(syscall.RUSAGE_SELF) - start
-	}
-	run := func(stdin string, argv ...string) time.Duration {
-		cmd := exec.Command(argv[0], argv[1:]...)
-		cmd.Env, cmd.Stdin, cmd.Dir = testenv.Env(b), strings.NewReader(stdin), b.TempDir()
-		// A scanner exits with 1 or 2 when it has findings.
-		if out, err := cmd.CombinedOutput(); err != nil && (argv[0] == "sh" || cmd.ProcessState == nil || cmd.ProcessState.ExitCode() > 2 || strings.Contains(string(out), "unshare:")) {
-			b.Fatalf("%v: %v\n%s", argv, err, out)
-		}
-		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	}
 	var ours, floor time.Duration
+	var peak int64
 	for b.Loop() {
-		floor += run(strings.Join(dirs, "\x00"), "sh", "-c", "find -files0-from - -type f -print0 | xargs -0 openssl dgst -sha256 >/dev/null")
-		ours += scan(dirs)
+		hashing, _ := measure(b, 0, strings.Join(dirs, "\x00"), "sh", "-c", "find -files0-from - -type f -print0 | xargs -0 openssl dgst -sha256")
+		scanning, memory := measure(b, 1, "", append([]string{binary, "scan", "--format", "json"}, dirs...)...)
+		floor, ours, peak = floor+hashing, ours+scanning, max(peak, memory)
 	}
-	size := megabytes(dirs) * float64(b.N)
+	size := megabytes(dirs)
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(size, "MB")
 	b.ReportMetric(ours.Seconds()/floor.Seconds(), "x-floor")
-	b.ReportMetric(size/ours.Seconds(), "MB/CPU-s")
-	b.ReportMetric(size/floor.Seconds(), "floor-MB/CPU-s")
+	b.ReportMetric(size*float64(b.N)/ours.Seconds(), "MB/CPU-s")
+	b.ReportMetric(size*float64(b.N)/floor.Seconds(), "floor-MB/CPU-s")
+	b.ReportMetric(float64(peak)/1024, "peak-MiB")
 	size = megabytes(sample)
-	b.ReportMetric(size/scan(sample).Seconds(), "sample-MB/CPU-s")
-	for name, args := range map[string][]string{"gitleaks": {"dir", "--no-banner"}, "ferret": {"scan"}} {
-		program, err := exec.LookPath(name)
-		if err != nil {
-			b.Logf("%s is not on PATH, so it is not measured", name)
+	for _, argv := range [][]string{{binary, "scan"}, {"gitleaks", "dir", "--no-banner"}, {"ferret", "scan"}} {
+		if _, err := exec.LookPath(argv[0]); err != nil {
+			b.Logf("%s is not on PATH, so it is not measured", argv[0])
 			continue
 		}
 		var spent time.Duration
 		for _, dir := range sample {
-			spent += run("", append(append([]string{"unshare", "-rn", program}, args...), dir)...)
+			// A peer exits with 1 or 2 when it has findings.
+			took, _ := measure(b, 2, "", slices.Concat([]string{"unshare", "-rn"}, argv, []string{dir})...)
+			spent += took
 		}
-		b.ReportMetric(size/spent.Seconds(), name+"-MB/CPU-s")
+		b.ReportMetric(size/spent.Seconds(), "sample-"+filepath.Base(argv[0])+"-MB/CPU-s")
 	}
+}
+
+// measure runs a program, whose exit code may be at most worst. Linux gives the
+// peak in KiB, and never as less than what this process holds.
+func measure(b *testing.B, worst int, stdin string, argv ...string) (cpu time.Duration, peak int64) {
+	var stderr strings.Builder
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stderr, cmd.Dir = testenv.Env(b), strings.NewReader(stdin), &stderr, b.TempDir()
+	if err := cmd.Run(); err != nil {
+		if code := cmd.ProcessState.ExitCode(); code < 0 || code > worst || strings.Contains(stderr.String(), "unshare:") {
+			b.Fatalf("%v: %v\n%s", argv[:3], err, &stderr)
+		}
+	}
+	return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 }
