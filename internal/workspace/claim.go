@@ -64,6 +64,11 @@ func (w *Workspace) checkClaim(ctx context.Context, u *subject) {
 		unproven("that could not be checked: " + w.decide(c).Findings[0].Message)
 	default:
 		differs, allowed := explainInstaller(u.Claim.Installer, c, u)
+		if why := w.rewritten(u, c, differs); why != "" {
+			u.raise(verify.RuleNote, "matches %s, allowing for %s. The source cannot give these very bytes, so there is no pin until it is added from there", reference, why)
+			w.refute(u, nil)
+			return
+		}
 		if len(differs) > 0 {
 			unproven("the source differs in " + strings.Join(differs[:min(len(differs), 5)], ", "))
 			w.refute(u, nil)

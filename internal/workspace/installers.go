@@ -1,11 +1,15 @@
 package workspace
 
 import (
+	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 )
@@ -31,6 +35,45 @@ func explainInstaller(installer string, source, disk *subject) (differs, allowed
 		}
 	}
 	return differs, allowed
+}
+
+// rewritten says what an installer is known to do that accounts for all the
+// files that differ, or returns "".
+func (w *Workspace) rewritten(disk, source *subject, differs []string) string {
+	switch {
+	case len(differs) != 1:
+	case differs[0] == "skill-card.md" && source.ev.Pin.Type == extlock.SourceClawHub:
+		return "skill-card.md, which the hub writes after publication"
+	case differs[0] == "SKILL.md" && disk.Claim.Installer == "gh":
+		theirs, _ := fs.ReadFile(source.files, "SKILL.md") // unread, either differs
+		ours, _ := text.ReadFile(filepath.Join(disk.Path, "SKILL.md"), w.scope.cfg.Limits)
+		if a, b := settings(theirs), settings(ours); a != nil && slices.Equal(a, b) {
+			return "the front matter, which gh rewrites"
+		}
+	}
+	return ""
+}
+
+// settings returns a SKILL.md as its front matter's fields, in order, and its
+// body. Gh's own fields, which it keeps under metadata, are left out.
+func settings(skill []byte) []string {
+	var fields []string
+	for _, m := range manifest.FrontMatter(skill).Fields() {
+		if m.Key != "metadata" {
+			fields = append(fields, m.Key+"="+string(m.Value.JSON()))
+			continue
+		}
+		for _, inner := range m.Value.Fields() {
+			if !strings.HasPrefix(inner.Key, "github-") {
+				fields = append(fields, "metadata."+inner.Key+"="+string(inner.Value.JSON()))
+			}
+		}
+	}
+	_, body, found := strings.Cut(string(skill), "\n---")
+	if slices.Sort(fields); !found {
+		return nil
+	}
+	return append(fields, strings.TrimSpace(body))
 }
 
 // omits reports whether an installer is known not to copy a file.
