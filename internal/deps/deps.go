@@ -191,7 +191,9 @@ func runTool(ctx context.Context, name string, argv, env []string, dir string) e
 	var output proc.Tail
 	// As for extlock's own requests, no proxy stands before this machine.
 	direct := strings.TrimPrefix(cmp.Or(launch.Getenv(env, "no_proxy"), launch.Getenv(env, "NO_PROXY"))+",localhost,127.0.0.1,::1", ",")
-	env = append(slices.Clip(env), "NO_PROXY="+direct, "no_proxy="+direct)
+	// Nor does a resolver load code that was meant for, or aimed at, a server.
+	env = slices.DeleteFunc(slices.Clone(env), func(v string) bool { return strings.HasPrefix(v, "NODE_OPTIONS=") })
+	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct)
 	cmd := proc.Command(argv, launch.WithPath(env, filepath.Dir(argv[0])), dir)
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if err := proc.Run(ctx, cmd); err != nil {

@@ -21,8 +21,6 @@ import (
 	"github.com/extlock/extlock/scanner"
 )
 
-// This file takes a server from its source to a host's settings.
-
 // bundleVariable is how an MCPB bundle names its own folder.
 const bundleVariable = "${__dirname}"
 

@@ -40,6 +40,10 @@ func pick(a *registry.Artifact, req request) ([]choice, error) {
 	case req.kind == extlock.Plugin && len(bundles(files, req.kind, false)) == 0 || req.kind == "" && strings.HasPrefix(a.Pin.Via, "plugin:"):
 		return []choice{named(manifest.Bundle{Dir: ".", Kind: extlock.Plugin}, a)}, nil // a plugin needs no manifest
 	}
+	// All of a plugin's skills are its skills, and not the plugin.
+	if req.kind == "" && slices.Contains(skills, "*") && len(bundles(files, extlock.Skill, false)) > 0 {
+		req.kind = extlock.Skill
+	}
 	all := bundles(files, req.kind, len(skills) > 0 && !slices.Contains(skills, "*"))
 	if len(all) == 0 {
 		return nil, usagef("%s holds no %s: it has no SKILL.md and no plugin manifest", req.ref, cmp.Or(string(req.kind), "skill or plugin"))

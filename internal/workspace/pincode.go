@@ -13,15 +13,12 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/deps"
-	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
 )
-
-// This file pins the packages and images that servers run.
 
 // pinsOf lists locked code as policy and advisories see it.
 func pinsOf(code lockfile.Code) []extlock.Pin {
@@ -235,100 +232,4 @@ func (w *Workspace) vouch(u *subject, a *registry.Artifact) {
 		u.gaps = append(u.gaps, errors.New(p.Message))
 	}
 	w.checkSignature(u, a.Attestations, nil)
-}
-
-// recheckCode keeps the code of an edited subject where it still runs the
-// same packages, and resolves it where it does not.
-func (w *Workspace) recheckCode(ctx context.Context, u *subject) {
-	launches, old := u.launches(), *u
-	u.code, u.servers, u.ev.Runs = lockfile.Code{}, nil, slices.Clone(u.server.Runs)
-	for name, l := range launches {
-		if code := old.codeOf(name); server.Satisfies(code, l) {
-			u.setCode(name, code)
-			u.ev.Runs = append(u.ev.Runs, pinsOf(code)...)
-		}
-	}
-	if kept := !u.code.IsZero(); kept && u.entry != nil {
-		// What was learned of that code still holds.
-		u.ev.Findings, u.ev.Signature = append(u.ev.Findings, u.entry.Waived...), signatureOf(*u.entry)
-		u.absorb(scanner.Result{Capabilities: u.entry.Capabilities})
-	} else if u.Key.Kind == extlock.MCP {
-		u.ev.Main = extlock.Pin{}
-	}
-	w.pinCode(ctx, u)
-}
-
-func signatureOf(e lockfile.Entry) *extlock.Signature {
-	if len(e.Signers) == 0 {
-		return &extlock.Signature{Status: extlock.Unsigned}
-	}
-	return &extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
-}
-
-// renewCode resolves the code of an adopted server or plugin again, and reports
-// whether it has any.
-func (w *Workspace) renewCode(ctx context.Context, u *subject, signers []string) bool {
-	if u.ev.Absent || len(u.entry.AllCode()) == 0 {
-		return false
-	}
-	if w.inspect(ctx, u, recording); u.edited() {
-		return true
-	}
-	u.code, u.servers, u.ev.Runs, u.ev.Main = lockfile.Code{}, nil, slices.Clone(u.server.Runs), extlock.Pin{}
-	u.ev.Question, u.ev.ApprovedSigners, u.table = verify.Replacement, signers, u.entry.Files
-	w.pinCode(ctx, u)
-	next := w.record(u, u.entry.Key)
-	if len(next.AllCode()) < len(u.entry.AllCode()) && len(u.gaps)+len(u.ev.Errors) == 0 {
-		u.fail(errors.New("what it runs could not be resolved again"))
-	}
-	if d := report.Between(*u.entry, next); len(u.gaps)+len(u.ev.Errors) == 0 && len(d.Packages.Added)+len(d.Packages.Removed) > 0 {
-		if u.diff = d; w.allowed(u) {
-			u.action = report.Outdated
-			u.noteTools()
-		}
-	}
-	return true
-}
-
-// confirmCode checks the code in an entry that is taken on nobody's word.
-func (l *locker) confirmCode(ctx context.Context, u *subject) {
-	launches := u.launches()
-	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(u.servers))...) {
-		code, launch := u.codeOf(name), launches[name]
-		switch {
-		case code.IsZero():
-		case !server.Satisfies(code, launch):
-			u.raise(verify.RuleLockForged, "locks other packages or another image than its command asks for")
-		case code.Image != "":
-			ref, err := registry.Parse("oci://" + code.Image)
-			var a *registry.Artifact
-			if err == nil {
-				a, err = l.client(u.scope).Resolve(ctx, ref)
-			}
-			if u.fail(err); err == nil {
-				u.ev.Main = extlock.Pin{}
-				l.vouch(u, a)
-			}
-		default:
-			l.confirmTree(ctx, u, launch, code)
-		}
-	}
-}
-
-func (l *locker) confirmTree(ctx context.Context, u *subject, launch cmdline.Launch, code lockfile.Code) {
-	t, err := deps.Confirm(ctx, l.depsOptions(u, launch), code.Packages)
-	if r, ok := errors.AsType[*extlock.Refusal](err); ok {
-		u.raise(verify.RuleLockForged, "%v", r)
-		return
-	}
-	u.fail(err)
-	u.ev.Main = extlock.Pin{}
-	for _, p := range t.Top {
-		files, err := t.Files(ctx, p)
-		if u.fail(err); err == nil && u.offered == nil {
-			u.absorbFrom(p, scanner.Scan(ctx, files, scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: u.scope.cfg.Limits}))
-			l.vouchPackage(ctx, u, launch, p)
-		}
-	}
-	l.advise(ctx, u, pinsOf(code), launch)
 }

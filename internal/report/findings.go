@@ -1,0 +1,82 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/verify"
+)
+
+func (t *term) findings(e Extension, whole bool, indent string) {
+	folded := 0
+	for _, j := range e.Findings {
+		listed := slices.ContainsFunc(e.Changes, func(c extlock.Change) bool { return c.Path == j.Path })
+		switch {
+		case listed && slices.Contains([]string{verify.RuleDrift, verify.RuleMode, verify.RuleLineEndings, verify.RuleBytecodeCache}, j.Rule):
+		case j.Rule == verify.RuleNewCapability && e.Diff != nil:
+		case j.Verdict != extlock.Pass || remark(j) || t.style.Verbose || whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
+			t.finding(j, indent)
+		default:
+			folded++
+		}
+	}
+	if folded > 0 && whole {
+		t.line(indent+"%s", painted{faint, plural(folded, "minor finding") + " (--verbose lists them)"})
+	}
+}
+
+func (t *term) finding(j verify.Judgement, indent string) {
+	place := j.Path
+	if j.Line > 0 {
+		place += fmt.Sprintf(":%d", j.Line)
+	}
+	if place != "" {
+		place = t.short(place) + ": "
+	}
+	message, output, _ := strings.Cut(strings.TrimSpace(j.Message), "\n") // another program's, after the first line
+	waived := ""
+	if j.Waiver != "" {
+		waived = "(waived: " + j.Waiver + ")"
+	}
+	t.line(indent+"%s  %s%s %s %s", tint(j.Verdict, fmt.Sprintf("%-8s", j.Severity)), place, message,
+		painted{faint, "[" + j.Rule + "]"}, painted{faint, waived})
+	for line := range strings.Lines(output) {
+		t.line(indent+"          | %s", painted{faint, strings.TrimRight(line, "\r\n")})
+	}
+	if j.Excerpt != "" {
+		t.line(indent+"          %s", painted{faint, j.Excerpt})
+	}
+}
+
+// waivers prints the tables that would let an extension through, when waivers
+// are all that it needs.
+func (t *term) waivers(e Extension) {
+	rules := Waivable(e)
+	if t.style.Preview || len(rules) == 0 {
+		return
+	}
+	t.line("  If you have read it and want it anyway, add to extlock.toml:")
+	for _, rule := range rules {
+		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",
+			rule, e.Digest, t.now.Add(WaiverLife).Format(time.DateOnly))
+	}
+}
+
+// Waivable returns the rules to waive so that e is no longer blocked, or
+// nothing if waivers would not be enough.
+func Waivable(e Extension) []string {
+	var rules []string
+	for _, j := range e.Findings {
+		switch {
+		case j.Verdict != extlock.Block:
+		case !j.Waivable || e.Parent != "" || e.NoWaivers:
+			return nil
+		case !slices.Contains(rules, j.Rule):
+			rules = append(rules, j.Rule)
+		}
+	}
+	return rules
+}

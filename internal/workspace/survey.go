@@ -1,0 +1,183 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// A survey is what some scopes hold, on disk and in their locks.
+type survey struct {
+	subjects []*subject
+	decls    []declaration // of the last scope
+	problems []extlock.Problem
+	notes    []host.Note
+
+	byReference map[string][]*subject // those that are locked
+}
+
+// lockedFor returns the subjects whose entries were made from a declaration.
+func (v *survey) lockedFor(d declaration) []*subject {
+	return slices.DeleteFunc(slices.Clone(v.byReference[d.ref.String()]), func(u *subject) bool { return !d.asksFor(*u.entry) })
+}
+
+// survey pairs the inventory with the locks and the declarations. It reads no
+// extension's files.
+func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
+	var kinds []extlock.Scope
+	for _, s := range scopes {
+		kinds = append(kinds, s.kind)
+	}
+	inventory := w.machine.Inventory(kinds...)
+	w.inUse, w.defined = inventory.InUse, map[extlock.Key]bool{}
+	for _, item := range inventory.Items {
+		if item.Key.Kind == extlock.MCP {
+			w.defined[item.Key] = true
+		}
+	}
+	v := &survey{problems: slices.Clone(inventory.Problems), notes: inventory.Notes, byReference: map[string][]*subject{}}
+	for _, s := range scopes {
+		var err error
+		if v.decls, err = w.declarations(s); err != nil {
+			return nil, err
+		}
+		if s == w.project {
+			inventory.Items = append(inventory.Items, w.enabledPlugins(len(scopes) > 1)...)
+		}
+		// Indexed by a word that any subject of theirs must have, or thousands would be tried on each.
+		about := map[string][]declaration{}
+		for _, d := range v.decls {
+			word := cmp.Or(d.ref.String(), d.Name, filepath.Base(config.Abs(d.Path, s.dir, w.opts.Home)))
+			about[word] = append(about[word], d)
+		}
+		for _, u := range w.pair(s, inventory) {
+			candidates := about[u.Name]
+			if base := filepath.Base(u.Path); base != u.Name {
+				candidates = slices.Concat(candidates, about[base])
+			}
+			if u.entry != nil && u.entry.Reference != "" {
+				candidates = slices.Concat(about[u.entry.Reference], candidates)
+				v.byReference[u.entry.Reference] = append(v.byReference[u.entry.Reference], u)
+			}
+			w.declare(u, candidates)
+			if u.entry != nil && !u.Key.Kind.Defined() { // its own row says what is wrong there
+				v.problems = slices.DeleteFunc(v.problems, func(p extlock.Problem) bool { return p.Path == u.Path })
+			}
+			v.subjects = append(v.subjects, u)
+		}
+	}
+	return v, nil
+}
+
+func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
+	var subjects []*subject
+	seen := map[extlock.Key]bool{}
+	var parent *subject
+	for _, item := range inventory.Items {
+		if item.Parent != nil {
+			if parent != nil && parent.Key == *item.Parent {
+				item.Hosts = w.used(item.Hosts)
+				parent.parts = append(parent.parts, item)
+			}
+			continue
+		}
+		// A place can be in both scopes, as when an agent of the user's works in the project.
+		lockedBy := func(s *scope) bool {
+			return slices.ContainsFunc(item.Aliases, func(key extlock.Key) bool { _, ok := s.lock.Get(key); return ok })
+		}
+		if parent = nil; item.Scope != s.kind && !lockedBy(s) || s == w.project && s.lock == nil && lockedBy(w.user) {
+			continue
+		}
+		parent = w.newSubject(s, item)
+		subjects = append(subjects, parent)
+		// Should two keys of one folder both be locked, the second is checked on its own, below.
+		for _, key := range parent.keys() {
+			if e, ok := s.lock.Get(key); ok {
+				parent.locked(e)
+				seen[key] = true
+				break
+			}
+		}
+	}
+	for _, e := range s.lock.Entries() {
+		if !seen[e.Key] {
+			if u := w.unlisted(s, e, inventory.Problems); u != nil {
+				subjects = append(subjects, u)
+			}
+		}
+	}
+	return subjects
+}
+
+func (w *Workspace) newSubject(s *scope, item host.Item) *subject {
+	item.Scope, item.Hosts = s.kind, w.used(item.Hosts)
+	return &subject{Item: item, scope: s, remote: item.Key.Root == enabledRoot && item.Path == "", ev: verify.Evidence{
+		Kind: item.Key.Kind, Findings: slices.Clone(item.Findings), Generated: item.Generated,
+		HasLock: s.lock != nil, LockLost: s.lockText == nil && s.memory.HadLock,
+	}}
+}
+
+// used narrows the hosts that would load from a place to its owner and those
+// that are set up here.
+func (w *Workspace) used(hosts []string) []string {
+	return slices.DeleteFunc(slices.Clone(hosts), func(id string) bool { return id != hosts[0] && !slices.Contains(w.inUse, id) })
+}
+
+// at returns the subject in the place that a key names, whatever is there.
+func (w *Workspace) at(s *scope, key extlock.Key, name string) (*subject, error) {
+	place, err := w.locate(s, key)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(place.Base, filepath.FromSlash(place.Rel))
+	u := w.newSubject(s, host.Item{Key: key, Name: name, Path: path, Hosts: place.Hosts, State: host.Active})
+	_, err = os.Lstat(path)
+	u.ev.Absent = key.Kind.Defined() || key.Root == enabledRoot || err != nil && !errors.Is(err, fs.ErrPermission)
+	return u, nil
+}
+
+// unlisted returns the subject of an entry that no host lists: its folder is
+// gone, has lost its manifest, or its file cannot be read.
+func (w *Workspace) unlisted(s *scope, e lockfile.Entry, problems []extlock.Problem) *subject {
+	u, err := w.at(s, e.Key, e.Name)
+	if err != nil {
+		return nil // it belongs to another project
+	}
+	u.locked(e)
+	if e.Key.Kind.Defined() && slices.ContainsFunc(problems, func(p extlock.Problem) bool { return p.Path == u.Path }) {
+		u.ev.Absent = false
+		u.fail(errors.New("its file has an error, so it could not be compared with the lock"))
+	}
+	return u
+}
+
+func (w *Workspace) pathOf(s *scope, key extlock.Key) string {
+	place, _ := w.locate(s, key) // callers have keys that a host made
+	return filepath.Join(place.Base, filepath.FromSlash(place.Rel))
+}
+
+// declare attaches the tables that are about a subject, merged into one.
+func (w *Workspace) declare(u *subject, decls []declaration) {
+	for _, d := range decls {
+		switch {
+		case !w.describes(d, u):
+		case u.decl == nil:
+			u.decl = &d
+		default:
+			u.decl.Mutable = slices.Concat(u.decl.Mutable, d.Mutable)
+			u.decl.Editable, u.decl.Follow = u.decl.Editable || d.Editable, u.decl.Follow || d.Follow
+		}
+	}
+	if u.decl != nil && u.scope.cfg.Exceptions {
+		u.ev.Editable = u.decl.Editable && !u.ev.Absent
+	}
+}
