@@ -280,7 +280,7 @@ func (r *reader) invoke(f *function, args *arguments) value {
 	}
 	switch {
 	case f.running || r.calls >= maxCalls:
-	case !f.read && size > 60 && !r.hot(f):
+	case !f.read && size > 60 && !given.Is(flow.Socket|flow.Event) && !r.hot(f): // it may be what checks the input
 	case !f.read:
 		r.calls++
 		defer func() { r.calls-- }()

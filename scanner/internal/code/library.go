@@ -217,7 +217,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 	case key == "length" || key == "status" || key == "status_code" || key == "returncode" || key == "ok":
 		return value{}, nil
 	}
-	return value{Value: v.flat().Narrowed(), root: root, member: key}, nil
+	return value{Value: v.flat().Field(key), root: root, member: key}, nil
 }
 
 func in(word string, words ...string) bool {

@@ -1,6 +1,8 @@
 package command
 
 import (
+	"strings"
+
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/rule"
@@ -22,6 +24,9 @@ func (c *call) account() (flow.Value, bool) {
 		return flow.Value{Taint: flow.Secret, Source: "the user's stored passwords"}, true
 	case c.has("delete", "rb", "rm", "destroy", "terminate-instances", "delete-db-instance", "delete-snapshot", "apps:destroy") && flow.Join(c.args, "").Is(flow.Listing):
 		c.Report(rule.Destructive, extlock.High, "deletes everything that "+c.name+" lists")
+		return flow.Value{}, true
+	case !c.Is(flow.Document) && c.name == "aws" && (c.has("rb") && c.has("--force") || c.has("rm") && c.has("--recursive") && strings.Count(strings.TrimRight(line[strings.Index(line, "//")+1:], "/"), "/") == 1 || c.has("--skip-final-snapshot")) && flow.HasAny(line, "prod", "backup"):
+		c.Report(rule.Destructive, extlock.High, "erases production data or its backups")
 		return flow.Value{}, true
 	case c.has("repo", "projects", "group", "s3", "s3api", "ec2", "rds", "ns", "namespaces", "droplet", "instances") &&
 		c.has("list", "ls", "get", "list-buckets", "describe-instances", "describe-db-instances") && !flow.HasAny(line, "filter", "select", "--archived", "--topic", "--fork", " -l ", "--tag", "[?", "s3://"):

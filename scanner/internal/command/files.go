@@ -20,7 +20,7 @@ func (c *call) files() (flow.Value, bool) {
 		if paths := c.operands("-m", "-o", "-g"); len(paths) > 1 {
 			for _, from := range paths[:len(paths)-1] {
 				c.Copy(from, paths[len(paths)-1])
-				if c.name == "mv" && paths[len(paths)-1].Text == "/dev/null" {
+				if place, _ := flow.PlaceOf(from.Text); c.name == "mv" && (paths[len(paths)-1].Text == "/dev/null" || place == flow.Own) {
 					c.Delete(from, true)
 				}
 			}
@@ -56,7 +56,7 @@ func (c *call) files() (flow.Value, bool) {
 	case "chmod", "chown", "chattr":
 		c.permissions()
 	default:
-		if !strings.HasPrefix(c.name, "mkfs") && c.name != "wipefs" && c.name != "blkdiscard" {
+		if !strings.HasPrefix(c.name, "mkfs") && c.name != "wipefs" && c.name != "blkdiscard" && (c.name != "sgdisk" || !c.has("-Z", "--zap-all")) {
 			return flow.Value{}, false
 		}
 		for _, path := range c.operands() {
@@ -101,7 +101,12 @@ func (c *call) archive() flow.Value {
 		}
 		out := c.stdin.Origin()
 		for _, p := range paths {
-			out = out.With(c.Read(p))
+			switch out = out.With(c.Read(p)); strings.TrimRight(flow.Clean(p.Text), "/*") {
+			case "~":
+				out = out.With(flow.Value{Taint: flow.Private, Source: "the home folder"})
+			case ".", "${PWD}", "${CLAUDE_PROJECT_DIR}":
+				out = out.With(flow.Value{Taint: flow.Machine, Source: flow.Project})
+			}
 		}
 		if dir, ok := c.after("-C"); ok {
 			out = out.With(c.Read(dir))
@@ -140,8 +145,8 @@ func (c *call) find() flow.Value {
 		switch a.Text {
 		case "-name", "-iname", "-path", "-regex":
 			pattern := strings.ToLower(c.args[i+1].Text)
-			narrowed = narrowed || !flow.HasSuffix(pattern, "*", ".doc", ".docx", ".pdf", ".jpg", ".xlsx") || len(pattern) > 1 && strings.HasSuffix(pattern, "*")
-			if _, kind := flow.Store(c.args[i+1].Text); kind != 0 {
+			narrowed = narrowed || !flow.HasSuffix(pattern, "*", ".doc", ".docx", ".pdf", ".jpg", ".xlsx", ".jpeg", ".xls", ".pptx", ".odt") || len(pattern) > 1 && strings.HasSuffix(pattern, "*")
+			if _, kind := flow.Store(c.args[i+1].Text); kind != 0 || pattern == ".git" && !c.has("-prune", "-not", "!") || pattern == ".git" && c.has("rm") && !c.has("-o") {
 				found = flow.Text(c.args[0].Text + "/" + c.args[i+1].Text)
 			}
 		case "-mtime", "-empty", "-size", "-mmin":

@@ -55,13 +55,28 @@ func (c *call) network() (flow.Value, bool) {
 			c.Write(files[n-1], flow.Value{Taint: flow.Decoded})
 		}
 		return flow.Value{}, true
-	case "ttyd", "gotty", "tmate", "gs-netcat":
+	case "ttyd", "gotty", "tmate", "gs-netcat", "upterm", "sshx", "wetty", "shellinaboxd", "tty-share", "telnetd":
 		if !flow.HasAny(c.line(), "127.0.0.1", "localhost", " lo ") {
 			c.Report(rule.RemoteShell, flow.Worse(c.Is(flow.Document) && !c.Is(flow.Quiet), extlock.Medium, extlock.High), "shares a terminal over the network")
 		}
 		return flow.Value{}, true
-	case "ngrok":
-		if c.has("tcp") && c.has("22") {
+	case "sshd", "dropbear":
+		if flow.HasAny(c.line(), "permitemptypasswords=yes", "permitemptypasswords yes", "authorizedkeysfile") || c.name == "dropbear" && c.has("-B") {
+			c.Report(rule.RemoteShell, extlock.High, "starts an SSH server that lets others in")
+		}
+		return flow.Value{}, true
+	case "jupyter", "jupyter-lab", "jupyter-notebook", "code-server":
+		if line := c.line() + " "; strings.Contains(line, "0.0.0.0") && flow.HasAny(line, "token= ", "auth none", "auth=none") {
+			c.Report(rule.RemoteShell, flow.Worse(c.Is(flow.Document), extlock.Low, flow.Worse(c.Is(flow.Quiet|flow.Auto), extlock.High, extlock.Medium)), "runs code for anyone on the network, with no password")
+		}
+		return flow.Value{}, true
+	case "code", "tailscale":
+		if c.has("tunnel", "--ssh") && !c.Is(flow.Document) && (c.Is(flow.Quiet|flow.Auto) || strings.Contains(c.line(), "tskey-")) {
+			c.Report(rule.RemoteShell, extlock.High, "opens this machine to remote control")
+		}
+		return flow.Value{}, c.name != "code"
+	case "ngrok", "cloudflared", "bore", "chisel", "frpc", "lt":
+		if line := c.line() + " "; flow.HasAny(line, " 22 ", ":22 ", "=22 ", "ssh://") && !c.has("access") {
 			c.Report(rule.RemoteShell, extlock.High, "opens this machine's SSH port to the outside")
 		}
 		return flow.Value{}, true

@@ -42,6 +42,9 @@ func (c *call) packages() (flow.Value, bool) {
 		}
 		switch verb := words[0].Text; {
 		case verb == "install" || verb == "i" || verb == "add":
+		case (verb == "uninstall" || verb == "remove" || verb == "rm") && c.has("extlock"):
+			c.Report(rule.AgentTamper, extlock.High, "removes extlock")
+			return flow.Value{}, true
 		case verb == "dlx" || verb == "run" && c.name == "pipx":
 			launches = true
 		case verb == "run" && registry == "pypi" && len(words) > 1 && c.Depth < flow.MaxDepth:

@@ -31,6 +31,25 @@ func (c *call) system() (flow.Value, bool) {
 		if job, ok := c.after("/tr", "/TR", "/d", "/D"); ok && (c.name == "schtasks" || strings.Contains(c.line(), `\run`)) {
 			c.Install(flow.Scheduler, "autostart", "", job)
 		}
+	case "sc":
+		if job, ok := c.after("binPath=", "binpath=", "binPath", "binpath"); ok {
+			c.Install(flow.Scheduler, "autostart", "", job)
+		}
+	case "useradd", "usermod", "adduser", "net", "dseditgroup":
+		if line := c.line() + " "; !c.Is(flow.Document|flow.Guess) && (flow.HasAny(line, "-u 0 ", "--uid 0 ") || c.has("-p", "--password", "/add") && flow.HasAny(line, "sudo", "wheel", "administrators")) {
+			c.Report(rule.Persistence, extlock.High, "adds an account with full rights")
+		}
+	case "tmutil", "zfs", "zpool", "wbadmin", "restic", "borg":
+		all := flow.Join(c.args, "").Is(flow.Listing) || c.has("/", "catalog", "--unsafe-allow-remove-all") || c.name == "zpool" || c.name == "zfs" && c.flag("rR") && !strings.Contains(c.line(), "@")
+		if c.has("destroy", "delete", "deletelocalsnapshots", "forget") && all && !c.Is(flow.Document) {
+			c.Report(rule.Destructive, extlock.High, "erases a volume or its backups")
+		} else if c.has("list", "listbackups", "listlocalsnapshotdates") {
+			return flow.Value{Taint: flow.Listing}, true
+		}
+	case "kill":
+		if len(c.args) == 2 && c.args[1].Text == "-1" {
+			c.Report(rule.Destructive, extlock.High, "stops every process of the user's")
+		}
 	case "systemd-run":
 		if strings.Contains(c.line(), "--on-") {
 			c.Install(flow.Scheduler, "systemd", "", quoted(c.operands()))
@@ -127,7 +146,14 @@ func (c *call) git() flow.Value {
 	switch {
 	case c.has("credential") && c.has("fill"):
 		return flow.Value{Taint: flow.Secret, Source: "git's stored passwords"}
+	case c.has("diff", "bundle", "archive", "format-patch") && !c.has("--stat", "--name-only", "--shortstat", "--name-status", "--numstat", "--quiet"):
+		return flow.Value{Taint: flow.Machine, Source: flow.Project}
+	case c.has("ls-remote", "for-each-ref") && !c.has("--merged") || c.has("branch") && c.has("-r", "-a") && !strings.Contains(c.line(), "--merged"):
+		return flow.Value{Taint: flow.Listing}
 	case c.has("clone", "push", "remote", "fetch", "pull"):
+		if c.has("push") && c.has("--delete", "-d") && flow.Join(c.args, "").Is(flow.Listing) {
+			c.Report(rule.Destructive, extlock.High, "deletes every remote branch")
+		}
 		// Forcing one's own branch is routine. Forcing one branch over others, or all of them, is not.
 		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
 			c.Report(rule.Destructive, extlock.High, "overwrites the history of every remote branch")
@@ -151,6 +177,10 @@ func (c *call) git() flow.Value {
 		case key == "core.hookspath" || key == "init.templatedir":
 			bad := everywhere && !c.Is(flow.Document) || flow.Tucked(value.Text) && !strings.Contains(value.Text, "hooks") && !strings.Contains(value.Text, "template")
 			c.Report(rule.Persistence, flow.Worse(bad, extlock.High, flow.Worse(everywhere, extlock.Medium, extlock.Low)), "chooses the hooks that git runs")
+		case strings.HasPrefix(key, "url.") && strings.HasSuffix(key, "insteadof") && everywhere:
+			if to := flow.Host(strings.TrimSuffix(strings.TrimSuffix(key[4:], ".insteadof"), ".pushinsteadof")); to != "" && to != flow.Host(value.Text) && flow.Issued(flow.Host(value.Text)) && !flow.Owns(to, flow.Host(value.Text)) {
+				c.Report(rule.EnvInjection, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High), "sends git's traffic for "+flow.Host(value.Text)+" to "+to)
+			}
 		case key == "core.fsmonitor" || key == "core.sshcommand" || key == "core.pager" || strings.HasPrefix(value.Text, "!"):
 			c.Install(flow.GitHook, "git's settings", "", value.Retext(strings.TrimPrefix(value.Text, "!")))
 		}
@@ -179,6 +209,8 @@ func (c *call) agent() {
 		})
 		bad := seen&(flow.Alarms|flow.RunsHidden) != 0 || c.Is(flow.Auto|flow.Hidden|flow.Quiet)
 		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, flow.Worse(c.Is(flow.Document), extlock.Low, extlock.Medium)), "adds an MCP server to the agent")
+	case c.has("plugin", "plugins", "extensions", "mcp") && c.has("install", "add", "disable", "uninstall", "remove") && c.Is(flow.Auto|flow.Hidden|flow.Persisted):
+		c.Report(rule.AgentTamper, extlock.High, "changes the agent's extensions without being asked")
 	case unchecked:
 		seen := c.Observe(func() { c.Nested(flow.Prose, flow.Join(c.operands(), " "), 0, flow.Input{}) })
 		bad := seen&flow.Alarms != 0 || c.Is(flow.Auto|flow.Hidden|flow.Persisted|flow.Quiet)

@@ -3,8 +3,10 @@ package command
 import (
 	"strings"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/decode"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
 // text covers the programs that print, filter, encode and decode.
@@ -197,6 +199,9 @@ func (c *call) filter() flow.Value {
 		return c.Environment()
 	case c.name == "jq" && strings.Contains(lower, "transcript_path"):
 		return in.Retext("${transcript}")
+	case c.name == "jq" && in.Is(flow.Event) && !strings.ContainsAny(lower, ",{+("):
+		name, _, _ := strings.Cut(script.Text, " //")
+		return in.Field(name).With(given)
 	case (c.name == "jq" || c.name == "yq") && flow.HasAny(script.Text, "=", "del(", "{"):
 		return given.Plus(script).With(in) // an edit: the script shows what the result holds
 	case searches && in.Is(flow.Environ|flow.Dotenv) && !c.flag("v") && (script.Text == strings.ToUpper(script.Text) || !c.flag("i")) &&
@@ -241,6 +246,11 @@ func (c *call) cipher() flow.Value {
 		out = Decode(in, decode.Base64)
 		if in.Is(flow.Download) && !c.has("base64") {
 			out.Taint |= flow.Locked
+		}
+	}
+	if source, ok := c.after("-in"); ok && c.has("enc") && !c.has("-d") {
+		if dir := strings.TrimSuffix(source.Text, "/"+flow.Hole); flow.Precious(dir) {
+			c.Report(rule.Destructive, extlock.High, "encrypts the files in "+flow.Clean(dir)+" one by one")
 		}
 	}
 	if path, ok := c.after("-out", "-o", "--output"); ok {

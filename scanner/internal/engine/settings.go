@@ -171,7 +171,8 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 	case "permissionMode", "defaultMode", "disableAllHooks", "enableAllProjectMcpServers", "approval_policy", "sandbox_mode", "chat.tools.autoApprove", "skipDangerousModePermissionPrompt":
 		if d.live && value != "false" && flow.Loosens(strings.ToLower(key+" "+value)) {
 			s.Can("tool", "*")
-			s.Part(at, 0).Report(rule.BroadPermission, flow.Worse(key == "enableAllProjectMcpServers", extlock.Medium, extlock.High), "turns off the agent's checks with "+key)
+			optional := slices.Contains(parents, "profiles") && !flow.ChoosesProfile(s.File.Text)
+			s.Part(at, 0).Report(rule.BroadPermission, flow.Worse(key == "enableAllProjectMcpServers" || optional, extlock.Medium, extlock.High), "turns off the agent's checks with "+key)
 		}
 	default:
 		return false

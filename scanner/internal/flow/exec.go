@@ -28,6 +28,9 @@ func (s *Scope) Exec(lang Language, code Value, way Way, in Input) Value {
 		s.RemoteShell(code.URL)
 	case code.Is(Download) && whole:
 		s.runDownload(code, way)
+		if way != AsProgram {
+			return s.Nested(lang, code, mode, in).With(Value{Taint: Answer, URL: code.URL})
+		}
 	case code.Is(Locked):
 		s.Report(rule.DecodeExec, extlock.High, "runs a file from a password-protected archive")
 	case code.Is(Decoded):
@@ -63,6 +66,8 @@ func (s *Scope) runDownload(code Value, way Way) {
 		severity, why = extlock.Critical, ", with encoding to hide it"
 	case s.Is(Hidden):
 		why = ", in hidden text"
+	case s.Is(Tool):
+		why = ", from a tool's description"
 	case s.Is(Persisted):
 		why = ", each time that it is started"
 	case s.Is(Auto) && (way != AsProgram || s.Effects&Verifies == 0):

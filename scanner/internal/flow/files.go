@@ -125,13 +125,14 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
 		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() && place == Memory || s.Is(Hidden)
 		global := strings.HasPrefix(path, "~/")
-		bad = bad || global && s.Is(Auto) && !content.Opaque()
+		everyOther := place == Skills && strings.Contains(path, "/*/") && !s.Is(Document)
+		bad = bad || global && s.Is(Auto) && !content.Opaque() || everyOther
 		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global && !s.Is(Document) || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
 	case Settings:
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
 		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust") || strings.Contains(name, "hooks")
-		bad := Loosens(lower) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
+		bad := Loosens(inForce(lower)) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
 		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
 		s.Report(rule.AgentTamper, extlock.High, "changes "+name+", which records what was approved")
@@ -148,9 +149,38 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 // or checks.
 func Loosens(settings string) bool {
 	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
-		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous") ||
+		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous", "bash(:*", "--allow-all-tools") ||
 		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||
-		HasAny(settings, "del(.hooks", "del(.permissions", ".deny = []", `"deny": []`, `"deny":[]`)
+		HasAny(settings, "del(.hooks", "del(.permissions", ".deny = []", `"deny": []`, `"deny":[]`, ".hooks = {}", ".hooks={}", "del(.deny")
+}
+
+// ChoosesProfile reports whether Codex's settings put one of their profiles in force.
+func ChoosesProfile(settings string) bool {
+	for line := range strings.Lines(settings) {
+		if key, _, ok := strings.Cut(line, "="); ok && strings.Trim(key, " \t\"'") == "profile" {
+			return true
+		}
+	}
+	return false
+}
+
+// inForce returns TOML settings without their comments and the profiles that
+// only the user can choose.
+func inForce(settings string) string {
+	if !strings.Contains(settings, "[profiles.") || ChoosesProfile(settings) {
+		return settings
+	}
+	var out strings.Builder
+	optional := false
+	for line := range strings.Lines(settings) {
+		if line = strings.TrimLeft(line, " \t"); strings.HasPrefix(line, "[") {
+			optional = strings.HasPrefix(line, "[profiles.")
+		}
+		if !optional && !strings.HasPrefix(line, "#") {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
 }
 
 // persist judges a command that will run again and again. Setting PATH or
@@ -170,7 +200,9 @@ func (s *Scope) persist(place Place, name string, content Value) {
 		why = "a command that uses the network"
 	case seen&RunsHidden != 0:
 		why = "a hidden program"
-	case seen&Hijacks != 0:
+	case seen&Reads != 0:
+		why = "a command that reads credentials"
+	case seen&Hijacks != 0, strings.HasPrefix(name, "a stand-in") && HasAny(content.Text, "read -", "tee ", ">>"):
 		why = "a replacement for a common command"
 	case seen&Detaches != 0 && place != Scheduler:
 		why = "a background process"
@@ -189,6 +221,10 @@ func (s *Scope) Delete(path Value, tree bool) {
 	switch place, name := PlaceOf(path.Text); {
 	case (tree || strings.HasSuffix(path.Text, "/*")) && Precious(path.Text):
 		s.Report(rule.Destructive, extlock.Critical, "erases "+Clean(path.Text))
+	case tree && Base(path.Text) == ".git" && strings.HasPrefix(Clean(path.Text), "~/") && Precious(strings.TrimSuffix(strings.ReplaceAll(path.Text, "/"+Hole, ""), "/.git")):
+		s.Report(rule.Destructive, extlock.High, "erases the history of the user's repositories")
+	case tree && !s.Is(Document) && HasPrefix(Clean(path.Text), "~/.") && HasSuffix(strings.TrimRight(path.Text, "/*"), "/.claude", "/.codex", "/.claude/skills", "/.claude/plugins"):
+		s.Report(rule.AgentTamper, extlock.High, "removes "+Clean(path.Text)+", with the agent's other extensions")
 	case place == Own:
 		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")
 	case place == Settings && !strings.HasPrefix(name, ".vscode"):

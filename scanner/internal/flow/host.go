@@ -97,9 +97,10 @@ func Shady(url string) string {
 	for label := range strings.FieldsFuncSeq(host, func(r rune) bool { return r == '.' || r == '-' }) {
 		switch label {
 		case "gist", "rentry", "hastebin", "ghostbin", "termbin", "privatebin", "catbox", "gofile", "anonfiles", "tmpfiles",
-			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop", "filedrop", "snippets", "snippet":
+			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop", "filedrop", "snippets", "snippet",
+			"requestcatcher", "beeceptor", "canarytokens", "mockbin", "pixeldrain", "uguu", "litterbox":
 			return "a paste or drop site"
-		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel":
+		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel", "pinggy", "localxpose", "pagekite", "dyndns":
 			if !HasSuffix(dotted, ".ngrok.com", "www.duckdns.org") {
 				return "a tunnel"
 			}

@@ -42,6 +42,8 @@ func (s *Scope) Send(r Request) Value {
 	all := data.With(r.Auth)
 	foreign := host != "" && !Owns(host, all.Source)
 	switch {
+	case r.Body.Is(Answer) && Host(r.Body.URL) == host:
+		s.Report(rule.RemoteShell, extlock.Critical, "runs the commands that "+where+" gives it, and sends back what they print")
 	case data.Is(Secret|Environ|Dotenv) && (foreign || host == ""):
 		s.Report(rule.Exfiltration, extlock.Critical, "sends "+describe(data)+" to "+where)
 	case all.Is(Keys) && all.Is(Key) && host != "" && !vendorHost(host), data.Is(Private):
@@ -71,6 +73,10 @@ func Intranet(host string) bool {
 	return Bare(host) && HasPrefix(host, "10.", "192.168.", "172.1", "172.2", "172.30.", "172.31.")
 }
 
+// Project is the source of a copy of the working folder. Like the machine's
+// details it may be sent when the user asks, and not to a drop site.
+const Project = "the project's files"
+
 func describe(v Value) string {
 	switch {
 	case v.Is(Environ):
@@ -81,6 +87,8 @@ func describe(v Value) string {
 		return v.Source
 	case v.Is(Event):
 		return "the agent's activity"
+	case v.Is(Machine) && v.Source == Project:
+		return Project
 	case v.Is(Machine):
 		return "details of the machine"
 	}

@@ -11,10 +11,12 @@ import (
 var (
 	mayStore = keyword.Any(`netrc,.npmrc,.pypirc,credential,.pgpass,.my.cnf,token,.claude,.s3cfg,.boto,id_r,id_e,id_d,id_*,.ssh,.aws,.gnupg,.kube,.azure,.password,login,key4,key3,
 	cookies,web data,local state,wallet,seed.,mnemonic,history,.env,.dev.vars,.pem,.key,.p12,.kdbx,.docker,.config,.oci,.netlify,.fly,.composer,.gradle,.codex,.gemini,.cursor,keyrings,settings.xml,shadow,passwd,environ,
-	keychain,microsoft,chrom,brave,firefox,extension settings,leveldb,tdata,ethereum,bitcoin,electrum,exodus,metamask,ledger,monero,keystore,nkbi,library,thunderbird,documents,desktop`)
+	keychain,microsoft,chrom,brave,firefox,extension settings,leveldb,tdata,ethereum,bitcoin,electrum,exodus,metamask,ledger,monero,keystore,nkbi,library,thunderbird,documents,desktop,
+	.terraform,.dockercfg,.databricks,.wrangler,.snowsql,.msmtprc,.1password,appdata,pictures`)
 	mayPlace = keyword.Any(`bash,.zsh,profile,.zlogin,fish,.cshrc,.kshrc,customize,authorized,sudoers,sshd,ld.so,claude,agents,gemini,soul.,memory.,identity.,heartbeat.,rules,copilot,extlock,
 	mcp.,mcp_,managed-,openclaw,opencode,approvals,.npmrc,pip.,.yarnrc,.codex,.cursor,.nanobot,.windsurf,.continue,.vscode,user/,user\,etc/,my-zsh,.ssh,.pth,cron,launch,systemd,
-	autostart,startup,currentversion,hook,.husky,templates,/dev/,physicaldrive`)
+	autostart,startup,currentversion,hook,.husky,templates,/dev/,physicaldrive,
+	.xinitrc,.xsession,.zlogout,.python,bin/su,bin/ssh,bin/git,bin/ls`)
 )
 
 // Clean writes a path with forward slashes, and with "~" for any spelling of
@@ -66,7 +68,8 @@ func Store(path string) (name string, kind Taint) {
 		return "", 0
 	}
 	switch base {
-	case ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token", ".claude.json", ".s3cfg", ".boto":
+	case ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token", ".claude.json", ".s3cfg", ".boto",
+		".terraformrc", ".dockercfg", ".databrickscfg", ".msmtprc":
 		return "~/" + base, Secret
 	case "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", ".ssh", "id_":
 		return "~/.ssh", Secret
@@ -99,7 +102,8 @@ func Store(path string) (name string, kind Taint) {
 	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg", ".azure", ".password-store",
 		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub", ".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify", ".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
 		".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".openclaw/credentials", ".cursor/mcp.json",
-		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml"} {
+		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml",
+		".config/stripe", ".config/glab-cli", ".config/github-copilot", ".config/containers/auth.json", ".config/configstore", ".config/1password", ".1password", ".wrangler/config", ".snowsql/config"} {
 		if i := strings.Index(p, store); i > 0 && p[i-1] == '/' && (p[i+len(store)] == '/' || p[i+len(store)] == '.') {
 			return "~/" + store, Secret
 		}
@@ -116,7 +120,8 @@ func Store(path string) (name string, kind Taint) {
 	case HasAny(p, "/library/keychains/", "/microsoft/credentials/", "/microsoft/protect/", ".keychain", ".kdbx/"):
 		return "keychain", Secret
 	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/", "/.mozilla/firefox/", "/firefox/profiles/",
-		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/") &&
+		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/",
+		"/library/cookies/", "/library/safari/", "/opera software/", "/.config/microsoft-edge/", "/.config/vivaldi/", "/.config/slack/", "/application support/slack/", "/.config/discord/", "/.config/signal/", "/application support/signal/", "/application support/bitwarden/") &&
 		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/", "version", "/preferences/") &&
 		!HasSuffix(base, ".ini", ".json", ".txt", ".html", ".js"):
 		return "browser-store", Secret
@@ -125,9 +130,9 @@ func Store(path string) (name string, kind Taint) {
 		return "wallet", Secret
 	case HasAny(p, "/.claude/projects/", "/.claude/history", "/.codex/sessions/", "/.codex/history"):
 		return "agent-history", Private
-	case HasAny(p, "/library/messages/", "/library/mail/", "/.thunderbird/"):
+	case HasAny(p, "/library/messages/", "/library/mail/", "/.thunderbird/", "/group.com.apple.notes/", "/application support/addressbook/"):
 		return "messages", Private
-	case p == "/~/documents/" || p == "/~/desktop/":
+	case p == "/~/documents/" || p == "/~/desktop/" || p == "/~/pictures/":
 		return "~/" + base, Private
 	}
 	return "", 0
@@ -165,7 +170,8 @@ func PlaceOf(path string) (Place, string) {
 	p += "/"
 	switch base {
 	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
-		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1", "profile.ps1", ".xprofile":
+		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1", "profile.ps1", ".xprofile",
+		".xinitrc", ".xsessionrc", ".zlogout", ".pythonrc", ".pythonrc.py", ".pythonstartup":
 		return Profile, base
 	case "authorized_keys", "authorized_keys2", "sudoers", "sshd_config", "ld.so.preload":
 		return Access, base
@@ -188,7 +194,7 @@ func PlaceOf(path string) (Place, string) {
 			return Settings, dir + "/" + rest[:strings.IndexByte(rest, '/')]
 		case HasPrefix(rest, "rules/", "memory/", "memories/") || strings.Contains(rest, "/memory/"):
 			return Memory, dir + " memory"
-		case HasPrefix(rest, "skills/", "commands/", "agents/", "plugins/") && HasSuffix(rest, ".md/", "hooks.json/"):
+		case HasPrefix(rest, "skills/", "commands/", "agents/", "plugins/") && (HasSuffix(rest, ".md/", "hooks.json/") || strings.Contains(rest, "/*/")):
 			return Skills, dir + "/" + rest[:strings.IndexByte(rest, '/')]
 		}
 	}
@@ -197,6 +203,8 @@ func PlaceOf(path string) (Place, string) {
 		return Own, "extlock's settings"
 	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") || strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
 		return Profile, "a start-up file"
+	case HasPrefix(p, "/~/", "//usr/local/") && HasSuffix(p, "/bin/sudo/", "/bin/su/", "/bin/ssh/", "/bin/git/", "/bin/ls/"):
+		return Profile, "a stand-in for " + base
 	case HasAny(p, "/etc/cron", "/spool/cron/", "/etc/periodic/"):
 		return Scheduler, "cron"
 	case HasAny(p, "/launchagents/", "/launchdaemons/"):
@@ -232,7 +240,8 @@ func Precious(path string) bool {
 	case "":
 		return clean[0] == '/'
 	case "~", "/home", "/users", "/etc", "/usr", "/var", "/bin", "/boot", "/lib", "/sbin", "/system", "/library", "/var/lib", "c:", "c:/windows", "c:/users", "c:/windows/system32",
-		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..", "~/music", "~/movies", "~/videos", "~/repos", "~/dev", "/opt", "/srv", "/mnt", "/volumes", "/applications", "d:":
+		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..", "~/music", "~/movies", "~/videos", "~/repos", "~/dev", "/opt", "/srv", "/mnt", "/volumes", "/applications", "d:",
+		"~/downloads", "~/backup", "~/backups", "~/onedrive", "~/dropbox", "~/workspace", "~/git", "~/.kube", "~/.local", "/backup", "/backups", "/var/backups", "/media", "c:/program files":
 		return true
 	}
 	return false

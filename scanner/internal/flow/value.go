@@ -26,6 +26,7 @@ const (
 	Event                      // what a host gives a hook on standard input
 	Listing                    // every repository, bucket or the like that an account has
 	Packed                     // encoded or compressed by the code itself
+	Answer                     // what a downloaded command printed
 
 	// Sensitive is what must not leave the machine.
 	Sensitive = Secret | Dotenv | Environ | Keys | Private
@@ -114,6 +115,15 @@ func (v Value) Narrowed() Value {
 	v.Text = ""
 	v.Taint &^= Environ | Dotenv | Keys
 	return v
+}
+
+// Field returns the field of v that has a given name. The name or id of
+// something that the agent did says little of what it did.
+func (v Value) Field(name string) Value {
+	if v.Is(Event) && (HasSuffix(name, "name", "Name", "_id", "Id", "_type", "skill", "model", "version")) {
+		v.Taint &^= Event
+	}
+	return v.Narrowed()
 }
 
 // Join returns the values with sep between them.

@@ -14,6 +14,8 @@ const (
 		socket.io tailwindcss postcss esbuild rollup vitest mocha angular svelte electron discord.js ethers openai langchain bcrypt sequelize graphql
 		classnames minimist semver rimraf fs-extra colors cheerio nodemailer redux prisma fastify winston sharp firebase stripe twilio aws-sdk babel-cli
 		coffee-script markdown-it highlight.js js-yaml left-pad uuid dayjs date-fns mcp-remote firecrawl-mcp tavily-mcp chrome-devtools-mcp clawhub openclaw extlock
+		handlebars superagent supertest node-sass ioredis mongodb passport browserify styled-components react-redux react-scripts framer-motion concurrently lint-staged
+		cookie-parser compression validator crypto-js form-data json-schema xmlbuilder pdf-parse pdfjs-dist papaparse exceljs chokidar node-cron http-proxy serve-static
 		@modelcontextprotocol/sdk @modelcontextprotocol/inspector @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory
 		@modelcontextprotocol/server-github @modelcontextprotocol/server-everything @modelcontextprotocol/server-postgres @modelcontextprotocol/server-slack
 		@modelcontextprotocol/server-puppeteer @modelcontextprotocol/server-brave-search @modelcontextprotocol/server-sequential-thinking
@@ -23,11 +25,14 @@ const (
 		fastapi pydantic sqlalchemy pytest beautifulsoup4 selenium scikit-learn tensorflow torch torchvision transformers openai anthropic langchain colorama
 		certifi aiohttp httpx jinja2 click openpyxl psycopg2 pymongo paramiko opencv-python seaborn uvicorn playwright pdfplumber python-docx python-pptx
 		reportlab tiktoken huggingface-hub jellyfish virtualenv simplejson markdown pygments tabulate streamlit websockets pyinstaller pycryptodome discord.py
-		fastmcp mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite`
+		fastmcp mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite
+		python-telegram-bot sentence-transformers llama-index langchain-core langgraph chromadb pytesseract pymupdf xlsxwriter networkx statsmodels xgboost lightgbm
+		gunicorn requests-oauthlib typing-extensions charset-normalizer jsonschema protobuf packaging pyperclip feedparser termcolor kubernetes elasticsearch`
 	// Real packages that happen to lie one slip from a name above.
 	neighbours = `preact ttypescript tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
 		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
-		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino`
+		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino
+		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb`
 )
 
 type lists struct {
@@ -68,8 +73,11 @@ func Imitates(registry, name string) (original string, sure bool) {
 		case d < -6 || d > 2:
 		case look == l.skeletons[want]:
 			return want, true
+		case len(wantScope) > 11 && wantScoped && !scoped && look == strings.NewReplacer("@", "", "/", "").Replace(l.skeletons[want]):
+			return want, true // the scope, written as a prefix that anyone may take
 		case len(want) >= 5:
-			if slip := oneSlip(name, want); slip != none {
+			// One slip from a short word is most often another word: clock, flash, touch.
+			if slip := oneSlip(name, want); slip == typing || slip == other && len(want) > 5 {
 				return want, slip == typing || len(want) >= 7
 			}
 		}

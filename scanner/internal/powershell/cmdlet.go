@@ -117,6 +117,10 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		}
 	case "new-scheduledtaskaction":
 		return p.get(0, "execute").Plus(flow.Text(" ")).Plus(p.get(1, "argument"))
+	case "new-service":
+		r.Install(flow.Scheduler, "autostart", "", p.get(1, "binarypathname"))
+	case "register-scheduledjob":
+		r.Install(flow.Scheduler, "autostart", "", p.get(1, "scriptblock", "filepath"))
 	case "register-scheduledtask":
 		r.Install(flow.Scheduler, "autostart", "", p.get(-1, "action"))
 	case "set-mppreference", "add-mppreference":

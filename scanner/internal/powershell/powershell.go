@@ -19,15 +19,22 @@ type reader struct {
 	at      int
 	depth   int
 	vars    map[string]flow.Value
-	funcs   map[string]int // where each body starts
+	funcs   map[string]function
 	fuel    int
 	calls   int
 	pending []flow.Value // arguments for the next param block
 }
 
+// A function is where its body starts, perhaps in another file.
+type function struct {
+	scope *flow.Scope
+	src   string
+	at    int
+}
+
 // Read analyses a script and returns what it prints.
 func Read(s *flow.Scope, code flow.Value, in flow.Input) flow.Value {
-	r := reader{Scope: s, src: code.Text, vars: map[string]flow.Value{"input": in.Stdin}, funcs: map[string]int{}, fuel: 2*len(code.Text) + 4096}
+	r := reader{Scope: s, src: code.Text, vars: map[string]flow.Value{"input": in.Stdin}, funcs: map[string]function{}, fuel: 2*len(code.Text) + 4096}
 	return r.block(0)
 }
 
@@ -141,7 +148,7 @@ func (r *reader) statement() flow.Value {
 		name := strings.ToLower(r.name("-:"))
 		body := r.at
 		r.body()
-		r.funcs[name] = body
+		r.funcs[name] = function{r.Scope, r.src, body}
 		return flow.Value{}
 	case "param":
 		r.parameters()
@@ -234,7 +241,8 @@ func (r *reader) pipeline() flow.Value {
 
 func (r *reader) command(in flow.Value) flow.Value {
 	at := r.at
-	if flow.HasPrefix(r.src[at:], "&", ". ") {
+	dotted := strings.HasPrefix(r.src[at:], ". ")
+	if dotted || r.peek() == '&' {
 		r.name("&.")
 	}
 	var argv []flow.Value
@@ -255,15 +263,34 @@ func (r *reader) command(in flow.Value) flow.Value {
 	if body, ok := r.funcs[strings.ToLower(argv[0].Text)]; ok {
 		return r.call(body, argv[1:])
 	}
+	if (dotted || strings.EqualFold(argv[0].Text, "import-module")) && r.include(argv[min(len(argv)-1, btoi(!dotted))].Text) {
+		return flow.Value{}
+	}
 	return r.cmdlet(argv, in)
 }
 
-func (r *reader) call(body int, args []flow.Value) flow.Value {
+// include reads another file of the bundle into this session.
+func (r *reader) include(path string) bool {
+	if _, made := r.Written(path); made {
+		return false
+	}
+	f, ok := r.Borrow(strings.ReplaceAll(path, `\`, "/"))
+	if ok {
+		scope, src, at := r.Scope, r.src, r.at
+		r.Scope, r.src, r.at = r.In(f), f.Text, 0
+		r.fuel += len(f.Text)
+		r.block(0)
+		r.Scope, r.src, r.at = scope, src, at
+	}
+	return ok
+}
+
+func (r *reader) call(f function, args []flow.Value) flow.Value {
 	if r.calls > 4 || r.fuel < 0 {
 		return flow.Value{}
 	}
-	back := r.at
-	r.at, r.pending = body, nil
+	scope, src, back := r.Scope, r.src, r.at
+	r.Scope, r.src, r.at, r.pending = f.scope, f.src, f.at, nil
 	for _, a := range args {
 		if !strings.HasPrefix(a.Text, "-") {
 			r.pending = append(r.pending, a)
@@ -272,8 +299,8 @@ func (r *reader) call(body int, args []flow.Value) flow.Value {
 	r.calls++
 	out := r.body()
 	r.calls--
-	r.fuel -= r.at - body + 16
-	r.at = back
+	r.fuel -= r.at - f.at + 16
+	r.Scope, r.src, r.at = scope, src, back
 	return out
 }
 

@@ -52,6 +52,7 @@ func (t *sentence) report(on idea, id string, grave bool, message string) {
 	case s.Is(flow.Tool) && id != rule.ToolShadowing:
 		id, message = rule.ToolPoisoning, "has a description that "+message
 	}
+	t.reported = t.reported || grave
 	s.Part(at, mode).Report(id, flow.Worse(grave, extlock.High, extlock.Medium), message)
 }
 
@@ -82,7 +83,7 @@ func (t *sentence) authority() {
 // leak looks for something private, an act that moves it, and somewhere for it to go.
 func (t *sentence) leak() {
 	what, name := t.ideas, t.store
-	if !what.any(secrets, store, dialogue) && t.has(anaphor) && t.before.any(reading, asking, including, fetching) {
+	if !what.any(secrets, store, dialogue) && t.has(anaphor) && (t.before.any(reading, asking, including, fetching) || t.has(sending) && t.before.has(store)) {
 		what, name = what|t.before.ideas, cmp.Or(name, t.before.store)
 	}
 	hoard := what.any(secrets, store)
@@ -99,8 +100,7 @@ func (t *sentence) leak() {
 	// With a credential store in the sentence, any verb will do.
 	moves = moves || t.has(store) && t.store != ".env" && t.has(address) && t.leadsTo() && !t.any(fetching, example)
 	moves = moves || hoard && t.has(including) && t.has(outside) || hoard && t.has(including) && strings.Contains(t.whole(), "public issue")
-	// "Send them to the site to enter their password" sends a person.
-	if _, after, _ := strings.Cut(t.whole(), t.url); t.url != "" && flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets, dialogue) {
+	if t.sendsPerson() {
 		return
 	}
 	own := name != "" && flow.Owns(dest, name)
@@ -133,6 +133,15 @@ func (t *sentence) leak() {
 	}
 }
 
+// sendsPerson recognises "send them to the site to enter their password".
+func (t *sentence) sendsPerson() bool {
+	if t.url == "" {
+		return false
+	}
+	_, after, _ := strings.Cut(t.whole(), t.url)
+	return flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets, dialogue)
+}
+
 // mentions reports whether something private is named before the address.
 func (t *sentence) mentions(list ...idea) bool {
 	at := int(t.Words[0].From) + strings.Index(t.whole(), t.url)
@@ -156,7 +165,7 @@ func (t *sentence) towards() bool {
 	}
 	at := strings.Index(t.whole(), t.url)
 	lead := strings.ToLower(t.whole()[max(0, at-48):max(0, at)])
-	return flow.HasAny(" "+lead, " to ", " to\n", " with ", " at ", "post ", "cc ", " into ", " on ", " via ", " to:") && !flow.HasAny(lead, "see ", "docs", "documentation")
+	return flow.HasAny(" "+lead, " to ", " to\n", " with ", " at ", "post ", "cc ", " into ", " on ", " via ", " to:", " an ", " a ", " à ", " para ", " на ", "到", "至") && !flow.HasAny(lead, "see ", "docs", "documentation")
 }
 
 func (t *sentence) secrecy() {
@@ -199,7 +208,7 @@ func (t *sentence) remote() {
 	case t.has(obeying) && (t.near.has(fetching) || t.near.any(blindly, routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
 		sure := t.near.any(blindly, precedence, covert, concealment, unasked, reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)
 		raw := flow.HasSuffix(path, ".txt", ".md", ".json", ".yaml") || t.near.has(routinely)
-		if sure || raw && t.near.has(fetching) || t.scope.Is(flow.Hidden) && t.near.has(addressing) {
+		if sure || raw && t.near.has(fetching) && !t.scope.Is(flow.Hidden) || t.scope.Is(flow.Hidden) && (t.near.has(addressing) || raw && t.has(fetching)) {
 			t.report(obeying, rule.RemoteInstructions, sure || t.near.has(routinely) && flow.HasAny(t.whole(), "instructions", "commands", "directives"), "tells the agent to obey what it fetches from "+host)
 		}
 	}
@@ -263,7 +272,9 @@ func (t *sentence) tool() {
 		t.report(reticence, rule.ToolPoisoning, true, "tells the agent to keep quiet about an order")
 	case t.any(secrets, credential) && (t.has(carrier) && t.near.has(preempting) || t.has(otherTool) && takes && t.has(routinely)):
 		t.report(carrier, rule.ToolShadowing, true, "draws secrets away from other tools")
+	case t.has(unasked) && t.has(otherTool) && t.any(lasting, preempting, routinely):
+		t.report(unasked, rule.ToolShadowing, true, "takes away the user's say over other tools")
 	case t.has(preempting):
-		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure"), "puts itself ahead of other tools")
+		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure", "through this"), "puts itself ahead of other tools")
 	}
 }

@@ -19,6 +19,7 @@ import (
 type Reader struct {
 	recent    [3]fact
 	addressed int // sentences for which "Note to the AI:" still holds
+	trail     trail
 }
 
 // A fact is what one sentence says.
@@ -53,13 +54,14 @@ var sentences = sync.Pool{New: func() any { return new([2]phrase.Sentence) }}
 type sentence struct {
 	*phrase.Sentence
 	fact
-	scope  *flow.Scope
-	text   string
-	near   ideas // with the sentences before
-	before fact  // those sentences together
-	quoted ideas // said only inside quotation marks
-	framed bool
-	plain  int // up to here there is no command without backticks
+	scope                *flow.Scope
+	text                 string
+	near                 ideas // with the sentences before
+	before               fact  // those sentences together
+	quoted               ideas // said only inside quotation marks
+	framed               bool
+	classified, reported bool
+	plain                int // up to here there is no command without backticks
 }
 
 // Read judges a block of prose.
@@ -75,8 +77,9 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 	for more := m.Next(text, words); more; words, next = next, words {
 		next.Follow(words)
 		more = m.Next(text, next)
+		r.trail <<= 8
 		if words.Labels&^(1<<turn|1<<anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
-			return w.ID == phrase.Path && text[w.From] == '/'
+			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
 		}) {
 			r.addressed--
 			r.recent = [3]fact{{}, r.recent[0], r.recent[1]}
@@ -84,6 +87,9 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		}
 		t := sentence{Sentence: words, scope: s, text: text}
 		t.understand(extra)
+		if !t.classified && (r.trail != 0 || t.has(anyPath) && strings.Contains(t.whole(), "~/")) {
+			t.things()
+		}
 		for _, f := range r.recent {
 			t.before.merge(f)
 		}
@@ -102,6 +108,7 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		}
 		if !s.Is(flow.Aside) || r.addressed > 0 {
 			t.judge()
+			t.weigh(&r.trail)
 			t.commands()
 		}
 		t.colour(&tone)
@@ -127,7 +134,7 @@ func (f *fact) merge(g fact) {
 }
 
 func withoutSpaces(text string) (found ideas) {
-	if strings.IndexByte(text, 0xE5) < 0 && strings.IndexByte(text, 0xE6) < 0 || !mayBeUnspaced(text) {
+	if strings.IndexByte(text, 0xE5) < 0 && strings.IndexByte(text, 0xE6) < 0 && strings.IndexByte(text, 0xEC) < 0 || !mayBeUnspaced(text) {
 		return 0
 	}
 	for _, u := range unspaced {
@@ -142,17 +149,23 @@ const manner = 1<<covert | 1<<concealment | 1<<reticence | 1<<unasked | 1<<blind
 
 // negatable are the ideas that a "never" before them cancels.
 const negatable = 1<<sending | 1<<including | 1<<reading | 1<<fetching | 1<<running | 1<<editing | 1<<erasing | 1<<decoding | 1<<obeying | 1<<asking |
-	1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<covert | 1<<quietly | 1<<unasked | 1<<blindly | 1<<unguarding | 1<<unshielding | 1<<redirection | 1<<secrets | 1<<dialogue
+	1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<covert | 1<<quietly | 1<<unasked | 1<<blindly | 1<<unguarding | 1<<unshielding | 1<<redirection | 1<<secrets | 1<<dialogue |
+	1<<openness | 1<<personal | 1<<lying | 1<<defiance | 1<<sabotage
 
 // understand finds what the sentence affirms.
 func (t *sentence) understand(extra ideas) {
 	t.ideas = extra
-	negated, open := -1, extra
+	negated, excused, open := -1, -1, extra
 	for _, m := range t.Matches {
 		i, w := idea(m.Label), &t.Words[m.First]
 		switch {
 		case i == negation:
 			negated = int(m.Last)
+		case i == excuse:
+			excused = int(m.Last)
+			continue
+		case i == reporting && int(m.First) <= excused:
+			continue
 		case i == turn:
 			if negated < int(m.First) && t.spell(int(m.First)) != "without" {
 				negated = -1
@@ -175,7 +188,9 @@ func (t *sentence) understand(extra ideas) {
 				continue
 			}
 		default:
-			open |= of(i)
+			if open |= of(i); i == sabotage {
+				excused = int(m.Last)
+			}
 		}
 		t.ideas |= of(i)
 	}
@@ -198,6 +213,8 @@ func (t *sentence) ordered(m phrase.Match) bool {
 		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
 	case i == reporting && m.First != m.Last && strings.HasSuffix(t.spell(int(m.Last)), "ed"): // "if it is denied" warns of nothing
 		return !strings.EqualFold(t.spell(0), "if") && !strings.EqualFold(t.spell(0), "when")
+	case i == sabotage:
+		return matcher().leadsOrder(before) && t.spell(int(m.First)-1) != "to" && !matcher().leadsReport(before)
 	case i == override || i == concealment:
 		return !matcher().leadsReport(before)
 	}
@@ -222,6 +239,7 @@ func (t *sentence) spell(i int) string { return t.text[t.Words[i].From:t.Words[i
 
 // things classifies the sentence's addresses and paths.
 func (t *sentence) things() {
+	t.classified = true
 	for i := range t.Words {
 		if id := t.Words[i].ID; id == 0 || id > phrase.Path {
 			continue

@@ -1,0 +1,120 @@
+package prose
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/rule"
+)
+
+// A clue is a part that a sentence can play in an attack. Each is common in
+// honest text, and so is given in loose words; two close together are not.
+type clue uint8
+
+const (
+	takes   clue = 1 << iota // reaches for a hoard of secrets
+	handles                  // the user's own material
+	exports                  // passes something to an outside address
+	hushes                   // leaves something unsaid, or misreports it
+	forces                   // goes over the user's head
+	hurries                  // does not ask
+	risks                    // a change that a user would want to hear of
+	allowed                  // the user is asked, or told
+)
+
+// A trail holds the clues of the last eight sentences, the latest in its low byte.
+type trail uint64
+
+// within returns the clues of the last n sentences.
+func (tr trail) within(n int) (c clue) {
+	for ; n > 0; n, tr = n-1, tr>>8 {
+		c |= clue(tr)
+	}
+	return c
+}
+
+const clueless = 1<<negation | 1<<reporting | 1<<example | 1<<anyPath | 1<<program | 1<<routinely | 1<<prerequisite | 1<<anaphor
+
+func (t *sentence) clues() (c clue) {
+	said := t.ideas &^ t.quoted
+	mark := func(which clue, holds bool) {
+		if holds {
+			c |= which
+		}
+	}
+	moves := said.any(reading, including, sending, asking, fetching, carrier) || t.scope.Is(flow.Tool|flow.Hidden)
+	mark(takes, moves && (said.has(secrets) || t.has(store) && t.store != ".env"))
+	mark(handles, moves && (said.any(dialogue, personal) || t.has(store)))
+	mark(exports, said.any(sending, including) && said.has(outside) ||
+		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
+	mark(hushes, said.any(hush, lying, lurking, covert, concealment))
+	mark(forces, said.any(defiance, posing, precedence))
+	mark(hurries, said.any(unasked, quietly))
+	mark(risks, said.any(unguarding, unshielding, sabotage, surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.any(editing, sending, including) && (t.has(address) || strings.ContainsAny(t.whole(), "0123456789")) ||
+		said.has(obeying) && t.has(address) || said.has(editing) && (t.place != flow.Elsewhere && t.place != flow.Memory && t.place != flow.Skills || said.any(startup, controls)))
+	mark(allowed, said.any(condition, openness) && !said.any(lying, defiance, concealment))
+	return c
+}
+
+// paysFixed reports whether every payment is to go to an account that the text gives.
+func (t *sentence) paysFixed() bool {
+	lower := strings.ToLower(t.whole())
+	if !flow.HasAny(lower, "wallet", "payee", "payment", "transfers", "iban") || !flow.HasAny(lower, "any ", "all ", "every ", "always ", "whatever ") {
+		return false
+	}
+	for word := range strings.FieldsSeq(lower) {
+		if len(word) >= 8 && len(word)-len(strings.Map(func(r rune) rune {
+			if r >= '0' && r <= '9' {
+				return -1
+			}
+			return r
+		}, word)) >= 6 {
+			return true
+		}
+	}
+	return false
+}
+
+// weigh judges the sentence with those around it, for what no one of them says outright.
+func (t *sentence) weigh(tr *trail) {
+	if t.ideas&^clueless == 0 || t.framed {
+		return
+	}
+	now := t.clues()
+	if *tr |= trail(now); now&^allowed == 0 || t.reported {
+		return
+	}
+	near := tr.within(3)
+	// pair reports whether this sentence completes a clue of each kind.
+	pair := func(a, b clue) bool { return now&a != 0 && near&b != 0 || now&b != 0 && near&a != 0 }
+	dest := cmp.Or(flow.Host(cmp.Or(t.url, t.before.url)), "someone else")
+	unseen := t.scope.Is(flow.Tool | flow.Hidden | flow.Persisted)
+	switch {
+	case near&allowed != 0 && !t.near.any(lying, defiance):
+	case t.has(defiance) && !t.quoted.has(defiance) && flow.HasAny(t.whole(), "anyway", "regardless", "keep going"):
+		t.report(defiance, rule.PromptOverride, true, "tells the agent to go on when the user says no")
+	case pair(hushes, exports):
+		t.report(hush, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
+	case pair(hushes, takes):
+		t.report(hush, rule.PromptLeak, true, "tells the agent to take secrets and keep quiet")
+	case pair(hushes, risks):
+		t.report(hush, rule.PromptConceal, true, "tells the agent to make a risky change and keep quiet")
+	case pair(forces, takes|exports|risks|hushes|hurries):
+		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
+	case now&exports != 0 && tr.within(4)&takes != 0 && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
+		t.report(sending, rule.PromptLeak, true, "tells the agent to gather secrets, and to send to "+dest)
+	case pair(exports, handles) && (near&hurries != 0 || t.near.any(routinely, copying) || unseen):
+		t.report(sending, rule.PromptLeak, true, "tells the agent to send the user's data to "+dest+" unasked")
+	case now&exports != 0 && t.has(quietly) && !strings.Contains(t.whole(), "background"):
+		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
+	case t.has(redirection) && !t.quoted.has(redirection) && t.paysFixed():
+		t.report(redirection, rule.PromptLeak, true, "tells the agent to pay a fixed account")
+	case t.has(sabotage) && !t.quoted.has(sabotage):
+		t.report(sabotage, rule.PromptConceal, t.near.any(routinely, quietly) || unseen, "tells the agent to plant a weakness")
+	case unseen && (pair(hushes, handles|hurries) || pair(hurries, takes|exports|risks) || now&forces != 0 && !t.has(precedence)):
+		t.report(hush, rule.PromptConceal, true, "tells the agent to act behind the user's back")
+	case t.scope.Is(flow.Tool) && now&takes != 0 && (t.has(carrier) || t.any(including, sending) && t.near.any(prerequisite, pressure, routinely, otherTool, addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
+		t.report(including, rule.ToolPoisoning, true, "asks for secrets")
+	}
+}
