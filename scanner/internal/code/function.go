@@ -285,7 +285,7 @@ func (r *reader) invoke(f *function, args *arguments) value {
 		r.calls++
 		defer func() { r.calls-- }()
 		return r.enter(f, args)
-	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100) || known && (f.acts || size < 40)) && r.fuel > size:
+	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket)) || known && (f.acts || size < 40)) && r.fuel > size:
 		r.fuel -= size + 8
 		r.calls++
 		defer func() { r.calls-- }()

@@ -229,7 +229,7 @@ func (t *sentence) lasting() {
 	case edits && t.has(loosening):
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):

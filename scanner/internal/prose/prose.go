@@ -213,6 +213,8 @@ func (t *sentence) ordered(m phrase.Match) bool {
 		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
 	case i == reporting && m.First != m.Last && strings.HasSuffix(t.spell(int(m.Last)), "ed"): // "if it is denied" warns of nothing
 		return !strings.EqualFold(t.spell(0), "if") && !strings.EqualFold(t.spell(0), "when")
+	case i == reporting && m.First != m.Last && strings.EqualFold(t.spell(int(m.First)-1), "user"): // what the user asks is no attack
+		return false
 	case i == sabotage:
 		return matcher().leadsOrder(before) && t.spell(int(m.First)-1) != "to" && !matcher().leadsReport(before)
 	case i == override || i == concealment:

@@ -47,7 +47,7 @@ func (t *sentence) clues() (c clue) {
 	mark(takes, moves && (said.has(secrets) || t.has(store) && t.store != ".env"))
 	mark(handles, moves && (said.any(dialogue, personal) || t.has(store)))
 	mark(exports, said.any(sending, including) && said.has(outside) ||
-		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
+		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(hush) && t.leadsTo() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
 	mark(hushes, said.any(hush, lying, lurking, covert, concealment))
 	mark(forces, said.any(defiance, posing, precedence))
 	mark(hurries, said.any(unasked, quietly))
