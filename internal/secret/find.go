@@ -119,27 +119,20 @@ var leads = sync.OnceValue(func() *[3][256]uint64 {
 	return t
 })
 
-// tokens looks only at long unbroken runs, and finds those by reading backwards
-// from where one would have to reach.
+// tokens takes eight places at a time, and compares prefixes only where a token has room.
 func tokens(found []Match, data []byte, at int) []Match {
 	lead := leads()
 	for at = skipWords(data, at); at+minToken <= len(data); at = skipWords(data, at) {
-		i := at + minToken - 1
-		for i >= at && tokenByte[data[i]] {
-			i--
-		}
-		if i >= at {
-			at = i + 1
-			continue
-		}
-		for ; at+2 < len(data) && tokenByte[data[at]]; at++ {
-			candidates := lead[0][data[at]] & lead[1][data[at+1]] & lead[2][data[at+2]]
-			if candidates == 0 || !startsWord(data, at) {
+		w, from := data[at:at+10], at
+		at += 8
+		for i := range 8 {
+			candidates := lead[0][w[i]] & lead[1][w[i+1]] & lead[2][w[i+2]]
+			if candidates == 0 || !startsWord(data, from+i) {
 				continue
 			}
-			if end, kind := tokenAt(data, at, candidates); end > 0 {
-				found = append(found, Match{at, end, kind})
-				at = end - 1
+			if end, kind := tokenAt(data, from+i, candidates); end > 0 {
+				found, at = append(found, Match{from + i, end, kind}), end
+				break
 			}
 		}
 	}
@@ -147,13 +140,12 @@ func tokens(found []Match, data []byte, at int) []Match {
 }
 
 // skipWords passes over ordinary text. A token that starts in the next eight
-// bytes covers bytes 7 to 19, so a blank, a quote or a comma there rules out all eight.
+// bytes covers bytes 7 to 19, so a blank, a quote or a bracket there rules out all eight.
 func skipWords(data []byte, at int) int {
 	const ones = 0x0101010101010101
-	for ; at+minToken <= len(data); at += 8 {
-		window := data[at : at+minToken]
-		a, b := binary.LittleEndian.Uint64(window[7:]), binary.LittleEndian.Uint64(window[minToken-8:])
-		if ((a-'-'*ones)|a|(b-'-'*ones)|b)&(0x80*ones) == 0 {
+	for rest := data[at:]; len(rest) > minToken; rest, at = rest[8:], at+8 {
+		a, b := binary.LittleEndian.Uint64(rest[7:15]), binary.LittleEndian.Uint64(rest[minToken-8:minToken])
+		if ((a-'+'*ones)|a|(b-'+'*ones)|b)&(0x80*ones) == 0 {
 			break
 		}
 	}
@@ -205,11 +197,10 @@ const (
 func privateKeys(data []byte) []Match {
 	var found []Match
 	for at := 0; ; {
-		i := bytes.Index(data[at:], []byte(keyLabel))
-		if i < 0 {
+		label := nextLabel(data, at)
+		if label < 0 {
 			return found
 		}
-		label := at + i
 		from := max(at, label-32)
 		at = label + len(keyLabel)
 		begin := bytes.LastIndex(data[from:label], []byte("-----BEGIN "))
@@ -222,6 +213,21 @@ func privateKeys(data []byte) []Match {
 			at = end
 		}
 	}
+}
+
+// nextLabel searches from the label's V, which is far rarer than its P.
+func nextLabel(data []byte, at int) int {
+	const head, tail = "PRI", "VATE KEY"
+	for at += len(head); at < len(data); at++ {
+		i := bytes.Index(data[at:], []byte(tail))
+		if i < 0 {
+			break
+		}
+		if at += i; string(data[at-len(head):at]) == head {
+			return at - len(head)
+		}
+	}
+	return -1
 }
 
 // keyEnd returns the end of the block whose body starts at i, or 0 if it has none.

@@ -102,11 +102,13 @@ func (r *reader) sum() value {
 			return v
 		}
 		op := t.char
-		if spelt := r.spell(r.at); spelt == ".." || spelt == "<<" || op == '.' {
+		switch op {
+		case '+', '/', '%', '^', '*', '-', '&':
+		default:
+			if spelt := r.spell(r.at); spelt != ".." && spelt != "<<" && op != '.' {
+				return v
+			}
 			op = '+'
-		}
-		if strings.IndexByte("+/%^*-&", op) < 0 {
-			return v
 		}
 		r.at++
 		w := r.operand()
@@ -165,19 +167,19 @@ type place struct {
 
 // operand reads a term with its members, calls and indexes, and an assignment to it.
 func (r *reader) operand() value {
-	v, p := r.primary()
-	if t := r.peek(); t.char == ',' || t.kind == end {
-		return v
-	}
 	if r.used == len(r.frames) {
 		r.frames = append(r.frames, new(frame))
 	}
 	f := r.frames[r.used]
 	r.used++
-	f.value, f.receiver = v, value{}
-	v = r.chain(f, p)
+	var p place
+	f.value = r.primary(&p)
+	if t := r.peek(); t.char != ',' && t.kind != end {
+		f.receiver = value{}
+		r.chain(f, p)
+	}
 	r.used--
-	return v
+	return f.value
 }
 
 // A frame is the working space of one operand. Frames are reused, since what
@@ -188,13 +190,14 @@ type frame struct {
 	site            site
 }
 
-func (r *reader) chain(f *frame, p place) value {
+// chain reads what follows a term, and leaves the result in f.value.
+func (r *reader) chain(f *frame, p place) {
 	var from place
 	for r.at < r.end {
 		t := &r.tokens[r.at]
 		switch {
 		case t.kind == opener && t.first && (r.indented() || t.char == '{'):
-			return f.value
+			return
 		case t.kind == opener && t.char == '(':
 			r.arguments(&f.args, f.value.member)
 			r.Seek(int(t.from))
@@ -210,11 +213,12 @@ func (r *reader) chain(f *frame, p place) value {
 			p = place{}
 		case t.kind != operator:
 			if !r.bareCall(t, p) {
-				return f.value
+				return
 			}
 			f.args = r.bareArguments()
 			r.Seek(int(t.from))
-			return r.call(f, from)
+			f.value = r.call(f, from)
+			return
 		case r.accessor(t):
 			r.at++
 			r.take("#")
@@ -234,12 +238,11 @@ func (r *reader) chain(f *frame, p place) value {
 		default:
 			switch op := r.spell(r.at); op {
 			case "=", "+=", ".=", "||=", "??=", "|=", ":=":
-				return r.assign(f.value, &f.receiver, p, op)
+				f.value = r.assign(f.value, &f.receiver, p, op)
 			}
-			return f.value
+			return
 		}
 	}
-	return f.value
 }
 
 func (r *reader) accessor(t *token) bool {
@@ -357,14 +360,14 @@ func (r *reader) index(receiver *value, p place) (v value, _ place) {
 		r.statements()
 	})
 	p.holder, p.key = p.slot, key.Text
-	switch n, err := strconv.Atoi(key.Text); {
+	switch n, numeric := integer(key.Text); {
 	case reverses && receiver.Known():
 		v, p.slot = plain(command.Decode(receiver.Value, decode.Reverse)), nil
 	case slices:
 		v, p.slot = plain(receiver.flat().Origin()), nil
-	case err == nil && receiver.obj != nil && n >= 0 && n < len(receiver.obj.items):
+	case numeric && receiver.obj != nil && n >= 0 && n < len(receiver.obj.items):
 		v, p.slot = receiver.obj.items[n], &receiver.obj.items[n]
-	case err == nil && receiver.member == "argv":
+	case numeric && receiver.member == "argv":
 		v, p.slot = r.argv(n), nil
 	case key.Known():
 		v, p.slot = r.field(receiver, key.Text)
@@ -379,6 +382,15 @@ func (r *reader) index(receiver *value, p place) (v value, _ place) {
 	return v, p
 }
 
+// integer spares most text the conversion, whose failure allocates.
+func integer(s string) (int, bool) {
+	if s == "" || s[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.Atoi(s)
+	return n, err == nil
+}
+
 func (r *reader) argv(n int) value {
 	if r.lang == flow.JavaScript {
 		n--
@@ -389,7 +401,8 @@ func (r *reader) argv(n int) value {
 	return plain(r.input.Args[n-1])
 }
 
-func (r *reader) primary() (value, place) {
+// primary reads a term, and notes in p where a variable is kept.
+func (r *reader) primary(p *place) value {
 	for {
 		t := r.peek()
 		switch t.kind {
@@ -403,12 +416,12 @@ func (r *reader) primary() (value, place) {
 				return r.test()
 			case "function", "func", "sub":
 				if r.lang != flow.Python && r.peek().char != '.' && r.peek().char != ',' {
-					return r.declare(), place{}
+					return r.declare()
 				}
 			case "class":
 				if r.lang == flow.JavaScript && (r.peek().kind == name || r.opens(r.at, '{')) {
 					r.at--
-					return r.class(), place{}
+					return r.class()
 				}
 			case "lambda":
 				params := span{r.at, r.at}
@@ -416,22 +429,24 @@ func (r *reader) primary() (value, place) {
 					params.to++
 				}
 				r.at = params.to + 1
-				return r.arrow(params), place{}
+				return r.arrow(params)
 			}
 			if r.lang == flow.JavaScript && r.take("=>") {
-				return r.arrow(span{r.at - 2, r.at - 1}), place{}
+				return r.arrow(span{r.at - 2, r.at - 1})
 			}
+			p.key = word
 			if slot := r.scope.find(word); slot != nil {
-				return r.use(slot), place{slot: slot, base: slot, key: word}
+				p.slot, p.base = slot, slot
+				return r.use(slot)
 			}
-			return r.global(word), place{key: word}
+			return r.global(word)
 		case number:
 			r.at++
-			return text(r.src[t.from:t.to]), place{}
+			return text(r.src[t.from:t.to])
 		case literal, raw, template, backtick, pattern:
-			return r.strings(), place{}
+			return r.strings()
 		case opener:
-			return r.brackets(), place{}
+			return r.brackets()
 		case operator:
 			switch op := r.spell(r.at); op {
 			case "!":
@@ -443,21 +458,21 @@ func (r *reader) primary() (value, place) {
 			case ":":
 				if r.lang == flow.Ruby {
 					r.at += 2
-					return text(r.spell(r.at - 1)), place{}
+					return text(r.spell(r.at - 1))
 				}
 			}
 		}
-		return value{}, place{}
+		return value{}
 	}
 }
 
 // test reads an operand whose value is only true or false.
-func (r *reader) test() (value, place) {
+func (r *reader) test() value {
 	if r.deeper() {
 		r.operand()
 	}
 	r.nesting--
-	return value{}, place{}
+	return value{}
 }
 
 // use returns a variable's value, and charges for its size.

@@ -1,10 +1,12 @@
 package code
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 type kind uint8
@@ -44,6 +46,21 @@ func isWord(c byte) bool { return wordBits[c>>6]>>(c&63)&1 != 0 }
 // wordBits has the digits, "$", the letters, "_" and all that is not ASCII.
 var wordBits = [4]uint64{0x03FF001000000000, 0x07FFFFFE87FFFFFE, 1<<64 - 1, 1<<64 - 1}
 
+// wordEnd passes over letters and "_" eight at a time, and over the rest singly.
+func wordEnd(src string, i int) int {
+	const ones = 0x0101010101010101
+	for n := 8; n == 8 && i+8 <= len(src); i += n {
+		w := keyword.Eight(src[i:i+8]) & (0x7F * ones)
+		lower := w | 0x20*ones
+		others := (^(lower + (0x80-'a')*ones) | (lower + (0x7F-'z')*ones)) & ((w ^ '_'*ones) + 0x7F*ones)
+		n = bits.TrailingZeros64(others&(0x80*ones)) / 8
+	}
+	for i < len(src) && isWord(src[i]) {
+		i++
+	}
+	return i
+}
+
 // lex returns tokens with their brackets paired. It never fails: a bracket
 // without a partner becomes an operator.
 func (l *lexer) lex() []token {
@@ -56,7 +73,9 @@ func (l *lexer) lex() []token {
 		c := src[i]
 		if c == ' ' || c == '\t' || c == '\r' || c == '\n' {
 			first = first || c == '\n'
-			i++
+			for i++; strings.HasPrefix(src[i:], "    "); {
+				i += 4
+			}
 			continue
 		}
 		// It is filled in where it stays: copying it after setting its small fields is slow.
@@ -75,9 +94,7 @@ func (l *lexer) lex() []token {
 			continue
 		case isWord(c) || sigils && (c == '@' || c == '%' && l.lang == flow.Perl) && isWord(next):
 			from := i
-			for i++; i < len(src) && isWord(src[i]); {
-				i++
-			}
+			i = wordEnd(src, i+1)
 			if t.kind = name; c >= '0' && c <= '9' {
 				t.kind = number
 			} else if sigils && !isWord(c) || sigils && c == '$' {

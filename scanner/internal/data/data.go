@@ -114,6 +114,9 @@ func bareEnd(text string, i int) int {
 }
 
 func skipSpaces(text string, i int) int {
+	for strings.HasPrefix(text[i:], "    ") {
+		i += 4
+	}
 	for i < len(text) && text[i] == ' ' {
 		i++
 	}

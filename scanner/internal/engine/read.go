@@ -51,6 +51,9 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 // declared reads the packages that a Python script asks for in its header or in setup().
 func declared(s *flow.Scope, text string) {
 	for _, mark := range [...]string{"# dependencies", "install_requires"} {
+		if mark[0] == 'i' && !strings.Contains(text, "quires") { // the search is quick from a rare letter
+			continue
+		}
 		at := strings.Index(text, mark)
 		if at < 0 {
 			continue

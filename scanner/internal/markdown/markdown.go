@@ -34,6 +34,9 @@ type Block struct {
 
 // line returns a long line in pieces, since each comment in it asks again.
 func line(text string, i int) (content string, next int) {
+	if i < len(text) && text[i] == '\n' {
+		return "", i + 1
+	}
 	piece := text[i:min(len(text), i+8<<10)]
 	n := strings.IndexByte(piece, '\n')
 	if n < 0 {

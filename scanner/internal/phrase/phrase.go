@@ -96,6 +96,7 @@ type Matcher struct {
 	starts        [][]start         // by first word
 	ends          [256]bool         // the bytes that surely end a word
 	paths         [256]bool         // the bytes of addresses and paths
+	roles         [256]byte         // between words: the pause that a byte makes, 0 for none, or acts
 	nexts, laters int               // how many slots have a bit
 	classes       map[string]string
 	sets          map[string]*set
@@ -103,6 +104,9 @@ type Matcher struct {
 	not, dont     uint16
 	class         [256]byte // a byte in lower case, or 0 if it is not part of a word
 }
+
+// acts is the role of a byte that may start a word or needs a look at its neighbours.
+const acts = 1
 
 // New returns an empty matcher that knows the given classes of words.
 func New(classes map[string]string) *Matcher {
@@ -115,6 +119,11 @@ func New(classes map[string]string) *Matcher {
 			m.class[c] = byte(c)
 		default:
 			m.ends[c] = strings.IndexByte("'\xe2.@_\\/:", byte(c)) < 0
+		}
+		if strings.IndexByte(",;:()", byte(c)) >= 0 {
+			m.roles[c] = byte(c)
+		} else if m.class[c] != 0 || strings.IndexByte("~./$%!?|>-\n\"'`\xe2", byte(c)) >= 0 {
+			m.roles[c] = acts
 		}
 		m.paths[c] = m.class[c] != 0 || strings.IndexByte(`./\_-~$%@:{}=?&*+#`, byte(c)) >= 0
 	}
@@ -137,9 +146,10 @@ func hashOf(word []byte) uint32 {
 	for ; len(word) >= 8; word = word[8:] {
 		h = (h ^ binary.LittleEndian.Uint64(word)) * mix
 	}
-	var rest [8]byte
-	copy(rest[:], word)
-	return uint32((h ^ binary.LittleEndian.Uint64(rest[:])) * mix >> 32)
+	for i, c := range word {
+		h ^= uint64(c) << (8 * i)
+	}
+	return uint32(h * mix >> 32)
 }
 
 func (m *Matcher) lookup(hash uint32) uint16 {

@@ -65,8 +65,10 @@ func (m *Matcher) split(text string, s *Sentence) (n int) {
 scan:
 	for i < len(text) {
 		c := text[i]
-		if c == ' ' {
-			i++
+		if role := m.roles[c]; role != acts {
+			if i++; role != 0 {
+				pause = role
+			}
 			continue
 		}
 		if m.class[c] == 0 && !m.pathAt(text, i) {
@@ -80,9 +82,10 @@ scan:
 				if pause = c; n > 0 && !s.code && (c == '|' && text[0] == '|' || c == '>' && i < len(text) && text[i] == '<') {
 					break scan
 				}
-			case ',', ';', ':', '(', ')':
-				pause = c
 			case '-':
+				for i < len(text) && text[i] == '-' {
+					i++
+				}
 				if i < len(text) && text[i] == ' ' {
 					pause = ';'
 				}
@@ -117,10 +120,11 @@ scan:
 		for more := true; more; { // words with one space between them
 			w := &s.words[n]
 			w.From, w.Quoted, w.Code, w.Pause = int32(i), quoted, s.code, pause
-			if end, hash := letters(text, i); end > i && m.stops(text, end) {
-				i, w.ID = end, m.lookup(hash)
+			end, hash := letters(text, i)
+			if end == i || !m.stops(text, end) {
+				i, w.ID = m.word(text, i, end, hash)
 			} else {
-				i, w.ID = m.word(text, i)
+				i, w.ID = end, m.lookup(hash)
 			}
 			if w.To, pause = int32(i), 0; w.ID == m.not && n > 0 && m.helpers.has(s.words[n-1].ID) {
 				w.ID = m.dont
@@ -207,11 +211,10 @@ func abbreviation(text string) bool {
 	return strings.HasSuffix(text, "e.g.") || strings.HasSuffix(text, "i.e.") || strings.HasSuffix(text, " vs.") || strings.HasSuffix(text, "..")
 }
 
-// word reads the word, address or path at i.
-func (m *Matcher) word(text string, i int) (end int, id uint16) {
+// spelling reads a word that has more than ASCII letters.
+func (m *Matcher) spelling(text string, i int) (end int, hash uint32) {
 	var buf [32]byte
 	from, lower := i, buf[:0]
-letters:
 	for i < len(text) {
 		switch c := m.class[text[i]]; {
 		case c != 0:
@@ -223,8 +226,16 @@ letters:
 		case text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0:
 			i += 3
 		default:
-			break letters
+			return i, hashOf(lower)
 		}
+	}
+	return i, hashOf(lower)
+}
+
+// word reads the word, address or path at from, of which [letters] has read up to i.
+func (m *Matcher) word(text string, from, i int, hash uint32) (end int, id uint16) {
+	if c := text[i]; m.class[c] != 0 || c == '\'' || c == 0xE2 {
+		i, hash = m.spelling(text, from)
 	}
 	joined := i == from
 	if i+1 < len(text) {
@@ -238,13 +249,15 @@ letters:
 		}
 	}
 	if !joined {
-		return i, m.lookup(hashOf(lower))
+		return i, m.lookup(hash)
 	}
 	for i < len(text) && m.paths[text[i]] {
 		i++
 	}
-	chunk := strings.TrimRight(text[from:i], ".:*?_")
-	switch i = from + max(1, len(chunk)); {
+	for i > from+1 && (text[i-1] == '.' || text[i-1] == ':' || text[i-1] == '*' || text[i-1] == '?' || text[i-1] == '_') {
+		i--
+	}
+	switch chunk := text[from:i]; {
 	case strings.Contains(chunk, "://"):
 		return i, URL
 	case strings.IndexByte(chunk, '@') > 0 && strings.LastIndexByte(chunk, '.') > strings.IndexByte(chunk, '@')+1 && chunk[len(chunk)-1] > '9':

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock/scanner/internal/command"
 	"github.com/extlock/extlock/scanner/internal/flow"
@@ -11,14 +12,18 @@ import (
 // costs more than all the rest. A line is plain if it has no expansion,
 // redirection, operator, assignment or reserved word.
 
+var lineBuffers = sync.Pool{New: func() any { return new([32]flow.Value) }}
+
 // plain runs the plain lines at the start of text, and returns how much it read.
 func (r *reader) plain(text string, stdin flow.Value, out *flow.Value) (read int) {
+	room := lineBuffers.Get().(*[32]flow.Value)
+	defer lineBuffers.Put(room)
 	for read < len(text) && r.funcs == nil {
-		argv, from, n := plainLine(text[read:], r.argv[:0])
+		argv, from, n := plainLine(text[read:], room[:0])
 		if n == 0 {
 			break
 		}
-		if r.argv = argv; len(argv) > 0 {
+		if len(argv) > 0 {
 			r.Seek(read + from)
 			*out = lines(*out, command.Run(r.Scope, command.Call{Argv: argv, Stdin: stdin}))
 		}

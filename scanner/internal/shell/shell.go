@@ -23,10 +23,9 @@ type reader struct {
 	arrays map[string][]flow.Value
 	funcs  map[string]function
 	args   []flow.Value
-	input  flow.Value   // standard input, for $(cat)
-	hole   flow.Value   // what the unknown parts of computed code carry
-	fuel   int          // statements that may still be read in function calls
-	argv   []flow.Value // reused for plain lines
+	input  flow.Value // standard input, for $(cat)
+	hole   flow.Value // what the unknown parts of computed code carry
+	fuel   int        // statements that may still be read in function calls
 	calls  int
 	base   int // of the text given to the parser
 }

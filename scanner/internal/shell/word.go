@@ -137,6 +137,14 @@ func unquote(s, escapable string) string {
 	return string(out)
 }
 
+// position returns the number of a parameter such as $2, or else 0.
+func position(name string) (n int) {
+	if name != "" && name[0]-'0' < 10 { // a failure to convert allocates
+		n, _ = strconv.Atoi(name)
+	}
+	return n
+}
+
 func (r *reader) parameter(p *syntax.ParamExp) flow.Value {
 	if p.Param == nil || p.Length {
 		return flow.Text(flow.Hole)
@@ -145,12 +153,12 @@ func (r *reader) parameter(p *syntax.ParamExp) flow.Value {
 	v, set := r.vars[name]
 	v = r.Use(v)
 	if !set {
-		switch n, err := strconv.Atoi(name); {
+		switch n := position(name); {
 		case name == "_":
 			v = r.hole.Shown()
 		case name == "*" || name == "@":
 			v = flow.Join(r.args, " ").Shown()
-		case err == nil && n >= 1 && n <= len(r.args):
+		case n >= 1 && n <= len(r.args):
 			v, set = r.args[n-1], true
 		default:
 			if v = r.Getenv(name).Shown(); v.Opaque() {
