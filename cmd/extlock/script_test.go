@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -35,6 +36,11 @@ func TestScript(t *testing.T) {
 	scrubbed := testenv.Env(t)
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(testenv.Root(), "testdata", "script"), Cmds: commands, RequireUniqueNames: true,
+		// [before:DATE] is for real certificates, since the binary's clock cannot be set.
+		Condition: func(cond string) (bool, error) {
+			day, err := time.Parse("before:"+time.DateOnly, cond)
+			return time.Now().Before(day), err
+		},
 		Setup: func(env *testscript.Env) error {
 			for _, v := range scrubbed {
 				if name, value, _ := strings.Cut(v, "="); name != "TMPDIR" {
