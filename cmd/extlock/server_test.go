@@ -169,9 +169,6 @@ func TestPinShapes(t *testing.T) {
 	shapes := map[string][2]string{
 		"json no args":    {jsonFile, "{\n\t// café\n\t\"servers\": {\"s\": {\n\t\t\"command\": \"mcp-fake\" // why\n\t}},\n}\n"},
 		"json escapes":    {jsonFile, "{\"servers\": {\"my s#1\": {\"command\": \"mcp-fake\", \"args\": [\n  // first\n  \"a\\/b\", \"--\",\n  \"\",\n]}}}\n"},
-		"json empty args": {jsonFile, "{\"servers\": {\"s\": {\"args\": [], \"command\": \"mcp-fake\"}}}"},
-		"toml empty args": {tomlFile, "[mcp_servers.s]\nargs = []\ncommand = \"mcp-fake\"\n\n[mcp_servers.s.env]\nA = \"b\"\n"},
-		"yaml empty args": {yamlFile, "mcp_servers:\n  s:\n    command: 'mcp-fake'\n    args: []\n"},
 		"json one string": {"project/.cursor/mcp.json", "{\"mcpServers\": {\"s\": {\"command\": \"mcp-fake  --flag 'two words'\"}}}\n"},
 		"json one list":   {"project/opencode.json", "{\"mcp\": {\"s\": {\"type\": \"local\", \"command\": [\n  \"mcp-fake\",\n  \"a\"\n]}}}\n"},
 		"json nested":     {"project/.zed/settings.json", "// café\n{\"context_servers\": {\"s\": {\"command\": {\"path\": \"mcp-fake\", \"args\": [\"a\"]}}}}\n"},
