@@ -3,17 +3,18 @@
 package keyword
 
 import (
+	"math"
 	"strings"
 	"sync"
 )
 
 const bits = 13
 
-// A set marks a hash of each word's first four bytes. The few places
-// where one is marked are then compared in full.
+// A set groups its words by a hash of their first four bytes. The few places
+// that have a group are then compared in full.
 type set struct {
-	filter [1 << bits]uint8
-	words  map[uint32][]string
+	filter [1 << bits]uint8 // a place in groups, or 0
+	groups [][]string
 }
 
 // fold gives letters one case. It also merges some punctuation, which only
@@ -28,12 +29,17 @@ func hash(window uint32) uint32 { return window * 0x9E3779B1 >> (32 - bits) }
 // least four bytes each. The test is built when it is first used.
 func Any(words string) func(text string) bool {
 	built := sync.OnceValue(func() *set {
-		s := &set{words: map[uint32][]string{}}
+		s := &set{groups: make([][]string, 1, 64)}
 		for word := range strings.SplitSeq(words, ",") {
 			word = strings.TrimLeft(word, "\n\t")
-			window := fold(word)
-			s.filter[hash(window)] = 1
-			s.words[window] = append(s.words[window], word)
+			group := &s.filter[hash(fold(word))]
+			if *group == 0 {
+				if len(s.groups) <= math.MaxUint8 { // after that, words share the last
+					s.groups = append(s.groups, nil)
+				}
+				*group = uint8(len(s.groups) - 1)
+			}
+			s.groups[*group] = append(s.groups[*group], word)
 		}
 		return s
 	})
@@ -43,8 +49,8 @@ func Any(words string) func(text string) bool {
 func (s *set) in(text string) bool {
 	for i := s.candidate(text, 0); i >= 0; i = s.candidate(text, i+1) {
 		rest := text[i:]
-		for _, word := range s.words[fold(rest)] {
-			if len(rest) >= len(word) && strings.EqualFold(rest[:len(word)], word) {
+		for _, word := range s.groups[s.group(fold(rest))] {
+			if len(rest) >= len(word) && fold(rest) == fold(word) && strings.EqualFold(rest[:len(word)], word) {
 				return true
 			}
 		}
@@ -56,19 +62,19 @@ func (s *set) in(text string) bool {
 func (s *set) candidate(text string, i int) int {
 	for ; i+8 <= len(text); i += 5 { // eight bytes hold five windows
 		w := Eight(text[i:i+8]) | 0x2020202020202020
-		if s.bit(uint32(w))|s.bit(uint32(w>>8))|s.bit(uint32(w>>16))|s.bit(uint32(w>>24))|s.bit(uint32(w>>32)) != 0 {
+		if s.group(uint32(w))|s.group(uint32(w>>8))|s.group(uint32(w>>16))|s.group(uint32(w>>24))|s.group(uint32(w>>32)) != 0 {
 			break
 		}
 	}
 	for ; i+4 <= len(text); i++ {
-		if s.bit(fold(text[i:i+4])) != 0 {
+		if s.group(fold(text[i:i+4])) != 0 {
 			return i
 		}
 	}
 	return -1
 }
 
-func (s *set) bit(window uint32) uint8 { return s.filter[hash(window)] }
+func (s *set) group(window uint32) uint8 { return s.filter[hash(window)] }
 
 // Eight returns the first eight bytes of s as one number, the first lowest.
 func Eight(s string) uint64 {

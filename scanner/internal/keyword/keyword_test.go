@@ -2,6 +2,7 @@ package keyword_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -31,6 +32,19 @@ func TestAWordIsFoundAtEveryOffset(t *testing.T) {
 			if text := strings.Repeat("x", before) + ".SSH" + strings.Repeat("x", after); !has(text) {
 				t.Errorf("not found in %q", text)
 			}
+		}
+	}
+}
+
+func TestALongListLosesNoWord(t *testing.T) {
+	var words []string
+	for n := range 1000 {
+		words = append(words, strconv.Itoa(1000+n))
+	}
+	has := keyword.Any(strings.Join(words, ","))
+	for n := range 2000 {
+		if text := strconv.Itoa(1000 + n); has(text) != (n < 1000) {
+			t.Errorf("%s: got %v", text, has(text))
 		}
 	}
 }

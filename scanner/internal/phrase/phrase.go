@@ -41,9 +41,9 @@ const (
 
 // A set is the words of a slot.
 type set struct {
-	ids         [maxKnown / 64]uint64
-	shortest    int    // the length of its shortest word
-	next, later uint64 // its bit in each half of a sign, once it has one
+	ids      [maxKnown / 64]uint64
+	shortest int  // the length of its shortest word
+	bits     sign // its bit in each part, once it has one
 }
 
 func (s *set) has(id uint16) bool { return s.ids[id%maxKnown>>6]&(1<<(id&63)) != 0 }
@@ -60,17 +60,26 @@ type pattern struct {
 }
 
 // A sign sums up the words after a place, so that most phrases are ruled out
-// without being tried. It has a bit for the slots that the next word fits, and
-// for those that any later word fits. Slots share the bits.
-type sign struct{ next, later uint64 }
+// without being tried. It has a bit for the slots that the next word fits, for
+// those that one of the next three fits, and for those that any later word
+// fits. Slots share the bits.
+type sign struct{ next, near, later uint64 }
+
+// nearGap is the longest gap that the near part of a sign sees across.
+const nearGap = 2
 
 // always is set in the sign of every place.
 const always = 1
 
-// A start is a phrase that begins with some word, and the bits that it needs.
+// A start is a phrase that begins with some word, and the numbers of the bits
+// that it needs. It is small because a common word has hundreds.
 type start struct {
-	*pattern
-	needs sign
+	pattern           uint16
+	next, near, later uint8
+}
+
+func (s start) fits(after *sign) bool {
+	return (after.next>>(s.next%64))&(after.near>>(s.near%64))&(after.later>>(s.later%64))&1 != 0
 }
 
 // An entry is what a word adds to the signs before it, and the bits of which
@@ -90,19 +99,23 @@ func (s *set) all(yield func(id int) bool) {
 
 // A Matcher is a set of labelled phrases. It is safe for concurrent use.
 type Matcher struct {
-	table         [1 << tableBits]uint32
-	entries       [maxKnown]entry
-	spilled       map[uint32]uint16 // the words whose cell was taken
-	starts        [][]start         // by first word
-	ends          [256]bool         // the bytes that surely end a word
-	paths         [256]bool         // the bytes of addresses and paths
-	roles         [256]byte         // between words: the pause that a byte makes, 0 for none, or acts
-	nexts, laters int               // how many slots have a bit
-	classes       map[string]string
-	sets          map[string]*set
-	helpers       *set // the verbs before "not" that make it "dont"
-	not, dont     uint16
-	class         [256]byte // a byte in lower case, or 0 if it is not part of a word
+	table    [1 << tableBits]uint32
+	spilled  map[uint32]uint16 // the words whose cell was taken
+	entries  [maxKnown]entry
+	starts   [][]start // by first word
+	patterns []*pattern
+
+	class [256]byte // a byte in lower case, or 0 if it is not part of a word
+	roles [256]byte // between words: the pause that a byte makes, 0 for none, or acts
+	ends  [256]bool // the bytes that surely end a word
+	paths [256]bool // the bytes of addresses and paths
+
+	helpers   *set // the verbs before "not" that make it "dont"
+	not, dont uint16
+
+	classes              map[string]string
+	sets                 map[string]*set
+	nexts, nears, laters int // how many slots have a bit
 }
 
 // acts is the role of a byte that may start a word or needs a look at its neighbours.
@@ -254,42 +267,54 @@ func (m *Matcher) Add(label uint8, phrases string) {
 		wants := sign{later: needs.later}
 		if needs.next != always {
 			wants = sign{next: needs.next}
+		} else if needs.near != always {
+			wants = sign{near: needs.near}
 		}
+		number := func(bit uint64) uint8 { return uint8(bits.TrailingZeros64(bit)) }
+		begun := start{uint16(len(m.patterns)), number(needs.next), number(needs.near), number(needs.later)}
+		m.patterns = append(m.patterns, p)
 		for id := range p.slots[0].words.all {
-			m.starts[id] = append(m.starts[id], start{p, needs})
+			m.starts[id] = append(m.starts[id], begun)
 			m.entries[id].wants.add(wants)
 		}
 	}
 }
 
-func (s *sign) add(t sign) { s.next, s.later = s.next|t.next, s.later|t.later }
+func (s *sign) add(t sign) { *s = sign{s.next | t.next, s.near | t.near, s.later | t.later} }
 
-// needs returns the bits for a phrase's second slot, if it follows the first
-// directly, and for its rarest.
+// needs returns the bits for a phrase's second slot, if that is close to the
+// first, and for the rarest of the others.
 func (m *Matcher) needs(p *pattern) sign {
-	needs, rest := sign{always, always}, p.slots[1:]
-	if len(rest) > 0 && rest[0].gap == 0 {
-		s := rest[0].words
-		if s.next == 0 {
-			s.next, m.nexts = 2<<(m.nexts%63), m.nexts+1
-			m.give(s, sign{next: s.next})
+	needs, rest := sign{always, always, always}, p.slots[1:]
+	if len(rest) > 0 && rest[0].gap <= nearGap {
+		if s := rest[0].words; rest[0].gap == 0 {
+			needs.next = m.bit(s, &s.bits.next, &m.nexts)
+		} else {
+			needs.near = m.bit(s, &s.bits.near, &m.nears)
 		}
-		needs.next, rest = s.next, rest[1:]
+		rest = rest[1:]
 	}
 	if len(rest) > 0 {
 		// The slot with the longest words is likely the rarest.
 		s := slices.MaxFunc(rest, func(a, b slot) int { return a.words.shortest - b.words.shortest }).words
-		if s.later == 0 {
-			s.later, m.laters = 2<<(m.laters%63), m.laters+1
-			m.give(s, sign{later: s.later})
-		}
-		needs.later = s.later
+		needs.later = m.bit(s, &s.bits.later, &m.laters)
 	}
 	return needs
 }
 
-func (m *Matcher) give(s *set, bit sign) {
-	for id := range s.all {
-		m.entries[id].gives.add(bit)
+// bit returns one of a slot's bits, and chooses it on first use. Slots with
+// short words, which are common, are kept off the bits of the others.
+func (m *Matcher) bit(s *set, bit *uint64, given *int) uint64 {
+	const common = 15
+	if *bit == 0 {
+		if *given++; s.shortest <= 3 {
+			*bit = 2 << (*given % common)
+		} else {
+			*bit = 2 << (common + *given%(63-common))
+		}
+		for id := range s.all {
+			m.entries[id].gives.add(s.bits)
+		}
 	}
+	return *bit
 }

@@ -47,7 +47,7 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		word := rapid.Map(rapid.IntRange(0, 11), spell)
 		slot := rapid.Custom(func(t *rapid.T) string {
-			return rapid.SampledFrom([]string{"", "", "~2 ", "~6 ", "^ "}).Draw(t, "gap") + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
+			return rapid.SampledFrom([]string{"", "", "~1 ", "~2 ", "~3 ", "~6 ", "^ "}).Draw(t, "gap") + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
 		})
 		m := New(nil)
 		for i, slots := range rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases") {
@@ -57,7 +57,8 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		m.Next(strings.Join(rapid.SliceOfN(word, 1, 20).Draw(t, "text"), " "), &s)
 		var want []Match
 		for i, w := range s.Words {
-			for _, p := range m.starts[w.ID] {
+			for _, start := range m.starts[w.ID] {
+				p := m.patterns[start.pattern]
 				if last := p.match(s.Words, 1, i); last >= 0 && (!p.starts || w.Pause != 0) {
 					want = append(want, Match{p.label, uint8(i), uint8(last)})
 				}

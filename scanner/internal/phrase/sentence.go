@@ -175,19 +175,25 @@ func (m *Matcher) stops(text string, i int) bool {
 
 // find lists the phrases in a sentence.
 func (m *Matcher) find(s *Sentence) {
-	words, n, after := s.Words, 0, sign{always, always}
+	words, n, after := s.Words, 0, sign{always, always, always}
+	var one, two uint64 // the near bits of the next word, and of the next two
 	for i := len(words) - 1; i >= 0; i-- {
 		e, o := &m.entries[words[i].ID%maxKnown], &s.openings[n]
 		o.sign, o.word = after, uint8(i)
-		hits := e.wants.next&after.next | e.wants.later&after.later
+		hits := e.wants.next&after.next | e.wants.near&after.near | e.wants.later&after.later
 		n += int((hits | -hits) >> 63) // one if there are any
-		after = sign{e.gives.next | always, e.gives.later | after.later}
+		after = sign{e.gives.next | always, e.gives.near | two | always, e.gives.later | after.later}
+		one, two = e.gives.near, e.gives.near|one
 	}
 	for n--; n >= 0; n-- {
 		o := &s.openings[n]
 		first := &words[o.word]
-		for _, p := range m.starts[first.ID] {
-			if min(p.needs.next&o.next, p.needs.later&o.later) == 0 || p.starts && first.Pause == 0 {
+		for _, start := range m.starts[first.ID] {
+			if !start.fits(&o.sign) {
+				continue
+			}
+			p := m.patterns[start.pattern]
+			if p.starts && first.Pause == 0 {
 				continue
 			}
 			if last := p.match(words, 1, int(o.word)); last >= 0 {
