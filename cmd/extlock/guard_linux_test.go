@@ -233,7 +233,7 @@ func TestGuardQueueOverflow(t *testing.T) {
 	g.check(err)
 	queue, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	if queue > 1<<20 {
-		t.Skip("the queue is too long to fill")
+		testenv.Lacks(t, "needs fs.inotify.max_queued_events of at most %d, to fill the queue", 1<<20)
 	}
 	cmd := g.guard()
 	g.check(cmd.Process.Signal(syscall.SIGSTOP))
@@ -257,7 +257,7 @@ func TestGuardQueueOverflow(t *testing.T) {
 // The limits are those of a new user namespace, so nothing else feels them.
 func TestGuardWatchLimit(t *testing.T) {
 	if err := exec.Command("unshare", "-Ur", "sh", "-c", "echo 9 >/proc/sys/user/max_inotify_watches").Run(); err != nil {
-		t.Skipf("needs user namespaces: %v", err)
+		testenv.Lacks(t, "needs user namespaces: %v", err)
 	}
 	for limit, want := range map[string]string{"2 >/proc/sys/user/max_inotify_watches": "limit on watches", "0 >/proc/sys/user/max_inotify_instances": "will not watch"} {
 		t.Run(want, func(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/extlock/extlock/internal/testenv"
 )
 
 type shelf struct {
@@ -31,7 +33,7 @@ func onShelves(t *testing.T, test func(s shelf)) {
 			if name == "across" {
 				dir, err := os.MkdirTemp("/dev/shm", "extlock-test") //nolint:usetesting // it has to be another file system
 				if err != nil {
-					t.Skipf("needs a second file system: %v", err)
+					testenv.Lacks(t, "needs a second file system: %v", err)
 				}
 				t.Cleanup(func() { os.RemoveAll(dir) })
 				s.State = dir
