@@ -70,7 +70,7 @@ extlock accept, or a running guard moves it away again.`,
 				return err
 			}
 			return show(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
-				_, err := fmt.Fprintln(out, "restored", report.Visible(list.Items[0].Path))
+				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(list.Items[0].Path))
 				return err
 			})
 		}),

@@ -99,6 +99,7 @@ func (g *Guard) start(ctx context.Context) error {
 		g.clearBytecode(ctx, u)
 	}
 	if w.report(r, slices.DeleteFunc(slices.Clone(subjects), w.allowed), subjects); !r.Verdict.Allowed() {
+		g.offerRestore(r)
 		return &RefusedError{r}
 	}
 	for _, u := range subjects {
@@ -123,6 +124,20 @@ func (g *Guard) start(ctx context.Context) error {
 	}
 	w.opts.UI.Notice(message)
 	return nil
+}
+
+// offerRestore points from what is missing to the copy that was last set aside.
+func (g *Guard) offerRestore(r *report.Report) {
+	asides, _ := g.w.store.Asides() // without them, the other steps still stand
+	slices.SortStableFunc(asides, func(a, b store.Aside) int { return b.Time.Compare(a.Time) })
+	for i, row := range r.Extensions {
+		if row.Lock != extlock.Missing {
+			continue
+		}
+		if j := slices.IndexFunc(asides, func(a store.Aside) bool { return a.From == store.Real(row.Path) }); j >= 0 {
+			r.Extensions[i].Next = append(row.Next, report.Step{Why: "Take it out of quarantine", Command: commandLine("quarantine restore", asides[j].ID)})
+		}
+	}
 }
 
 // readRules reads the settings and locks at the start, and notes a lost lock in r.

@@ -200,6 +200,9 @@ func (g *Guard) act(x *suspect, allowed []*subject) {
 	}
 	x.told = x.state()
 	g.log("reported", x.subject, x.title()+": "+x.reason()+note)
+	if !strings.Contains(note, ": extlock ") {
+		note += "\nSee what to do: extlock audit"
+	}
 	g.alert("%s: %s%s", x.title(), x.reason(), note)
 	if stop := g.opts.Stop; loads && stop != nil {
 		g.opts.Stop = nil
