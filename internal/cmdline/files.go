@@ -166,12 +166,13 @@ func (t *tracer) writes(name string, c command) (out stream, ok bool) {
 		}
 	case "patch":
 		a := parse("-d --directory -i --input -p --strip -o --output")
-		if file := cmp.Or(a.value("-o --output"), at(a.operands, 0)); a.has("--dry-run") {
-			break
-		} else if file != "" {
+		dir := cmp.Or(a.value("-d --directory"), ".")
+		switch file := cmp.Or(a.value("-o --output"), at(a.operands, 0)); {
+		case a.has("--dry-run"):
+		case file != "":
 			t.each(File{Op: OpWrite, Program: name}, under(a.value("-d --directory"), file))
-		} else {
-			t.each(File{Op: OpExtract, Program: name}, cmp.Or(a.value("-d --directory"), "."))
+		case !t.diff(name, t.input(a.value("-i --input"), c.stdin), dir, a.value("-p --strip")):
+			t.each(File{Op: OpExtract, Program: name}, dir)
 		}
 	case "apply_patch", "applypatch":
 		t.applyPatch(cmp.Or(at(args, 0), c.stdin.text))
@@ -190,12 +191,24 @@ func (t *tracer) writes(name string, c command) (out stream, ok bool) {
 	case "wget":
 		out = t.wget(args)
 	case "git":
-		t.git(args)
+		t.git(args, c.stdin)
 	case "degit", "tiged", "giget", "gitpick":
 		if a := parse("-m --mode"); len(a.operands) > 0 {
 			t.each(File{Op: OpExtract, Program: name, Source: a.operands[0]}, cmp.Or(at(a.operands, 1), "."))
 		}
+	case "svn":
+		if a := parse("-r --revision --depth --username --password"); among("export checkout co", at(a.operands, 0)) {
+			t.clone(name, a.operands[1:], "")
+		}
 	case "gh":
+		if at(args, 0) == "release" && at(args, 1) == "download" {
+			if a := parse("-D --dir -O --output -R --repo -p --pattern -A --archive"); !a.has("-O --output") {
+				t.each(File{Op: OpExtract, Program: name}, cmp.Or(a.value("-D --dir"), "."))
+			} else if file := a.value("-O --output"); file != "-" {
+				t.each(File{Op: OpWrite, Program: name}, file)
+			}
+			break
+		}
 		if at(args, 0) != "repo" || at(args, 1) != "clone" {
 			return out, false
 		}

@@ -5,6 +5,7 @@ package cmdline
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -88,7 +89,7 @@ func (t *tracer) wget(args []string) stream {
 	return stream{source: withScheme(at(a.operands, 0))}
 }
 
-func (t *tracer) git(args []string) {
+func (t *tracer) git(args []string, in stream) {
 	global := grammar{values: "-C -c --git-dir --work-tree --namespace", ordered: true}.parse(args)
 	defer func(dir string) { t.dir = dir }(t.dir)
 	for _, dir := range global.all("-C") {
@@ -110,6 +111,18 @@ func (t *tracer) git(args []string) {
 		t.each(File{Op: OpWrite, Program: "git", Tree: true}, at(a.operands, 1))
 	case verb == "pull":
 		t.record(File{Op: OpExtract, Program: "git"}, t.dir)
+	case verb == "apply":
+		if a = (grammar{values: "-p --directory --include --exclude"}).parse(rest); a.has("--apply") || !a.has("--check --stat --numstat --summary --cached") {
+			t.diff("git", t.input(at(a.operands, 0), in), a.value("--directory"), cmp.Or(a.value("-p"), "1"))
+		}
+	// Files taken from another revision are new text. To go back to HEAD or the index undoes drift.
+	case verb == "checkout" && a.dashes == 1 && sub != "HEAD":
+		t.each(File{Op: OpWrite, Program: "git", Tree: true}, a.operands[1:]...)
+	case verb == "restore":
+		a = grammar{values: "-s --source"}.parse(rest)
+		if cmp.Or(a.value("-s --source"), "HEAD") != "HEAD" && (a.has("-W --worktree") || !a.has("-S --staged")) {
+			t.each(File{Op: OpWrite, Program: "git", Tree: true}, a.operands...)
+		}
 	case verb == "mv" || verb == "rm" && !a.has("--cached"):
 		t.writes(verb, command{argv: global.operands})
 	}
@@ -126,6 +139,46 @@ func (t *tracer) clone(program string, operands []string, source string) {
 		t.made(resolve(t.dir, name))
 		t.record(File{Op: OpWrite, Program: program, Tree: true, Source: source}, resolve(t.dir, name))
 	}
+}
+
+// input returns what a program reads, from a file that the script wrote or else from stdin.
+func (t *tracer) input(file string, stdin stream) stream {
+	if file == "" || file == "-" {
+		if stdin.known {
+			return stdin
+		}
+		file = stdin.source
+	}
+	return t.files[resolve(t.dir, file)]
+}
+
+// diff records the files that a unified diff names, and reports whether there
+// were any. Strip is the value of -p; without one, only the last name counts.
+func (t *tracer) diff(program string, patch stream, dir, strip string) (found bool) {
+	depth, err := strconv.Atoi(strip)
+	previous := ""
+	for line := range strings.Lines(patch.text) {
+		old, isOld := strings.CutPrefix(previous, "--- ")
+		name, isNew := strings.CutPrefix(line, "+++ ")
+		if previous = line; !isOld || !isNew {
+			continue
+		}
+		f := File{Op: OpWrite, Program: program}
+		if strings.HasPrefix(name, "/dev/null") {
+			f.Op, name = OpRemove, old
+		}
+		name, _, _ = strings.Cut(name, "\t") // a time may follow
+		if name = strings.Trim(name, "\" \r\n"); err != nil || depth < 0 {
+			name = base(name)
+		} else {
+			name = strings.Join(from(strings.Split(name, "/"), depth), "/")
+		}
+		if name != "" {
+			t.record(f, resolve(resolve(t.dir, dir), name))
+			found = true
+		}
+	}
+	return found
 }
 
 // applyPatch reads the patch format that Codex's models also send through a shell.

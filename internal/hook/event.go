@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -51,6 +53,31 @@ type Call struct {
 // Unrelated reports whether the event alone shows that there is nothing to check.
 func (c *Call) Unrelated() bool {
 	return !c.Start && c.Staged == nil && c.Fault == nil && len(c.Installs)+len(c.Own)+len(c.Writes)+len(c.Uses) == 0
+}
+
+// WithoutValues takes out of the call's text what it writes to files, and the
+// values of a server's variables and headers: a credential there may have any name.
+func (c *Call) WithoutValues(text string) string {
+	var values []string
+	for _, w := range c.Writes {
+		if w.Content != nil {
+			values = append(values, strings.TrimSpace(*w.Content))
+		}
+	}
+	for _, in := range c.Installs {
+		if def := in.Definition; def != nil {
+			values = slices.AppendSeq(slices.AppendSeq(values, maps.Values(def.Env)), maps.Values(def.Headers))
+		}
+	}
+	// The longest go first, since one may hold another. A short one could be any word of the command.
+	const shortest, most = 8, 256
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	for _, value := range values[:min(len(values), most)] {
+		if len(value) >= shortest {
+			text = strings.ReplaceAll(text, value, "...")
+		}
+	}
+	return text
 }
 
 // Staged is an extension that a host has fetched, and is about to install.

@@ -44,7 +44,7 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 		}
 	case among("bash shell sh powershell pwsh exec execcommand shellcommand localshell runshellcommand runinterminal runterminalcommand runterminalcmd osshellrun", plain):
 		return c.shell(input, shell)
-	case plain == "applypatch":
+	case plain == "applypatch", plain == "edit" && strings.HasPrefix(input.Str(), "*** Begin Patch"):
 		patch := cmp.Or(input.Str(), input.First("command", "input", "patch").Str())
 		if patch == "" {
 			return errors.New("it has no patch")
@@ -55,6 +55,9 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 		}
 	case among("skill activateskill slashcommand", plain):
 		skill, _, _ := strings.Cut(strings.TrimSpace(input.First("skill", "name", "command").Str()), " ")
+		if skill == "" {
+			return errors.New("it names no skill")
+		}
 		c.Text += " " + skill
 		c.use(Use{Name: strings.TrimPrefix(skill, "/")})
 	case among("task agent", plain):
@@ -64,7 +67,10 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 	case among("writebash writepowershell writestdin", plain): // typed into a shell that is running
 		c.script(input.First("input", "chars").Str(), shell)
 	case containsAny(plain, writers):
-		c.file(plain, input, shell)
+		// Others only have such a word in their name, as TodoWrite does.
+		if c.file(plain, input, shell); len(c.Writes) == 0 && among("write edit multiedit notebookedit writefile editfile createfile", plain) {
+			return errors.New("its file tool names no file")
+		}
 	case containsAny(plain, "shell terminal monitor") && input.Get("command").Is(conf.String):
 		return c.shell(input, shell)
 	}

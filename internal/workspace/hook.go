@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,6 +48,8 @@ type objection struct {
 	reason string
 	next   []report.Step
 	about  *subject
+	// retry says how the model may ask again, where only the form of the call is at fault.
+	retry string
 }
 
 func objectf(format string, args ...any) *objection {
@@ -55,6 +58,11 @@ func objectf(format string, args ...any) *objection {
 
 func (o *objection) then(why, command string) *objection {
 	o.next = append(o.next, report.Step{Why: why, Command: command})
+	return o
+}
+
+func (o *objection) instead(retry string) *objection {
+	o.retry = retry
 	return o
 }
 
@@ -89,11 +97,14 @@ func Hook(ctx context.Context, opts Options, call *hook.Call) hook.Answer {
 		return hook.Answer{}
 	}
 	w.log(h.hookEvent(call, "refused", o.reason, o.about))
-	text := "refused: " + report.Visible(o.reason) + ".\nDo not try another way. Tell the person that you work for, and ask them to decide"
-	if len(o.next) > 0 {
-		text += ", in a terminal of their own"
+	advice := o.retry
+	if advice == "" {
+		if len(o.next) == 0 {
+			o.then("Make the change by hand, then see what needs approval", "extlock audit")
+		}
+		advice = "Do not try another way. Tell the person that you work for, and ask them to decide, in a terminal of their own." + o.steps()
 	}
-	return hook.Answer{Refusal: report.Redacted(text+"."+o.steps(), w.secrets...)}
+	return hook.Answer{Refusal: report.Redacted("refused: "+report.Visible(o.reason)+".\n"+advice, w.secrets...)}
 }
 
 // LogRefusal records that a call was refused without a check.
@@ -105,7 +116,7 @@ func (w *Workspace) hookEvent(call *hook.Call, event, reason string, u *subject)
 	e := report.Event{Time: w.now.UTC(), Event: event, Command: "hook", Dir: w.project.dir, Host: call.Host, Reason: reason}
 	// A credential is removed before the cut, which could hide its shape.
 	const looked, kept = 64 << 10, 2000
-	e.Call = cutText(secret.Redact(cutText(call.Text, looked)), kept)
+	e.Call = cutText(secret.Redact(call.WithoutValues(cutText(call.Text, looked))), kept)
 	if u != nil {
 		if e.Kind, e.Name, e.Digest = u.Key.Kind, u.Name, u.ev.Fingerprint; u.Key.Root != "" {
 			e.Key = u.Key.String()
@@ -169,7 +180,21 @@ func (h *hookRun) in(dir string) *hookRun {
 }
 
 func ownCommand(call cmdline.Call) *objection {
-	return objectf("this call of \"extlock %s\" approves something or takes a protection away, which only a person may do", call.Command)
+	o := objectf("this call of \"extlock %s\" approves something or takes a protection away, which only a person may do", call.Command)
+	if call.Has("--trust") || call.Env["EXTLOCK_TRUST"] != "" {
+		return o.then("Read extlock.toml and extlock.lock, then", "extlock trust")
+	}
+	words := slices.Concat(strings.Fields(call.Command), call.Args)
+	for _, flag := range slices.Sorted(maps.Keys(call.Flags)) {
+		switch value := call.Flags[flag]; {
+		case flag == "--yes" || flag == "-y": // a person is to see the question
+		case value == "true":
+			words = append(words, flag)
+		default:
+			words = append(words, flag+"="+value)
+		}
+	}
+	return o.then("If they agree", commandLine(shellWord(words[0]), words[1:]...))
 }
 
 // unparsed refuses a script that could not be followed, if it may matter.
@@ -184,7 +209,8 @@ func (h *hookRun) unparsed() *objection {
 			return nil
 		}
 	}
-	return objectf("the command names %s, and cannot be checked (%v)", named, c.Fault)
+	return objectf("the command names %s, and cannot be checked (%v)", named, c.Fault).
+		instead("Send it again as plain shell, in shorter commands if it is long.")
 }
 
 // withoutSettings sets the workspace up as if there were no extlock.toml.

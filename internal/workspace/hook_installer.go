@@ -195,7 +195,8 @@ func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objecti
 	}
 	u := inspected(extlock.Key{Kind: extlock.MCP}, in.Definition.Raw, scanning)
 	h.runs[h.call.Cwd].secrets = append(h.runs[h.call.Cwd].secrets, u.server.secrets...)
-	if runs := u.server.References; len(runs) == 1 && !strings.Contains(runs[0], "://") {
+	// Add takes a package alone, so the server would lose its arguments and variables.
+	if runs := u.server.References; len(runs) == 1 && !strings.Contains(runs[0], "://") && bare(in.Definition) {
 		add = report.Step{Why: "Check, lock and install it", Command: commandLine("add", runs[0], "--kind", "mcp", "--name", in.Name) + h.addFlags(in)}
 	}
 	if in.Uncertain != "" {
@@ -221,6 +222,11 @@ func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objecti
 		u.next = []report.Step{{Why: "Change it by hand, then approve it", Command: commandLine("accept", e.Name) + flags(h.scope)}}
 	}
 	return h.arriving(u, add)
+}
+
+// bare reports whether a server is given nothing but the package that it runs.
+func bare(def *extlock.Definition) bool {
+	return len(def.Env) == 0 && def.Cwd == "" && len(cmdline.Parse(*def).Args) == 0
 }
 
 // staged judges the files that a host has fetched, against the user's lock.

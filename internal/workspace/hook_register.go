@@ -129,7 +129,7 @@ func (g registrar) chosen(result *Registered) ([]hook.Registration, error) {
 		}
 	}
 	if len(global) > 0 {
-		result.Left = append(result.Left, fmt.Sprintf("for %s, which read no project's hooks: extlock hook install --global", strings.Join(global, ", ")))
+		result.Left = append(result.Left, fmt.Sprintf("for %s, where a project cannot register a hook: extlock hook install --global", strings.Join(global, ", ")))
 	}
 	if len(chosen)+len(global) == 0 && !g.Uninstall {
 		return nil, usagef("found no host that extlock can register with; name one with --host: %s", strings.Join(ids, ", "))

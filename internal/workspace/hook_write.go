@@ -14,6 +14,7 @@ import (
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/hook"
 	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/lockfile"
 )
@@ -200,12 +201,14 @@ func (h *hookRun) inSettings(place host.LoadPath, t touch) *objection {
 		return objectf("%s registers extlock's hook, so only a person may change who can read it", t.Path)
 	}
 	if !known {
-		return objectf("%s may hold servers or hooks, and what this would leave in it cannot be worked out; an exact edit of its other settings passes", t.Path)
+		return objectf("%s may hold servers or hooks, and what this would leave in it cannot be worked out", t.Path).
+			instead("Read the file, then make an exact edit with your file tool. That passes if it leaves servers, hooks and plugins as they are.")
 	}
 	changed, err := hook.SettingsChange(place.Path, before, after, h.places.serverKeys...)
 	switch {
 	case err != nil:
-		return objectf("%s may hold servers or hooks, and could not be read after this: %v", t.Path, err)
+		return objectf("%s may hold servers or hooks, and could not be read after this: %v", t.Path, err).
+			instead("Send an edit that leaves the file valid.")
 	case changed != "":
 		s := h.scopeOf(place.Scope)
 		return objectf("this would change %s in %s", cutText(changed, 200), t.Path).
@@ -280,7 +283,7 @@ func (h *hookRun) inExtension(ctx context.Context, place host.LoadPath, rel stri
 		}
 		return nil
 	})
-	inert := !t.folder() && slices.Contains([]string{"readme.md", ".gitkeep", ".gitignore"}, hook.Fold(rel)) && place.Kind != extlock.Prompt
+	inert := !t.folder() && (slices.Contains([]string{".gitkeep", ".gitignore"}, hook.Fold(rel)) || hook.Fold(rel) == "readme.md" && place.Kind != extlock.Prompt)
 	switch {
 	case o != nil || owned || !t.brings() || inert || place.Kind == extlock.Instructions:
 		return o
@@ -339,6 +342,9 @@ func (h *hookRun) inSubject(ctx context.Context, place host.LoadPath, u *subject
 func (h *hookRun) inUnlocked(u *subject, t touch) *objection {
 	u.ev.Generated = false // it would not be, afterwards
 	if o := h.verdict(u); o != nil {
+		if u.Path == "" && !u.ev.LockLost { // there is nothing to lock or remove yet
+			o.next = []report.Step{{Why: "Write it by hand, then approve it", Command: "extlock lock" + flags(u.scope)}}
+		}
 		return o.then("For work of your own, add to extlock.toml", ownWork)
 	}
 	switch strings.ToLower(filepath.Ext(t.Path)) {
