@@ -135,7 +135,7 @@ func (g *Guard) offerRestore(r *report.Report) {
 			continue
 		}
 		if j := slices.IndexFunc(asides, func(a store.Aside) bool { return a.From == store.Real(row.Path) }); j >= 0 {
-			r.Extensions[i].Next = append(row.Next, report.Step{Why: "Take it out of quarantine", Command: commandLine("quarantine restore", asides[j].ID)})
+			r.Extensions[i].Next = append(r.Extensions[i].Next, report.Step{Why: "Take it out of quarantine", Command: commandLine("quarantine restore", asides[j].ID)})
 		}
 	}
 }
