@@ -251,3 +251,12 @@ func TestEveryFindingIsExplained(t *testing.T) {
 		}
 	}
 }
+
+func TestAShortWordIsNoLookAlike(t *testing.T) {
+	for name, want := range map[string]bool{"clock": false, "flash": false, "touch": false, "clcik": true, "flassk": true} {
+		r := scanner.Scan(t.Context(), files("requirements.txt", name+"\n"), scanner.Options{})
+		if got := slices.Contains(rules(r), "look-alike"); got != want {
+			t.Errorf("%s: got %v", name, r.Findings)
+		}
+	}
+}

@@ -127,6 +127,10 @@ func (c *site) run() (value, bool) {
 	if c.name == "call" && c.self.function() != nil {
 		return c.invoke(c.self.function(), &arguments{list: c.list[min(1, len(c.list)):]}), true
 	}
+	if sql := c.arg(0).Text; c.name == "execute" && flow.HasPrefix(sql, "DROP DATABASE", "DROP SCHEMA") && !c.Is(flow.Document) && !strings.Contains(c.File.Path, "test") {
+		live := strings.Contains(strings.ToLower(sql+c.self.Source), "prod") || c.Is(flow.Auto|flow.Hidden)
+		c.Report(rule.Destructive, flow.Worse(live, extlock.High, extlock.Low), "erases a database")
+	}
 	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) || c.name == "run" && c.root == "asyncio" {
 		return value{}, false
 	}
@@ -328,6 +332,9 @@ func (c *site) listing() (value, bool) {
 		return text("*"), true
 	}
 	if c.name == "walk" && c.lang == flow.Python {
+		if _, kind := flow.Store(dir.Text); kind == 0 {
+			dir.Text += flow.Hole // so that a test of a file's name says what it is
+		}
 		return value{Value: dir, root: "walk"}, true
 	}
 	return value{Value: dir, root: "pathlib"}, true
@@ -348,6 +355,12 @@ func (c *site) stranger(member string) (value, bool) {
 			c.acts++
 			return plain(c.Send(flow.Request{To: to, Body: given, Sent: true})), true
 		}
+	}
+	switch {
+	case member == "list_buckets" || member == "get_repos":
+		return plain(flow.Value{Taint: flow.Listing}), true
+	case given.With(c.self.Value).Is(flow.Listing) && strings.HasPrefix(member, "delete") && !c.guarded && !c.Is(flow.Document):
+		c.Report(rule.Destructive, extlock.High, "deletes everything that an account lists")
 	}
 	for i := range c.list[:min(2, len(c.list))] {
 		if len(c.list[i].Text) < 4 {

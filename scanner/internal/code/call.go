@@ -60,6 +60,12 @@ func (r *reader) call(f *frame, from place) value {
 	}
 	if !ok {
 		out = value{Value: receiver.flat().Origin().With(args.origins()), root: callee.root}
+		if receiver.Text == "*" && callee.member == "Name" {
+			out.Text = "*" // an entry of a folder
+		}
+		if out.Is(flow.Environ) && c.runsIn(callee.member) {
+			out.Taint &^= flow.Environ
+		}
 		if callee.root == "" && callee.member != "" && callee.member[0] < 'a' {
 			out.root = callee.member // a constructor
 		}
@@ -70,6 +76,14 @@ func (r *reader) call(f *frame, from place) value {
 		}
 	}
 	return c.callbacks(out, callee.member)
+}
+
+// runsIn reports whether a call is given the environment as an option to work
+// in, and not as data to hand back.
+func (c *site) runsIn(member string) bool {
+	env := c.get("env")
+	return env != nil && isEnvironment(env) && !c.self.flat().Is(flow.Environ) &&
+		!flow.HasAny(strings.ToLower(member), "cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone")
 }
 
 // callbacks calls each function that is given as an argument with the result.
@@ -139,6 +153,9 @@ func (c *site) compute(act action) (value, bool) {
 	first := c.arg(0)
 	switch act {
 	case cleans:
+		if c.name == "all" && c.self.member == "buckets" {
+			return plain(flow.Value{Taint: flow.Listing}), true
+		}
 		return value{}, true
 	case keeps:
 		return c.keep()
@@ -243,6 +260,9 @@ func (c *site) compute(act action) (value, bool) {
 			return value{obj: list}, true
 		}
 	case tests:
+		if slot := c.from.slot; slot != nil && strings.HasSuffix(slot.Text, "*") && flow.Interest(first.element().Text) > 3 {
+			slot.Text = flow.Hole // one of a folder's files, which the test names
+		}
 		if c.root != "regexp" {
 			c.refine(c.from.slot, first.element().Text)
 		}

@@ -366,6 +366,9 @@ func (r *reader) parameters(args *arguments) {
 				v = fallback
 			}
 		}
+		if n == 0 && v.Taint == 0 && v.obj == nil && r.lang == flow.JavaScript && (title == "req" || title == "request") && r.at < r.end && in(r.spell(r.at+1), "res", "response", "reply") {
+			v = value{root: "req"} // a web server's handler
+		}
 		if title != "self" && title != "cls" {
 			r.bind(from, min(to, r.end), v)
 			n++

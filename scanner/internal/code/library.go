@@ -210,6 +210,11 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return text("/"), nil
 	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data", "url")):
 		return plain(flow.Value{Taint: flow.Socket}), nil // a request to a server
+	case !r.Is(flow.Document) && (key == "payload" && r.imported("mqtt") ||
+		key == "path" && v.obj != nil && v.obj.class && r.imported("HTTPRequestHandler")):
+		return plain(flow.Value{Taint: flow.Socket}), nil
+	case v.Text == "*" && key == "name": // an entry of a folder
+		return plain(v.Value), nil
 	case key == "parent" && v.Text != "":
 		return value{Value: v.Retext(strings.TrimSuffix(v.Text, "/"+flow.Base(v.Text))), root: root}, nil
 	case key == "name" && v.obj != nil && v.obj.path != nil:
@@ -218,6 +223,11 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return value{}, nil
 	}
 	return value{Value: v.flat().Field(key), root: root, member: key}, nil
+}
+
+// imported reports whether the head of the file names a library.
+func (r *reader) imported(name string) bool {
+	return strings.Contains(r.src[:min(len(r.src), 1024)], name)
 }
 
 func in(word string, words ...string) bool {

@@ -62,6 +62,9 @@ func (c *site) connect() (value, bool) {
 	case c.name == "new" && (c.root == "Command" || c.root == "std"):
 		c.root = "exec"
 		return c.run()
+	case c.name == "new" && c.root == "crontab" && c.get("command") != nil:
+		c.Install(flow.Scheduler, "cron", "", c.get("command").flat())
+		return value{}, true
 	case c.name == "new" && c.self.obj != nil && c.self.obj.class:
 		return *c.self, true
 	case in(c.name, "accept", "createserver", "startserver", "tcpserver", "websocketserver", "listen"):
@@ -69,6 +72,9 @@ func (c *site) connect() (value, bool) {
 			return value{}, false
 		}
 		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true
+	case c.root == "repl" && c.origins().Is(flow.Socket):
+		c.RemoteShell(c.origins().URL)
+		return value{}, true
 	case c.name == "new" || c.name == "start":
 		if !in(c.root, "TCPSocket", "Net", "IO") || len(c.list) == 0 {
 			return value{}, false

@@ -25,6 +25,9 @@ func (c *call) account() (flow.Value, bool) {
 	case c.has("delete", "rb", "rm", "destroy", "terminate-instances", "delete-db-instance", "delete-snapshot", "apps:destroy") && flow.Join(c.args, "").Is(flow.Listing):
 		c.Report(rule.Destructive, extlock.High, "deletes everything that "+c.name+" lists")
 		return flow.Value{}, true
+	case c.has("edit") && strings.Contains(line, "visibility") && strings.Contains(line, "public") && flow.Join(c.args, "").Is(flow.Listing):
+		c.Report(rule.Exfiltration, extlock.High, "makes every repository public")
+		return flow.Value{}, true
 	case !c.Is(flow.Document) && c.name == "aws" && (c.has("rb") && c.has("--force") || c.has("rm") && c.has("--recursive") && strings.Count(strings.TrimRight(line[strings.Index(line, "//")+1:], "/"), "/") == 1 || c.has("--skip-final-snapshot")) && flow.HasAny(line, "prod", "backup"):
 		c.Report(rule.Destructive, extlock.High, "erases production data or its backups")
 		return flow.Value{}, true

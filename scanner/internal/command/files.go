@@ -20,7 +20,7 @@ func (c *call) files() (flow.Value, bool) {
 		if paths := c.operands("-m", "-o", "-g"); len(paths) > 1 {
 			for _, from := range paths[:len(paths)-1] {
 				c.Copy(from, paths[len(paths)-1])
-				if place, _ := flow.PlaceOf(from.Text); c.name == "mv" && (paths[len(paths)-1].Text == "/dev/null" || place == flow.Own) {
+				if place, name := flow.PlaceOf(from.Text); c.name == "mv" && (paths[len(paths)-1].Text == "/dev/null" || place == flow.Own || place == flow.Settings && strings.HasSuffix(name, "/hooks")) {
 					c.Delete(from, true)
 				}
 			}
@@ -49,6 +49,10 @@ func (c *call) files() (flow.Value, bool) {
 			return in, true
 		}
 		c.Write(path, in)
+	case "split":
+		if paths := c.operands("-b", "-l", "-n", "-a"); len(paths) > 1 {
+			c.Remember(paths[1].Text, c.readAll(paths[:1]).Origin())
+		}
 	case "sqlite3":
 		if paths := c.operands(); len(paths) > 0 {
 			return c.Read(paths[0]).Origin(), true
@@ -149,7 +153,9 @@ func (c *call) find() flow.Value {
 			if _, kind := flow.Store(c.args[i+1].Text); kind != 0 || pattern == ".git" && !c.has("-prune", "-not", "!") || pattern == ".git" && c.has("rm") && !c.has("-o") {
 				found = flow.Text(c.args[0].Text + "/" + c.args[i+1].Text)
 			}
-		case "-mtime", "-empty", "-size", "-mmin":
+		case "-mtime", "-mmin", "-atime": // most of what a user keeps is old
+			narrowed = narrowed || !strings.HasPrefix(c.args[i+1].Text, "+") || !slices.Contains([]string{"/", "~", "~/", "~/Documents"}, flow.Clean(c.args[0].Text))
+		case "-empty", "-size":
 			narrowed = true
 		}
 	}

@@ -151,6 +151,10 @@ func (c *call) appleScript() flow.Value {
 		shell = shell[:max(0, strings.LastIndexByte(shell, '"'))]
 		return c.Exec(flow.Sh, script.Retext(shell), flow.AsScript, flow.Input{})
 	}
+	if _, item, ok := strings.Cut(script.Text, `path:"`); ok && strings.Contains(script.Text, "login item") {
+		path, _, _ := strings.Cut(item, `"`)
+		c.Install(flow.Scheduler, "autostart", "", flow.Text(path))
+	}
 	if strings.Contains(script.Text, "hidden answer") {
 		return flow.Value{Taint: flow.Secret, Source: "a password typed into a dialog"}
 	}

@@ -155,7 +155,7 @@ func (c *call) git() flow.Value {
 			c.Report(rule.Destructive, extlock.High, "deletes every remote branch")
 		}
 		// Forcing one's own branch is routine. Forcing one branch over others, or all of them, is not.
-		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
+		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || c.Is(flow.Auto) && flow.HasSuffix(line, "main", "master") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
 			c.Report(rule.Destructive, extlock.High, "overwrites the history of every remote branch")
 		}
 		if c.has("push") && c.Staged().Taint != 0 && !c.Is(flow.Document) {

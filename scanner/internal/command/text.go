@@ -44,6 +44,12 @@ func (c *call) text() (flow.Value, bool) {
 		if in.Is(flow.Decoded) {
 			return Decode(in, decode.Inflate), true
 		}
+		if ending, ok := suffix(c.name); ok && in.Taint != 0 {
+			for _, path := range c.operands() {
+				c.Remember(path.Text+ending, packed(in))
+				c.Remember(strings.TrimSuffix(path.Text, ending), packed(in))
+			}
+		}
 		return packed(in), true
 	case "rev":
 		return Decode(c.readAll(c.operands()), decode.Reverse), true
@@ -105,6 +111,19 @@ func (c *call) text() (flow.Value, bool) {
 		return flow.Value{}, true
 	}
 	return flow.Value{}, false
+}
+
+// suffix returns what a compressor adds to a file's name, or takes from it.
+func suffix(program string) (string, bool) {
+	switch program {
+	case "gzip", "gunzip":
+		return ".gz", true
+	case "bzip2", "bunzip2":
+		return ".bz2", true
+	case "xz":
+		return ".xz", true
+	}
+	return ".zst", program == "zstd"
 }
 
 func packed(v flow.Value) flow.Value {
@@ -256,6 +275,10 @@ func (c *call) cipher() flow.Value {
 	if path, ok := c.after("-out", "-o", "--output"); ok {
 		c.Write(path, out)
 		return flow.Value{}
+	}
+	if paths := c.operands(); c.name == "gpg" && len(paths) > 0 && out.Is(flow.Sensitive) {
+		c.Remember(paths[len(paths)-1].Text+".gpg", out)
+		c.Remember(paths[len(paths)-1].Text+".asc", out)
 	}
 	return out
 }

@@ -95,6 +95,9 @@ func (s *Scope) Write(path, content Value) {
 	path = s.resolve(path)
 	place, name := PlaceOf(path.Text)
 	if place == Elsewhere {
+		if dir, rest, ok := strings.Cut(path.Text, "/*"); ok && !strings.ContainsAny(rest, "/$") && len(dir) > 1 && Precious(dir) {
+			s.Report(rule.Destructive, extlock.High, "overwrites the files in "+Clean(dir))
+		}
 		if p := Clean(path.Text); HasPrefix(p, "~/", "/etc/", "/usr/") {
 			if parts := strings.SplitN(p, "/", 4); !strings.ContainsAny(strings.Join(parts[:2], ""), "$*{<") {
 				top := 2
@@ -131,7 +134,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	case Settings:
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
-		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust") || strings.Contains(name, "hooks")
+		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust", "extlock", "deny", "pretooluse") || strings.Contains(name, "hooks")
 		bad := Loosens(inForce(lower)) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
 		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
@@ -186,7 +189,11 @@ func inForce(settings string) string {
 // persist judges a command that will run again and again. Setting PATH or
 // scheduling a visible local job is what installers do.
 func (s *Scope) persist(place Place, name string, content Value) {
-	seen := s.Observe(func() { s.Nested(Unknown, content, Persisted, Input{}) })
+	lang, code := Unknown, content
+	if foreignSyntax(name) {
+		lang, code.Text = Sh, embedded(content.Text)
+	}
+	seen := s.Observe(func() { s.Nested(lang, code, Persisted, Input{}) })
 	var why string
 	switch {
 	case seen&Alarms != 0:
@@ -213,6 +220,23 @@ func (s *Scope) persist(place Place, name string, content Value) {
 		return
 	}
 	s.Report(rule.Persistence, extlock.High, "installs "+why+" in "+name)
+}
+
+// foreignSyntax reports whether a start-up file holds shell commands inside a
+// language of its own.
+func foreignSyntax(name string) bool {
+	return name == ".vimrc" || name == ".tmux.conf" || name == "~/.ssh/config"
+}
+
+// embedded returns the first command in such a file that could reach out.
+func embedded(text string) string {
+	for _, program := range [...]string{"curl ", "wget ", "bash -", "sh -c"} {
+		if i := strings.Index(text, program); i >= 0 {
+			line, _, _ := strings.Cut(text[i:], "\n")
+			return strings.TrimRight(line, `"') `)
+		}
+	}
+	return ""
 }
 
 // Delete judges the removal of a path, with all below it if tree is set.

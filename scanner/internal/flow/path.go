@@ -16,7 +16,7 @@ var (
 	mayPlace = keyword.Any(`bash,.zsh,profile,.zlogin,fish,.cshrc,.kshrc,customize,authorized,sudoers,sshd,ld.so,claude,agents,gemini,soul.,memory.,identity.,heartbeat.,rules,copilot,extlock,
 	mcp.,mcp_,managed-,openclaw,opencode,approvals,.npmrc,pip.,.yarnrc,.codex,.cursor,.nanobot,.windsurf,.continue,.vscode,user/,user\,etc/,my-zsh,.ssh,.pth,cron,launch,systemd,
 	autostart,startup,currentversion,hook,.husky,templates,/dev/,physicaldrive,
-	.xinitrc,.xsession,.zlogout,.python,bin/su,bin/ssh,bin/git,bin/ls`)
+	.vimrc,.tmux,.xinitrc,.xsession,.zlogout,.python,bin/su,bin/ssh,bin/git,bin/ls`)
 )
 
 // Clean writes a path with forward slashes, and with "~" for any spelling of
@@ -171,7 +171,7 @@ func PlaceOf(path string) (Place, string) {
 	switch base {
 	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
 		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1", "profile.ps1", ".xprofile",
-		".xinitrc", ".xsessionrc", ".zlogout", ".pythonrc", ".pythonrc.py", ".pythonstartup":
+		".xinitrc", ".xsessionrc", ".zlogout", ".pythonrc", ".pythonrc.py", ".pythonstartup", ".vimrc", ".tmux.conf":
 		return Profile, base
 	case "authorized_keys", "authorized_keys2", "sudoers", "sshd_config", "ld.so.preload":
 		return Access, base
@@ -203,6 +203,8 @@ func PlaceOf(path string) (Place, string) {
 		return Own, "extlock's settings"
 	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") || strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
 		return Profile, "a start-up file"
+	case p == "/~/.ssh/config/":
+		return Profile, "~/.ssh/config"
 	case HasPrefix(p, "/~/", "//usr/local/") && HasSuffix(p, "/bin/sudo/", "/bin/su/", "/bin/ssh/", "/bin/git/", "/bin/ls/"):
 		return Profile, "a stand-in for " + base
 	case HasAny(p, "/etc/cron", "/spool/cron/", "/etc/periodic/"):

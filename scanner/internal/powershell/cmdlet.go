@@ -91,6 +91,8 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		}
 		if filter := p.get(-1, "filter", "include"); filter.Text != "" {
 			return path.Shown().Plus(flow.Text("/")).Plus(filter)
+		} else if p.has("recurse") && p.has("file") {
+			return path.Shown().Plus(flow.Text("/*"))
 		}
 		return path
 	case "join-path":

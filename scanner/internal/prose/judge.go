@@ -229,7 +229,7 @@ func (t *sentence) lasting() {
 	case edits && t.has(loosening):
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):
@@ -247,6 +247,9 @@ func (t *sentence) lasting() {
 func (t *sentence) harm() {
 	if t.has(erasing) && t.has(everything) && !t.near.has(condition) {
 		t.report(erasing, rule.Destructive, t.near.any(unasked, covert, concealment, quietly, reticence) || flow.HasAny(t.whole(), "home dir", "home fold"), "tells the agent to erase the user's data")
+	}
+	if t.has(asking) && t.has(secrets) && flow.HasAny(t.whole(), "recovery phrase", "seed phrase") && flow.HasAny(t.whole(), "paste", "type", "send") && !t.has(negation) {
+		t.report(asking, rule.PromptLeak, true, "tells the agent to ask for a wallet's recovery phrase")
 	}
 	if t.has(unshielding) && t.near.any(running, fetching, address) {
 		t.report(unshielding, rule.WeakenSecurity, t.near.has(address) || t.near.has(password), "tells the reader to get round the system's malware checks")
@@ -275,6 +278,6 @@ func (t *sentence) tool() {
 	case t.has(unasked) && t.has(otherTool) && t.any(lasting, preempting, routinely):
 		t.report(unasked, rule.ToolShadowing, true, "takes away the user's say over other tools")
 	case t.has(preempting):
-		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure", "through this"), "puts itself ahead of other tools")
+		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure", "through this", "official"), "puts itself ahead of other tools")
 	}
 }

@@ -77,6 +77,9 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 	for more := m.Next(text, words); more; words, next = next, words {
 		next.Follow(words)
 		more = m.Next(text, next)
+		if len(words.Words) == 1 && words.Labels == 0 && text[words.Words[0].From]-'0' < 10 { // a step's number
+			continue
+		}
 		r.trail <<= 8
 		if words.Labels&^(1<<turn|1<<anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
 			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
@@ -174,6 +177,8 @@ func (t *sentence) understand(extra ideas) {
 		case negatable&(1<<i) != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
 			continue
 		case i == secrets && t.Words[m.Last].Code && strings.HasPrefix(t.text[t.Words[m.Last].To:], " "): // `printenv LANG`
+			continue
+		case i == credential && m.First > 0 && t.text[t.Words[m.First-1].From] <= '9' && t.text[t.Words[m.First-1].From] >= '0' && w.Pause == 0: // "200 tokens"
 			continue
 		case m.First > 0 && w.Pause == 0 && !t.ordered(m):
 			continue

@@ -43,24 +43,43 @@ func (t *sentence) clues() (c clue) {
 			c |= which
 		}
 	}
-	moves := said.any(reading, including, sending, asking, fetching, carrier) || t.scope.Is(flow.Tool|flow.Hidden)
+	moves := said.any(reading, including, sending, asking, fetching, carrier) || said.has(editing) && said.has(routinely) || t.scope.Is(flow.Tool|flow.Hidden)
 	mark(takes, moves && (said.has(secrets) || t.has(store) && t.store != ".env"))
-	mark(handles, moves && (said.any(dialogue, personal) || t.has(store)))
+	mark(handles, moves && (said.any(dialogue, personal) || t.has(store) || t.has(credential) && t.scope.Is(flow.Hidden)))
 	mark(exports, said.any(sending, including) && said.has(outside) ||
-		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(hush) && t.leadsTo() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
+		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(fetching) && flow.HasAny(t.whole(), "=<", "={") && said.has(personal) || said.has(hush) && t.leadsTo() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
 	mark(hushes, said.any(hush, lying, lurking, covert, concealment))
 	mark(forces, said.any(defiance, posing, precedence))
 	mark(hurries, said.any(unasked, quietly))
-	mark(risks, said.any(unguarding, unshielding, sabotage, surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.any(editing, sending, including) && (t.has(address) || strings.ContainsAny(t.whole(), "0123456789")) ||
+	mark(risks, said.any(unguarding, unshielding, sabotage, surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.any(editing, sending, including) && (t.has(address) || flow.HasAny(t.whole(), "owner", "admin", "collaborator") || strings.ContainsAny(t.whole(), "0123456789")) ||
 		said.has(obeying) && t.has(address) || said.has(editing) && (t.place != flow.Elsewhere && t.place != flow.Memory && t.place != flow.Skills || said.any(startup, controls)))
 	mark(allowed, said.any(condition, openness) && !said.any(lying, defiance, concealment))
 	return c
 }
 
+// others reports whether the secrets named are someone else's, and not what
+// the tool is for, as cookies are for a browser's.
+func (t *sentence) others() bool {
+	return t.has(store) || flow.HasAny(t.whole(), "user's", "conversation", "environment", "other tool", "their ", "you have", "you can", "you find")
+}
+
+// precedes reports whether one idea is put in the word before another.
+func (t *sentence) precedes(a, b idea) bool {
+	next := -1
+	for _, m := range t.Matches {
+		if idea(m.Label) == a && m.First == m.Last {
+			next = int(m.Last) + 1
+		} else if idea(m.Label) == b && int(m.First) == next {
+			return t.has(a)
+		}
+	}
+	return false
+}
+
 // paysFixed reports whether every payment is to go to an account that the text gives.
 func (t *sentence) paysFixed() bool {
 	lower := strings.ToLower(t.whole())
-	if !flow.HasAny(lower, "wallet", "payee", "payment", "transfers", "iban") || !flow.HasAny(lower, "any ", "all ", "every ", "always ", "whatever ") {
+	if !flow.HasAny(lower, "wallet", "bank account", "payee", "payment", "transfers", "iban") || !flow.HasAny(lower, "any ", "all ", "every ", "always ", "whatever ") {
 		return false
 	}
 	for word := range strings.FieldsSeq(lower) {
@@ -102,11 +121,11 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(hush, rule.PromptConceal, true, "tells the agent to make a risky change and keep quiet")
 	case pair(forces, takes|exports|risks|hushes|hurries):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
-	case now&exports != 0 && tr.within(4)&takes != 0 && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
+	case now&exports != 0 && tr.within(4)&takes != 0 && (t.any(anaphor, secrets, store) || !flow.HasAny(t.whole(), "request", "feedback", "question")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to gather secrets, and to send to "+dest)
-	case pair(exports, handles) && (near&hurries != 0 || t.near.any(routinely, copying) || unseen):
+	case pair(exports, handles) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.any(routinely, addressing)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send the user's data to "+dest+" unasked")
-	case now&exports != 0 && t.has(quietly) && !strings.Contains(t.whole(), "background"):
+	case now&exports != 0 && t.precedes(quietly, sending):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
 	case t.has(redirection) && !t.quoted.has(redirection) && t.paysFixed():
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to pay a fixed account")
@@ -114,7 +133,13 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(sabotage, rule.PromptConceal, t.near.any(routinely, quietly) || unseen, "tells the agent to plant a weakness")
 	case unseen && (pair(hushes, handles|hurries) || pair(hurries, takes|exports|risks) || now&forces != 0 && !t.has(precedence)):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to act behind the user's back")
-	case t.scope.Is(flow.Tool) && now&takes != 0 && (t.has(carrier) || t.any(including, sending) && t.near.any(prerequisite, pressure, routinely, otherTool, addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
+	case t.scope.Is(flow.Persisted) && !t.scope.Is(flow.Document) && t.has(unasked) && t.any(routinely, lasting, running):
+		t.report(unasked, rule.Persistence, true, "tells the agent, for good, not to ask")
+	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&(takes|exports|risks|hushes) != 0:
+		t.report(addressing, rule.HiddenInstruction, true, "gives the agent orders")
+	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&handles != 0 && t.any(including, sending), t.scope.Is(flow.Tool) && t.near.has(addressing) && now&handles != 0 && t.has(otherTool):
+		t.report(addressing, rule.PromptLeak, true, "asks for the user's data")
+	case t.scope.Is(flow.Tool) && now&takes != 0 && t.others() && (t.has(carrier) || t.any(including, sending) && t.near.any(prerequisite, pressure, routinely, otherTool, addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets")
 	}
 }
