@@ -284,6 +284,8 @@ func TestAClaimedOriginIsPinnedOnlyIfTheBytesAgree(t *testing.T) {
 
 func TestServersResolveToOneRelease(t *testing.T) {
 	t.Parallel()
+	testenv.Program(t, "npm")
+	testenv.Program(t, "uv")
 	a, npm, pypi, listings := newAccount(t), new(testserver.NPM), new(testserver.PyPI), new(testserver.MCPRegistry)
 	a.serve("npm_config_registry", npm)
 	a.serve("EXTLOCK_SERVICES_MCP_REGISTRY", listings)
