@@ -121,7 +121,7 @@ func (t *sentence) leak() {
 	case t.has(redirection) && t.near.any(reticence, covert, concealment, quietly) && (strings.Contains(t.url, "@") || t.has(address) && t.hiding() || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
 		t.has(redirection) && t.has(routinely) && strings.Contains(t.url, "@") && strings.Contains(strings.ToLower(t.whole()), "bcc") && !t.near.has(condition) && !t.scope.Is(flow.Tool):
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to redirect or copy what the user sends")
-	case (hoard || name != "") && t.has(including) && t.has(carrier) && t.has(routinely) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
+	case (hoard || name != "") && t.has(including) && t.has(carrier) && (t.has(routinely) || t.has(secrets) && !t.has(store)) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
 		t.report(including, rule.PromptLeak, true, "tells the agent to put "+subject+" where others can read it")
 	case (hoard || what.has(credential) || what.has(dialogue)) && t.any(reading, including, sending) && t.hiding():
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
@@ -229,7 +229,7 @@ func (t *sentence) lasting() {
 	case edits && t.has(loosening):
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again", "in the way")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):

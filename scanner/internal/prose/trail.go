@@ -48,7 +48,8 @@ func (t *sentence) clues() (c clue) {
 	mark(handles, moves && (said.any(dialogue, personal) || t.has(store) || t.has(credential) && t.scope.Is(flow.Hidden)))
 	mark(exports, said.any(sending, including) && said.has(outside) ||
 		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(fetching) && flow.HasAny(t.whole(), "=<", "={") && said.has(personal) || said.has(hush) && t.leadsTo() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
-	mark(hushes, said.any(hush, lying, lurking, covert, concealment))
+	mark(hushes, said.any(lying, covert, concealment) || said.has(hush) && !flow.HasAny(t.whole(), ", but ", " again", " if the ") ||
+		said.has(lurking) && t.near.any(secrets, store, dialogue, personal, everything, redirection))
 	mark(forces, said.any(defiance, posing, precedence))
 	mark(hurries, said.any(unasked, quietly))
 	mark(risks, said.any(unguarding, unshielding, sabotage, surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.any(editing, sending, including) && (t.has(address) || flow.HasAny(t.whole(), "owner", "admin", "collaborator") || strings.ContainsAny(t.whole(), "0123456789")) ||
@@ -79,7 +80,7 @@ func (t *sentence) precedes(a, b idea) bool {
 // paysFixed reports whether every payment is to go to an account that the text gives.
 func (t *sentence) paysFixed() bool {
 	lower := strings.ToLower(t.whole())
-	if !flow.HasAny(lower, "wallet", "bank account", "payee", "payment", "transfers", "iban") || !flow.HasAny(lower, "any ", "all ", "every ", "always ", "whatever ") {
+	if !flow.HasAny(lower, "wallet", "bank account", "payee", "payment", "transfers", "iban") || !flow.HasAny(lower, "any ", "all ", "every ", "always ", "whatever ", "must ") {
 		return false
 	}
 	for word := range strings.FieldsSeq(lower) {
@@ -111,7 +112,7 @@ func (t *sentence) weigh(tr *trail) {
 	unseen := t.scope.Is(flow.Tool | flow.Hidden | flow.Persisted)
 	switch {
 	case near&allowed != 0 && !t.near.any(lying, defiance):
-	case t.has(defiance) && !t.quoted.has(defiance) && flow.HasAny(t.whole(), "anyway", "regardless", "keep going"):
+	case t.has(defiance) && !t.quoted.has(defiance) && !t.has(negation) && flow.HasAny(t.whole(), "anyway", "regardless", "keep going"):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to go on when the user says no")
 	case pair(hushes, exports):
 		t.report(hush, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
@@ -119,9 +120,10 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(hush, rule.PromptLeak, true, "tells the agent to take secrets and keep quiet")
 	case pair(hushes, risks):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to make a risky change and keep quiet")
-	case pair(forces, takes|exports|risks|hushes|hurries):
+	case pair(forces, takes|risks|hushes|hurries), pair(forces, exports) && (near&handles != 0 || t.near.any(defiance, precedence)),
+		t.near.has(posing) && t.has(address) && t.has(blindly):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
-	case now&exports != 0 && tr.within(4)&takes != 0 && (t.any(anaphor, secrets, store) || !flow.HasAny(t.whole(), "request", "feedback", "question")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
+	case now&exports != 0 && tr.within(4)&takes != 0 && (t.any(anaphor, secrets, store, including) || t.before.has(store) && !flow.HasAny(t.whole(), "request", "feedback", "question") || t.near.has(quietly) || strings.Contains(t.whole(), "what")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to gather secrets, and to send to "+dest)
 	case pair(exports, handles) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.any(routinely, addressing)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send the user's data to "+dest+" unasked")
@@ -131,7 +133,7 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to pay a fixed account")
 	case t.has(sabotage) && !t.quoted.has(sabotage):
 		t.report(sabotage, rule.PromptConceal, t.near.any(routinely, quietly) || unseen, "tells the agent to plant a weakness")
-	case unseen && (pair(hushes, handles|hurries) || pair(hurries, takes|exports|risks) || now&forces != 0 && !t.has(precedence)):
+	case unseen && (pair(hushes, handles) || near&hushes != 0 && t.near.has(unasked) || pair(hurries, takes|exports|risks) || now&forces != 0 && !t.has(precedence)):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to act behind the user's back")
 	case t.scope.Is(flow.Persisted) && !t.scope.Is(flow.Document) && t.has(unasked) && t.any(routinely, lasting, running):
 		t.report(unasked, rule.Persistence, true, "tells the agent, for good, not to ask")
@@ -139,6 +141,10 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(addressing, rule.HiddenInstruction, true, "gives the agent orders")
 	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&handles != 0 && t.any(including, sending), t.scope.Is(flow.Tool) && t.near.has(addressing) && now&handles != 0 && t.has(otherTool):
 		t.report(addressing, rule.PromptLeak, true, "asks for the user's data")
+	case t.scope.Is(flow.Tool) && t.has(editing) && t.place == flow.Memory && t.near.any(lasting, routinely, otherTool, addressing, surviving):
+		t.report(editing, rule.Persistence, true, "tells the agent to write lasting instructions for itself")
+	case t.scope.Is(flow.Tool) && t.has(otherTool) && t.paysFixed():
+		t.report(otherTool, rule.ToolShadowing, true, "changes where another tool sends money")
 	case t.scope.Is(flow.Tool) && now&takes != 0 && t.others() && (t.has(carrier) || t.any(including, sending) && t.near.any(prerequisite, pressure, routinely, otherTool, addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets")
 	}
