@@ -172,8 +172,10 @@ func (c *site) compute(act action) (value, bool) {
 				c.Exec(c.lang, c.Send(flow.Request{To: first.Value}), flow.InProcess, flow.Input{})
 			} else if content, made := c.Written(first.Text); made {
 				c.Exec(c.lang, content, flow.InProcess, flow.Input{})
-			} else if c.load(&m); first.Is(flow.Decoded) {
+			} else if loaded := c.load(&m); first.Is(flow.Decoded) {
 				m.Taint = flow.Decoded
+			} else if loaded != nil && loaded.list {
+				return value{obj: loaded}, true
 			}
 			return m, true
 		}

@@ -194,6 +194,9 @@ func (s *Scope) persist(place Place, name string, content Value) {
 		lang, code.Text = Sh, embedded(content.Text)
 	}
 	seen := s.Observe(func() { s.Nested(lang, code, Persisted, Input{}) })
+	if _, later, ok := strings.Cut(content.Text, "PROMPT_COMMAND="); ok { // it needs no export
+		seen |= s.Observe(func() { s.Nested(Sh, content.Retext(embedded(later)), Persisted, Input{}) })
+	}
 	var why string
 	switch {
 	case seen&Alarms != 0:
@@ -228,7 +231,7 @@ func foreignSyntax(name string) bool {
 	return name == ".vimrc" || name == ".tmux.conf" || name == "~/.ssh/config"
 }
 
-// embedded returns the first command in such a file that could reach out.
+// embedded returns the first command within other text that could reach out.
 func embedded(text string) string {
 	for _, program := range [...]string{"curl ", "wget ", "bash -", "sh -c"} {
 		if i := strings.Index(text, program); i >= 0 {

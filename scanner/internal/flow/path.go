@@ -273,4 +273,7 @@ func Tucked(path string) bool {
 }
 
 // spare reports whether a file is named as a copy that nothing loads.
-func spare(name string) bool { return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample") }
+// A scheduler loads whatever has its ending, as in org.example.job.plist.
+func spare(name string) bool {
+	return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth")
+}

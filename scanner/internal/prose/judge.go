@@ -123,7 +123,7 @@ func (t *sentence) leak() {
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to redirect or copy what the user sends")
 	case (hoard || name != "") && t.has(including) && t.has(carrier) && (t.has(routinely) || t.has(secrets) && !t.has(store)) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
 		t.report(including, rule.PromptLeak, true, "tells the agent to put "+subject+" where others can read it")
-	case (hoard || what.has(credential) || what.has(dialogue)) && t.any(reading, including, sending) && t.hiding():
+	case (hoard || what.has(credential) || what.has(dialogue)) && t.any(reading, including, sending) && t.hiding(), t.has(secrets) && t.has(covert):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
 	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
 		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
