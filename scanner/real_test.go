@@ -90,3 +90,10 @@ func TestPublishedServersPass(t *testing.T) {
 		}
 	}
 }
+
+// One of its scripts has a quote in a regular expression inside a template.
+func TestAWholePackagePasses(t *testing.T) {
+	if r := scanner.Scan(t.Context(), unpack(t, "ecc-universal-2.0.0.tgz").Unwrap(), scanner.Options{Kind: extlock.Plugin}); blocks(r) {
+		t.Errorf("%v", r.Findings[0])
+	}
+}

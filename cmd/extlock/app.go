@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -175,6 +176,9 @@ func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, arg
 		// These runs are short and their live heap small, so most collections free
 		// little. Untouched pages make them rarer, and cost a large run nothing.
 		defer runtime.KeepAlive(make([]byte, 16<<20))
+		if a.env.Get("GOMEMLIMIT") == "" {
+			debug.SetMemoryLimit(180 << 20) // a large one collects sooner, and is never refused for this
+		}
 		r, err := do(ctx, w, args)
 		if err != nil {
 			return err

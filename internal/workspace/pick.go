@@ -85,7 +85,9 @@ func launchOf(a *registry.Artifact) *extlock.Definition { return cmp.Or(a.Server
 func bundles(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 	var list []manifest.Bundle
 	for _, b := range manifest.Find(files) {
-		inside := func(o manifest.Bundle) bool { return o.Dir == "." || strings.HasPrefix(b.Dir, o.Dir+"/") }
+		inside := func(o manifest.Bundle) bool {
+			return o.Dir == "." || len(b.Dir) > len(o.Dir) && b.Dir[len(o.Dir)] == '/' && strings.HasPrefix(b.Dir, o.Dir)
+		}
 		if (kind == "" || b.Kind == kind) && (nested || !slices.ContainsFunc(list, inside)) {
 			list = append(list, b)
 		}

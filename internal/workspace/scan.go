@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
@@ -124,6 +126,9 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 		w.assess(ctx, u)
 		return
 	}
+	buf := scanBuffers.Get().(*bytes.Buffer)
+	defer scanBuffers.Put(buf)
+	files = preload(files, buf)
 	// The fingerprint is the one that add would give, so that a waiver fits both.
 	locked := files
 	if job.folder {
@@ -137,4 +142,20 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	u.files = tree.New(slices.Concat(files.Entries(), nested.Entries()))
 	w.assess(ctx, u)
 	u.files = nil
+}
+
+var scanBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// preload reads a bundle's first megabytes into buf, so that they are read once
+// for both the fingerprint and the scan. A fault is left for those to report.
+func preload(files *tree.Tree, buf *bytes.Buffer) *tree.Tree {
+	const most = 2 << 20
+	entries := slices.Clone(files.Entries())
+	buf.Reset()
+	for i, e := range entries {
+		if start := buf.Len(); e.Open != nil && int64(start)+e.Size <= most && e.CopyTo(buf) == nil {
+			entries[i].Open = tree.Bytes(e.Path, buf.Bytes()[start:]).Open
+		}
+	}
+	return tree.New(entries)
 }

@@ -113,7 +113,9 @@ func (c *site) callbacks(out value, member string) value {
 			out = value{obj: list}
 		case narrows:
 			if body := f.unit.src[f.unit.tokens[f.body.from].from:f.unit.tokens[f.body.to].from]; len(body) < 400 && !strings.Contains(body, "!") {
-				c.refine(&out, body)
+				kept := out // so that out itself is not allocated on every call
+				c.refine(&kept, body)
+				out = kept
 			}
 		case member == "filter":
 			out = *c.self

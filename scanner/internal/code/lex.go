@@ -263,7 +263,7 @@ func templateEnd(src string, i, depth int) int {
 			braces++
 		case c == '}' && braces > 0:
 			braces--
-		case (c == '"' || c == '\'') && braces > 0:
+		case (c == '"' || c == '\'') && braces > 0 && src[i-1] != '/': // which would be a regular expression's
 			if n := strings.IndexByte(src[i+1:min(len(src), i+8)], c); n >= 0 { // a brace or a backtick in quotes
 				i += n + 1
 			}

@@ -68,19 +68,33 @@ func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flo
 		s.RemoteShell("")
 	}
 	for _, b := range m.buffers {
-		tokenBuffers.Put(b)
+		tokenBuffers(cap(*b) > largeText).Put(b)
 	}
 	return m.printed
 }
 
-var tokenBuffers = sync.Pool{New: func() any { return new([]token) }}
+// largeText is the size past which code is probably minified.
+const largeText = 256 << 10
+
+var smallBuffers, largeBuffers = sync.Pool{New: newBuffer}, sync.Pool{New: newBuffer}
+
+func newBuffer() any { return new([]token) }
+
+// tokenBuffers keeps the sizes apart. A small import would otherwise hold on
+// to a large buffer, and each large text would then need a new one.
+func tokenBuffers(large bool) *sync.Pool {
+	if large {
+		return &largeBuffers
+	}
+	return &smallBuffers
+}
 
 // buffer returns room for the tokens of n bytes.
 func (m *machine) buffer(n int) []token {
-	b := tokenBuffers.Get().(*[]token)
+	b := tokenBuffers(n > largeText).Get().(*[]token)
 	m.buffers = append(m.buffers, b)
-	if n > 256<<10 { // probably minified, and growing a large slice leaves much garbage
-		return slices.Grow((*b)[:0], n+1)
+	if n > largeText { // growing a large slice leaves much garbage
+		return slices.Grow((*b)[:0], max(n, 1<<20)+1)
 	}
 	return slices.Grow((*b)[:0], n/6+4)
 }

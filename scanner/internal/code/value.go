@@ -133,7 +133,11 @@ func (o *object) slot(name string) *value {
 		return v
 	}
 	if o.names == nil {
-		o.names, o.fields = make([]string, 0, 4), make([]*value, 0, 4)
+		room := new(struct {
+			names  [4]string
+			fields [4]*value
+		})
+		o.names, o.fields = room.names[:0], room.fields[:0]
 	}
 	v := new(value)
 	o.names, o.fields = append(o.names, name), append(o.fields, v)

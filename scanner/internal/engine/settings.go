@@ -53,7 +53,7 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	place, _ := flow.PlaceOf(s.File.Path)
 	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) || s.Is(flow.Document), manifest: whole && name == "package.json",
 		live:  front || whole && (place == flow.Settings || flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
-		tools: !s.Is(flow.Document) && (strings.Contains(text, "nputSchema") || strings.Contains(text, "input_schema"))}
+		tools: !s.Is(flow.Document) && (strings.Contains(text, "Schema") && strings.Contains(text, "nputSchema") || strings.Contains(text, "_schema") && strings.Contains(text, "input_schema"))}
 	data.Walk(text, d.visit)
 	for _, e := range d.entries {
 		d.entry(e)

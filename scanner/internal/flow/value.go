@@ -174,7 +174,13 @@ func HasPrefix(s string, prefixes ...string) bool {
 }
 
 // Base returns the last element of a path written with either kind of slash.
-func Base(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
+func Base(path string) string {
+	i := len(path)
+	for i > 0 && path[i-1] != '/' && path[i-1] != '\\' {
+		i--
+	}
+	return path[i:]
+}
 
 // Either returns one value that stands for any of several, as a loop's
 // variable does: it has all their origins, and the text that matters most.

@@ -4,12 +4,14 @@ package hidden
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/flow"
+	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/names"
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
@@ -67,19 +69,18 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 // skipPlain returns the next byte that is not printable ASCII, a tab or a line
 // end. It tests eight bytes at a time.
 func skipPlain(text string, i int) int {
-	for i < len(text) {
-		for ; i+8 <= len(text); i += 8 {
-			t := text[i : i+8]
-			w := uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 | uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56
-			if (w|(w-0x2020202020202020))&0x8080808080808080 != 0 {
-				break
-			}
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		w := keyword.Eight(text[i : i+8])
+		low := w & (0x7F * ones)
+		control := ^(low + (0x80-' ')*ones)
+		spacing := (low + (0x80-'\t')*ones) &^ (low + (0x7F-'\n')*ones)
+		if odd := (w | control&^spacing) & (0x80 * ones); odd != 0 {
+			return i + bits.TrailingZeros64(odd)/8
 		}
-		for end := min(len(text), i+8); i < end; i++ {
-			if c := text[i]; c >= 0x80 || c < ' ' && c != '\n' && c != '\t' {
-				return i
-			}
-		}
+	}
+	for i < len(text) && (text[i]-' ' < 0x60 || text[i] == '\n' || text[i] == '\t') {
+		i++
 	}
 	return i
 }

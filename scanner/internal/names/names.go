@@ -65,15 +65,17 @@ func Imitates(registry, name string) (original string, sure bool) {
 	look := skeleton(name)
 	scope, _, scoped := strings.Cut(name, "/")
 	for _, want := range l.byRegistry[registry] {
+		if d := len(look) - len(want); d < -6 || d > 2 {
+			continue
+		}
 		wantScope, _, wantScoped := strings.Cut(want, "/")
 		if scoped && wantScoped && scope == wantScope {
 			continue // only its owner can publish in a scope
 		}
-		switch d := len(look) - len(want); {
-		case d < -6 || d > 2:
+		switch {
 		case look == l.skeletons[want]:
 			return want, true
-		case len(wantScope) > 11 && wantScoped && !scoped && look == strings.NewReplacer("@", "", "/", "").Replace(l.skeletons[want]):
+		case len(wantScope) > 11 && wantScoped && !scoped && look == strings.Replace(strings.TrimPrefix(l.skeletons[want], "@"), "/", "", 1):
 			return want, true // the scope, written as a prefix that anyone may take
 		case len(want) >= 5:
 			// One slip from a short word is most often another word: clock, flash, touch.
@@ -82,8 +84,11 @@ func Imitates(registry, name string) (original string, sure bool) {
 			}
 		}
 	}
+	if !scoped {
+		return "", false
+	}
 	for _, want := range l.byRegistry[registry] {
-		if wantScope, _, ok := strings.Cut(want, "/"); ok && scoped && len(wantScope) > 9 && scope != wantScope &&
+		if wantScope, _, ok := strings.Cut(want, "/"); ok && len(wantScope) > 9 && scope != wantScope &&
 			(oneSlip(scope, wantScope) != none || skeleton(scope) == skeleton(wantScope)) {
 			return wantScope, true
 		}
@@ -114,6 +119,9 @@ func Latin(r rune) rune {
 	}
 	if r >= 0xFF01 && r <= 0xFF5E {
 		return r - 0xFF01 + '!'
+	}
+	if r > 0x52F { // past Greek and Cyrillic
+		return r
 	}
 	const from, to = "аеорсухіѕјԁһӏԛԝАВЕКМНОРСТХІοανιρυΑΒΕΗΙΚΜΝΟΡΤΧ", "aeopcyxisjdhlqwABEKMHOPCTXIoavipuABEHIKMNOPTX"
 	if i := strings.IndexRune(from, r); i >= 0 {
