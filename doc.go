@@ -10,5 +10,7 @@
 //
 // A program written against a release keeps working with every later one.
 // Structs gain fields and string types gain values, so use keyed literals and
-// give every switch a default.
+// give every switch a default. The text forms of [Key], [Package] and [Tool]
+// are part of the lock's format, and rule IDs and JSON field names stay as they
+// are. The wording of messages and errors, and what the scanner finds, do not.
 package extlock

@@ -24,6 +24,7 @@ var severities = []Severity{Info, Low, Medium, High, Critical}
 func (s Severity) Valid() bool { return slices.Contains(severities, s) }
 
 // Compare is negative, zero or positive as s is below, equal to or above t.
+// A severity that is not [Severity.Valid] is below them all.
 func (s Severity) Compare(t Severity) int {
 	return cmp.Compare(slices.Index(severities, s), slices.Index(severities, t))
 }
@@ -67,11 +68,13 @@ func (c Capability) Class() string {
 }
 
 // A Problem is something that could not be checked. It makes a result
-// [Incomplete].
+// [Incomplete], and is an error so that it can be given to the gate as one.
 type Problem struct {
 	Path    string `json:"path"`
 	Message string `json:"message"`
 }
+
+func (p Problem) Error() string { return p.Path + ": " + p.Message }
 
 // A Refusal is the error for input that was read and must not be used: a
 // hostile archive, a download that fails its digest, a limit passed. It gives

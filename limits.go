@@ -2,7 +2,8 @@ package extlock
 
 import "cmp"
 
-// Limits bound the input that is read. A zero field means its default.
+// Limits bound the input that is read. A zero field means its default. Input
+// past one gets a [Refusal] that cites [RuleLimit].
 type Limits struct {
 	BundleBytes  int64 // unpacked; 1 GiB
 	Entries      int   // files, links and folders in a bundle; 100,000

@@ -16,8 +16,15 @@ const (
 var verdicts = []Verdict{Pass, Review, Incomplete, Block}
 
 // Compare is negative, zero or positive as v is better than, equal to or worse than w.
-func (v Verdict) Compare(w Verdict) int {
-	return slices.Index(verdicts, v) - slices.Index(verdicts, w)
+// The empty verdict is the best, so that [Verdict.Worst] can start from it. An
+// unknown one, as a later release may report, is the worst.
+func (v Verdict) Compare(w Verdict) int { return v.rank() - w.rank() }
+
+func (v Verdict) rank() int {
+	if i := slices.Index(verdicts, v); i >= 0 || v == "" {
+		return i
+	}
+	return len(verdicts)
 }
 
 // Worst returns the worse of v and w.

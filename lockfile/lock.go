@@ -20,7 +20,8 @@ import (
 // Version is the format that this package writes.
 const Version = 1
 
-// A Lock is a set of entries. The zero value is an empty lock.
+// A Lock is a set of entries. The zero value is an empty lock. It may be read
+// concurrently, but not while it is being changed.
 type Lock struct {
 	entries map[extlock.Key]Entry
 }
@@ -102,16 +103,19 @@ func (l *Lock) Get(key extlock.Key) (Entry, bool) {
 	return e, ok
 }
 
-// Lookalike returns another entry's key that differs from this one only by case.
+// Lookalike returns the first key whose path differs from this one's only by
+// case, so that macOS and Windows would keep both in one place.
 func (l *Lock) Lookalike(key extlock.Key) (extlock.Key, bool) {
+	var first extlock.Key
 	if l != nil {
 		for other := range l.entries {
-			if other.Root == key.Root && other.Path != key.Path && strings.EqualFold(other.Path, key.Path) {
-				return other, true
+			alike := other.Root == key.Root && other.Path != key.Path && strings.EqualFold(other.Path, key.Path)
+			if alike && (first.Root == "" || other.String() < first.String()) {
+				first = other
 			}
 		}
 	}
-	return extlock.Key{}, false
+	return first, first.Root != ""
 }
 
 // Set adds e, in place of any entry with its key.

@@ -2,6 +2,7 @@ package lockfile_test
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -277,4 +278,26 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("wrote\n%s\nand then\n%s", once, twice)
 		}
 	})
+}
+
+func TestBytesRefusesWhatWouldNotReadBack(t *testing.T) {
+	for want, spoil := range map[string]func(*lockfile.Entry){
+		"unknown mode":   func(e *lockfile.Entry) { e.Files[0].Mode = "" },
+		"without a name": func(e *lockfile.Entry) { e.Servers = map[string]lockfile.Code{"": {}} },
+		"plain name":     func(e *lockfile.Entry) { e.Key.Root = "project/s" },
+		"not UTF-8":      func(e *lockfile.Entry) { e.Key.Item = "a\xff" },
+	} {
+		e := named(t, "a", "1")
+		spoil(&e)
+		if _, err := lockOf(e).Bytes(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestANameWithANewlineCannotPassForTwoFiles(t *testing.T) {
+	one := hash(t, fstest.MapFS{fmt.Sprintf("a\n%x  b", sha256.Sum256([]byte("2"))): file("1")})
+	if two := hash(t, fstest.MapFS{"a": file("1"), "b": file("2")}); one.Fingerprint() == two.Fingerprint() {
+		t.Errorf("both are %s", one.Fingerprint())
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -14,11 +15,10 @@ import (
 	"github.com/extlock/extlock/internal/text"
 )
 
-// Errors that [Parse] wraps.
+// Errors that [Parse] wraps. Each of its errors reads on from the file's name.
 var (
-	ErrConflict  = errors.New("holds git conflict markers")
-	ErrNewer     = errors.New("was written by a newer extlock")
-	ErrTruncated = errors.New("is truncated: its last line is not [end]")
+	ErrConflict = errors.New("holds git conflict markers") // see Mend
+	ErrNewer    = errors.New("was written by a newer extlock")
 )
 
 type document struct {
@@ -28,23 +28,34 @@ type document struct {
 }
 
 type rawEntry struct {
-	Key          string           `toml:"key"`
-	Name         string           `toml:"name"`
-	Reference    string           `toml:"reference"`
-	Skill        string           `toml:"skill"`
-	Pin          extlock.Pin      `toml:"pin"`
-	Fingerprint  string           `toml:"fingerprint"`
-	Definition   string           `toml:"definition"`
-	Coverage     Coverage         `toml:"coverage"`
-	Signers      []extlock.Signer `toml:"signers"`
-	Waived       []rawWaived      `toml:"waived"`
-	Capabilities []string         `toml:"capabilities"`
-	Tools        []string         `toml:"tools"`
-	Image        string           `toml:"image"`
-	Packages     []string         `toml:"packages"`
-	Files        []string         `toml:"files"`
-	Server       []rawServer      `toml:"server"`
+	Key          string      `toml:"key"`
+	Name         string      `toml:"name"`
+	Reference    string      `toml:"reference"`
+	Skill        string      `toml:"skill"`
+	Pin          rawPin      `toml:"pin"`
+	Fingerprint  string      `toml:"fingerprint"`
+	Definition   string      `toml:"definition"`
+	Coverage     Coverage    `toml:"coverage"`
+	Signers      []rawSigner `toml:"signers"`
+	Waived       []rawWaived `toml:"waived"`
+	Capabilities []string    `toml:"capabilities"`
+	Tools        []string    `toml:"tools"`
+	Image        string      `toml:"image"`
+	Packages     []string    `toml:"packages"`
+	Files        []string    `toml:"files"`
+	Server       []rawServer `toml:"server"`
 }
+
+// These two are converted to the vocabulary's types and not borrowed from it:
+// when one of those gains a field, this stops compiling, where the format would
+// otherwise accept the field and never write it.
+type (
+	rawPin struct {
+		Type                                      extlock.SourceType
+		Source, URL, Version, Revision, Path, Via string
+	}
+	rawSigner struct{ Issuer, Identity, Repository, Workflow, Key, Root string }
+)
 
 type rawServer struct {
 	Name     string   `toml:"name"`
@@ -96,7 +107,7 @@ func decode(data []byte) (*document, error) {
 		return nil, fmt.Errorf("has an unknown field on line %d: %s", line, strings.Join(unknown.Errors[0].Key(), "."))
 	}
 	if !endsWhole(data) {
-		return nil, ErrTruncated
+		return nil, errors.New("is truncated: its last line is not [end]")
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
@@ -124,10 +135,13 @@ func endsWhole(data []byte) bool {
 }
 
 func (r rawEntry) entry() (e Entry, err error) {
-	e = Entry{Name: r.Name, Reference: r.Reference, Skill: r.Skill, Pin: r.Pin, Signers: r.Signers,
+	e = Entry{Name: r.Name, Reference: r.Reference, Skill: r.Skill, Pin: extlock.Pin(r.Pin),
 		Definition: r.Definition, Coverage: r.Coverage}
 	if e.Key, err = extlock.ParseKey(r.Key); err != nil {
 		return e, err
+	}
+	for _, s := range r.Signers {
+		e.Signers = append(e.Signers, extlock.Signer(s))
 	}
 	for _, w := range r.Waived {
 		e.Waived = append(e.Waived, extlock.Finding{Rule: w.Rule, Severity: w.Severity})
@@ -142,8 +156,8 @@ func (r rawEntry) entry() (e Entry, err error) {
 	for _, s := range r.Server {
 		code := Code{Image: s.Image}
 		code.Packages, err = parseLines(s.Packages, parsePackage, err)
-		if _, repeated := e.Servers[s.Name]; repeated || s.Name == "" {
-			return e, fmt.Errorf("its server %.100q is repeated or has no name", s.Name)
+		if _, repeated := e.Servers[s.Name]; repeated {
+			return e, fmt.Errorf("its server %.100q is repeated", s.Name)
 		}
 		if e.Servers == nil {
 			e.Servers = map[string]Code{}
@@ -195,10 +209,17 @@ func parseLines[T any](lines []string, parse func(string) (T, error), err error)
 }
 
 func (e Entry) check() error {
-	if _, err := extlock.ParseKey(e.Key.String()); err != nil {
-		return err
-	}
+	key, err := extlock.ParseKey(e.Key.String())
+	_, unnamed := e.Servers[""]
 	switch {
+	case err != nil:
+		return err
+	case key != e.Key:
+		return fmt.Errorf("its root %.100q is not a plain name", e.Key.Root)
+	case !utf8.ValidString(e.Key.String()):
+		return errors.New("its key is not UTF-8")
+	case unnamed:
+		return errors.New("it has a server without a name")
 	case e.Name == "":
 		return errors.New("it has no name")
 	case len(e.Files) == 0:

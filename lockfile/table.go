@@ -23,6 +23,8 @@ const (
 	Link       Mode = "link" // the digest is that of the target's text
 )
 
+func (m Mode) valid() bool { return m == Regular || m == Executable || m == Link }
+
 // DefinitionPath is the name under which a definition counts as a file of its
 // extension. No real file can have it.
 const DefinitionPath = "."
@@ -34,10 +36,12 @@ type File struct {
 	SHA256 [sha256.Size]byte
 }
 
-// A Table lists an extension's files in byte order of path.
+// A Table lists an extension's files in byte order of path, on which its
+// methods rely.
 type Table []File
 
 // Hash reads every file of fsys, but for its own .git, and returns their table.
+// It follows no link, so fsys must be an [fs.ReadLinkFS] if it holds any.
 func Hash(fsys fs.FS, limits extlock.Limits) (Table, error) {
 	t, err := tree.From(fsys, limits)
 	if err != nil {
@@ -68,7 +72,8 @@ func hashEntry(e tree.Entry) (File, error) {
 
 // Fingerprint returns the "h1:" digest that dirhash.Hash1 of golang.org/x/mod
 // gives for the files. A link counts under its path plus "/", with its target
-// as content. Modes do not count. For a folder without links it equals
+// as content. Modes do not count. For a folder without links, and
+// without a backslash or line end in a name, it equals
 //
 //	find . -type f | cut -c3- | LC_ALL=C sort | xargs -d '\n' sha256sum | openssl dgst -sha256 -binary | base64
 func (t Table) Fingerprint() string {
@@ -85,8 +90,13 @@ func (t Table) Fingerprint() string {
 	h := sha256.New()
 	var line []byte
 	for _, f := range t {
-		line = append(hex.AppendEncode(line[:0], f.SHA256[:]), "  "...)
-		line = append(append(line, name(f)...), '\n')
+		path := name(f)
+		// No lock can hold such a name. It is escaped as sha256sum does it, or it could pass for two files.
+		if line = line[:0]; strings.Contains(path, "\n") {
+			line, path = append(line, '\\'), strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(path)
+		}
+		line = append(hex.AppendEncode(line, f.SHA256[:]), "  "...)
+		line = append(append(line, path...), '\n')
 		h.Write(line)
 	}
 	return "h1:" + base64.StdEncoding.EncodeToString(h.Sum(nil))
@@ -148,22 +158,17 @@ func sortChanges(changes []extlock.Change) []extlock.Change {
 	return changes
 }
 
-// String returns the file's line in a lock: digest, mode and path.
-func (f File) String() string {
+// line returns the file's line in a lock: digest, mode and path.
+func (f File) line() string {
 	return hex.EncodeToString(f.SHA256[:]) + " " + string(f.Mode) + " " + f.Path
 }
 
 func parseFile(line string) (File, error) {
 	sum, rest, _ := strings.Cut(line, " ")
 	mode, path, _ := strings.Cut(rest, " ")
-	f := File{Path: path}
-	for _, m := range []Mode{Regular, Executable, Link} {
-		if mode == string(m) {
-			f.Mode = m
-		}
-	}
+	f := File{Path: path, Mode: Mode(mode)}
 	digest, err := hex.AppendDecode(f.SHA256[:0], []byte(sum))
-	if err != nil || len(digest) != sha256.Size || f.Mode == "" {
+	if err != nil || len(digest) != sha256.Size || !f.Mode.valid() {
 		return File{}, fmt.Errorf("%.200q is not a line of the form SHA256 MODE PATH", line)
 	}
 	return f, nil
@@ -174,6 +179,8 @@ func (t Table) check() error {
 		switch {
 		case !fs.ValidPath(f.Path) || strings.ContainsAny(f.Path, "\n\x00"):
 			return fmt.Errorf("the file %.200q does not stay inside the extension's folder", f.Path)
+		case !f.Mode.valid():
+			return fmt.Errorf("the file %.200q has the unknown mode %.20q", f.Path, f.Mode)
 		case i > 0 && t[i-1].Path >= f.Path:
 			return fmt.Errorf("the file %.200q is repeated or out of order", f.Path)
 		}

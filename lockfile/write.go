@@ -52,7 +52,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.list("capabilities", len(e.Capabilities), func(i int) string { return quote(string(e.Capabilities[i])) })
 	w.list("tools", len(e.Tools), func(i int) string { return w.text(e.Tools[i]) })
 	w.code(e.Code)
-	w.list("files", len(e.Files), func(i int) string { return quote(e.Files[i].String()) })
+	w.list("files", len(e.Files), func(i int) string { return quote(e.Files[i].line()) })
 	for _, name := range slices.Sorted(maps.Keys(e.Servers)) {
 		w.line("[[extension.server]]")
 		w.field("name", name)

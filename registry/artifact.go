@@ -14,7 +14,8 @@ import (
 	"github.com/extlock/extlock/internal/tree"
 )
 
-// An Artifact is a pinned thing and all that its source says about it.
+// An Artifact is a pinned thing and all that its source says about it. Only
+// [Client.Resolve] and [Client.Fetch] make one.
 type Artifact struct {
 	Pin extlock.Pin
 	// Name is what to call a bundle at the root of Files that names itself nothing.
@@ -26,17 +27,12 @@ type Artifact struct {
 	Published time.Time
 	// HeldBack is a newer version that [Options.NotAfter] passed over.
 	HeldBack string
-	// Digests are those of the archive, file or manifest that was fetched, in
-	// hex, by algorithm. A folder and a commit have none.
-	Digests map[string]string
-	// Release holds the SHA-256 that a Python index states for each file of
-	// the release, by file name. The pin names the one that was fetched.
-	Release map[string]string
 	// Attestations are unverified.
 	Attestations []extlock.Attestation
 	// Findings concern the whole artifact. See also [Artifact.BundleFindings].
 	Findings []extlock.Finding
-	// Problems are what could not be checked.
+	// Problems are what could not be checked, such as a signature that could
+	// not be fetched. A caller that drops them takes unchecked for passed.
 	Problems []extlock.Problem
 	// Server is the launch of an MCP server, at the pinned version. Variables
 	// that it needs are written ${NAME}; ${__dirname} is an MCPB's own folder.
@@ -44,9 +40,13 @@ type Artifact struct {
 	// Command is the launch of an npm package that has one, where Server is
 	// nil because the package looks like a set of skills.
 	Command *extlock.Definition
-	// Entry is a plugin's whole entry in its marketplace, and Inline the object
-	// of its fields that define hooks and servers, if it has any.
-	Entry, Inline json.RawMessage
+	// Inline is the object of those fields of a plugin's marketplace entry that
+	// define hooks and servers, if it has any.
+	Inline json.RawMessage
+
+	// digests are those of the archive, file or manifest that was fetched, in
+	// hex, by algorithm. A folder and a commit have none.
+	digests map[string]string
 
 	root   *tree.Tree // the whole commit or archive
 	files  *tree.Tree // what lies at Pin.Path
@@ -131,8 +131,8 @@ func (a *Artifact) cut(dir string) (*tree.Tree, error) {
 // that [Artifact.Bundle] returned.
 func (a *Artifact) BundleFindings(bundle fs.FS) []extlock.Finding {
 	findings := slices.Clone(a.Findings)
-	t, ok := bundle.(*tree.Tree)
-	if !ok {
+	t, err := tree.From(bundle, a.client.opts.Limits)
+	if err != nil { // which hashing the bundle reports
 		return findings
 	}
 	for _, e := range t.Entries() {

@@ -8,16 +8,16 @@ import (
 	"github.com/extlock/extlock/internal/web"
 )
 
-// An error from this package is a [extlock.Refusal], or wraps one of these
-// where the cause is known.
+// An error from this package is an [extlock.Refusal], or wraps one of these
+// where the cause is known. The wording of errors may change.
 var (
-	ErrNotFound    = web.ErrNotFound
-	ErrNotAllowed  = web.ErrNotAllowed
-	ErrUnreachable = web.ErrUnreachable
-	ErrOffline     = web.ErrOffline
-	ErrUntrusted   = errors.New("the project is not trusted")
-	ErrAmbiguous   = errors.New("ambiguous")
-	ErrReference   = errors.New("not a usable reference")
+	ErrNotFound    = web.ErrNotFound                          // the source answered, and has no such thing
+	ErrNotAllowed  = web.ErrNotAllowed                        // it refused the credentials, or led to a private address
+	ErrUnreachable = web.ErrUnreachable                       // it gave no usable answer; a later try may work
+	ErrOffline     = web.ErrOffline                           // see Options.Offline
+	ErrUntrusted   = errors.New("the project is not trusted") // see Options.Trusted
+	ErrAmbiguous   = errors.New("ambiguous")                  // the reference has several readings, which the error names
+	ErrReference   = errors.New("not a usable reference")     // a mistake in what was asked for
 )
 
 func failf(kind error, format string, args ...any) error {

@@ -7,10 +7,11 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// Exposure says how far a package's name may be known.
+// Exposure says how far a package's name may be known, and so whether it may be
+// sent to a service such as an advisory database.
 type Exposure int
 
-// The exposures.
+// The exposures, in rising order.
 const (
 	// Private is a package whose scope or reference has a registry of its own.
 	Private Exposure = iota
@@ -21,7 +22,8 @@ const (
 	Public
 )
 
-// Exposure goes by where the package would be fetched from. It makes no request.
+// Exposure goes by where the package would be fetched from, and is [Private]
+// for anything but an npm or PyPI package. It makes no request.
 func (c *Client) Exposure(ctx context.Context, pin extlock.Pin) Exposure {
 	ref, err := Parse(pin.Source)
 	switch {

@@ -3,6 +3,7 @@ package registry
 import (
 	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"net/url"
 	"os"
@@ -202,6 +203,7 @@ func TestGitReadsObjects(t *testing.T) {
 	lfs, _, err := a.Bundle("lfs")
 	ok(t, err)
 	wantFindings(t, a.BundleFindings(lfs), ruleLFSPointer)
+	wantFindings(t, a.BundleFindings(struct{ fs.FS }{lfs}), ruleLFSPointer)
 	_, _, err = a.Bundle("escape")
 	wantRefusal(t, err, extlock.RuleUnsafePath, "outside")
 	_, _, err = a.Bundle("sub")

@@ -37,7 +37,7 @@ func (c *Client) gitHubAttestations(ctx context.Context, a *Artifact, ref Refere
 		a.problem("cannot fetch its attestations: %v", err)
 	}
 	for _, data := range bundles {
-		a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.GitHubAttestation, Data: data, Digests: a.Digests})
+		a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.GitHubAttestation, Data: data, Digests: a.digests})
 	}
 }
 

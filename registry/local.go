@@ -187,7 +187,7 @@ func (c localSource) localBundle(a *Artifact, name string) {
 		a.problem("cannot read the signature %s: %v", filepath.Base(name), err)
 		return
 	}
-	a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.DetachedBundle, Data: data, Digests: a.Digests})
+	a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.DetachedBundle, Data: data, Digests: a.digests})
 }
 
 func (c localSource) fetch(ctx context.Context, ref Reference, pin extlock.Pin) (*Artifact, error) {

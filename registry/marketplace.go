@@ -217,7 +217,6 @@ func (c pluginSource) resolve(ctx context.Context, ref Reference) (*Artifact, er
 }
 
 func (l listing) describe(a *Artifact) {
-	a.Entry = l.entry.JSON()
 	if inline := manifest.Inline(l.entry); inline != nil {
 		a.Inline = inline.Raw
 	}

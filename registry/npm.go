@@ -206,7 +206,7 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), Digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
+	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
 		Pin: extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
 	if why := release.deprecation(); why != "" {
 		a.note(ruleDeprecated, extlock.Medium, "%s@%s is deprecated: %s", ref.name, version, why)
@@ -335,7 +335,7 @@ func (c npmSource) attest(ctx context.Context, a *Artifact, r *npmRegistry, subj
 	}
 	add := func(format extlock.AttestationFormat, data []byte) {
 		a.Attestations = append(a.Attestations,
-			extlock.Attestation{Format: format, Data: data, Subject: subject, Digests: a.Digests, Keys: keys, Published: a.Published})
+			extlock.Attestation{Format: format, Data: data, Subject: subject, Digests: a.digests, Keys: keys, Published: a.Published})
 	}
 	if signed {
 		add(extlock.NPMSignatures, release.Dist.Signatures)

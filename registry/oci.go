@@ -170,7 +170,7 @@ func (c ociSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 	if err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Digests: map[string]string{"sha256": strings.TrimPrefix(top.digest, "sha256:")},
+	a := &Artifact{Name: path.Base(ref.name), digests: map[string]string{"sha256": strings.TrimPrefix(top.digest, "sha256:")},
 		origin: hostOf("//" + ref.name),
 		Pin:    extlock.Pin{Type: extlock.SourceOCI, Source: ref.source, Version: ref.version, Revision: top.digest, Path: ref.path}}
 	if err := r.read(ctx, a, top); err != nil {
@@ -180,7 +180,7 @@ func (c ociSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 		a.Server = launch("docker", "run", "-i", "--rm", ref.name+"@"+top.digest)
 	}
 	if a.Attestations, err = once(ctx, &c.memo, r.key+"signatures "+top.digest, func() ([]extlock.Attestation, error) {
-		return r.signatures(ctx, extlock.Attestation{Subject: ref.name, Digests: a.Digests}, top.digest)
+		return r.signatures(ctx, extlock.Attestation{Subject: ref.name, Digests: a.digests}, top.digest)
 	}); err != nil {
 		a.problem("cannot fetch its signatures: %v", err)
 	}

@@ -203,7 +203,7 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		return nil, err
 	}
 	version := r.version.String()
-	a := &Artifact{Name: ref.name, Published: f.Uploaded, Digests: d.digests(), Release: map[string]string{},
+	a := &Artifact{Name: ref.name, Published: f.Uploaded, digests: d.digests(),
 		origin: hostOf(p.index), Pin: extlock.Pin{Type: extlock.SourcePyPI, Source: ref.source, Version: version, Revision: d.digest(), Path: ref.path}}
 	if a.root, err = c.unpack(ctx, d.blob); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Filename, err)
@@ -213,14 +213,10 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 	}
 	others := 0
 	for _, other := range r.files {
-		if other.Hashes.SHA256 != "" {
-			a.Release[other.Filename] = strings.ToLower(other.Hashes.SHA256)
-		}
 		if other.Filename != f.Filename && strings.HasSuffix(other.Filename, ".whl") {
 			others++
 		}
 	}
-	a.Release[f.Filename] = a.Digests["sha256"]
 	if others > 0 {
 		a.note(ruleOtherBuilds, extlock.Low, "%s was scanned; the release has %d more wheels", f.Filename, others)
 	}
@@ -238,7 +234,7 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		if err != nil {
 			a.problem("%s has attestations, which cannot be fetched: %v", f.Filename, err)
 		} else {
-			a.Attestations = []extlock.Attestation{{Format: extlock.PyPIProvenance, Data: *data, Subject: f.Filename, Digests: a.Digests, Published: f.Uploaded}}
+			a.Attestations = []extlock.Attestation{{Format: extlock.PyPIProvenance, Data: *data, Subject: f.Filename, Digests: a.digests, Published: f.Uploaded}}
 		}
 	}
 	return a, nil

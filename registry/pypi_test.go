@@ -65,7 +65,7 @@ func TestPyPIFiles(t *testing.T) {
 	a := resolve(t, c, "pypi:demo[cli]")
 	equal(t, "pin", a.Pin, extlock.Pin{Type: extlock.SourcePyPI, Source: "pypi:demo", Version: "1.0", Revision: "sha256:" + ts.SHA256(wheel.Data)})
 	equal(t, "launch", strings.Join(a.Server.Args, " "), "--from demo[cli]==1.0 demo-mcp")
-	equal(t, "hashes", fmt.Sprint(len(a.Release), a.Release["demo-1.0.tar.gz"]), fmt.Sprint(3, ts.SHA256([]byte("sdist"))))
+
 	equal(t, "provenance", a.Attestations[0].Subject+string(a.Attestations[0].Data), wheel.Name+`{"version":1}`)
 	wantFindings(t, a.Findings, ruleOtherBuilds)
 	wantFiles(t, resolve(t, c, "pypi:a-2b==3"), ts.Files{"setup.py": "x"})

@@ -4,6 +4,22 @@
 // gives the [Artifact] that it means today, with an [extlock.Pin] that cannot
 // move. [Client.Fetch] gives the artifact of a pin again, or refuses.
 //
+// The forms of a reference are
+//
+//	./path  /path  ./bundle.zip[//sub/dir]
+//	owner/repo[/sub/dir][#ref]     on GitHub; also github:, gitlab: and a web page's address
+//	git+https://host/repo.git[//sub/dir][#ref]     also git+ssh://, git+file://, git@host:repo
+//	https://host/x.zip             also .tar.gz, .tgz, .mcpb and SKILL.md
+//	npm:name[@range][//sub/dir]    pypi:name[==version]
+//	oci://registry/repo[:tag][@sha256:HEX]
+//	mcp:namespace/server[@version] plugin:name@marketplace
+//	clawhub:[@owner/]slug[@version]  cowhub:name  ravenhub:id  well-known:host/name
+//
+// Plain http is allowed only on loopback, a public service cannot lead to a
+// private address, and credentials go only to the host that they are for. An
+// archive is refused if a member escapes, repeats, collides by case or Unicode
+// form, or is a device. Git sources need git on the PATH of [Options.Env].
+//
 // Nothing fetched is executed, and nothing is judged here: attestations are
 // returned unverified, and what a registry says of a release is returned as
 // findings. The client reads no environment but [Options.Env], and writes
@@ -27,17 +43,26 @@ import (
 
 // Services are the addresses of the catalogues. An empty one means the public
 // service; for PyPI, the index that uv or pip is configured with.
-type Services struct{ GitHubAPI, ClawHub, CowHub, RavenHub, MCPRegistry, PyPI string }
+type Services struct {
+	GitHubAPI   string // asked for attestations of release files
+	ClawHub     string
+	CowHub      string
+	RavenHub    string
+	MCPRegistry string
+	PyPI        string // a simple index
+}
 
-// Options configure a [Client].
+// Options configure a [Client]. Most programs set Dir, and Env to [os.Environ].
 type Options struct {
 	// Dir is the scope's folder. Relative local paths resolve here, and local
-	// pins are relative to it.
+	// pins are relative to it. It is the working directory if empty.
 	Dir string
 	// User is set for the user's scope, whose local pins may start with "~/".
 	User bool
+	// Home is the user's home folder; HOME or USERPROFILE of Env if empty.
 	Home string
-	// Env is the only environment that is read or passed on.
+	// Env is the only environment that is read or passed on, as KEY=VALUE.
+	// Nil is an empty one: no PATH, proxy or credential.
 	Env []string
 	// Trusted allows a project's .npmrc, and local sources outside Dir.
 	Trusted bool
@@ -52,7 +77,7 @@ type Options struct {
 	Marketplaces map[string]string
 	Services     Services
 	Limits       extlock.Limits
-	UserAgent    string
+	UserAgent    string // "extlock" by default
 }
 
 // A Client resolves and fetches. It is safe for concurrent use, and fetches a
@@ -64,7 +89,7 @@ type Client struct {
 	scratch scratch
 }
 
-// New returns a client. It does no I/O.
+// New returns a client, which has to be closed. It does no I/O.
 func New(opts Options) *Client {
 	opts.Limits = opts.Limits.OrDefault()
 	opts.Timeout = cmp.Or(opts.Timeout, 30*time.Second)
@@ -150,7 +175,7 @@ func (c *Client) resolve(ctx context.Context, ref Reference) (*Artifact, error) 
 }
 
 // Fetch gives exactly what pin names, although a branch has moved or a tag was
-// re-pointed. A source that answers but no longer has those bytes gives a
+// re-pointed. A source that answers but no longer has those bytes gives an
 // [extlock.Refusal]. Where a pin has no Revision, the caller's fingerprint is
 // the only check.
 //
@@ -176,7 +201,7 @@ func (c *Client) Fetch(ctx context.Context, pin extlock.Pin) (*Artifact, error) 
 	return a, nil
 }
 
-// Confirm reports whether ref could ever have given pin, and returns a
+// Confirm reports whether ref could ever have given pin, and returns an
 // [extlock.Refusal] if not. It does not look at the content: [Client.Fetch]
 // the pin for that.
 func (c *Client) Confirm(ctx context.Context, ref Reference, pin extlock.Pin) error {

@@ -170,7 +170,7 @@ func (c urlSource) bundleBeside(ctx context.Context, a *Artifact, ref Reference)
 	default:
 		// Some servers answer every address with a page, or with the file itself.
 		if data := text.Decode(reply.Body); bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-			a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.DetachedBundle, Data: data, Digests: a.Digests})
+			a.Attestations = append(a.Attestations, extlock.Attestation{Format: extlock.DetachedBundle, Data: data, Digests: a.digests})
 		}
 	}
 }

@@ -106,7 +106,7 @@ func (c wellKnownSource) readEntry(ctx context.Context, a *Artifact, index *skil
 	if err := d.expect(e.Digest, "the skill index"); err != nil {
 		return err
 	}
-	a.Pin.Revision, a.Digests = d.digest(), d.digests()
+	a.Pin.Revision, a.digests = d.digest(), d.digests()
 	if e.Type == "skill-md" {
 		a.root = tree.New([]tree.Entry{d.spool.Entry(skillFile)})
 		return nil

@@ -11,7 +11,8 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// Decide judges one extension.
+// Decide judges one extension at the time now, by which waivers expire and
+// releases age. It changes neither argument, and is safe for concurrent use.
 func Decide(e Evidence, p Policy, now time.Time) Decision {
 	j := judge{Evidence: e, policy: p, now: now}
 	j.errors()

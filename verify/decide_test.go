@@ -125,18 +125,21 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestMatchSource(t *testing.T) {
+func TestSourcePatterns(t *testing.T) {
+	covers := func(pattern string, pin extlock.Pin) bool {
+		return verify.SignerRule{Sources: []string{pattern}}.Covers(pin)
+	}
 	git := extlock.Pin{Source: "github.com/acme/tools", Path: "skills/pdf", Via: "plugin:pdf@market"}
 	for pattern, want := range map[string]bool{
 		"*": true, "github.com/acme/*": true, "GitHub.com/Acme": true, "https://github.com/acme/tools/": true, "github.com/*/tools/skills/p*": true,
 		"plugin:*@market": true, "github.com/acm": false, "github.com/acme/tools/skills/doc": false, "*.com/tools": false, "acme/tools": true, "github:acme/*": true, "git@github.com:acme/tools.git": true, "tools": false, "": false,
 	} {
-		if verify.MatchSource(pattern, git) != want {
+		if covers(pattern, git) != want {
 			t.Errorf("%q: want %t", pattern, want)
 		}
 	}
 	for _, source := range []string{"github.com/acme-evil/x", "github.com.example.com/acme/x", "example.com/github.com/acme/x", "github.com/acme/../evil/x", "./github.com/acme/x"} {
-		if verify.MatchSource("github.com/acme/*", extlock.Pin{Source: source}) {
+		if covers("github.com/acme/*", extlock.Pin{Source: source}) {
 			t.Errorf("%s passes for acme", source)
 		}
 	}

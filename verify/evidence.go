@@ -1,6 +1,14 @@
 // Package verify is the gate. Every command gathers [Evidence] about an
 // extension and hands it to [Decide], which does no I/O, so that the same
 // evidence and [Policy] give the same verdict in CI, in a hook and at launch.
+//
+// The gate knows only what it is told, and empty evidence passes. Whatever a
+// caller failed to gather belongs in [Evidence.Errors].
+//
+// A finding blocks from [Policy.FailOn] up, unless a [Waiver] names its rule
+// and the extension's fingerprint. The gate's own [Rules], such as drift and an
+// invalid signature, have a fixed weight that no policy lowers. The verdict is
+// the worst of the findings'.
 package verify
 
 import (
@@ -26,7 +34,8 @@ const (
 	Content
 )
 
-// A Record is what a lock holds about an extension.
+// A Record is what a lock holds about an extension: the fingerprint of its
+// lockfile.Entry, and the fields of the same names.
 type Record struct {
 	Fingerprint  string
 	Signers      []extlock.Signer
@@ -61,7 +70,8 @@ type Evidence struct {
 	Findings     []extlock.Finding
 	Capabilities []extlock.Capability
 	// Errors are what went wrong while gathering. An [extlock.Refusal] blocks,
-	// and any other makes the verdict incomplete.
+	// and any other makes the verdict incomplete. Each [extlock.Problem] of an
+	// artifact or a scan is one of them.
 	Errors []error
 
 	Record  *Record          // nil when it is not in a lock

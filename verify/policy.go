@@ -14,27 +14,39 @@ import (
 const Adopted = "adopted"
 
 // A Policy is the rules in force. The zero value is the default policy.
+//
+// A source pattern is matched against [extlock.Pin.Source] part by part between
+// slashes, ignoring case, with "*" for any run of characters inside a part. It
+// covers everything below what it matches: "github.com/acme/*" and
+// "github.com/acme" both cover "github.com/acme/tools". It may go on into the
+// pin's folder, end in "@VERSION", name the catalogue entry, or be spelled as a
+// reference.
+//
+// A layer is one author of policy: the system, the user or the project. A list
+// of lists has one list a layer, so that no layer can loosen another's.
 type Policy struct {
 	// FailOn is the lowest severity that blocks; high if empty. Medium and
 	// above give at least review.
-	FailOn        extlock.Severity
-	Strict        bool // review blocks too
+	FailOn extlock.Severity
+	Strict bool // review blocks too
+	// MinReleaseAge applies where [Evidence.Published] is known.
 	MinReleaseAge time.Duration
 	// AllowSources holds one list of patterns for each layer that set one. A
-	// source has to match in every list. See [MatchSource].
+	// source has to match in every list.
 	AllowSources     [][]string
 	DenySources      []string
 	DenyDigests      []string // fingerprints, commits, integrities, image digests
 	DenyCapabilities []string // "*" matches any run of characters
-	RequireSignature bool
+	RequireSignature bool     // a verified one, by anyone, where no signer rule applies
 	// BindsEditable applies the rules about sources and signatures to editable
 	// extensions too, as when a higher layer than their own has such rules.
 	BindsEditable bool
-	RequireLock   bool
+	RequireLock   bool // what is installed in a scope without a lock blocks
 	// Signers holds the rules of each layer. Where a layer has rules for a
 	// source, one of them has to be met.
 	Signers [][]SignerRule
-	// LockSigners is like Signers, for the signature of a lock.
+	// LockSigners is like Signers, for the signature of a lock. [Decide] does
+	// not read it: give it to [DecideSigned].
 	LockSigners [][]SignerRule
 	Waivers     []Waiver
 }
@@ -51,16 +63,14 @@ type SignerRule struct {
 
 // A Waiver lets one rule's findings through, for one fingerprint, for a time.
 type Waiver struct {
-	Rule, Digest, Reason string
-	Expires              time.Time // the first instant at which it no longer counts; zero for never
+	Rule    string // any but the gate's own
+	Digest  string // the fingerprint
+	Reason  string
+	Expires time.Time // the first instant at which it no longer counts; zero for never
 }
 
-// MatchSource reports whether a pattern covers a pin. A pattern is matched
-// part by part between slashes, ignoring case, and covers everything below
-// what it matches: "github.com/acme/*" and "github.com/acme" both cover
-// "github.com/acme/tools". It may go on into the pin's folder, end in
-// "@VERSION", or name the catalogue entry.
-func MatchSource(pattern string, pin extlock.Pin) bool {
+// matchSource reports whether a pattern, as [Policy] describes it, covers a pin.
+func matchSource(pattern string, pin extlock.Pin) bool {
 	names := []string{strings.TrimSuffix(pin.Source+"/"+pin.Path, "/"), pin.Source + "@" + pin.Version, pin.Source + "==" + pin.Version}
 	if at := strings.LastIndex(pin.Via, "@"); at > 0 {
 		names = append(names, pin.Via, pin.Via[:at])
@@ -126,7 +136,7 @@ func matchAny(patterns []string, pin extlock.Pin) bool {
 		if pin.IsZero() || p == Adopted {
 			return pin.IsZero() && (p == Adopted || p == "*")
 		}
-		return MatchSource(p, pin)
+		return matchSource(p, pin)
 	})
 }
 

@@ -1,6 +1,10 @@
 package verify
 
-import "github.com/extlock/extlock"
+import (
+	"slices"
+
+	"github.com/extlock/extlock"
+)
 
 // The gate's own rules. A caller may put one in [Evidence.Findings]: it keeps
 // its fixed weight there too.
@@ -47,6 +51,7 @@ func Rules() []extlock.Rule {
 	out := make([]extlock.Rule, len(table))
 	for i, r := range table {
 		out[i] = r.Rule
+		out[i].OWASP = slices.Clone(r.OWASP)
 	}
 	return out
 }
