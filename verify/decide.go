@@ -69,30 +69,56 @@ func (j *judge) errors() {
 
 // content weighs findings and capabilities.
 func (j *judge) content() {
-	findings, capabilities, digest := j.Findings, j.Capabilities, j.Fingerprint
-	if j.Record != nil {
-		// A copy that differs only in ways that the lock tolerates keeps its waivers.
-		if j.Question == Installed && !slices.ContainsFunc(j.Changes, IsDrift) {
-			digest = j.Record.Fingerprint
-		}
-		if !j.Scanned && !j.Editable && j.Question != Replacement {
-			capabilities = j.Record.Capabilities
-			for _, f := range j.Record.Waived {
-				if !slices.ContainsFunc(j.Findings, func(now extlock.Finding) bool { return now.Rule == f.Rule && now.Severity == f.Severity }) {
-					f.Message = "needed a waiver when it was locked"
-					findings = append(slices.Clip(findings), f)
-				}
-			}
+	capabilities, fingerprint := j.Capabilities, j.Fingerprint
+	// A copy that differs only in ways that the lock tolerates keeps its waivers.
+	if j.Record != nil && j.Question == Installed && !slices.ContainsFunc(j.Changes, IsDrift) {
+		fingerprint = j.Record.Fingerprint
+	}
+	for _, f := range j.Findings {
+		j.out = append(j.out, j.weigh(f, fingerprint))
+	}
+	for _, a := range j.Attachments {
+		for _, f := range a.Findings {
+			j.weighIn(a, f)
 		}
 	}
-	for _, f := range findings {
-		j.out = append(j.out, j.weigh(f, digest))
+	if j.Record != nil && !j.Scanned && !j.Editable && j.Question != Replacement {
+		capabilities = j.Record.Capabilities
+		for _, f := range j.Record.Waived {
+			j.reweigh(f, fingerprint)
+		}
 	}
 	for _, c := range capabilities {
 		if i := slices.IndexFunc(j.policy.DenyCapabilities, func(p string) bool { return glob(p, string(c)) }); i >= 0 {
 			j.raise(RuleDeniedCapability, "", "can do %s, which policy denies (%s)", c, j.policy.DenyCapabilities[i])
 		}
 	}
+}
+
+// reweigh asks whether a finding that was waived at locking still is, where no
+// scan has found it again.
+func (j *judge) reweigh(f extlock.Finding, fingerprint string) {
+	holds := func(findings []extlock.Finding) bool {
+		return slices.ContainsFunc(findings, func(now extlock.Finding) bool { return now.Rule == f.Rule && now.Severity == f.Severity })
+	}
+	if holds(j.Findings) || slices.ContainsFunc(j.Attachments, func(a Attachment) bool { return holds(a.Findings) }) {
+		return
+	}
+	f.Message = "needed a waiver when it was locked"
+	// The record does not say where it was found, so the waivers have to.
+	for _, a := range j.Attachments {
+		if slices.ContainsFunc(j.policy.Waivers, func(w Waiver) bool { return w.Rule == f.Rule && w.Digest == a.Digest }) {
+			j.weighIn(a, f)
+			return
+		}
+	}
+	j.out = append(j.out, j.weigh(f, fingerprint))
+}
+
+func (j *judge) weighIn(a Attachment, f extlock.Finding) {
+	out := j.weigh(f, a.Digest)
+	out.Digest = a.Digest
+	j.out = append(j.out, out)
 }
 
 func (j *judge) weigh(f extlock.Finding, digest string) Judgement {

@@ -50,6 +50,10 @@ func TestDecide(t *testing.T) {
 		by     = func(s extlock.Signer) *extlock.Signature {
 			return &extlock.Signature{Status: extlock.Verified, Signers: []extlock.Signer{s}}
 		}
+		waived = &verify.Record{Fingerprint: "h1:a", Waived: high}
+		tree   = func(findings []extlock.Finding) []verify.Attachment {
+			return []verify.Attachment{{Digest: "h1:tree", Findings: findings}}
+		}
 		unsigned = &extlock.Signature{Status: extlock.Unsigned}
 		waive    = func(rule, digest string, left time.Duration) P {
 			return P{Waivers: []verify.Waiver{{Rule: rule, Digest: digest, Reason: "read", Expires: now.Add(left)}}}
@@ -92,6 +96,14 @@ func TestDecide(t *testing.T) {
 		"waiver, other bytes": {E{Findings: high}, waive("bad", "h1:b", time.Hour), "block bad"},
 		"waiver expired":      {E{Findings: high}, waive("bad", "h1:a", 0), "block bad"},
 		"expired, unscanned":  {E{Record: &verify.Record{Fingerprint: "h1:a", Waived: high}}, waive("bad", "h1:a", 0), "block bad"},
+
+		"in a tree":              {E{Attachments: tree(high)}, waive("bad", "h1:a", time.Hour), "block bad"},
+		"in a tree, waived":      {E{Attachments: tree(high)}, waive("bad", "h1:tree", time.Hour), "pass"},
+		"tree's waiver, in file": {E{Findings: high, Attachments: tree(nil)}, waive("bad", "h1:tree", time.Hour), "block bad"},
+		"tree, unscanned":        {E{Record: waived, Attachments: tree(nil)}, waive("bad", "h1:tree", time.Hour), "pass"},
+		"tree, waiver expired":   {E{Record: waived, Attachments: tree(nil)}, waive("bad", "h1:tree", 0), "block bad"},
+		"another tree's waiver":  {E{Record: waived, Attachments: tree(nil)}, waive("bad", "h1:old", time.Hour), "block bad"},
+		"tree, found again":      {E{Record: waived, Attachments: tree(high)}, P{}, "block bad"},
 
 		"allowed by both layers": {E{Pin: pin}, P{AllowSources: [][]string{{"github.com/*"}, {"github.com/acme"}}}, "pass"},
 		"allowed by one":         {E{Pin: pin}, P{AllowSources: [][]string{{"npm:*"}, {"github.com/acme"}}}, "block denied-source"},

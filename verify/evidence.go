@@ -44,6 +44,14 @@ type Record struct {
 	Waived []extlock.Finding
 }
 
+// An Attachment is something that an extension's record holds and its
+// fingerprint does not cover: the packages that a server runs, or its tools.
+// It has a digest of its own, so that a waiver lapses when it changes.
+type Attachment struct {
+	Digest   string // what a waiver of its findings has to name
+	Findings []extlock.Finding
+}
+
 // Evidence is everything known about one extension.
 type Evidence struct {
 	Question    Question
@@ -68,6 +76,7 @@ type Evidence struct {
 	// Scanned is set when Findings holds a scan's, and so replaces Record.Waived.
 	Scanned      bool
 	Findings     []extlock.Finding
+	Attachments  []Attachment
 	Capabilities []extlock.Capability
 	// Errors are what went wrong while gathering. An [extlock.Refusal] blocks,
 	// and any other makes the verdict incomplete. Each [extlock.Problem] of an
@@ -98,6 +107,8 @@ type Judgement struct {
 	Waiver string `json:"waiver,omitempty"`
 	// Waivable is set when it blocks and a waiver would lift that.
 	Waivable bool `json:"waivable,omitempty"`
+	// Digest is what a waiver has to name, where that is not the fingerprint.
+	Digest string `json:"digest,omitempty"`
 }
 
 // A Decision is the gate's answer.

@@ -64,7 +64,7 @@ type SignerRule struct {
 // A Waiver lets one rule's findings through, for one fingerprint, for a time.
 type Waiver struct {
 	Rule    string // any but the gate's own
-	Digest  string // the fingerprint
+	Digest  string // the fingerprint, or that of an [Attachment]
 	Reason  string
 	Expires time.Time // the first instant at which it no longer counts; zero for never
 }
