@@ -33,8 +33,8 @@ type app struct {
 	stdout, stderr io.Writer
 	env            config.Env
 
-	dir, home, format                                   string
-	global, offline, strict, trust, quiet, verbose, yes bool
+	dir, home, format                                           string
+	global, offline, strict, trust, quiet, verbose, yes, dryRun bool
 
 	ui   console
 	exit int
@@ -126,7 +126,7 @@ func (a *app) switched(flag bool, variable string) bool {
 
 func (a *app) options() (workspace.Options, error) {
 	opts := workspace.Options{
-		Env: a.env, Global: a.global, Version: version(), UI: &a.ui,
+		Env: a.env, Global: a.global, DryRun: a.dryRun, Version: version(), UI: &a.ui,
 		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
 	}
 	folder := func(flag, path string) (string, error) {
@@ -220,4 +220,8 @@ func show[T any](a *app, v T, text func(io.Writer, T) error) error {
 
 func (a *app) yesFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "do not ask; it never overrides a block")
+}
+
+func (a *app) dryRunFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "say what would change, and change nothing")
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -16,6 +14,7 @@ import (
 
 	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/hook"
+	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/workspace"
 )
@@ -87,8 +86,8 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
   extlock hook install --global --dry-run`,
 		Args: cobra.NoArgs,
 		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) (err error) {
-			if opts.Program, err = hookProgram(); err != nil {
-				return err
+			if opts.Program, err = launch.Self(a.env); err != nil {
+				return &workspace.UsageError{Err: err}
 			}
 			result, err := w.RegisterHook(ctx, opts)
 			if err != nil || a.quiet {
@@ -101,28 +100,9 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
 		cmd.Use, cmd.Short, cmd.Example = "uninstall", "Take the hook out of the hosts' settings", "  extlock hook uninstall --host codex"
 	}
 	cmd.Flags().StringSliceVar(&opts.Hosts, "host", nil, "only this `HOST`")
-	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "say what would change, and write nothing")
+	a.dryRunFlag(cmd)
 	a.yesFlag(cmd) // it never asks, but a script should not have to know that
 	return cmd
-}
-
-// hookProgram is this program's path. Its name on PATH comes first, since a
-// package manager's link outlives the version behind it.
-func hookProgram() (string, error) {
-	program, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	if found, err := exec.LookPath("extlock"); err == nil && filepath.IsAbs(found) {
-		a, errA := os.Stat(found)
-		if b, errB := os.Stat(program); errA == nil && errB == nil && os.SameFile(a, b) {
-			return found, nil
-		}
-	}
-	if name := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe"); name != "extlock" {
-		return "", usagef("this program is %s; rename it to extlock, so that its entries can be found again", program)
-	}
-	return program, nil
 }
 
 func printRegistered(out io.Writer, r *workspace.Registered) error {

@@ -20,7 +20,7 @@ func (a *app) updateCommand() *cobra.Command {
 			return w.Update(ctx, args, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "list what is outdated, and change nothing")
+	a.dryRunFlag(cmd)
 	cmd.Flags().StringArrayVar(&opts.Signers, "signer", nil, "approve a change of signer to `WHO`, or to none")
 	a.yesFlag(cmd)
 	return cmd

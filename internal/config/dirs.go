@@ -14,6 +14,9 @@ const (
 	LockSignatureName = LockName + ".sigstore.json"
 )
 
+// ScopeFiles returns the three names above.
+func ScopeFiles() []string { return []string{ManifestName, LockName, LockSignatureName} }
+
 // Env is a process's environment, as NAME=value.
 type Env []string
 

@@ -198,3 +198,21 @@ func (l *Layer) place(err error, data []byte) error {
 
 // DescribesHosts reports whether the layer has [[host]] tables.
 func (l *Layer) DescribesHosts() bool { return len(l.file.Host) > 0 }
+
+// MayDescribeHosts is false for a file that cannot hold a [[host]] table.
+// It is far cheaper than [Read].
+func MayDescribeHosts(file string) bool {
+	data, _ := text.ReadFile(file, extlock.Limits{}) // one that cannot be read describes none
+	for _, initial := range []byte("hH") {
+		for rest := data; ; {
+			i := bytes.IndexByte(rest, initial)
+			if i < 0 {
+				break
+			}
+			if rest = rest[i+1:]; len(rest) > 3 && bytes.EqualFold(rest[:3], []byte("ost")) && rest[3] != 's' {
+				return true
+			}
+		}
+	}
+	return bytes.Contains(data, []byte(`\u`))
+}

@@ -19,9 +19,8 @@ const (
 		"PROGRAMFILES PROGRAMFILES(X86) SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR"
 	// These pass only when they hold no user name or password.
 	baseProxies = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
-	// DockerVariables tell docker or podman where their engine is. Declare them
-	// for a server that runs in a container, which does not see them itself.
-	DockerVariables = "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY CONTAINER_HOST CONTAINER_CONNECTION"
+	// These tell docker or podman where their engine is.
+	baseDocker = "DOCKER_HOST DOCKER_CONTEXT DOCKER_CONFIG DOCKER_CERT_PATH DOCKER_TLS_VERIFY CONTAINER_HOST CONTAINER_CONNECTION"
 )
 
 // Environment returns a server's whole environment, sorted: a small base and
@@ -89,4 +88,17 @@ func WithPath(env []string, dirs ...string) []string {
 		return strings.HasPrefix(entry, "PATH=") || runtime.GOOS == "windows" && strings.HasPrefix(strings.ToUpper(entry), "PATH=")
 	})
 	return append(env, "PATH="+strings.Join(path, separator))
+}
+
+// ContainerVariables are those that docker or podman needs: where its engine is,
+// and each that "-e NAME" hands to the container.
+func ContainerVariables(argv []string) []string {
+	names := strings.Fields(baseDocker)
+	for i, word := range argv {
+		name, joined := strings.CutPrefix(word, "--env=")
+		if (joined || i > 0 && (argv[i-1] == "-e" || argv[i-1] == "--env")) && !strings.ContainsAny(name, "=*") {
+			names = append(names, name)
+		}
+	}
+	return names
 }

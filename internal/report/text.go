@@ -200,10 +200,10 @@ func (t *term) capabilities(label string, list []extlock.Capability) {
 
 // some joins the first few names, unless all were asked for.
 func (t *term) some(names []string, most int) string {
-	if len(names) <= most || t.style.Verbose {
-		return strings.Join(names, ", ")
+	if !t.style.Verbose {
+		names = Few(names, most)
 	}
-	return fmt.Sprintf("%s, and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return strings.Join(names, ", ")
 }
 
 func (t *term) diff(d *Diff) {

@@ -31,3 +31,6 @@ func Rules() []extlock.Rule {
 			Advice: "Pin the program by other means, or start it through npx, uvx or an image."},
 	}
 }
+
+// Floats reports whether a finding is one that pinning answers.
+func Floats(f extlock.Finding) bool { return f.Rule == RuleUnpinned || f.Rule == RuleFloatingTree }

@@ -64,3 +64,15 @@ func allows(want cmdline.Package, p extlock.Package) bool {
 	version, err := semver.NewVersion(p.Version)
 	return err == nil && constraint.Check(version)
 }
+
+// Pins lists locked code as policy and advisories see it.
+func Pins(code lockfile.Code) []extlock.Pin {
+	var pins []extlock.Pin
+	if repository, digest, ok := strings.Cut(code.Image, "@"); ok {
+		pins = append(pins, extlock.Pin{Type: extlock.SourceOCI, Source: "oci://" + repository, Revision: digest})
+	}
+	for _, p := range code.Packages {
+		pins = append(pins, extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version, Revision: p.Integrity})
+	}
+	return pins
+}

@@ -32,7 +32,7 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 		return u.Key.Kind != extlock.MCP || u.entry != nil && !u.edited()
 	}); probe && len(edited) > 0 {
 		// A probe runs what has not been approved yet.
-		if err := w.opts.UI.Confirm(w.report(w.newReport("accept"), edited, v.subjects), "Start it as it is now, to read its tools?"); err != nil {
+		if err := w.opts.UI.Confirm(w.report(w.newReport("accept"), edited...), "Start it as it is now, to read its tools?"); err != nil {
 			return nil, err
 		}
 	}
@@ -42,7 +42,7 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 			records[u] = e
 		}
 	}
-	preview := w.report(w.newReport("accept"), subjects, v.subjects)
+	preview := w.report(w.newReport("accept"), subjects...)
 	if len(records) == 0 {
 		return preview, nil
 	}
@@ -60,7 +60,7 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
-	return w.report(r, subjects, v.subjects), nil
+	return w.report(r, subjects...), nil
 }
 
 // rerecord returns the entry for what is on disk, and whether it is a new one.

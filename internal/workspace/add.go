@@ -51,7 +51,7 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 			shown = append(shown, u)
 		}
 	}
-	preview := w.report(w.newReport("add"), shown, nil)
+	preview := w.report(w.newReport("add"), shown...)
 	if !preview.Verdict.Allowed() {
 		return preview, nil
 	}
@@ -71,10 +71,10 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 	}
 	for _, p := range plan {
 		if !p.code.IsZero() && !p.disk.server.pinned {
-			p.next = []report.Step{{Why: "Have the host run only these bytes", Command: "extlock pin " + shellWord(p.Name) + flags(p.scope)}}
+			p.suggest("Have the host run only these bytes", "pin", p.selector())
 		}
 	}
-	return w.report(r, shown, nil), nil
+	return w.report(r, shown...), nil
 }
 
 // planAdd finds a candidate's places, and drafts its declaration.
@@ -107,7 +107,7 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 			p.readd(*disk.entry, disk)
 		case !disk.ev.Absent && (disk.edited() || disk.ev.Editable):
 			p.raise(verify.RuleOccupied, "something else is there already, and it is not in the lock")
-			p.next = []report.Step{{Why: "Use another name with --name, or first", Command: "extlock remove " + shellWord(disk.Key.String()) + flags(u.scope)}}
+			p.suggest("Use another name with --name, or first", "remove", disk.Key.String())
 		}
 		placed = append(placed, p)
 	}
@@ -137,7 +137,7 @@ func (p placement) readd(e lockfile.Entry, disk *subject) {
 		p.ev.Errors = append(p.ev.Errors, disk.ev.Errors...)
 	case e.Reference != "" && (e.Reference != p.reference || e.Skill != p.skill):
 		p.raise(verify.RuleOccupied, "is locked already, from %s", e.Reference)
-		p.next = []report.Step{{Why: "Change its source in extlock.toml, then", Command: "extlock update " + shellWord(e.Name) + flags(p.scope)}}
+		p.suggest("Change its source in extlock.toml, then", "update", p.selector())
 	}
 }
 

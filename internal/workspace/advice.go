@@ -12,10 +12,11 @@ import (
 )
 
 // advice returns the commands that deal with what the gate found.
-func (w *Workspace) advice(u *subject, row report.Extension, name string) []report.Step {
+func (w *Workspace) advice(u *subject, row report.Extension) []report.Step {
 	var steps []report.Step
-	add := func(why, command string) {
-		if step := (report.Step{Why: why, Command: "extlock " + command + flags(u.scope)}); !slices.Contains(steps, step) {
+	name := u.selector()
+	add := func(why, verb string, words ...string) {
+		if step := u.scope.step(why, verb, words...); !slices.Contains(steps, step) {
 			steps = append(steps, step)
 		}
 	}
@@ -27,7 +28,7 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 		add("No waiver, editable or mutable counts here, since "+why, "policy")
 	}
 	if slices.ContainsFunc(u.ev.Errors, func(err error) bool { _, ok := errors.AsType[*deps.EditedError](err); return ok }) {
-		add("Set its tree aside, and build it again", "install --restore "+name)
+		add("Set its tree aside, and build it again", "install --restore", name)
 	}
 	if u.scope.cfg.Sealed && row.Verdict == extlock.Block && u.withheld() {
 		add("No editable, mutable or follow counts here, since a higher layer wants the lock signed", "policy")
@@ -43,33 +44,33 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 				if u.code.IsZero() {
 					add("Lock what it runs", "lock")
 				}
-				add("Have the host run only that", "pin "+name)
+				add("Have the host run only that", "pin", name)
 			}
 		case verify.RuleDrift:
 			switch {
 			case u.diff != nil && u.ev.Question == verify.Installed:
-				add("Read the new text, and approve it", "accept --probe "+name)
+				add("Read the new text, and approve it", "accept --probe", name)
 			case u.Key.Root == enabledRoot && sourced:
-				add("If its marketplace has this version, approve it", "update "+name)
+				add("If its marketplace has this version, approve it", "update", name)
 			case u.ev.Question != verify.Installed:
-				add("See the change, and approve it", "update "+name)
+				add("See the change, and approve it", "update", name)
 			case sourced:
-				add("Keep the change", "accept "+name)
-				add("Undo it", "install --restore "+name)
+				add("Keep the change", "accept", name)
+				add("Undo it", "install --restore", name)
 			default:
-				add("Keep the change", "accept "+name)
-				add("Set it aside", "remove "+name)
+				add("Keep the change", "accept", name)
+				add("Set it aside", "remove", name)
 			}
 		case verify.RuleFollowed:
-			add("Record it", "accept "+name)
+			add("Record it", "accept", name)
 		case verify.RuleMissing:
 			if sourced {
 				add("Put it back", "install")
 			}
-			add("Forget it", "remove "+name)
+			add("Forget it", "remove", name)
 		case verify.RuleUnlocked:
 			add("Approve it", "lock")
-			add("Set it aside", "remove "+name)
+			add("Set it aside", "remove", name)
 		case verify.RuleLockLost:
 			add("Restore the lock from version control, or if it was removed on purpose", "trust --forget")
 		case verify.RuleLockOutdated:
@@ -81,9 +82,9 @@ func (w *Workspace) advice(u *subject, row report.Extension, name string) []repo
 		case verify.RuleUntrusted:
 			add("Read extlock.toml and .npmrc, then", "trust")
 		case extlock.RuleSourceChanged:
-			add("See what it has now", "update "+name)
+			add("See what it has now", "update", name)
 		case verify.RuleSignerChanged:
-			add("If the publisher confirms it", "update "+name+" --signer "+shellWord(signerName(row.Signature)))
+			add("If the publisher confirms it", "update", name, "--signer", signerName(row.Signature))
 		case verify.RuleDeniedSource, verify.RuleDeniedDigest, verify.RuleDeniedCapability, verify.RuleReleaseAge,
 			verify.RuleSignerRequired, verify.RuleWrongSigner:
 			add("See the rules in force", "policy")

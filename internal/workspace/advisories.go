@@ -21,9 +21,9 @@ import (
 // with no upper end matches it.
 const future = "999999.0.0"
 
-// advise looks npm and PyPI releases up in OSV. Launches are the commands that
+// lookUpAdvisories looks npm and PyPI releases up in OSV. Launches are the commands that
 // fetch them, any of which may name a registry of its own.
-func (w *Workspace) advise(ctx context.Context, u *subject, pins []extlock.Pin, launches ...cmdline.Launch) {
+func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []extlock.Pin, launches ...cmdline.Launch) {
 	cfg := u.scope.cfg
 	if cfg.Advisories == config.AdvisoriesOff {
 		return
@@ -86,8 +86,8 @@ func (u *subject) unadvised(why error) {
 	}
 }
 
-// adviseInstalled looks up the releases that an installed extension is or runs.
-func (w *Workspace) adviseInstalled(ctx context.Context, u *subject) {
+// lookUpInstalled looks up the releases that an installed extension is or runs.
+func (w *Workspace) lookUpInstalled(ctx context.Context, u *subject) {
 	pins, launches := append([]extlock.Pin{u.ev.Pin}, u.ev.Runs...), slices.Clone(u.server.Launches)
 	for _, part := range u.parts {
 		if part.Definition != nil {
@@ -95,5 +95,5 @@ func (w *Workspace) adviseInstalled(ctx context.Context, u *subject) {
 			pins, launches = append(pins, facts.Runs...), append(launches, facts.Launches...)
 		}
 	}
-	w.advise(ctx, u, pins, launches...)
+	w.lookUpAdvisories(ctx, u, pins, launches...)
 }

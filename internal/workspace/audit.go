@@ -32,10 +32,7 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 		} else if err != nil {
 			return nil, err
 		}
-		if s.lockText == nil && s.memory.HadLock {
-			w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockLost, "", "was here, and is gone"),
-				report.Step{Why: "Restore it, or if it was removed on purpose", Command: "extlock trust --forget" + flags(s)})
-		}
+		w.noteLost(r, s)
 	}
 	v, err := w.survey(scopes...)
 	if err != nil {
@@ -50,7 +47,7 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 		}
 	}
 	if online || len(w.user.cfg.OSVArchives) > 0 {
-		if err := each(ctx, w, "looking up advisories", connections, v.subjects, func(u *subject) { w.adviseInstalled(ctx, u) }); err != nil {
+		if err := each(ctx, w, "looking up advisories", connections, v.subjects, func(u *subject) { w.lookUpInstalled(ctx, u) }); err != nil {
 			return nil, err
 		}
 	}
@@ -66,10 +63,5 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 		w.note(r, w.user, n.Host, n.Finding)
 	}
 	r.AddProblems(v.problems...)
-	return w.report(r, v.subjects, v.subjects), nil
-}
-
-// note reports a finding about a host or a lock, weighed like any other.
-func (w *Workspace) note(r *report.Report, s *scope, about string, f extlock.Finding, next ...report.Step) {
-	r.AddNotes(about, verify.Decide(verify.Evidence{Question: verify.Content, Findings: []extlock.Finding{f}}, s.cfg.Policy, w.now), next...)
+	return w.report(r, v.subjects...), nil
 }

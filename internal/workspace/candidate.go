@@ -14,6 +14,7 @@ import (
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/pick"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
@@ -74,15 +75,15 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 		failed.fail(fetchError(err))
 		return []*subject{failed}, nil
 	}
-	picks, err := pick(artifact, req)
+	picks, err := pick.From(artifact, pick.Request{Ref: req.ref, Skills: req.skills, Kind: req.kind})
 	if err != nil {
-		return nil, err
+		return nil, &UsageError{err}
 	}
 	candidates := make([]*subject, len(picks))
 	for i, p := range picks {
 		u := w.blank(req)
-		u.Key.Kind, u.ev.Kind, u.skill, u.description = p.Kind, p.Kind, p.skill, p.Description
-		u.Name = cmp.Or(req.name, p.name)
+		u.Key.Kind, u.ev.Kind, u.skill, u.description = p.Kind, p.Kind, p.Skill, p.Description
+		u.Name = cmp.Or(req.name, p.Called)
 		w.examine(ctx, u, artifact, p.Dir)
 		candidates[i] = u
 	}
@@ -113,11 +114,11 @@ func (w *Workspace) examine(ctx context.Context, u *subject, a *registry.Artifac
 	u.ev.Findings = append(u.ev.Findings, a.BundleFindings(u.files)...)
 	w.checkSignature(u, a.Attestations, u.files)
 	w.assess(ctx, u)
-	w.advise(ctx, u, []extlock.Pin{u.ev.Pin})
+	w.lookUpAdvisories(ctx, u, []extlock.Pin{u.ev.Pin})
 	if u.Key.Kind == extlock.MCP {
-		w.asServer(ctx, u, launchOf(a))
+		w.asServer(ctx, u, pick.Launch(a))
 	} else {
-		w.noteLoose(u, a)
+		u.noteLoose(a)
 		w.followServers(ctx, u)
 	}
 }
@@ -172,14 +173,6 @@ func isEmpty(files fs.FS) bool {
 	return len(entries) == 0
 }
 
-// hold makes t the bytes that are hashed, scanned and installed.
-func (u *subject) hold(t *tree.Tree) (err error) {
-	if u.table, err = lockfile.Hash(t, u.scope.cfg.Limits); err == nil {
-		u.files, u.ev.Fingerprint = t, u.table.Fingerprint()
-	}
-	return err
-}
-
 // assess scans the files that a subject holds, and lists a plugin's parts.
 func (w *Workspace) assess(ctx context.Context, u *subject) {
 	if u.parts = nil; u.Key.Kind == extlock.Plugin {
@@ -192,4 +185,28 @@ func (w *Workspace) assess(ctx context.Context, u *subject) {
 		}
 	}
 	w.scan(ctx, u, u.files)
+}
+
+// noteLoose says what a bundle relies on that will not be installed with it.
+func (u *subject) noteLoose(a *registry.Artifact) {
+	if a.Inline != nil && u.Key.Root != enabledRoot {
+		u.raise(verify.RuleNote, "its marketplace entry defines hooks or servers of its own, which only the host's installer sets up; to have them, enable it in the project's settings and run extlock lock")
+	}
+	if u.Key.Kind == extlock.Skill {
+		for _, link := range pick.LinksOut(u.files) {
+			u.raiseAt(verify.RuleNote, link.In, "links to "+link.To+", which is outside the skill and is not installed with it")
+		}
+	}
+}
+
+// keep caches what the gate allows, so that it can be installed offline.
+func (w *Workspace) keep(u *subject) {
+	if u.files == nil || u.Key.Root == enabledRoot || !w.allowed(u) {
+		return
+	}
+	files := u.files
+	if u.offered != nil {
+		files = u.offer()
+	}
+	_ = w.store.Keep(u.ev.Fingerprint, files) // without it, the next install fetches again
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
-	"github.com/extlock/extlock/verify"
 )
 
 // A Want is a reference as a person typed it, and which part of it they mean.
@@ -97,7 +96,7 @@ func (w *Workspace) Check(ctx context.Context, want Want, by SignedBy) (*report.
 		}
 		w.keep(u)
 	}
-	return w.report(w.newReport("check"), candidates, nil), nil
+	return w.report(w.newReport("check"), candidates...), nil
 }
 
 // installedAt checks a path that is a locked or editable extension's own
@@ -114,7 +113,7 @@ func (w *Workspace) installedAt(ctx context.Context, req request) (*report.Repor
 	for _, u := range v.subjects {
 		if u.Path == path && !u.Key.Kind.Defined() && (u.entry != nil || u.ev.Editable) {
 			w.inspect(ctx, u, scanning)
-			return w.report(w.newReport("check"), []*subject{u}, v.subjects), nil
+			return w.report(w.newReport("check"), u), nil
 		}
 	}
 	return nil, nil
@@ -135,30 +134,4 @@ func (w *Workspace) recordOf(u *subject) (lockfile.Entry, bool) {
 		}
 	}
 	return lockfile.Entry{}, false
-}
-
-// compareTo holds a candidate against the entry that it has to be the same as.
-func (u *subject) compareTo(e lockfile.Entry) {
-	u.against(e)
-	u.ev.Changes = append(u.ev.Changes, e.Files.Diff(u.table)...)
-	for i, c := range u.ev.Changes {
-		// From a source, another mode is another release.
-		u.ev.Changes[i].Runs = c.Runs || c.Type == extlock.Mode
-	}
-	if slices.ContainsFunc(u.ev.Changes, verify.IsDrift) && (e.Pin.Source != u.ev.Pin.Source || e.Pin.Path != u.ev.Pin.Path) {
-		u.raise(verify.RuleOccupied, "the lock has another %s of this name", e.Key.Kind)
-		u.next = []report.Step{{Why: "Use another name with --name, or first", Command: "extlock remove " + shellWord(e.Name) + flags(u.scope)}}
-	}
-}
-
-// keep caches what the gate allows, so that it can be installed offline.
-func (w *Workspace) keep(u *subject) {
-	if u.files == nil || u.Key.Root == enabledRoot || !w.allowed(u) {
-		return
-	}
-	files := u.files
-	if u.offered != nil {
-		files = u.offer()
-	}
-	_ = w.store.Keep(u.ev.Fingerprint, files) // without it, the next install fetches again
 }

@@ -52,31 +52,30 @@ func identity(u *subject) string {
 func ambiguous(word string, found []*subject) error {
 	var keys []string
 	for _, u := range found {
-		keys = append(keys, shellWord(u.Key.String()))
+		keys = append(keys, report.ShellWord(u.Key.String()))
 	}
 	return usagef("%q names several extensions; use one of these keys:\n%s", word, strings.Join(keys, "\n"))
 }
 
-// selector is the shortest word that names u among all, for a suggested command.
-func selector(u *subject, shared map[string]bool) string {
+// selector is the shortest word that [Workspace.choose] takes for u alone.
+func (u *subject) selector() string {
 	name, key := u.Name, u.Key
 	if u.entry != nil {
 		name, key = u.entry.Name, u.entry.Key
 	}
-	if shared[name] || strings.HasPrefix(name, "-") || report.Visible(name) != name {
-		return shellWord(key.String())
+	if key.Root != "" && (u.scope.shared[name] || strings.HasPrefix(name, "-") || report.Visible(name) != name) {
+		return key.String()
 	}
-	return shellWord(name)
+	return name
 }
 
 // sharedNames returns the names that [Workspace.choose] would find ambiguous.
 func sharedNames(subjects []*subject) map[string]bool {
-	first, shared := map[string]string{}, map[string]bool{}
+	first, shared := make(map[string]*subject, len(subjects)), map[string]bool{}
 	for _, u := range subjects {
-		name := string(u.Scope) + u.Name
-		if id, ok := first[name]; !ok {
-			first[name] = identity(u)
-		} else if id != identity(u) {
+		if other := first[u.Name]; other == nil {
+			first[u.Name] = u
+		} else if identity(other) != identity(u) {
 			shared[u.Name] = true
 		}
 	}

@@ -107,7 +107,7 @@ func (w *Workspace) commit(r *report.Report) error {
 		return err
 	}
 	if next != nil && len(s.cfg.Policy.LockSigners) > 0 {
-		w.opts.UI.Notice("the lock has changed, and is refused until it is signed: extlock sign --lock --key KEY" + flags(s))
+		w.opts.UI.Notice("the lock has changed, and is refused until it is signed: " + s.command("sign --lock --key KEY"))
 	}
 	s.memory.HadLock = s.memory.HadLock || s.lock != nil
 	return w.store.Remember(s.memory)

@@ -3,19 +3,16 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/lockfile"
-	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -88,7 +85,7 @@ func (w *Workspace) lockIn(file string) (*lockfile.Lock, error) {
 // readSide reads the lock that a word names. A file never stands in for a
 // revision of its name, since a pull request could add one called "main".
 func (w *Workspace) readSide(ctx context.Context, word string, typed bool) (s side, err error) {
-	git := gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir}
+	git := w.git()
 	commit, notCommit := git.Output(ctx, "rev-parse", "--verify", "--end-of-options", word+"^{commit}")
 	in, absent := os.Stat(w.abs(word))
 	switch {
@@ -102,7 +99,7 @@ func (w *Workspace) readSide(ctx context.Context, word string, typed bool) (s si
 	default:
 		// Before a repository's first commit, everything is new.
 		if _, outside := git.Output(ctx, "rev-parse", "--git-dir"); outside != nil {
-			err = usagef("there is no HEAD to compare with: %w\nName the other lock: extlock diff OLD.lock%s", outside, flags(w.scope))
+			err = usagef("there is no HEAD to compare with: %w\nName the other lock: %s", outside, w.scope.command("diff OLD.lock"))
 		}
 	}
 	return s, err
@@ -145,97 +142,6 @@ func (w *Workspace) comparisons(old, next *lockfile.Lock) []*comparison {
 	}
 	slices.SortFunc(list, func(a, b *comparison) int { return strings.Compare(a.Key.String(), b.Key.String()) })
 	return list
-}
-
-// An edition is what could be had of one entry's files.
-type edition struct {
-	files    lockfile.Table
-	releases []release
-	err      error
-}
-
-// compareContents finds what the locks alone do not say: new findings, and the
-// lines that changed.
-func (w *Workspace) compareContents(ctx context.Context, c *comparison, commits []string, patch bool) {
-	c.changes = append([]extlock.Change{}, c.old.Files.Diff(c.next.Files)...)
-	if c.action == report.Removed {
-		return
-	}
-	held := contents{}
-	obtain := func(e, other lockfile.Entry) (found edition) {
-		if len(c.changes) > 0 {
-			found.files, found.err = e.Files, w.gather(ctx, held, c, e, commits)
-		}
-		if found.err == nil {
-			found.releases, found.err = w.releases(ctx, held, c, e, other)
-		}
-		return found
-	}
-	next, old := obtain(c.next, c.old), obtain(c.old, c.next)
-	if next.err != nil {
-		c.unavailable(patch, "its new files were not scanned: "+next.err.Error())
-	} else if w.scanChange(ctx, c, held, old, next); old.err != nil {
-		c.unavailable(patch, "its old files could not be had, so a finding may not be new: "+old.err.Error())
-	}
-	if w.scanDefinition(c); !patch {
-		return
-	}
-	c.patches = held.patches(old.files, next.files)
-	// The whole of a first release would bury the rest.
-	if len(old.releases) > 0 && len(next.releases) > 0 {
-		c.patches = append(c.patches, held.patches(releaseFiles(old.releases), releaseFiles(next.releases))...)
-	}
-}
-
-// unavailable is a remark, unless contents were asked for. It never blocks: it
-// is for lock --check --since to say whether a source bears an entry out.
-func (c *comparison) unavailable(wanted bool, message string) {
-	if wanted {
-		c.fail(errors.New(message))
-	} else {
-		c.raise(verify.RuleNote, "%s", message)
-	}
-}
-
-// scanChange keeps the findings and capabilities that the old files lack.
-func (w *Workspace) scanChange(ctx context.Context, c *comparison, held contents, old, next edition) {
-	scan := func(e edition) verify.Evidence {
-		u := w.newSubject(c.scope, host.Item{Key: c.Key, Name: c.Name})
-		if e.err != nil {
-			return u.ev
-		}
-		if len(e.files) > 0 {
-			w.scan(ctx, u, held.tree(e.files))
-		}
-		for _, r := range e.releases {
-			u.absorbFrom(r.Package, scanner.Scan(ctx, held.tree(r.files), scanner.Options{Kind: extlock.MCP, Name: r.Name, Limits: c.scope.cfg.Limits}))
-		}
-		return u.ev
-	}
-	before, after := scan(old), scan(next)
-	c.ev.Errors = append(c.ev.Errors, after.Errors...)
-	untouched := func(name string) bool {
-		name, _, _ = strings.Cut(name, "!")
-		was, ok := old.files.Lookup(name)
-		is, _ := next.files.Lookup(name)
-		return ok && was == is
-	}
-	// A finding that only moved to another line is not new.
-	known := map[extlock.Finding]int{}
-	for _, f := range before.Findings {
-		f.Line = 0
-		known[f]++
-	}
-	for _, f := range after.Findings {
-		same := f
-		same.Line = 0
-		if known[same]--; known[same] < 0 && (old.err == nil || !untouched(f.Path)) {
-			c.ev.Findings = append(c.ev.Findings, f)
-		}
-	}
-	// The lock's own list is only a claim, which could leave one out.
-	gained := slices.DeleteFunc(after.Capabilities, func(can extlock.Capability) bool { return slices.Contains(before.Capabilities, can) })
-	c.next.Capabilities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.next.Capabilities, gained))))
 }
 
 func (w *Workspace) diffRow(c *comparison) report.Extension {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/internal/contents"
 	"github.com/extlock/extlock/internal/deps"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
@@ -23,19 +25,19 @@ type release struct {
 }
 
 // releases gathers those of e that the other entry does not have.
-func (w *Workspace) releases(ctx context.Context, held contents, c *comparison, e, other lockfile.Entry) ([]release, error) {
+func (w *Workspace) releases(ctx context.Context, held contents.Set, c *comparison, e, other lockfile.Entry) ([]release, error) {
 	var found []release
 	for _, code := range e.AllCode() {
 		fresh := slices.DeleteFunc(slices.Clone(code.Packages), func(p extlock.Package) bool { return !p.Top || locks(other, p) })
 		if len(fresh) == 0 {
 			continue
 		}
-		for _, pin := range pinsOf(lockfile.Code{Packages: fresh}) {
+		for _, pin := range server.Pins(lockfile.Code{Packages: fresh}) {
 			if err := mayAsk(c.scope, pin); err != nil {
 				return nil, err
 			}
 		}
-		t, err := deps.Confirm(ctx, w.depsOptions(c.subject, w.launchOf(c.installed)), code.Packages)
+		t, err := deps.Confirm(ctx, w.depsOptions(c.subject, w.installedLaunch(c.installed)), code.Packages)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +54,7 @@ func (w *Workspace) releases(ctx context.Context, held contents, c *comparison, 
 			if err != nil {
 				return nil, err
 			}
-			held.add(files.Entries()...)
+			held.Add(files.Entries()...)
 			found = append(found, release{p, table})
 		}
 	}
@@ -75,8 +77,8 @@ func mayAsk(s *scope, pin extlock.Pin) error {
 	return nil
 }
 
-// launchOf returns how a server on disk is started, which may name its registry.
-func (w *Workspace) launchOf(u *subject) (l cmdline.Launch) {
+// installedLaunch returns how a server on disk is started, which may name its registry.
+func (w *Workspace) installedLaunch(u *subject) (l cmdline.Launch) {
 	if u != nil && u.Key.Kind == extlock.MCP && u.Definition != nil {
 		if _, err := w.describe(u); err == nil {
 			l, _ = u.server.Fetches()
@@ -93,9 +95,9 @@ func (w *Workspace) scanDefinition(c *comparison) {
 	if !c.Key.Kind.Defined() || was == is {
 		return
 	}
-	if u, held := c.installed, (contents{}); u != nil && u.Definition != nil {
+	if u, held := c.installed, (contents.Set{}); u != nil && u.Definition != nil {
 		if definition, err := w.describe(u); err == nil {
-			held.add(definition)
+			held.Add(definition)
 		}
 		if _, same := held[is.SHA256]; same {
 			found := scanner.ScanDefinition(u.server.plain, scanner.Options{Kind: c.Key.Kind, Name: c.Name, Limits: c.scope.cfg.Limits})

@@ -1,142 +1,44 @@
 package workspace
 
 import (
-	"bufio"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/contents"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
+	"github.com/extlock/extlock/verify"
 )
 
-// contents holds private copies of files under the digest that they were found
-// to have. So whatever a lock's hash finds here is what that lock means,
-// wherever it came from.
-type contents map[[sha256.Size]byte]tree.Entry
-
-func (held contents) add(entries ...tree.Entry) {
-	for _, e := range entries {
-		if e.Link != "" {
-			e = tree.Bytes(e.Path, []byte(e.Link))
-		}
-		if h := sha256.New(); !e.Special && e.CopyTo(h) == nil {
-			held[[sha256.Size]byte(h.Sum(nil))] = e
-		}
-	}
-}
-
-// lacks returns the files of a table that are not held. A definition is in the
-// lock, as far as it may be shown.
-func (held contents) lacks(table lockfile.Table) lockfile.Table {
-	return slices.DeleteFunc(slices.Clone(table), func(f lockfile.File) bool {
-		_, ok := held[f.SHA256]
-		return ok || f.Path == lockfile.DefinitionPath
-	})
-}
-
-// tree returns the regular files of a table, which are all that a scan reads.
-func (held contents) tree(table lockfile.Table) *tree.Tree {
-	var entries []tree.Entry
-	for _, f := range table {
-		if e, ok := held[f.SHA256]; ok && f.Mode != lockfile.Link && f.Path != lockfile.DefinitionPath {
-			e.Path, e.Exec = f.Path, f.Mode == lockfile.Executable
-			entries = append(entries, e)
-		}
-	}
-	return tree.New(entries)
-}
-
-// patches compares two tables. A file that only moved is named, and not shown.
-func (held contents) patches(old, next lockfile.Table) []report.Patch {
-	changes := old.Diff(next)
-	moved, gone := map[string]string{}, map[lockfile.File]string{}
-	nameless := func(t lockfile.Table, name string) lockfile.File {
-		f, _ := t.Lookup(name)
-		f.Path = ""
-		return f
-	}
-	for _, change := range changes {
-		if change.Type == extlock.Removed {
-			gone[nameless(old, change.Path)] = change.Path
-		}
-	}
-	for _, change := range changes {
-		if from, ok := gone[nameless(next, change.Path)]; ok && change.Type == extlock.Added {
-			moved[change.Path], moved[from] = "moved from "+from, "moved to "+change.Path
-		}
-	}
-	var patches []report.Patch
-	for _, change := range changes {
-		switch {
-		case change.Type == extlock.Mode || change.Path == lockfile.DefinitionPath:
-		case moved[change.Path] != "":
-			patches = append(patches, report.Patch{Path: change.Path, Omitted: moved[change.Path]})
-		default:
-			patches = append(patches, held.patch(change.Path, old, next))
-		}
-	}
-	return patches
-}
-
-// patch compares a file's two contents, or says why it cannot.
-func (held contents) patch(name string, old, next lockfile.Table) report.Patch {
-	var data [2][]byte
-	for i, table := range []lockfile.Table{old, next} {
-		f, listed := table.Lookup(name)
-		if !listed {
-			continue
-		}
-		var err error
-		switch e, ok := held[f.SHA256]; {
-		case !ok:
-			err = errors.New("its content could not be had")
-		case e.Size > report.MaxPatched:
-			err = fmt.Errorf("%d bytes, which is over %s", e.Size, tree.Size(report.MaxPatched))
-		default:
-			data[i], err = e.ReadAll()
-		}
-		if err != nil {
-			return report.Patch{Path: name, Omitted: err.Error()}
-		}
-		if f.Mode == lockfile.Link {
-			data[i] = fmt.Appendf(nil, "(a link to %s)\n", data[i])
-		}
-	}
-	return report.NewPatch(name, data[0], data[1])
-}
-
 // gather looks for an entry's files, nearest first, until it has them all.
-func (w *Workspace) gather(ctx context.Context, held contents, c *comparison, e lockfile.Entry, commits []string) error {
-	lacking := func() bool { return len(held.lacks(e.Files)) > 0 }
+func (w *Workspace) gather(ctx context.Context, held contents.Set, c *comparison, e lockfile.Entry, commits []string) error {
+	lacking := func() bool { return len(held.Lacks(e.Files)) > 0 }
 	if lacking() {
 		if cached, err := w.store.Cached(e.Fingerprint(), c.scope.cfg.Limits); err == nil {
-			held.add(cached.Entries()...)
+			held.Add(cached.Entries()...)
 		}
 	}
 	if lacking() && c.installed != nil {
 		if disk, err := w.load(c.installed); err == nil {
 			if disk, err = w.snapshot(ctx, c.installed, disk.Filter(func(f tree.Entry) bool { return e.Files.Holds(f.Path) && !f.Special })); err == nil {
-				held.add(disk.Entries()...)
+				held.Add(disk.Entries()...)
 			}
 		}
 	}
 	for _, commit := range commits {
 		if lacking() {
-			w.fromHistory(ctx, held, w.objectNames(c, e, held.lacks(e.Files), commit))
+			held.AddObjects(ctx, w.git(), w.objectNames(c, e, held.Lacks(e.Files), commit), c.scope.cfg.Limits)
 		}
 	}
 	switch {
@@ -156,8 +58,8 @@ func (w *Workspace) gather(ctx context.Context, held contents, c *comparison, e 
 	if err != nil {
 		return err
 	}
-	if held.add(fetched.files.Entries()...); lacking() {
-		return fmt.Errorf("%s has another %s than the lock", e.Pin.Source, held.lacks(e.Files)[0].Path)
+	if held.Add(fetched.files.Entries()...); lacking() {
+		return fmt.Errorf("%s has another %s than the lock", e.Pin.Source, held.Lacks(e.Files)[0].Path)
 	}
 	return nil
 }
@@ -188,43 +90,93 @@ func (w *Workspace) objectNames(c *comparison, e lockfile.Entry, files lockfile.
 	return names
 }
 
-// fromHistory adds the objects that git has. Any failure only means fewer.
-func (w *Workspace) fromHistory(ctx context.Context, held contents, names []string) {
-	if len(names) == 0 {
+// An edition is what could be had of one entry's files.
+type edition struct {
+	files    lockfile.Table
+	releases []release
+	err      error
+}
+
+// compareContents finds what the locks alone do not say: new findings, and the
+// lines that changed.
+func (w *Workspace) compareContents(ctx context.Context, c *comparison, commits []string, patch bool) {
+	c.changes = append([]extlock.Change{}, c.old.Files.Diff(c.next.Files)...)
+	if c.action == report.Removed {
 		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	cmd, err := gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir}.Command(ctx, "cat-file", "--batch=%(objectsize)")
-	if err != nil {
+	held := contents.Set{}
+	obtain := func(e, other lockfile.Entry) (found edition) {
+		if len(c.changes) > 0 {
+			found.files, found.err = e.Files, w.gather(ctx, held, c, e, commits)
+		}
+		if found.err == nil {
+			found.releases, found.err = w.releases(ctx, held, c, e, other)
+		}
+		return found
+	}
+	next, old := obtain(c.next, c.old), obtain(c.old, c.next)
+	if next.err != nil {
+		c.unavailable(patch, "its new files were not scanned: "+next.err.Error())
+	} else if w.scanChange(ctx, c, held, old, next); old.err != nil {
+		c.unavailable(patch, "its old files could not be had, so a finding may not be new: "+old.err.Error())
+	}
+	if w.scanDefinition(c); !patch {
 		return
 	}
-	cmd.Stdin = strings.NewReader(strings.Join(names, "\n") + "\n")
-	pipe, err := cmd.StdoutPipe()
-	if err != nil || cmd.Start() != nil {
-		return
+	c.patches = held.Patches(old.files, next.files)
+	// The whole of a first release would bury the rest.
+	if len(old.releases) > 0 && len(next.releases) > 0 {
+		c.patches = append(c.patches, held.Patches(releaseFiles(old.releases), releaseFiles(next.releases))...)
 	}
-	limits := w.scope.cfg.Limits.OrDefault()
-	var spool tree.Spool
-	var found []tree.Entry
-	for replies := bufio.NewReader(pipe); ; {
-		header, err := replies.ReadString('\n')
-		if strings.HasSuffix(header, " missing\n") || header == "\n" { // the latter ends an object
-			continue
-		}
-		start := spool.Size()
-		size, malformed := strconv.ParseInt(strings.TrimSpace(header), 10, 64)
-		if err != nil || malformed != nil || size > limits.FileBytes || start+size > limits.BundleBytes {
-			break
-		}
-		if _, err := io.CopyN(&spool, replies, size); err != nil {
-			break
-		}
-		found = append(found, tree.Entry{Size: size, Open: func() (io.ReadCloser, error) {
-			return io.NopCloser(io.NewSectionReader(&spool, start, size)), nil
-		}})
+}
+
+// unavailable is a remark, unless contents were asked for. It never blocks: it
+// is for lock --check --since to say whether a source bears an entry out.
+func (c *comparison) unavailable(wanted bool, message string) {
+	if wanted {
+		c.fail(errors.New(message))
+	} else {
+		c.raise(verify.RuleNote, "%s", message)
 	}
-	cancel()
-	_ = cmd.Wait() // it was ended on purpose
-	held.add(found...)
+}
+
+// scanChange keeps the findings and capabilities that the old files lack.
+func (w *Workspace) scanChange(ctx context.Context, c *comparison, held contents.Set, old, next edition) {
+	scan := func(e edition) verify.Evidence {
+		u := w.newSubject(c.scope, host.Item{Key: c.Key, Name: c.Name})
+		if e.err != nil {
+			return u.ev
+		}
+		if len(e.files) > 0 {
+			w.scan(ctx, u, held.Tree(e.files))
+		}
+		for _, r := range e.releases {
+			u.absorbFrom(r.Package, scanner.Scan(ctx, held.Tree(r.files), scanner.Options{Kind: extlock.MCP, Name: r.Name, Limits: c.scope.cfg.Limits}))
+		}
+		return u.ev
+	}
+	before, after := scan(old), scan(next)
+	c.ev.Errors = append(c.ev.Errors, after.Errors...)
+	untouched := func(name string) bool {
+		name, _, _ = strings.Cut(name, "!")
+		was, ok := old.files.Lookup(name)
+		is, _ := next.files.Lookup(name)
+		return ok && was == is
+	}
+	// A finding that only moved to another line is not new.
+	known := map[extlock.Finding]int{}
+	for _, f := range before.Findings {
+		f.Line = 0
+		known[f]++
+	}
+	for _, f := range after.Findings {
+		same := f
+		same.Line = 0
+		if known[same]--; known[same] < 0 && (old.err == nil || !untouched(f.Path)) {
+			c.ev.Findings = append(c.ev.Findings, f)
+		}
+	}
+	// The lock's own list is only a claim, which could leave one out.
+	gained := slices.DeleteFunc(after.Capabilities, func(can extlock.Capability) bool { return slices.Contains(before.Capabilities, can) })
+	c.next.Capabilities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.next.Capabilities, gained))))
 }

@@ -96,9 +96,12 @@ func (g *Guard) start(ctx context.Context) error {
 		return err
 	}
 	for _, u := range subjects {
-		g.clearBytecode(ctx, u)
+		if err := w.repair(ctx, u, nil); err != nil {
+			g.alert("cannot clear the cached bytecode in %s: %v", u.Path, err)
+		}
+		u.action = "" // a refusal is headed by its cause
 	}
-	if w.report(r, slices.DeleteFunc(slices.Clone(subjects), w.allowed), subjects); !r.Verdict.Allowed() {
+	if w.report(r, slices.DeleteFunc(slices.Clone(subjects), w.allowed)...); !r.Verdict.Allowed() {
 		g.offerRestore(r)
 		return &RefusedError{r}
 	}
@@ -135,7 +138,7 @@ func (g *Guard) offerRestore(r *report.Report) {
 			continue
 		}
 		if j := slices.IndexFunc(asides, func(a store.Aside) bool { return a.From == store.Real(row.Path) }); j >= 0 {
-			r.Extensions[i].Next = append(r.Extensions[i].Next, report.Step{Why: "Take it out of quarantine", Command: commandLine("quarantine restore", asides[j].ID)})
+			r.Extensions[i].Next = append(r.Extensions[i].Next, report.Step{Why: "Take it out of quarantine", Command: report.CommandLine("quarantine restore", asides[j].ID)})
 		}
 	}
 }
@@ -153,10 +156,7 @@ func (g *Guard) readRules(r *report.Report) error {
 		} else if err != nil {
 			return err
 		}
-		if s.lock == nil && s.memory.HadLock {
-			w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockLost, "", "was here, and is gone"),
-				report.Step{Why: "Restore it, or if it was removed on purpose", Command: "extlock trust --forget" + flags(s)})
-		}
+		w.noteLost(r, s)
 		// So an agent cannot delete the lock and have the next start take what it finds.
 		if s.lock != nil && !s.memory.HadLock {
 			s.memory.HadLock = true
@@ -178,31 +178,6 @@ func describeRefusal(err error) string {
 		return refused.Report.Notes[0].About + " " + refused.Report.Notes[0].Message
 	}
 	return "the verdict is " + string(refused.Report.Verdict)
-}
-
-// clearBytecode deletes caches, which Python would run in place of the source
-// that was checked.
-func (g *Guard) clearBytecode(ctx context.Context, u *subject) {
-	var caches []string
-	for _, c := range u.ev.Changes {
-		if c.Type == extlock.Litter && c.Runs {
-			caches = append(caches, c.Path)
-		}
-	}
-	if len(caches) == 0 || u.Key.Kind.Defined() || u.ev.Editable || len(u.ev.Errors) > 0 {
-		return
-	}
-	// The folder itself may be a link, so it is a file in it that must be in reach.
-	_, err := u.scope.place(u.Path, u.Path+"/file")
-	if err == nil {
-		err = store.Mend(u.Path, nil, caches)
-	}
-	if err != nil {
-		g.alert("cannot clear the cached bytecode in %s: %v", u.Path, err)
-		return
-	}
-	u.ev.Findings, u.mutable = slices.Clone(u.Findings), nil
-	g.w.inspect(ctx, u, hashing)
 }
 
 // Run guards until done is closed, and then deals with what the agent did
@@ -250,12 +225,5 @@ func (g *Guard) alert(format string, args ...any) {
 
 // log records an event, which may be about a subject.
 func (g *Guard) log(event string, u *subject, reason string) {
-	e := report.Event{Time: time.Now().UTC(), Event: event, Command: "guard", Dir: g.w.project.dir, Reason: reason}
-	if u != nil {
-		e.Kind, e.Name, e.Digest = u.Key.Kind, u.Name, u.ev.Fingerprint
-		if u.Key.Root != "" {
-			e.Key = u.Key.String()
-		}
-	}
-	g.w.log(e)
+	g.w.log(g.w.event("guard", event, reason, u))
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/guarded"
 	"github.com/extlock/extlock/internal/hook"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/secret"
@@ -30,7 +30,7 @@ type hookRun struct {
 	// broken holds why a scope's files cannot be used. That stops only the
 	// calls which touch the scope's extensions.
 	broken map[*scope]error
-	places *hookPlaces
+	places *guarded.Places
 }
 
 // A hookCall is what the runs for one event share.
@@ -113,15 +113,11 @@ func (w *Workspace) LogRefusal(call *hook.Call, reason string) {
 }
 
 func (w *Workspace) hookEvent(call *hook.Call, event, reason string, u *subject) report.Event {
-	e := report.Event{Time: w.now.UTC(), Event: event, Command: "hook", Dir: w.project.dir, Host: call.Host, Reason: reason}
+	e := w.event("hook", event, reason, u)
+	e.Host = call.Host
 	// A credential is removed before the cut, which could hide its shape.
 	const looked, kept = 64 << 10, 2000
 	e.Call = cutText(secret.Redact(call.WithoutValues(cutText(call.Text, looked))), kept)
-	if u != nil {
-		if e.Kind, e.Name, e.Digest = u.Key.Kind, u.Name, u.ev.Fingerprint; u.Key.Root != "" {
-			e.Key = u.Key.String()
-		}
-	}
 	return e
 }
 
@@ -194,7 +190,7 @@ func ownCommand(call cmdline.Call) *objection {
 			words = append(words, flag+"="+value)
 		}
 	}
-	return o.then("If they agree", commandLine(shellWord(words[0]), words[1:]...))
+	return o.then("If they agree", report.CommandLine(report.ShellWord(words[0]), words[1:]...))
 }
 
 // unparsed refuses a script that could not be followed, if it may matter.
@@ -205,21 +201,12 @@ func (h *hookRun) unparsed() *objection {
 	}
 	named := "an installer"
 	if !cmdline.Mentions(c.Script) {
-		if named = h.guarded().spelledIn(c.Script); named == "" {
+		if named = h.guarded().SpelledIn(c.Script); named == "" {
 			return nil
 		}
 	}
 	return objectf("the command names %s, and cannot be checked (%v)", named, c.Fault).
 		instead("Send it again as plain shell, in shorter commands if it is long.")
-}
-
-// withoutSettings sets the workspace up as if there were no extlock.toml.
-func (w *Workspace) withoutSettings() {
-	for _, s := range []*scope{w.user, w.project} {
-		s.layer, s.lock = &config.Layer{}, nil
-		s.cfg, _ = config.Merge(nil, false, w.opts.Home) // only a layer can be at fault
-	}
-	w.openMachine()
 }
 
 // subjects reads both scopes, once, and returns what they hold.
@@ -277,11 +264,11 @@ func (h *hookRun) unusable(s *scope, what string) *objection {
 	if refused, ok := errors.AsType[*RefusedError](err); ok && len(refused.Report.Notes) > 0 {
 		why = s.lockPath() + " " + refused.Report.Notes[0].Message
 	}
-	return objectf("%s cannot be checked: %s", what, why).then("See what is wrong", "extlock verify"+flags(s))
+	return objectf("%s cannot be checked: %s", what, why).then("See what is wrong", s.command("verify"))
 }
 
-// vouched takes away what the lock of a project that is not trusted would approve.
-func (u *subject) vouched() {
+// requireTrust takes away what the lock of a project that is not trusted would approve.
+func (u *subject) requireTrust() {
 	if u.entry != nil && !u.scope.trusted {
 		u.raise(verify.RuleUntrusted, "is only in the lock of a project that is not trusted")
 		u.next = []report.Step{{Why: "Read extlock.toml and extlock.lock, then", Command: "extlock trust"}}
@@ -290,7 +277,7 @@ func (u *subject) vouched() {
 
 // verdict asks the gate, and turns anything but leave into an objection.
 func (h *hookRun) verdict(u *subject) *objection {
-	r := h.report(h.newReport("hook"), []*subject{u}, h.view.subjects)
+	r := h.report(h.newReport("hook"), u)
 	if r.Verdict.Allowed() {
 		return nil
 	}
@@ -302,10 +289,7 @@ func (h *hookRun) verdict(u *subject) *objection {
 			}
 		}
 	}
-	if most := 3; len(causes) > most {
-		causes = append(causes[:most], fmt.Sprintf("and %d more", len(causes)-most))
-	}
-	return &objection{reason: u.title() + ": " + cutText(strings.Join(causes, "; "), 600), next: r.Extensions[0].Next, about: u}
+	return &objection{reason: u.title() + ": " + cutText(strings.Join(report.Few(causes, 3), "; "), 600), next: r.Extensions[0].Next, about: u}
 }
 
 // title names a subject for a model, so its name is quoted and cut short.

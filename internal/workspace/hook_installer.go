@@ -23,8 +23,8 @@ import (
 func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection {
 	h.subjects(ctx)
 	if in.Dir != "" && filepath.IsAbs(in.Dir) {
-		if places := h.guarded().holding(h.paths.Forms(in.Dir, true)); len(places) > 0 && places[0].Kind != "" {
-			in.Global, in.Hosts = places[0].Scope == extlock.User, []string{h.hostOf(places[0])}
+		if places := h.guarded().Holding(h.paths.Forms(in.Dir, true)); len(places) > 0 && places[0].Kind != "" {
+			in.Global, in.Hosts = places[0].Scope == extlock.User, []string{h.hostOf(places[0].LoadPath)}
 		} else if _, inside := h.paths.Within(h.project.dir, []string{in.Dir}); !inside {
 			in.Uncertain = cmp.Or(in.Uncertain, "it installs outside the project, in "+in.Dir)
 		}
@@ -38,11 +38,11 @@ func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection 
 	switch in.Verb {
 	case cmdline.VerbUpdate:
 		return objectf("%s would replace extensions with versions that nobody has approved", in.Installer).
-			then("See what would change, and approve it", commandLine("update", in.Names...)+flags(h.scope))
+			then("See what would change, and approve it", h.scope.command("update", in.Names...))
 	case cmdline.VerbAddMarketplace:
 		o := objectf("%s would add a marketplace that nobody has approved", in.Installer)
 		for _, reference := range in.References {
-			o.then("Add one of its plugins", commandLine("add", "plugin:NAME@"+reference)+h.addFlags(in))
+			o.then("Add one of its plugins", h.addInstead(in, "plugin:NAME@"+reference))
 		}
 		return o
 	case cmdline.VerbEnable:
@@ -52,36 +52,15 @@ func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection 
 	}
 	if len(in.References) == 0 {
 		return objectf("what %s would install cannot be checked: %s", in.Installer, in.Uncertain).
-			then("Check and install each extension", "extlock add REFERENCE"+h.addFlags(in))
+			then("Check and install each extension", h.addInstead(in, "REFERENCE"))
 	}
 	return firstObjection(in.References, func(reference string) *objection { return h.fetching(ctx, in, reference, h.recordOf) })
-}
-
-func commandLine(verb string, words ...string) string {
-	line := "extlock " + verb
-	for _, word := range words {
-		line += " " + shellWord(word)
-	}
-	return line
-}
-
-func (h *hookRun) addFlags(in cmdline.Install) string {
-	line := ""
-	for _, skill := range in.Skills {
-		line += " --skill " + shellWord(skill)
-	}
-	for _, id := range in.Hosts {
-		if h.knownHost(id) == nil {
-			line += " --host " + shellWord(id)
-		}
-	}
-	return line + flags(h.scope)
 }
 
 // fetching judges one reference. It asks the source only if the lock or the
 // policy could let the answer through. Record finds the entry that a candidate answers to.
 func (h *hookRun) fetching(ctx context.Context, in cmdline.Install, reference string, record func(*subject) (lockfile.Entry, bool)) *objection {
-	s, add := h.scope, commandLine("add", reference)+h.addFlags(in)
+	s, add := h.scope, h.addInstead(in, reference)
 	refuse := func(o *objection) *objection { return o.then("Check, lock and install it", add) }
 	req, err := h.parse(Want{Reference: reference, Skills: in.Skills, Kind: in.Kind})
 	switch {
@@ -133,14 +112,14 @@ func (h *hookRun) writesTo(source string) bool {
 // be in the lock, unless policy takes a check with no finding in place of that.
 func (h *hookRun) arriving(u *subject, add report.Step) *objection {
 	u.ev.Question = verify.Candidate
-	u.vouched()
+	u.requireTrust()
 	reason := "it is the one in the lock"
 	if u.entry == nil {
 		clean := u.ev.Scanned && !slices.ContainsFunc(h.rows(u), func(row report.Extension) bool { return row.Verdict != extlock.Pass })
 		switch u.next, reason = []report.Step{add}, "allow_clean_installs is set, and the check found nothing"; {
 		case u.ev.LockLost:
 			u.raise(verify.RuleLockLost, "is not locked, because the lock that was here is gone")
-			u.next = append(u.next, report.Step{Why: "If the lock was removed on purpose", Command: "extlock trust --forget" + flags(u.scope)})
+			u.next = append(u.next, u.scope.step("If the lock was removed on purpose", "trust --forget"))
 		case !u.scope.cfg.AllowCleanInstalls:
 			u.raise(verify.RuleUnlocked, "is not in the lock")
 		case !clean:
@@ -164,7 +143,7 @@ func (h *hookRun) enabling(ctx context.Context, in cmdline.Install) *objection {
 			return u.Key.Kind.Defined() || u.Name != name && !strings.HasPrefix(u.Name, name+"@")
 		})
 		if len(named) == 0 || slices.ContainsFunc(named, func(u *subject) bool { return u.entry == nil && !u.ev.Editable }) {
-			return objectf("%s would switch on %q, which is not in the lock", in.Installer, name).then("Approve it", "extlock lock"+flags(h.scope))
+			return objectf("%s would switch on %q, which is not in the lock", in.Installer, name).then("Approve it", h.scope.command("lock"))
 		}
 		return firstObjection(named, func(u *subject) *objection {
 			o := h.loadable(ctx, u)
@@ -178,7 +157,7 @@ func (h *hookRun) enabling(ctx context.Context, in cmdline.Install) *objection {
 
 // addingServer lets a server be added whose entry will be the one in the lock.
 func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objection {
-	add := report.Step{Why: "Add it by hand, then approve it", Command: "extlock lock" + flags(h.scope)}
+	add := h.scope.step("Add it by hand, then approve it", "lock")
 	if in.Definition == nil {
 		return objectf("what %s would add cannot be checked: %s", in.Installer, in.Uncertain).then(add.Why, add.Command)
 	}
@@ -194,10 +173,10 @@ func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objecti
 		return u
 	}
 	u := inspected(extlock.Key{Kind: extlock.MCP}, in.Definition.Raw, scanning)
-	h.runs[h.call.Cwd].secrets = append(h.runs[h.call.Cwd].secrets, u.server.secrets...)
+	h.runs[h.call.Cwd].conceal(u.server.secrets...)
 	// Add takes a package alone, so the server would lose its arguments and variables.
 	if runs := u.server.References; len(runs) == 1 && !strings.Contains(runs[0], "://") && bare(in.Definition) {
-		add = report.Step{Why: "Check, lock and install it", Command: commandLine("add", runs[0], "--kind", "mcp", "--name", in.Name) + h.addFlags(in)}
+		add = report.Step{Why: "Check, lock and install it", Command: h.addInstead(in, runs[0], "--kind", "mcp", "--name", in.Name)}
 	}
 	if in.Uncertain != "" {
 		return objectf("what %s would add cannot be checked: %s", in.Installer, in.Uncertain).then(add.Why, add.Command)
@@ -219,7 +198,7 @@ func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objecti
 				return h.arriving(u, add)
 			}
 		}
-		u.next = []report.Step{{Why: "Change it by hand, then approve it", Command: commandLine("accept", e.Name) + flags(h.scope)}}
+		u.suggest("Change it by hand, then approve it", "accept", u.selector())
 	}
 	return h.arriving(u, add)
 }
@@ -245,7 +224,7 @@ func (h *hookRun) staged(ctx context.Context, s *hook.Staged) *objection {
 		}
 		return u
 	}
-	add := report.Step{Why: "Check, lock and install it", Command: commandLine("add", cmp.Or(s.Reference, "REFERENCE"), "--host", h.call.Host) + flags(h.user)}
+	add := h.user.step("Check, lock and install it", "add", cmp.Or(s.Reference, "REFERENCE"), "--host", h.call.Host)
 	for _, own := range h.view.subjects { // it asks too before it installs what a skill needs
 		if own.Key.Kind == s.Kind && own.ev.Editable && h.paths.Real(own.Path) == h.paths.Real(s.Path) {
 			return h.loadable(ctx, own)
@@ -269,4 +248,17 @@ func (h *hookRun) staged(ctx context.Context, s *hook.Staged) *objection {
 		}
 	}
 	return h.arriving(u, add)
+}
+
+// addInstead is the call of add that does what an installer was asked to.
+func (h *hookRun) addInstead(in cmdline.Install, words ...string) string {
+	for _, skill := range in.Skills {
+		words = append(words, "--skill", skill)
+	}
+	for _, id := range in.Hosts {
+		if h.knownHost(id) == nil {
+			words = append(words, "--host", id)
+		}
+	}
+	return h.scope.command("add", words...)
 }

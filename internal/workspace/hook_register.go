@@ -26,7 +26,6 @@ import (
 type HookOptions struct {
 	Hosts     []string // none means those that are set up
 	Uninstall bool
-	DryRun    bool
 	Program   string // this program's absolute path
 }
 
@@ -59,11 +58,7 @@ type registrar struct {
 // RegisterHook makes hosts ask extlock, or stop. Its entries are extensions
 // too, so a lock that exists gains or loses them in the same transaction.
 func (w *Workspace) RegisterHook(ctx context.Context, opts HookOptions) (*Registered, error) {
-	start := w.begin
-	if opts.DryRun {
-		start = w.open
-	}
-	if err := start(ctx, "hook"); err != nil {
+	if err := w.begin(ctx, "hook"); err != nil {
 		return nil, err
 	}
 	v, err := w.survey(w.scope)
@@ -71,7 +66,7 @@ func (w *Workspace) RegisterHook(ctx context.Context, opts HookOptions) (*Regist
 		return nil, err
 	}
 	g := registrar{w, opts, v}
-	result := &Registered{Schema: 1, DryRun: opts.DryRun}
+	result := &Registered{Schema: 1, DryRun: w.opts.DryRun}
 	chosen, err := g.chosen(result)
 	if err != nil {
 		return nil, err
@@ -95,7 +90,7 @@ func (w *Workspace) RegisterHook(ctx context.Context, opts HookOptions) (*Regist
 			result.Left = append(result.Left, "this project's lock approves nothing for the hook until you run: extlock trust")
 		}
 	}
-	if opts.DryRun {
+	if w.opts.DryRun {
 		return result, nil
 	}
 	if err := w.commit(w.newReport("hook")); err != nil {
@@ -209,7 +204,7 @@ func (g registrar) settings(ctx context.Context, r hook.Registration, key extloc
 	default:
 		after, err = r.Add(path, before, program)
 	}
-	if changed = !bytes.Equal(before, after); err != nil || g.DryRun {
+	if changed = !bytes.Equal(before, after); err != nil || g.opts.DryRun {
 		return changed, err
 	}
 	if r.Kind == extlock.Hook {
@@ -279,7 +274,7 @@ func (g registrar) plugin(ctx context.Context, key extlock.Key, path string) (ch
 	disk.against(lockfile.Entry{Key: key, Files: u.table})
 	g.inspect(ctx, disk, hashing)
 	changed = disk.ev.Absent != g.Uninstall || disk.edited()
-	if g.DryRun {
+	if g.opts.DryRun {
 		return changed, nil
 	}
 	if g.scope.lock != nil {

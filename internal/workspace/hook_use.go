@@ -47,7 +47,7 @@ func (h *hookRun) inspectForUse(ctx context.Context, u *subject) {
 		h.tidy(ctx, u)
 	}
 	if !u.ev.Editable {
-		u.vouched()
+		u.requireTrust()
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -14,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
@@ -60,7 +60,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 		u.raise(verify.RuleUntrusted, "has a signer only on the word of a project that is not trusted")
 	}
 	if !u.Key.Kind.Defined() && d >= scanning && u.hasRepository() {
-		u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleNote, ".git", "is left out of fingerprints and scans"))
+		u.raiseAt(verify.RuleNote, ".git", "is left out of fingerprints and scans")
 	}
 	litter := func(keep func(extlock.Change) bool) func(tree.Entry) bool {
 		return func(e tree.Entry) bool {
@@ -120,7 +120,7 @@ func (u *subject) skipper() func(name string, dir bool) bool {
 			return false
 		}
 		u.mutable = append(u.mutable, name)
-		u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleMutable, name, "is mutable, so it was not checked"))
+		u.raiseAt(verify.RuleMutable, name, "is mutable, so it was not checked")
 		return true
 	}
 }
@@ -168,8 +168,8 @@ func (w *Workspace) measure(u *subject, disk *tree.Tree, d depth) (err error) {
 		u.table = u.entry.Files // the same, and already in memory
 	}
 	for i, c := range u.ev.Changes {
-		if c.Path == lockfile.DefinitionPath {
-			u.ev.Changes[i].Path, u.ev.Changes[i].Detail = filepath.Base(u.Path), u.definitionChange()
+		if c.Path == lockfile.DefinitionPath && u.entry != nil {
+			u.ev.Changes[i].Path, u.ev.Changes[i].Detail = filepath.Base(u.Path), server.Changed(u.entry.Definition, u.server.shown)
 		}
 	}
 	return nil
@@ -200,16 +200,6 @@ func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
 	u.ev.Scanned = true
 }
 
-func (u *subject) absorb(found scanner.Result) {
-	u.ev.Findings = append(u.ev.Findings, found.Findings...)
-	u.ev.Capabilities = append(u.ev.Capabilities, found.Capabilities...)
-	slices.Sort(u.ev.Capabilities)
-	u.ev.Capabilities = slices.Compact(u.ev.Capabilities)
-	for _, p := range found.Problems {
-		u.fail(fmt.Errorf("%s: %s", p.Path, p.Message))
-	}
-}
-
 func (w *Workspace) checkSignature(u *subject, attestations []extlock.Attestation, files fs.FS) {
 	sig := signature.Check(w.withRoot(u.scope.cfg.Trust(cmp.Or(u.ev.Pin, u.ev.Main))), attestations, files)
 	u.ev.Signature = &sig
@@ -218,9 +208,4 @@ func (w *Workspace) checkSignature(u *subject, attestations []extlock.Attestatio
 // inspectAll inspects subjects on every core.
 func (w *Workspace) inspectAll(ctx context.Context, subjects []*subject, d depth) error {
 	return each(ctx, w, "checking", cores, subjects, func(u *subject) { w.inspect(ctx, u, d) })
-}
-
-// edited reports whether a copy on disk holds anything that its record does not.
-func (u *subject) edited() bool {
-	return len(u.ev.Errors) > 0 || slices.ContainsFunc(u.ev.Changes, verify.IsDrift)
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -19,10 +18,7 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	if err := w.begin(ctx, "install"); err != nil {
 		return nil, err
 	}
-	if err := w.requireLock(); err != nil {
-		return nil, err
-	}
-	v, err := w.survey(w.scope)
+	v, err := w.surveyLocked()
 	if err != nil {
 		return nil, err
 	}
@@ -36,9 +32,12 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	}
 	var wanted []*subject
 	for _, u := range subjects {
-		if w.needsFiles(u, restore) {
+		switch {
+		case u.needsFiles(restore):
 			wanted = append(wanted, u)
-		} else {
+		case u.ev.Absent && !u.entry.Sourced():
+			u.raise(verify.RuleNote, "was adopted, so there is no source to install it from")
+		default:
 			w.tidy(ctx, u)
 		}
 	}
@@ -63,10 +62,10 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	if len(names) == 0 {
 		subjects = append(subjects, w.unlockedDeclarations(v)...)
 	}
-	return w.report(r, subjects, v.subjects), nil
+	return w.report(r, subjects...), nil
 }
 
-func (w *Workspace) needsFiles(u *subject, restore bool) bool {
+func (u *subject) needsFiles(restore bool) bool {
 	converted := slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return c.Type == extlock.LineEndings })
 	switch {
 	case !u.entry.Sourced() || u.ev.Editable || u.Key.Root == enabledRoot:
@@ -75,12 +74,6 @@ func (w *Workspace) needsFiles(u *subject, restore bool) bool {
 		return true
 	}
 	return u.edited() && u.superseded()
-}
-
-// superseded reports whether a copy is just as extlock left it, and it is the
-// lock that has moved on, as it does with a git pull.
-func (u *subject) superseded() bool {
-	return len(u.ev.Errors) == 0 && u.ev.Fingerprint == u.scope.lastInstalled(u.entry.Key)
 }
 
 // installTree builds a pinned server's tree, so that it starts with the network off.
@@ -97,37 +90,6 @@ func (w *Workspace) installTree(ctx context.Context, r *report.Report, u *subjec
 		}
 	}
 	u.fail(err)
-}
-
-// tidy gives a copy its execute bits back, and clears its cached bytecode.
-func (w *Workspace) tidy(ctx context.Context, u *subject) {
-	if u.ev.Absent && !u.entry.Sourced() {
-		u.raise(verify.RuleNote, "was adopted, so there is no source to install it from")
-	}
-	if u.Key.Kind.Defined() || u.Key.Root == enabledRoot || u.ev.Editable || len(u.ev.Errors) > 0 {
-		return
-	}
-	exec, bytecode := map[string]bool{}, []string(nil)
-	for _, c := range u.ev.Changes {
-		switch f, _ := u.entry.Files.Lookup(c.Path); {
-		case c.Type == extlock.Mode && f.Mode != lockfile.Link && !u.edited():
-			exec[c.Path] = f.Mode == lockfile.Executable
-		case c.Type == extlock.Litter && c.Runs:
-			bytecode = append(bytecode, c.Path)
-		}
-	}
-	if len(exec)+len(bytecode) == 0 {
-		return
-	}
-	// The folder itself may be a link, so it is a file in it that must be in reach.
-	_, err := u.scope.place(u.Path, u.Path+"/file")
-	if err == nil {
-		err = store.Mend(u.Path, exec, bytecode)
-	}
-	if u.fail(err); err == nil {
-		u.ev.Findings, u.mutable, u.action = slices.Clone(u.Findings), nil, report.Restored
-		w.inspect(ctx, u, hashing)
-	}
 }
 
 // reinstall gets a subject's locked bytes, and stages them if the gate allows.

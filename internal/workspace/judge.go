@@ -45,14 +45,12 @@ func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
 	return e
 }
 
-// report adds subjects to r, each with what to do next. All is every subject
-// in reach, among which a name has to be unambiguous.
-func (w *Workspace) report(r *report.Report, subjects, all []*subject) *report.Report {
-	shared := sharedNames(all)
+// report adds subjects to r, each with what to do next.
+func (w *Workspace) report(r *report.Report, subjects ...*subject) *report.Report {
 	for _, u := range subjects {
 		rows := w.rows(u)
 		if rows[0].Next = u.next; u.next == nil {
-			rows[0].Next = w.advice(u, rows[0], selector(u, shared))
+			rows[0].Next = w.advice(u, rows[0])
 		}
 		r.Add(rows...)
 	}
@@ -178,4 +176,16 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 	}
 	part.showServer(&row)
 	return row
+}
+
+// note reports a finding about a host or a lock, weighed like any other.
+func (w *Workspace) note(r *report.Report, s *scope, about string, f extlock.Finding, next ...report.Step) {
+	r.AddNotes(about, verify.Decide(verify.Evidence{Question: verify.Content, Findings: []extlock.Finding{f}}, s.cfg.Policy, w.now), next...)
+}
+
+// noteLost reports a lock that has vanished.
+func (w *Workspace) noteLost(r *report.Report, s *scope) {
+	if s.lost() {
+		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockLost, "", "was here, and is gone"), s.step("Restore it, or if it was removed on purpose", "trust --forget"))
+	}
 }

@@ -30,11 +30,8 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 		return nil, usagef("--probe starts servers and --check starts none; to compare their tools, run: extlock verify --probe")
 	}
 	w.network.offline = opts.Check && opts.Since == ""
-	start := w.begin
-	if opts.Check {
-		start = w.open
-	}
-	err := start(ctx, "lock")
+	w.opts.DryRun = opts.Check
+	err := w.begin(ctx, "lock")
 	if errors.Is(err, lockfile.ErrConflict) && !opts.Check {
 		err = w.mend(ctx)
 	}
@@ -53,7 +50,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	}
 	r := w.newReport("lock")
 	r.AddProblems(v.problems...)
-	if s := w.scope; s.lockText == nil && s.memory.HadLock && !opts.Check {
+	if s := w.scope; s.lost() && !opts.Check {
 		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
 	}
 	for _, d := range v.decls {
@@ -64,7 +61,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	switch s := w.scope; {
 	case opts.Check && s.lock == nil:
 		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockOutdated, "", "does not exist"),
-			report.Step{Why: "Make it", Command: "extlock lock" + flags(s)})
+			s.step("Make it", "lock"))
 	case !opts.Check:
 		if s.lock == nil {
 			s.lock = new(lockfile.Lock) // even an empty lock refuses what comes later
@@ -73,7 +70,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 			return nil, err
 		}
 	}
-	return w.report(r, l.shown, v.subjects), nil
+	return w.report(r, l.shown...), nil
 }
 
 type locker struct {
@@ -213,7 +210,7 @@ func (l *locker) drop(u *subject) {
 	l.shown = append(l.shown, u)
 	if l.opts.Check {
 		u.raise(verify.RuleLockOutdated, "would be pruned")
-		u.next = []report.Step{{Why: "Drop the entry", Command: "extlock lock --prune" + flags(u.scope)}}
+		u.suggest("Drop the entry", "lock --prune")
 		return
 	}
 	u.scope.lock.Delete(u.entry.Key)

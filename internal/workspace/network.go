@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/gitcmd"
 	"github.com/extlock/extlock/internal/gitform"
 	"github.com/extlock/extlock/internal/trustroot"
 	"github.com/extlock/extlock/internal/web"
@@ -94,3 +95,6 @@ func (w *Workspace) withRoot(trust signature.Trust) signature.Trust {
 	}
 	return trust
 }
+
+// git runs in the folder of the command's scope.
+func (w *Workspace) git() gitcmd.Git { return gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir} }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/installer"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
@@ -65,7 +66,7 @@ func (w *Workspace) refetch(ctx context.Context, u *subject, signature bool) {
 	}
 	shipped := u.files
 	if err == nil && u.ev.Fingerprint != want && u.decl == nil {
-		err = u.hold(trimmed(u.files, e.Files))
+		err = u.hold(installer.Trimmed(u.files, e.Files))
 	}
 	u.ev.Pin, u.ev.Changes = e.Pin, nil
 	if err != nil {

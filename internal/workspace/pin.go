@@ -3,13 +3,12 @@ package workspace
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/confedit"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/verify"
@@ -53,17 +52,14 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
-	return w.report(r, subjects, v.subjects), nil
+	return w.report(r, subjects...), nil
 }
 
 func (w *Workspace) pin(ctx context.Context, u *subject) {
 	def := u.server.plain
 	_, fetches := u.server.Fetches()
-	floating := func(f extlock.Finding) bool {
-		return f.Rule == server.RuleUnpinned || f.Rule == server.RuleFloatingTree
-	}
 	if !u.code.IsZero() {
-		u.ev.Findings = slices.DeleteFunc(u.ev.Findings, floating)
+		u.ev.Findings = slices.DeleteFunc(u.ev.Findings, server.Floats)
 	}
 	switch {
 	case u.server.pinned || u.Definition == nil || !w.allowed(u):
@@ -74,7 +70,7 @@ func (w *Workspace) pin(ctx context.Context, u *subject) {
 	case u.Pointer == nil:
 		u.fail(errors.New("comes from a variable, not from a file that can be rewritten"))
 	case fetches && u.code.IsZero():
-		u.fail(errors.New("what it runs is not locked yet; run: extlock lock" + flags(u.scope)))
+		u.fail(errors.New("what it runs is not locked yet; run: " + u.scope.command("lock")))
 	case !u.scope.trusted:
 		u.raise(verify.RuleUntrusted, "would not start: the project is not trusted")
 	case len(u.code.Packages) > 0 && !w.offline():
@@ -127,10 +123,7 @@ func (u *subject) insidePlugin() {
 			reference = u.servers[part.Name].Packages[i].String()
 		}
 		u.raise(verify.RuleNote, "its server %s still floats: pinning it would change the plugin's bytes", part.Name)
-		u.next = append(u.next, report.Step{
-			Why:     "Switch the plugin's own off in its host, add yours, and pin that",
-			Command: "extlock add " + shellWord(reference) + " --kind mcp --name " + shellWord(part.Name) + flags(u.scope),
-		})
+		u.next = append(u.next, u.scope.step("Switch the plugin's own off in its host, add yours, and pin that", "add", reference, "--kind", "mcp", "--name", part.Name))
 	}
 }
 
@@ -140,22 +133,11 @@ func (w *Workspace) launcher(s *scope) (string, error) {
 	if s.kind == extlock.Project {
 		return "extlock", nil
 	}
-	path, err := os.Executable()
-	// A package manager's link outlives the version that it points at.
-	if link, linkErr := gitcmd.LookPath(w.opts.Env, "extlock"); linkErr == nil && isSelf(link) {
-		path = link
-	}
+	path, err := launch.Self(w.opts.Env)
 	if err == nil && !slices.Contains(s.memory.Launchers, path) {
 		s.memory.Launchers = append(s.memory.Launchers, path)
 	}
 	return path, err
-}
-
-func isSelf(path string) bool {
-	own, _ := os.Executable()
-	a, errA := os.Stat(own)
-	b, errB := os.Stat(path)
-	return errA == nil && errB == nil && os.SameFile(a, b)
 }
 
 // unpinned returns a subject's definition as it is without extlock run, and
@@ -170,7 +152,7 @@ func (w *Workspace) unpinned(u *subject) (extlock.Definition, bool) {
 	own := slices.Contains(u.keys(), key)
 	// An entry that was renamed keeps its old key, which then starts nothing.
 	pinned = pinned && u.Parent == nil && key.Kind == extlock.MCP && (own || !w.defined[key]) &&
-		(def.Command == "extlock" || slices.Contains(u.scope.memory.Launchers, def.Command) || isSelf(def.Command))
+		(def.Command == "extlock" || slices.Contains(u.scope.memory.Launchers, def.Command) || launch.IsSelf(def.Command))
 	if !pinned && len(def.Args) > 0 {
 		return def, false
 	} else if !pinned {

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/verify"
@@ -62,7 +61,7 @@ func (w *Workspace) checkPlace(u *subject) {
 		_, holds := store.Within(source, place)
 		if _, held := store.Within(place, source); holds || held {
 			u.raise(verify.RuleOccupied, "would be installed into its own source, %s", u.ev.Pin.Source)
-			u.next = []report.Step{{Why: "Lock what is in a host's folder already as it is", Command: "extlock lock" + flags(u.scope)}}
+			u.suggest("Lock what is in a host's folder already as it is", "lock")
 		}
 	}
 }

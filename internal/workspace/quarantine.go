@@ -34,7 +34,7 @@ func (w *Workspace) Unquarantine(id, to string) (store.Aside, error) {
 		return store.Aside{}, usagef("the quarantine has nothing with the ID %q\nSee what there is: extlock quarantine", id)
 	}
 	a := all[i]
-	elsewhere := "\nPut it somewhere else: extlock quarantine restore " + shellWord(id) + " --to PATH"
+	elsewhere := "\nPut it somewhere else: extlock quarantine restore " + report.ShellWord(id) + " --to PATH"
 	switch parent := filepath.Dir(a.From); {
 	case to != "":
 		to = config.Abs(to, w.opts.Cwd, w.opts.Home)

@@ -52,13 +52,7 @@ func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, er
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
-	return w.report(r, subjects, nil), nil
-}
-
-// gone leaves a subject with nothing to judge, and the given notes.
-func (u *subject) gone(action report.Action, notes ...extlock.Finding) {
-	u.ev = verify.Evidence{Question: verify.Content, Findings: notes}
-	u.action, u.entry, u.parts, u.state, u.next = action, nil, nil, "", []report.Step{}
+	return w.report(r, subjects...), nil
 }
 
 // undeclare deletes the tables that are about nothing else, and takes the

@@ -44,7 +44,7 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 	i := slices.IndexFunc(v.subjects, func(u *subject) bool { return slices.Contains(u.keys(), key) && !u.ev.Absent })
 	if i < 0 {
 		return launch.Server{}, &extlock.Refusal{Rule: verify.RuleMissing, Reason: fmt.Sprintf(
-			"no host's settings in %s have %s\nIf it was renamed or moved: extlock lock --prune%s && extlock pin%[3]s", w.scope.dir, id, flags(w.scope))}
+			"no host's settings in %s have %s\nIf it was renamed or moved: %s && %s", w.scope.dir, id, w.scope.command("lock --prune"), w.scope.command("pin"))}
 	}
 	u := v.subjects[i]
 	u.ev.HasLock, u.ev.Generated, u.ev.Editable = !u.ev.LockLost, false, false // only what is locked is started
@@ -56,7 +56,7 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 	if u.Definition != nil && !server.Gives(server.Argv(u.server.plain), argv) {
 		for _, word := range server.Argv(u.server.plain) { // what the host filled in may be credentials
 			server.Expand(word, func(name string) (string, bool) {
-				w.secrets = append(w.secrets, w.opts.Env.Get(name))
+				w.conceal(w.opts.Env.Get(name))
 				return "", true
 			})
 		}
@@ -66,20 +66,18 @@ func (w *Workspace) Prepare(ctx context.Context, id string, argv []string) (laun
 		u.next = []report.Step{}
 	}
 	// These say to do what is being done.
-	u.ev.Findings = slices.DeleteFunc(u.ev.Findings, func(f extlock.Finding) bool {
-		return f.Rule == server.RuleUnpinned || f.Rule == server.RuleFloatingTree
-	})
+	u.ev.Findings = slices.DeleteFunc(u.ev.Findings, server.Floats)
 	var s launch.Server
 	if w.allowed(u) {
 		s, err = w.command(ctx, u, argv, w.opts.Env, "")
 		u.fail(err)
 	}
 	if !w.allowed(u) {
-		r := w.report(w.newReport("run"), []*subject{u}, v.subjects)
+		r := w.report(w.newReport("run"), u)
 		w.log(r.Events(w.now)...)
 		return s, &RefusedError{r}
 	}
-	s.Name, s.Tools = selector(u, sharedNames(v.subjects))+flags(u.scope), u.tools
+	s.Name, s.Tools = report.ShellWord(u.selector())+u.scope.flag(), u.tools
 	return s, nil
 }
 
@@ -102,7 +100,7 @@ func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env 
 		}
 	}
 	if len(u.server.Launches) > 0 && slices.Contains([]string{"docker", "podman"}, u.server.Launches[0].Launcher) {
-		declared = slices.Concat(declared, strings.Fields(launch.DockerVariables), containerVariables(s.Argv))
+		declared = append(declared, launch.ContainerVariables(s.Argv)...)
 	}
 	s.Env = launch.Environment(env, declared, nil)
 	locked, fetches := u.server.Fetches()
@@ -113,7 +111,7 @@ func (w *Workspace) command(ctx context.Context, u *subject, argv []string, env 
 	l := cmdline.Parse(started)
 	switch {
 	case u.code.IsZero():
-		return s, fmt.Errorf("%s is not locked yet; run: extlock lock%s", locked.Packages[0].Spec, flags(u.scope))
+		return s, fmt.Errorf("%s is not locked yet; run: %s", locked.Packages[0].Spec, u.scope.command("lock"))
 	case l.Opaque != "" || !server.Satisfies(u.code, l):
 		return s, &extlock.Refusal{Rule: verify.RuleLockForged, Reason: "its command asks for other code than the lock has"}
 	case u.code.Image != "":
@@ -152,16 +150,4 @@ func (w *Workspace) sameScripts(u *subject, started extlock.Definition, dir stri
 		}
 	}
 	return nil
-}
-
-// containerVariables are those that "-e NAME" hands to a container.
-func containerVariables(argv []string) []string {
-	var names []string
-	for i, word := range argv {
-		name, joined := strings.CutPrefix(word, "--env=")
-		if (joined || i > 0 && (argv[i-1] == "-e" || argv[i-1] == "--env")) && !strings.ContainsAny(name, "=*") {
-			names = append(names, name)
-		}
-	}
-	return names
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/pick"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
@@ -44,7 +45,7 @@ func (w *Workspace) Scan(ctx context.Context, paths []string) (*report.Report, e
 	if err := each(ctx, w, "scanning", cores, jobs, func(job scanJob) { w.scanBundle(ctx, job) }); err != nil {
 		return nil, err
 	}
-	return w.report(w.newReport("scan"), subjects, nil), nil
+	return w.report(w.newReport("scan"), subjects...), nil
 }
 
 // A scanJob is the bundle at dir in a source.
@@ -79,7 +80,7 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 		return []scanJob{failed}, nil
 	}
 	var jobs []scanJob
-	for _, b := range bundles(source, "", false) {
+	for _, b := range pick.Bundles(source, "", false) {
 		jobs = append(jobs, job(source, b))
 	}
 	// A package runs its own code, whatever skills it also ships.

@@ -29,11 +29,33 @@ type scope struct {
 	lockText  []byte         // as it is on disk; nil when there is none
 	manifest  []byte         // extlock.toml as edited; nil until it is
 	declaring bool           // a table has been added to it
-	// vouched is unset where policy wants the lock signed, and it is absent or being mended.
-	vouched bool
+	// signed is unset where policy wants the lock signed, and it is absent or being mended.
+	signed bool
+	// shared are the names that several of its extensions have, as of the last survey.
+	shared map[string]bool
 }
 
 func (s *scope) lockPath() string { return filepath.Join(s.dir, config.LockName) }
+
+// flag is what a command needs in order to reach the scope.
+func (s *scope) flag() string {
+	if s.kind == extlock.User {
+		return " --global"
+	}
+	return ""
+}
+
+// command is a call of extlock for this scope, for a person to type.
+func (s *scope) command(verb string, words ...string) string {
+	return report.CommandLine(verb, words...) + s.flag()
+}
+
+func (s *scope) step(why, verb string, words ...string) report.Step {
+	return report.Step{Why: why, Command: s.command(verb, words...)}
+}
+
+// lost reports whether the scope had a lock, and has none now.
+func (s *scope) lost() bool { return s.lockText == nil && s.memory.HadLock }
 
 // A RefusedError ends a command before it starts on any extension, and carries
 // the report that says why.
@@ -112,11 +134,24 @@ func (w *Workspace) open(ctx context.Context, command string) error {
 
 // begin is how a command that writes starts.
 func (w *Workspace) begin(ctx context.Context, command string) error {
+	if w.opts.DryRun {
+		return w.open(ctx, command)
+	}
 	if w.scope == w.user && !w.opts.Global && w.tx == nil {
 		w.opts.UI.Notice("this folder is no project, so your own scope is used, as with --global")
 	}
 	if err := w.acquire(ctx); err != nil {
 		return err
 	}
+	w.writing = true
 	return w.open(ctx, command)
+}
+
+// withoutSettings sets the workspace up as if there were no extlock.toml.
+func (w *Workspace) withoutSettings() {
+	for _, s := range []*scope{w.user, w.project} {
+		s.layer, s.lock = &config.Layer{}, nil
+		s.cfg, _ = config.Merge(nil, false, w.opts.Home) // only a layer can be at fault
+	}
+	w.openMachine()
 }

@@ -59,7 +59,9 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 			word := cmp.Or(d.ref.String(), d.Name, filepath.Base(config.Abs(d.Path, s.dir, w.opts.Home)))
 			about[word] = append(about[word], d)
 		}
-		for _, u := range w.pair(s, inventory) {
+		paired := w.pair(s, inventory)
+		s.shared = sharedNames(paired)
+		for _, u := range paired {
 			candidates := about[u.Name]
 			if base := filepath.Base(u.Path); base != u.Name {
 				candidates = slices.Concat(candidates, about[base])
@@ -68,7 +70,7 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 				candidates = slices.Concat(about[u.entry.Reference], candidates)
 				v.byReference[u.entry.Reference] = append(v.byReference[u.entry.Reference], u)
 			}
-			w.declare(u, candidates)
+			w.attach(u, candidates)
 			if u.entry != nil && !u.Key.Kind.Defined() { // its own row says what is wrong there
 				v.problems = slices.DeleteFunc(v.problems, func(p extlock.Problem) bool { return p.Path == u.Path })
 			}
@@ -78,6 +80,15 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 	return v, nil
 }
 
+// surveyLocked surveys the command's scope, which has to have a lock.
+func (w *Workspace) surveyLocked() (*survey, error) {
+	if err := w.requireLock(); err != nil {
+		return nil, err
+	}
+	return w.survey(w.scope)
+}
+
+// pair gives each of a scope's items its entry, and adds the entries that have no item.
 func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 	var subjects []*subject
 	seen := map[extlock.Key]bool{}
@@ -122,7 +133,7 @@ func (w *Workspace) newSubject(s *scope, item host.Item) *subject {
 	item.Scope, item.Hosts = s.kind, w.used(item.Hosts)
 	return &subject{Item: item, scope: s, remote: item.Key.Root == enabledRoot && item.Path == "", ev: verify.Evidence{
 		Kind: item.Key.Kind, Findings: slices.Clone(item.Findings), Generated: item.Generated,
-		HasLock: s.lock != nil, LockLost: s.lockText == nil && s.memory.HadLock,
+		HasLock: s.lock != nil, LockLost: s.lost(),
 	}}
 }
 
@@ -165,8 +176,8 @@ func (w *Workspace) pathOf(s *scope, key extlock.Key) string {
 	return filepath.Join(place.Base, filepath.FromSlash(place.Rel))
 }
 
-// declare attaches the tables that are about a subject, merged into one.
-func (w *Workspace) declare(u *subject, decls []declaration) {
+// attach gives a subject the tables that are about it, merged into one.
+func (w *Workspace) attach(u *subject, decls []declaration) {
 	for _, d := range decls {
 		switch {
 		case !w.describes(d, u):
@@ -180,4 +191,11 @@ func (w *Workspace) declare(u *subject, decls []declaration) {
 	if u.decl != nil && u.scope.cfg.Exceptions {
 		u.ev.Editable = u.decl.Editable && !u.ev.Absent
 	}
+}
+
+// lockable leaves out the instruction files that nobody asked to have locked.
+func lockable(subjects []*subject) []*subject {
+	return slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
+		return u.Key.Kind == extlock.Instructions && u.entry == nil && u.decl == nil
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 
-	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/store"
 )
 
@@ -28,22 +27,4 @@ func (w *Workspace) Trust(ctx context.Context, forget bool) (string, error) {
 	_, err := os.Stat(s.lockPath())
 	s.memory.Trusted, s.memory.HadLock = true, s.memory.HadLock || err == nil
 	return s.dir, w.store.Remember(s.memory)
-}
-
-// PolicyInForce is the rules of a scope, each with the layer that it came from.
-type PolicyInForce struct {
-	Schema   int              `json:"schema"`
-	Scope    string           `json:"scope"`
-	Dir      string           `json:"dir"`
-	Trusted  bool             `json:"trusted"`
-	Settings []config.Setting `json:"settings"`
-}
-
-// Policy returns the rules in force.
-func (w *Workspace) Policy() (PolicyInForce, error) {
-	if err := w.configure(); err != nil {
-		return PolicyInForce{}, err
-	}
-	s := w.scope
-	return PolicyInForce{Schema: 1, Scope: string(s.kind), Dir: s.dir, Trusted: s.trusted, Settings: s.cfg.Settings}, nil
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/extlock/extlock"
@@ -13,7 +14,6 @@ import (
 
 // UpdateOptions are the flags of update.
 type UpdateOptions struct {
-	DryRun  bool
 	Signers []string // approved by name, for a change of signer
 }
 
@@ -28,17 +28,10 @@ type renewal struct {
 // Update resolves references again and, once the differences are agreed to,
 // records and installs what the gate allows.
 func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptions) (*report.Report, error) {
-	start := w.begin
-	if opts.DryRun {
-		start = w.open
-	}
-	if err := start(ctx, "update"); err != nil {
+	if err := w.begin(ctx, "update"); err != nil {
 		return nil, err
 	}
-	if err := w.requireLock(); err != nil {
-		return nil, err
-	}
-	v, err := w.survey(w.scope)
+	v, err := w.surveyLocked()
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +75,8 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 		skipped.raise(verify.RuleNote, "%s", why)
 		skipped.action, shown = report.Skipped, append(shown, skipped)
 	}
-	preview := w.report(w.newReport("update"), shown, v.subjects)
-	if opts.DryRun || len(plan)+len(trees) == 0 {
+	preview := w.report(w.newReport("update"), shown...)
+	if w.opts.DryRun || len(plan)+len(trees) == 0 {
 		return preview, nil
 	}
 	if err := w.opts.UI.Confirm(preview, "Update?"); err != nil {
@@ -102,7 +95,7 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
-	return w.report(r, shown, v.subjects), nil
+	return w.report(r, shown...), nil
 }
 
 // renew resolves the sources of the chosen subjects.
@@ -193,12 +186,11 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 	if e.Key.Root != enabledRoot && p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
 		for _, c := range p.disk.ev.Changes {
 			if verify.IsDrift(c) {
-				p.ev.Findings = append(p.ev.Findings, verify.Finding(verify.RuleOccupied, c.Path, string(c.Type)+" here, and the update would undo that"))
+				p.raiseAt(verify.RuleOccupied, c.Path, string(c.Type)+" here, and the update would undo that")
 			}
 		}
 		p.ev.Errors = append(p.ev.Errors, p.disk.ev.Errors...)
-		name := shellWord(e.Name) + flags(p.scope)
-		p.next = []report.Step{{Why: "Keep the change", Command: "extlock accept " + name}, {Why: "Set it aside, then update", Command: "extlock install --restore " + name}}
+		p.next = []report.Step{p.scope.step("Keep the change", "accept", p.selector()), p.scope.step("Set it aside, then update", "install --restore", p.selector())}
 	}
 	return p, true, nil
 }
@@ -207,7 +199,7 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 func (w *Workspace) showDisk(u, disk *subject) {
 	if u.state = w.decide(disk).Lock; u.state == extlock.Drifted {
 		u.changes = disk.ev.Changes
-		u.raise(verify.RuleNote, "the copy on disk differs from the lock; see: extlock verify%s", flags(u.scope))
+		u.raise(verify.RuleNote, "the copy on disk differs from the lock; see: %s", u.scope.command("verify"))
 	}
 }
 
@@ -234,4 +226,29 @@ func (w *Workspace) replace(p placement) error {
 		return nil
 	}
 	return w.put(p.subject, p.disk.replacing(p.subject))
+}
+
+// renewCode resolves the code of an adopted server or plugin again, and reports
+// whether it has any.
+func (w *Workspace) renewCode(ctx context.Context, u *subject, signers []string) bool {
+	if u.ev.Absent || len(u.entry.AllCode()) == 0 {
+		return false
+	}
+	if w.inspect(ctx, u, recording); u.edited() {
+		return true
+	}
+	u.code, u.servers, u.ev.Runs, u.ev.Main = lockfile.Code{}, nil, slices.Clone(u.server.Runs), extlock.Pin{}
+	u.ev.Question, u.ev.ApprovedSigners, u.table = verify.Replacement, signers, u.entry.Files
+	w.pinCode(ctx, u)
+	next := w.record(u, u.entry.Key)
+	if len(next.AllCode()) < len(u.entry.AllCode()) && len(u.gaps)+len(u.ev.Errors) == 0 {
+		u.fail(errors.New("what it runs could not be resolved again"))
+	}
+	if d := report.Between(*u.entry, next); len(u.gaps)+len(u.ev.Errors) == 0 && len(d.Packages.Added)+len(d.Packages.Removed) > 0 {
+		if u.diff = d; w.allowed(u) {
+			u.action = report.Outdated
+			u.noteTools()
+		}
+	}
+	return true
 }

@@ -2,9 +2,7 @@ package workspace
 
 import (
 	"context"
-	"slices"
 
-	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
 )
 
@@ -15,10 +13,7 @@ func (w *Workspace) Verify(ctx context.Context, names []string, probe bool) (*re
 	if err := w.open(ctx, "verify"); err != nil {
 		return nil, err
 	}
-	if err := w.requireLock(); err != nil {
-		return nil, err
-	}
-	v, err := w.survey(w.scope)
+	v, err := w.surveyLocked()
 	if err != nil {
 		return nil, err
 	}
@@ -38,12 +33,5 @@ func (w *Workspace) Verify(ctx context.Context, names []string, probe bool) (*re
 	if len(names) == 0 {
 		r.AddProblems(v.problems...)
 	}
-	return w.report(r, subjects, v.subjects), nil
-}
-
-// lockable leaves out the instruction files that nobody asked to have locked.
-func lockable(subjects []*subject) []*subject {
-	return slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
-		return u.Key.Kind == extlock.Instructions && u.entry == nil && u.decl == nil
-	})
+	return w.report(r, subjects...), nil
 }

@@ -5,13 +5,10 @@ package workspace
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -30,6 +27,7 @@ type Options struct {
 	Offline bool
 	Strict  bool
 	Trust   bool
+	DryRun  bool // a command that writes only says what it would do
 	Version string
 	UI      UI
 }
@@ -68,6 +66,7 @@ type Workspace struct {
 	inUse         []string             // the hosts that are set up, as of the last survey
 	defined       map[extlock.Key]bool // the servers that hosts have, as of the last survey
 	tx            *store.Tx
+	writing       bool // the command began as one that may write
 
 	network network
 
@@ -97,9 +96,9 @@ func Open(opts Options) (*Workspace, error) {
 	w.network.gitform.Env = opts.Env
 	w.store = store.Store{Cache: w.dirs.Cache, State: w.dirs.State}
 	w.user = &scope{mu: new(sync.Mutex), kind: extlock.User, dir: w.dirs.Config}
-	w.project = &scope{mu: new(sync.Mutex), kind: extlock.Project, dir: projectRoot(opts.Cwd, w.dirs)}
+	w.project = &scope{mu: new(sync.Mutex), kind: extlock.Project, dir: config.ProjectRoot(opts.Cwd, w.dirs)}
 	// What hosts load from the home folder is the user's, so that folder is no project.
-	if w.scope = w.project; opts.Global || w.project.dir == w.dirs.Config || w.project.dir == opts.Home && !holdsAny(opts.Home, config.ManifestName, config.LockName) {
+	if w.scope = w.project; opts.Global || w.project.dir == w.dirs.Config || w.project.dir == opts.Home && !config.HoldsScope(opts.Home) {
 		w.scope = w.user
 	}
 	return w, nil
@@ -157,54 +156,4 @@ func (w *Workspace) seal(r *report.Report) *report.Report {
 	return r
 }
 
-// flags is what a suggested command needs in order to reach a scope.
-func flags(s *scope) string {
-	if s.kind == extlock.User {
-		return " --global"
-	}
-	return ""
-}
-
-// Concurrency for work that waits on a processor, and on a service.
-var cores = runtime.GOMAXPROCS(0)
-
-const connections = 16
-
-// each calls f for every element, at most limit at a time.
-func each[T any](ctx context.Context, w *Workspace, label string, limit int, list []T, f func(T)) error {
-	var next, done atomic.Int64
-	var workers sync.WaitGroup
-	for range min(limit, len(list)) {
-		workers.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(list)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				w.opts.UI.Progress(label, int(done.Load()), len(list))
-				f(list[i])
-				done.Add(1)
-			}
-		})
-	}
-	workers.Wait()
-	w.opts.UI.Progress(label, len(list), len(list))
-	if ctx.Err() != nil {
-		return errors.New("interrupted; nothing was changed")
-	}
-	return nil
-}
-
-// busy shows that one long piece of work is under way, until its result is called.
-func (w *Workspace) busy(label string) (done func()) {
-	w.opts.UI.Progress(label, 0, 1)
-	return func() { w.opts.UI.Progress(label, 1, 1) }
-}
-
-// shellWord quotes a word of a suggested command, which may be an extension's
-// own text.
-func shellWord(s string) string {
-	plain := func(r rune) bool {
-		return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./:@+=,#", r)
-	}
-	if s != "" && s[0] != '#' && !strings.ContainsFunc(s, func(r rune) bool { return !plain(r) }) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
+func (w *Workspace) abs(path string) string { return config.Abs(path, w.opts.Cwd, w.opts.Home) }

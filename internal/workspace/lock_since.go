@@ -4,23 +4,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
+	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
 )
 
 // lockAt reads the scope's lock as a git revision has it; nil if it has none.
 func (w *Workspace) lockAt(ctx context.Context, revision string) (*lockfile.Lock, error) {
-	git := gitcmd.Git{Env: w.opts.Env, Dir: w.scope.dir}
+	git := w.git()
 	commit, err := git.Output(ctx, "rev-parse", "--verify", "--end-of-options", revision+"^{commit}")
 	if err != nil {
 		return nil, usagef("%q is not a commit here (a shallow clone has to fetch it first): %w", revision, err)
@@ -93,7 +97,7 @@ func (l *locker) rederive(ctx context.Context, u *subject, before lockfile.Entry
 	if next.files = nil; l.allowed(next) {
 		next.action = report.Rederived
 	} else if slices.ContainsFunc(l.decide(next).Findings, func(j verify.Judgement) bool { return j.Rule == verify.RuleLockForged }) {
-		next.next = []report.Step{{Why: "Do not merge this. To make the entry honestly, take it out and run", Command: "extlock lock" + flags(u.scope)}}
+		next.suggest("Do not merge this. To make the entry honestly, take it out and run", "lock")
 	}
 	*u = *next
 }
@@ -128,7 +132,7 @@ func (l *locker) fromSource(ctx context.Context, u *subject) {
 		for _, c := range u.table.Diff(u.entry.Files) {
 			// An installer that an entry was adopted from may have dropped the bit, and none adds one.
 			if f, _ := u.entry.Files.Lookup(c.Path); f.Mode == lockfile.Executable || u.decl != nil {
-				u.ev.Findings = append(u.ev.Findings, verify.Finding(verify.RuleLockForged, c.Path, "has another mode in "+u.ev.Pin.Source))
+				u.raiseAt(verify.RuleLockForged, c.Path, "has another mode in "+u.ev.Pin.Source)
 			}
 		}
 		l.assess(ctx, u)
@@ -164,4 +168,47 @@ func (l *locker) compareClaims(u *subject, claimed lockfile.Entry) {
 	if len(d.Capabilities.Added) > 0 {
 		u.raise(verify.RuleNewCapability, "can do more than the lock shows: %s", strings.Join(d.Capabilities.Added, ", "))
 	}
+}
+
+// confirmCode checks the code in an entry that is taken on nobody's word.
+func (l *locker) confirmCode(ctx context.Context, u *subject) {
+	launches := u.launches()
+	for _, name := range append([]string{""}, slices.Sorted(maps.Keys(u.servers))...) {
+		code, launch := u.codeOf(name), launches[name]
+		switch {
+		case code.IsZero():
+		case !server.Satisfies(code, launch):
+			u.raise(verify.RuleLockForged, "locks other packages or another image than its command asks for")
+		case code.Image != "":
+			ref, err := registry.Parse("oci://" + code.Image)
+			var a *registry.Artifact
+			if err == nil {
+				a, err = l.client(u.scope).Resolve(ctx, ref)
+			}
+			if u.fail(err); err == nil {
+				u.ev.Main = extlock.Pin{}
+				l.vouch(u, a)
+			}
+		default:
+			l.confirmTree(ctx, u, launch, code)
+		}
+	}
+}
+
+func (l *locker) confirmTree(ctx context.Context, u *subject, launch cmdline.Launch, code lockfile.Code) {
+	t, err := deps.Confirm(ctx, l.depsOptions(u, launch), code.Packages)
+	if r, ok := errors.AsType[*extlock.Refusal](err); ok {
+		u.raise(verify.RuleLockForged, "%v", r)
+		return
+	}
+	u.fail(err)
+	u.ev.Main = extlock.Pin{}
+	for _, p := range t.Top {
+		files, err := t.Files(ctx, p)
+		if u.fail(err); err == nil && u.offered == nil {
+			u.absorbFrom(p, scanner.Scan(ctx, files, scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: u.scope.cfg.Limits}))
+			l.vouchPackage(ctx, u, launch, p)
+		}
+	}
+	l.lookUpAdvisories(ctx, u, server.Pins(code), launch)
 }

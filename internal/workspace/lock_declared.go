@@ -57,7 +57,7 @@ func (l *locker) declared(ctx context.Context) error {
 // resolveDeclared returns the one candidate that a declaration means.
 func (w *Workspace) resolveDeclared(ctx context.Context, d declaration) ([]*subject, error) {
 	if d.Skill == "*" {
-		return nil, usagef("%s: each skill needs a table of its own; write them with: extlock add %s --skill '*'", w.scope.layer.Path, shellWord(d.Source))
+		return nil, usagef("%s: each skill needs a table of its own; write them with: extlock add %s --skill '*'", w.scope.layer.Path, report.ShellWord(d.Source))
 	}
 	candidates, err := w.resolve(ctx, d.request())
 	if err != nil {
@@ -157,7 +157,7 @@ func (l *locker) changedSource(u, old *subject) {
 	}
 	u.Name = old.Name
 	u.ev.Findings[len(u.ev.Findings)-1].Message = "has the source " + u.reference + " in extlock.toml, and was locked from " + from
-	u.next = []report.Step{{Why: "See the change, and approve it", Command: "extlock update " + shellWord(old.Name) + flags(u.scope)}}
+	u.suggest("See the change, and approve it", "update", old.selector())
 }
 
 // moreHosts copies an entry for the hosts that have none, so that every host

@@ -25,8 +25,6 @@ type SignedBy struct {
 	Identity, Issuer               string
 }
 
-func (w *Workspace) abs(path string) string { return config.Abs(path, w.opts.Cwd, w.opts.Home) }
-
 // demand makes the signer of a command line one more layer of policy.
 func (w *Workspace) demand(by SignedBy) error {
 	if by.TrustedRoot != "" {

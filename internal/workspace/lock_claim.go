@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/installer"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify"
 )
@@ -63,8 +64,8 @@ func (w *Workspace) checkClaim(ctx context.Context, u *subject) {
 		w.refute(u, errors.Join(c.ev.Errors...))
 		unproven("that could not be checked: " + w.decide(c).Findings[0].Message)
 	default:
-		differs, allowed := explainInstaller(u.Claim.Installer, c, u)
-		if why := w.rewritten(u, c, differs); why != "" {
+		differs, allowed := installer.Compare(u.Claim.Installer, c.table, u.table)
+		if why := installer.Rewritten(u.Claim.Installer, c.ev.Pin, c.files, u.Path, differs, u.scope.cfg.Limits); why != "" {
 			u.raise(verify.RuleNote, "matches %s, allowing for %s. The source cannot give these very bytes, so there is no pin until it is added from there", reference, why)
 			w.refute(u, nil)
 			return

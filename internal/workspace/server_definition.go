@@ -1,8 +1,6 @@
 package workspace
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -71,9 +69,7 @@ func (w *Workspace) describe(u *subject) (tree.Entry, error) {
 	for _, literal := range masked.Secrets {
 		u.server.secrets = append(u.server.secrets, literal.Value)
 	}
-	w.mu.Lock()
-	w.secrets = append(w.secrets, u.server.secrets...)
-	w.mu.Unlock()
+	w.conceal(u.server.secrets...)
 	if u.Key.Kind.Defined() {
 		hold := server.Loose
 		if !u.code.IsZero() {
@@ -176,28 +172,4 @@ func (w *Workspace) describePart(part *subject, scan bool) {
 	if scan {
 		part.ev.Capabilities = scanner.ScanDefinition(part.server.plain, scanner.Options{Kind: part.Key.Kind, Name: part.Name}).Capabilities
 	}
-}
-
-// definitionChange says which fields of a definition differ from the lock's.
-func (u *subject) definitionChange() string {
-	var old, now map[string]json.RawMessage
-	if u.entry == nil || json.Unmarshal([]byte(u.entry.Definition), &old) != nil || json.Unmarshal([]byte(u.server.shown), &now) != nil {
-		return "its definition"
-	}
-	var fields []string
-	for _, object := range []map[string]json.RawMessage{old, now} {
-		for name := range object {
-			if !slices.Equal(old[name], now[name]) {
-				fields = append(fields, name)
-			}
-		}
-	}
-	if slices.Sort(fields); len(fields) == 0 {
-		return "the value of a variable or header"
-	}
-	fields = slices.Compact(fields)
-	for i, name := range fields {
-		fields[i] = fmt.Sprintf("its %s was %.200s and is %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
-	}
-	return strings.Join(fields, "; ")
 }

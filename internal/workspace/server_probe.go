@@ -27,7 +27,7 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 	case u.State == host.Disabled:
 		u.raise(verify.RuleNote, "is disabled, so it was not probed")
 		return
-	case !u.scope.vouched:
+	case !u.scope.signed:
 		u.gaps = append(u.gaps, errors.New("was not probed: policy wants the lock signed first"))
 		return
 	case !u.scope.trusted && (u.scope.layer.Exists || u.scope.lockText != nil):
@@ -39,9 +39,7 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 	if err == nil {
 		tools, err = mcp.Probe(ctx, target)
 	}
-	w.mu.Lock()
-	w.secrets = append(w.secrets, secrets...)
-	w.mu.Unlock()
+	w.conceal(secrets...)
 	if err != nil {
 		u.gaps = append(u.gaps, fmt.Errorf("could not be probed: %w", err))
 		return
@@ -62,7 +60,7 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 // noteTools says that an update of a server's code leaves its recorded tools as they are.
 func (u *subject) noteTools() {
 	if len(u.tools) > 0 {
-		u.raise(verify.RuleNote, "its recorded tools are the old release's, and any that changed are withheld until: extlock accept --probe %s%s", shellWord(u.Name), flags(u.scope))
+		u.raise(verify.RuleNote, "its recorded tools are the old release's, and any that changed are withheld until: %s", u.scope.command("accept --probe", u.selector()))
 	}
 }
 
@@ -72,7 +70,7 @@ func (w *Workspace) reprobe(ctx context.Context, u *subject) {
 		return
 	}
 	if len(u.entry.Tools) == 0 {
-		u.gaps = append(u.gaps, errors.New("has no recorded tools to compare with; record them: extlock lock --probe"+flags(u.scope)))
+		u.gaps = append(u.gaps, errors.New("has no recorded tools to compare with; record them: "+u.scope.command("lock --probe")))
 		return
 	}
 	defer func(learned bool) { u.tools, u.learned = u.entry.Tools, learned }(u.learned) // only accept changes them

@@ -73,16 +73,13 @@ func (x *suspect) reason() string {
 			changes = append(changes, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", c.Type, report.Visible(c.Path), c.Detail), ": "))
 		}
 	}
-	if most := 3; len(changes) > most {
-		changes = append(changes[:most], fmt.Sprintf("and %d more", len(changes)-most))
-	}
 	switch {
 	case x.Key.Root == "":
 		return x.ev.Errors[0].Error()
 	case x.Lock == extlock.Unlocked:
 		return "is not approved"
 	case x.Lock == extlock.Drifted && len(changes) > 0:
-		return "differs from what was approved: " + strings.Join(changes, ", ")
+		return "differs from what was approved: " + strings.Join(report.Few(changes, 3), ", ")
 	case x.Verdict.Allowed():
 		return "has a part that is not allowed"
 	}
@@ -186,7 +183,7 @@ func (g *Guard) act(x *suspect, allowed []*subject) {
 	case len(x.ev.Errors) == 0 && x.Lock == extlock.Locked:
 		// It is the approved bytes: policy has changed, or objects to litter.
 	case g.outdated(x.subject) && x.Lock != extlock.Unlocked:
-		note = "\nIt is the lock that has changed. Bring it up to date: extlock install" + flags(x.scope)
+		note = "\nIt is the lock that has changed. Bring it up to date: " + x.scope.command("install")
 	case g.outdated(x.subject):
 		note = "\nIt is unchanged since it was approved, so it stays until the next start."
 	case x.Key.Kind == "" || x.Key.Kind.Defined() || x.Key.Kind == extlock.Instructions || slices.ContainsFunc(x.ev.Errors, starved):

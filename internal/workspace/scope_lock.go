@@ -10,7 +10,6 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
@@ -20,7 +19,7 @@ import (
 // readLock reads a scope's lock, if it has one, and refuses one that policy
 // wants signed and is not.
 func (w *Workspace) readLock(s *scope, command string) (err error) {
-	s.lock, s.vouched = nil, len(s.cfg.Policy.LockSigners) == 0
+	s.lock, s.signed = nil, len(s.cfg.Policy.LockSigners) == 0
 	if s.lockText, err = text.ReadRaw(s.lockPath(), s.cfg.Limits); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
@@ -29,7 +28,7 @@ func (w *Workspace) readLock(s *scope, command string) (err error) {
 	lock, err := lockfile.Parse(s.lockText)
 	switch {
 	case errors.Is(err, lockfile.ErrConflict):
-		return usagef("%s %w\nMend it: extlock lock%s", s.lockPath(), err, flags(s))
+		return usagef("%s %w\nMend it: %s", s.lockPath(), err, s.command("lock"))
 	case errors.Is(err, lockfile.ErrNewer):
 		return usagef("%s %w\nUpgrade extlock.", s.lockPath(), err)
 	case err != nil:
@@ -40,10 +39,10 @@ func (w *Workspace) readLock(s *scope, command string) (err error) {
 	}
 	if d := w.judgeLock(s); !d.Verdict.Allowed() {
 		r := w.newReport(command)
-		r.AddNotes(s.lockPath(), d, report.Step{Why: "Review it, then sign it", Command: "extlock sign --lock --key KEY" + flags(s)})
+		r.AddNotes(s.lockPath(), d, s.step("Review it, then sign it", "sign --lock --key KEY"))
 		return &RefusedError{r}
 	}
-	s.lock, s.vouched = lock, true
+	s.lock, s.signed = lock, true
 	return nil
 }
 
@@ -88,5 +87,5 @@ func (w *Workspace) requireLock() error {
 	if _, err := os.Stat(w.user.lockPath()); err == nil {
 		hint = "\nFor your own lock, pass --global."
 	}
-	return usagef("there is no lock at %s\nMake one: extlock lock%s%s", s.lockPath(), flags(s), hint)
+	return usagef("there is no lock at %s\nMake one: %s%s", s.lockPath(), s.command("lock"), hint)
 }

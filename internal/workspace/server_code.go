@@ -20,18 +20,6 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
-// pinsOf lists locked code as policy and advisories see it.
-func pinsOf(code lockfile.Code) []extlock.Pin {
-	var pins []extlock.Pin
-	if repository, digest, ok := strings.Cut(code.Image, "@"); ok {
-		pins = append(pins, extlock.Pin{Type: extlock.SourceOCI, Source: "oci://" + repository, Revision: digest})
-	}
-	for _, p := range code.Packages {
-		pins = append(pins, extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version, Revision: p.Integrity})
-	}
-	return pins
-}
-
 func (w *Workspace) depsOptions(u *subject, l cmdline.Launch) deps.Options {
 	cfg := u.scope.cfg
 	opts := deps.Options{CacheDir: filepath.Join(w.dirs.Cache, "servers"), Env: w.opts.Env, Registry: l.Registry, Client: w.httpClient(),
@@ -115,7 +103,7 @@ func (w *Workspace) pinCode(ctx context.Context, u *subject) {
 			u.gaps = append(u.gaps, fmt.Errorf("%s could not be locked: %w", what, err))
 		default:
 			u.setCode(name, code)
-			u.ev.Runs, u.learned = append(u.ev.Runs, pinsOf(code)...), true
+			u.ev.Runs, u.learned = append(u.ev.Runs, server.Pins(code)...), true
 		}
 	}
 }
@@ -163,7 +151,7 @@ func (w *Workspace) resolveCode(ctx context.Context, u *subject, l cmdline.Launc
 	}
 	code := lockfile.Code{Packages: t.Packages}
 	for _, p := range t.Top {
-		if pin := pinsOf(lockfile.Code{Packages: []extlock.Package{p}})[0]; u.offered != nil && pin.Source == u.ev.Pin.Source {
+		if pin := server.Pins(lockfile.Code{Packages: []extlock.Package{p}})[0]; u.offered != nil && pin.Source == u.ev.Pin.Source {
 			if p.Integrity != "" && strings.HasPrefix(u.ev.Pin.Revision, "sha512-") && p.Integrity != u.ev.Pin.Revision {
 				return code, &extlock.Refusal{Rule: extlock.RuleIntegrity, Reason: "npm resolves " + p.String() + " to other bytes than were checked"}
 			}
@@ -176,7 +164,7 @@ func (w *Workspace) resolveCode(ctx context.Context, u *subject, l cmdline.Launc
 		u.absorbFrom(p, scanner.Scan(ctx, files, scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: u.scope.cfg.Limits}))
 		w.vouchPackage(ctx, u, l, p)
 	}
-	w.advise(ctx, u, pinsOf(code), l)
+	w.lookUpAdvisories(ctx, u, server.Pins(code), l)
 	var scripts []string
 	for _, p := range t.Packages {
 		if p.Scripts {
@@ -232,4 +220,32 @@ func (w *Workspace) vouch(u *subject, a *registry.Artifact) {
 		u.gaps = append(u.gaps, errors.New(p.Message))
 	}
 	w.checkSignature(u, a.Attestations, nil)
+}
+
+// recheckCode keeps the code of an edited subject where it still runs the
+// same packages, and resolves it where it does not.
+func (w *Workspace) recheckCode(ctx context.Context, u *subject) {
+	launches, old := u.launches(), *u
+	u.code, u.servers, u.ev.Runs = lockfile.Code{}, nil, slices.Clone(u.server.Runs)
+	for name, l := range launches {
+		if code := old.codeOf(name); server.Satisfies(code, l) {
+			u.setCode(name, code)
+			u.ev.Runs = append(u.ev.Runs, server.Pins(code)...)
+		}
+	}
+	if kept := !u.code.IsZero(); kept && u.entry != nil {
+		// What was learned of that code still holds.
+		u.ev.Findings, u.ev.Signature = append(u.ev.Findings, u.entry.Waived...), signatureOf(*u.entry)
+		u.absorb(scanner.Result{Capabilities: u.entry.Capabilities})
+	} else if u.Key.Kind == extlock.MCP {
+		u.ev.Main = extlock.Pin{}
+	}
+	w.pinCode(ctx, u)
+}
+
+func signatureOf(e lockfile.Entry) *extlock.Signature {
+	if len(e.Signers) == 0 {
+		return &extlock.Signature{Status: extlock.Unsigned}
+	}
+	return &extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
 }

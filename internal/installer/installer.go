@@ -1,4 +1,6 @@
-package workspace
+// Package installer knows what other installers change in the files that they
+// copy, so that a copy can be told from an edit.
+package installer
 
 import (
 	"io/fs"
@@ -14,12 +16,12 @@ import (
 	"github.com/extlock/extlock/lockfile"
 )
 
-// explainInstaller compares a source with the copy that an installer made of
+// Compare compares a source with the copy that an installer made of
 // it. It returns the files that differ, and apart from them, what was allowed
 // for. Only omissions and modes are: a byte that the source lacks never is.
-func explainInstaller(installer string, source, disk *subject) (differs, allowed []string) {
-	for _, c := range source.table.Diff(disk.table) {
-		onDisk, _ := disk.table.Lookup(c.Path)
+func Compare(installer string, source, disk lockfile.Table) (differs, allowed []string) {
+	for _, c := range source.Diff(disk) {
+		onDisk, _ := disk.Lookup(c.Path)
 		var reason string
 		switch {
 		case c.Type == extlock.Mode && onDisk.Mode != lockfile.Executable:
@@ -37,26 +39,26 @@ func explainInstaller(installer string, source, disk *subject) (differs, allowed
 	return differs, allowed
 }
 
-// rewritten says what an installer is known to do that accounts for all the
-// files that differ, or returns "".
-func (w *Workspace) rewritten(disk, source *subject, differs []string) string {
+// Rewritten says what an installer is known to do that accounts for all the
+// files in which the copy in dir differs from its source, or returns "".
+func Rewritten(installer string, pin extlock.Pin, source fs.FS, dir string, differs []string, limits extlock.Limits) string {
 	switch {
 	case len(differs) != 1:
-	case differs[0] == "skill-card.md" && source.ev.Pin.Type == extlock.SourceClawHub:
+	case differs[0] == "skill-card.md" && pin.Type == extlock.SourceClawHub:
 		return "skill-card.md, which the hub writes after publication"
-	case differs[0] == "SKILL.md" && disk.Claim.Installer == "gh":
-		theirs, _ := fs.ReadFile(source.files, "SKILL.md") // unread, either differs
-		ours, _ := text.ReadFile(filepath.Join(disk.Path, "SKILL.md"), w.scope.cfg.Limits)
-		if a, b := settings(theirs), settings(ours); a != nil && slices.Equal(a, b) {
+	case differs[0] == "SKILL.md" && installer == "gh":
+		theirs, _ := fs.ReadFile(source, "SKILL.md") // unread, either differs
+		ours, _ := text.ReadFile(filepath.Join(dir, "SKILL.md"), limits)
+		if a, b := fieldsAndBody(theirs), fieldsAndBody(ours); a != nil && slices.Equal(a, b) {
 			return "the front matter, which gh rewrites"
 		}
 	}
 	return ""
 }
 
-// settings returns a SKILL.md as its front matter's fields, in order, and its
+// fieldsAndBody returns a SKILL.md as its front matter's fields, in order, and its
 // body. Gh's own fields, which it keeps under metadata, are left out.
-func settings(skill []byte) []string {
+func fieldsAndBody(skill []byte) []string {
 	var fields []string
 	for _, m := range manifest.FrontMatter(skill).Fields() {
 		if m.Key != "metadata" {
@@ -83,8 +85,8 @@ func omits(installer, name string) bool {
 		(path.Base(name) == "metadata.json" || slices.Contains(parts, "__pycache__") || slices.Contains(parts, "__pypackages__"))
 }
 
-// trimmed returns a source's files without those that some installer omits
+// Trimmed returns a source's files without those that some installer omits
 // and the entry does not have, so that such an entry can be installed again.
-func trimmed(files *tree.Tree, locked lockfile.Table) *tree.Tree {
+func Trimmed(files *tree.Tree, locked lockfile.Table) *tree.Tree {
 	return files.Filter(func(e tree.Entry) bool { return locked.Holds(e.Path) || !omits("skills", e.Path) })
 }

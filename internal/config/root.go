@@ -1,20 +1,18 @@
-package workspace
+package config
 
 import (
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/extlock/extlock/internal/config"
 )
 
-// projectRoot is the nearest folder with one of extlock's files, else the
+// ProjectRoot is the nearest folder with one of extlock's files, else the
 // repository's root, else cwd.
-func projectRoot(cwd string, user config.Dirs) string {
+func ProjectRoot(cwd string, user Dirs) string {
 	for _, marks := range []func(dir string) bool{
 		func(dir string) bool {
-			return dir != user.Config && holdsAny(dir, config.ManifestName, config.LockName)
+			return dir != user.Config && HoldsScope(dir)
 		},
 		func(dir string) bool { return dir != user.Home && holdsAny(dir, ".git") }, // a repository of dotfiles is no project
 	} {
@@ -48,3 +46,6 @@ func holdsAny(dir string, names ...string) bool {
 		return err == nil
 	})
 }
+
+// HoldsScope reports whether dir has an extlock.toml or a lock.
+func HoldsScope(dir string) bool { return holdsAny(dir, ManifestName, LockName) }

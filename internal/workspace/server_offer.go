@@ -13,6 +13,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/confedit"
+	"github.com/extlock/extlock/internal/pick"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/tree"
@@ -205,7 +206,7 @@ func (w *Workspace) obtainServer(ctx context.Context, u *subject, cached bool) {
 		w.checkSignature(u, a.Attestations, u.files)
 	}
 	code := u.files
-	if u.offered = launchOf(a); !u.offersBundle() {
+	if u.offered = pick.Launch(a); !u.offersBundle() {
 		u.files = tree.New(nil)
 	}
 	if u.fail(w.spell(u)); len(u.ev.Errors) == 0 && u.ev.Fingerprint != want {
@@ -224,7 +225,7 @@ func (w *Workspace) refetchServer(ctx context.Context, u *subject) (a *registry.
 	} else {
 		a, err = w.client(u.scope).Fetch(ctx, pin)
 	}
-	if err == nil && (launchOf(a) == nil || a.Pin.Source != pin.Source || a.Pin.Revision != pin.Revision) {
+	if err == nil && (pick.Launch(a) == nil || a.Pin.Source != pin.Source || a.Pin.Revision != pin.Revision) {
 		err = &extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: fmt.Sprintf("%s no longer offers the server that was locked", pin.Source)}
 	}
 	return a, err

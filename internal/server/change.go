@@ -1,0 +1,33 @@
+package server
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Changed says which fields differ between two definitions, as a lock shows them.
+func Changed(was, is string) string {
+	var old, now map[string]json.RawMessage
+	if json.Unmarshal([]byte(was), &old) != nil || json.Unmarshal([]byte(is), &now) != nil {
+		return "its definition"
+	}
+	var fields []string
+	for _, object := range []map[string]json.RawMessage{old, now} {
+		for name := range object {
+			if !slices.Equal(old[name], now[name]) {
+				fields = append(fields, name)
+			}
+		}
+	}
+	if slices.Sort(fields); len(fields) == 0 {
+		return "the value of a variable or header"
+	}
+	fields = slices.Compact(fields)
+	for i, name := range fields {
+		fields[i] = fmt.Sprintf("its %s was %.200s and is %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
+	}
+	return strings.Join(fields, "; ")
+}
