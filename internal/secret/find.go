@@ -79,16 +79,6 @@ var shapes = [...]shape{
 	{"eyJ", "JSON Web Token", 40, endless, "_-."},
 }
 
-// Keywords returns lower-case strings of which every match of [Find], in lower
-// case, contains one.
-func Keywords() []string {
-	words := []string{strings.ToLower(keyLabel)}
-	for _, s := range shapes {
-		words = append(words, strings.ToLower(s.prefix))
-	}
-	return words
-}
-
 // Find returns, in order, the tokens of a known shape and the private keys in
 // data, leaving out those that are plainly examples.
 func Find(data []byte) []Match {

@@ -19,6 +19,7 @@ func Redact(s string) string {
 	if len(s) >= minToken {
 		spans = known([]byte(s))
 	}
+	var current command
 	for i := 0; i < len(s); i++ {
 		var m Match
 		switch c := s[i]; {
@@ -27,7 +28,9 @@ func Redact(s string) string {
 		case c == '=' || c == ':':
 			m = assigned(s, i)
 		case c == '-' && (i == 0 || !tokenByte[s[i-1]]):
-			m = flagged(s, i)
+			if m = current.password(s, i); m.End == 0 {
+				m = flagged(s, i)
+			}
 		case c == 'B' && strings.HasPrefix(s[i:], "Bearer "):
 			m = value(s, i+len("Bearer "), strong, prose)
 		}
@@ -136,26 +139,36 @@ func flagged(s string, i int) Match {
 	if level == plain && s[i:end] != "-u" && s[i:end] != "--user" {
 		return Match{}
 	}
-	rest := s[end:min(len(s), end+window)]
-	next := strings.TrimLeft(rest, " \t")
-	if after := strings.TrimLeft(rest, `\"'`); len(after) < len(rest) {
-		next = strings.TrimLeft(strings.TrimPrefix(after, ","), " \t\r\n")
-		if next == after || next == "" || strings.IndexByte(`\"'`, next[0]) < 0 {
-			return Match{}
-		}
-	}
-	if len(next) == len(rest) || strings.HasPrefix(strings.TrimLeft(next, `\"'`), "-") {
+	at, _ := operand(s, end)
+	if at < 0 {
 		return Match{}
 	}
-	at := end + len(rest) - len(next)
-	if level == plain { // curl -u name:password
-		n := strings.IndexAny(next, ": \n")
-		if n <= 0 || next[n] != ':' {
+	if level == plain { // name:password, for a program that is not known
+		n := strings.IndexAny(s[at:min(len(s), at+window)], ": \n")
+		if n <= 0 || s[at+n] != ':' {
 			return Match{}
 		}
 		return value(s, at+n+1, strong, prose)
 	}
 	return value(s, at, level, argument)
+}
+
+// operand returns the start of the word after a flag that ends at end, or -1.
+// Apart is false if the flag's own word goes on.
+func operand(s string, end int) (start int, apart bool) {
+	rest := s[end:min(len(s), end+window)]
+	next := strings.TrimLeft(rest, " \t")
+	if after := strings.TrimLeft(rest, `\"'`); len(after) < len(rest) {
+		next = strings.TrimLeft(strings.TrimPrefix(after, ","), " \t\r\n")
+		if next == after || next == "" || strings.IndexByte(`\"'`, next[0]) < 0 {
+			// A quote that opens, as in -p'word', or else one that closes.
+			return -1, after == "" || strings.IndexByte(" \t\r\n,]}", after[0]) >= 0
+		}
+	}
+	if len(next) == len(rest) || strings.HasPrefix(strings.TrimLeft(next, `\"'`), "-") {
+		return -1, len(next) < len(rest)
+	}
+	return end + len(rest) - len(next), true
 }
 
 // value returns the span of the literal that starts at i, if there is one.
