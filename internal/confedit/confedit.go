@@ -75,6 +75,8 @@ func Get(doc []byte, s Syntax, pointer []string) (json.RawMessage, error) {
 // Set puts value at pointer, creating what leads there. Of duplicate keys it
 // edits the last. Where an object or array replaces another, the parts that
 // they share keep their bytes, so setting the old value again undoes the edit.
+// A string that also stands beside pointer is spelled as it is there: to move
+// one and keep its spelling, set its new place before its old one.
 func Set(doc []byte, s Syntax, pointer []string, value json.RawMessage) ([]byte, error) {
 	if !json.Valid(value) {
 		return nil, fmt.Errorf("the value for %s is not JSON", name(pointer))
@@ -83,7 +85,16 @@ func Set(doc []byte, s Syntax, pointer []string, value json.RawMessage) ([]byte,
 	if err != nil {
 		return nil, fmt.Errorf("the value for %s: %w", name(pointer), err)
 	}
-	return edit(doc, s, pointer, v.given())
+	d, err := open(doc, s)
+	if err != nil {
+		return nil, err
+	}
+	// A spelling may mean something else in its new place, as a comma does inside YAML's brackets.
+	unedited := *d
+	if out, err := d.edit(pointer, v.given().spelled(d.spellings(pointer))); err == nil {
+		return out, nil
+	}
+	return unedited.edit(pointer, v.given())
 }
 
 // Delete removes the value at pointer, with its duplicates. After a [Set] that
@@ -92,20 +103,20 @@ func Delete(doc []byte, s Syntax, pointer []string) ([]byte, error) {
 	if len(pointer) == 0 {
 		return nil, errors.New("the whole document cannot be deleted")
 	}
-	return edit(doc, s, pointer, nil)
-}
-
-// edit sets v, or deletes if v is nil.
-func edit(doc []byte, s Syntax, pointer []string, v *node) ([]byte, error) {
 	d, err := open(doc, s)
 	if err != nil {
 		return nil, err
 	}
+	return d.edit(pointer, nil)
+}
+
+// edit sets v, or deletes if v is nil.
+func (d *document) edit(pointer []string, v *node) ([]byte, error) {
 	want, err := d.root.with(pointer, v)
 	if err == nil {
 		err = d.apply(pointer, v)
 	}
-	if err == nil && !equal(d.root, want) && (v != nil || s != TOML || !equalWithoutParents(d.root, want, pointer)) {
+	if err == nil && !equal(d.root, want) && (v != nil || d.syntax != TOML || !equalWithoutParents(d.root, want, pointer)) {
 		err = errors.New("the edit would change other values too")
 	}
 	if err != nil {
@@ -338,7 +349,7 @@ func (d *document) replace(parent *node, pointer []string, v *node) error {
 		return d.replaceYAML(parent, i, v)
 	}
 	text := d.render(v, lineIndent(d.text, m.start), d.startsLine(m.start))
-	if d.text[old.start:old.end] != "" && d.text[old.start] == '\'' && v.singleQuotable() {
+	if v.spelling == "" && old.start < old.end && d.text[old.start] == '\'' && v.singleQuotable() {
 		text = "'" + v.str() + "'"
 	}
 	return d.commit(change{old.start, old.end, text})

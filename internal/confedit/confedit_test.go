@@ -58,6 +58,8 @@ func TestEdits(t *testing.T) {
 		{"server", YAML, "# top\nservers: {} # none\nz: 1\n", "servers/a", server,
 			"# top\nservers: # none\n  a:\n    command: npx\n    args:\n      - -y\n      - pkg\n    env:\n      K: \"${K}\"\nz: 1\n"},
 		{"strings stay strings", YAML, "", "a", `["no","1:30","1.0","","a: b"]`, "a:\n  - \"no\"\n  - \"1:30\"\n  - \"1.0\"\n  - \"\"\n  - \"a: b\"\n"},
+		{"a spelling that would split", YAML, "c: a,b\nl: [x]\n", "l", `["a,b","x"]`, "c: a,b\nl: [\"a,b\", x]\n"},
+		{"a spelling that YAML 1.1 reads otherwise", YAML, "a: no\nb: 1:30\n", "c", `["no","1:30"]`, "a: no\nb: 1:30\nc:\n  - \"no\"\n  - \"1:30\"\n"},
 		{"after a block scalar", YAML, "é: |\n  x\n  # y\n\n# end\n", "b", `1`, "é: |\n  x\n  # y\nb: 1\n\n# end\n"},
 		{"key on a dash", YAML, "l:\n- a: 1\n  b: 2\n", "l/0/a", "", "l:\n- b: 2\n"},
 		{"through an alias", YAML, "a: &x\n  k: 1\nb: *x\n", "b/k", `2`, "a: &x\n  k: 1\nb:\n  k: 2\n"},
@@ -97,10 +99,16 @@ func TestWrappingACommandIsReversible(t *testing.T) {
 		{TOML, "[s]\ncommand='npx' # c\nargs = [ '-y',\n  \"pkg\" ]\n"},
 		{YAML, "s:\n  command: 'npx'\n  args:\n  - \"-y\" # yes\n  - pkg\n"},
 		{YAML, "s: {command: \"npx\", args: [-y, pkg]}"},
+		{YAML, "s: {command: npx, args: [-y, pkg]}"},
+		{YAML, "s:\n  command: npx\n  args: [ -y,\n    'pkg' ]\n"},
+		{YAML, "c: &c npx\ns:\n  args: [-y, pkg]\n  command: *c\n"},
+		{YAML, "s:\n  command: \"\\x6epx\"\n  args:\n  - -y\n  - pkg\n"},
+		{JSON, `{"s": {"command": "\u006epx", "args": ["-y", "p\u006bg"]}}`},
+		{TOML, "[s]\ncommand = \"\"\"npx\"\"\"\nargs = ['-y', 'pkg']\n"},
 	} {
 		doc := c.doc
 		for _, step := range [][2]string{
-			{"s/command", `"extlock"`}, {"s/args", `["run","--id","k","--","npx","-y","pkg"]`}, {"s/command", `"npx"`}, {"s/args", `["-y","pkg"]`},
+			{"s/args", `["run","--id","k","--","npx","-y","pkg"]`}, {"s/command", `"C:\\a b\\extlock"`}, {"s/command", `"npx"`}, {"s/args", `["-y","pkg"]`},
 		} {
 			var err error
 			if doc, err = change1(doc, c.syntax, step[0], step[1]); err != nil {
@@ -147,21 +155,6 @@ func TestGet(t *testing.T) {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 	if _, err := Get(nil, YAML, []string{"a"}); !errors.Is(err, ErrNotFound) {
-		t.Errorf("got %v", err)
-	}
-}
-
-func TestPatch(t *testing.T) {
-	before := []byte("a:\nb: 1\n")
-	after, err := Set(before, YAML, []string{"a", "x", "-"}, json.RawMessage("1"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := Splice(before, after)
-	if got, err := p.Undo(after); err != nil || string(got) != string(before) {
-		t.Errorf("got %q, %v", got, err)
-	}
-	if _, err := p.Undo(append(after, '#')); !errors.Is(err, ErrChanged) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package confedit
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -22,10 +23,11 @@ const maxDepth = 1000
 
 // A node is a value and, if it was read from the document, its place there.
 type node struct {
-	kind    kind
-	json    string // a scalar
-	date    bool
-	members []member
+	kind     kind
+	json     string // a scalar
+	date     bool
+	spelling string // how a string is to be written, if not the usual way
+	members  []member
 
 	start, end int
 	flow       bool   // written between brackets, with commas
@@ -220,7 +222,7 @@ func (n *node) write(b *bytes.Buffer, s style) {
 		b.WriteString(n.str())
 		return
 	case n.kind == scalar:
-		b.WriteString(n.json)
+		b.WriteString(cmp.Or(n.spelling, n.json))
 		return
 	case n.kind == object && len(n.members) == 0:
 		opening, closing = "{", "}"

@@ -9,10 +9,14 @@ import (
 func yamlString(s string) string {
 	word := s != "" && strings.Trim(s, bareKey+"./@=+") == "" && strings.IndexByte("0123456789.@=+", s[0]) < 0 &&
 		(s[0] != '-' || strings.Trim(s, bareKey[:26]+"-") == "" && strings.Trim(s, "-") != "")
-	if word && !slices.Contains([]string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, strings.ToLower(s)) {
+	if word && !yamlKeyword(s) {
 		return s
 	}
 	return quote(s)
+}
+
+func yamlKeyword(s string) bool {
+	return slices.Contains([]string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}, strings.ToLower(s))
 }
 
 // yamlEntry writes one entry of a block, less the indentation of its first line.
@@ -26,6 +30,8 @@ func yamlEntry(parent kind, key string, v *node, indent string) string {
 // yamlValue writes what follows a colon or a dash.
 func yamlValue(v *node, indent string, dash bool) string {
 	switch {
+	case v.spelling != "":
+		return " " + v.spelling
 	case v.isString():
 		return " " + yamlString(v.str())
 	case len(v.members) == 0:
@@ -99,6 +105,8 @@ func (d *document) replaceYAML(parent *node, i int, v *node) error {
 		return d.commit(change{old.colon, old.end, text})
 	}
 	switch c := d.text[old.start]; {
+	case v.spelling != "":
+		text = v.spelling
 	case c == '"' && v.isString():
 		text = v.json
 	case c == '\'' && v.singleQuotable():
