@@ -161,17 +161,18 @@ func approves(call *cmdline.Call) bool {
 	}
 	// A word that only the shell knows could be any flag.
 	hidden := slices.ContainsFunc(call.Args, func(arg string) bool { return strings.ContainsAny(arg, "$`") })
+	rehearsal := call.Has("--dry-run") && !call.Has("--probe") && !hidden // a probe starts a server
 	switch call.Command {
-	case "accept", "add", "trust", "remove", "sign", "quarantine restore", "hook uninstall":
+	case "trust", "sign", "quarantine restore", "hook uninstall":
 		return true
-	case "update":
-		return !call.Has("--dry-run") || hidden
+	case "accept", "add", "remove", "update":
+		return !rehearsal
 	case "lock":
 		return !call.Has("--check") || hidden
 	case "install":
 		return call.Has("--restore") || hidden
 	case "pin":
-		return call.Has("--undo") || hidden
+		return call.Has("--undo") && !rehearsal || hidden
 	}
 	return strings.ContainsAny(call.Command, "$`")
 }
