@@ -46,10 +46,12 @@ func Rules() []extlock.Rule {
 		ID: RuleMalicious, Severity: extlock.Critical, Title: "Package reported as malicious",
 		Why:    "OSV holds a malicious-package record for this exact release.",
 		Advice: "Do not install it. If it has already run, replace the credentials that it could reach.",
+		OWASP:  []string{"AST01", "MCP04"},
 	}, {
 		ID: RuleVulnerability, Severity: extlock.Medium, Title: "Package with a known vulnerability",
 		Why:    "OSV lists this release as affected. Whether the extension reaches the faulty code is not known.",
 		Advice: "Read the advisory, and update to a release that has the fix.",
+		OWASP:  []string{"AST02", "MCP04"},
 	}}
 }
 

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/testenv"
 )
 
@@ -42,6 +45,18 @@ func TestThePageIsTheTable(t *testing.T) {
 	}
 	if got, err := os.ReadFile(path); err != nil || string(got) != page() {
 		t.Errorf("docs/rules.md is out of date (%v); run: go test ./internal/rules -update", err)
+	}
+}
+
+// The gate's rules include those about extlock's own files, which no list has.
+func TestRulesAboutExtensionsCiteOWASP(t *testing.T) {
+	id := regexp.MustCompile(`^(AST|MCP)(0[1-9]|10)$`)
+	for i, g := range Groups() {
+		for _, r := range g.Rules {
+			if len(r.OWASP) == 0 && i > 0 && r.Severity != extlock.Info || slices.ContainsFunc(r.OWASP, func(s string) bool { return !id.MatchString(s) }) {
+				t.Errorf("%s cites %q", r.ID, r.OWASP)
+			}
+		}
 	}
 }
 
