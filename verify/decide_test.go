@@ -150,6 +150,14 @@ func TestSourcePatterns(t *testing.T) {
 			t.Errorf("%q: want %t", pattern, want)
 		}
 	}
+	for pattern, pin := range map[string]extlock.Pin{
+		"pypi:MCP_Server.Git": {Source: "pypi:mcp-server-git"}, "pypi:a_b==1.2.*": {Source: "pypi:a-b", Version: "1.2.3"}, "pypi:acme_*": {Source: "pypi:acme-x"},
+		"clawhub:acme/*": {Source: "clawhub:@acme/pdf"}, "docker://ghcr.io/acme": {Source: "oci://ghcr.io/acme/x"}, "https://www.github.com/acme": git,
+	} {
+		if !covers(pattern, pin) {
+			t.Errorf("%q, which is spelled as a reference may be, does not cover %s", pattern, pin.Source)
+		}
+	}
 	for _, source := range []string{"github.com/acme-evil/x", "github.com.example.com/acme/x", "example.com/github.com/acme/x", "github.com/acme/../evil/x", "./github.com/acme/x"} {
 		if covers("github.com/acme/*", extlock.Pin{Source: source}) {
 			t.Errorf("%s passes for acme", source)

@@ -86,10 +86,18 @@ func matchSource(pattern string, pin extlock.Pin) bool {
 // would otherwise match nothing, and so deny nothing.
 func spelledAsSource(pattern string) string {
 	pattern = strings.TrimPrefix(pattern, "git+")
-	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"}, {"ssh://git@", ""}, {"https://", ""}, {"http://", ""}} {
+	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"}, {"ssh://git@", ""}, {"https://", ""}, {"http://", ""},
+		{"www.github.com/", "github.com/"}, {"docker://", "oci://"}} {
 		if rest, ok := strings.CutPrefix(pattern, form[0]); ok {
 			pattern = form[1] + rest
 		}
+	}
+	if rest, ok := strings.CutPrefix(pattern, "clawhub:"); ok && strings.Contains(rest, "/") {
+		pattern = "clawhub:@" + strings.TrimPrefix(rest, "@")
+	}
+	if rest, ok := strings.CutPrefix(pattern, "pypi:"); ok { // where "-", "_" and "." are one
+		end := strings.IndexAny(rest+"/", "=@/")
+		pattern = "pypi:" + strings.NewReplacer("_", "-", ".", "-").Replace(rest[:end]) + rest[end:]
 	}
 	if rest, ok := strings.CutPrefix(pattern, "git@"); ok {
 		pattern = strings.Replace(rest, ":", "/", 1)
