@@ -3,11 +3,13 @@ package registry
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -25,6 +27,15 @@ func isCommit(s string) bool      { return isHex(s) && (len(s) == 40 || len(s) =
 func isShortCommit(s string) bool { return isHex(s) && len(s) >= 7 && len(s) < 64 }
 
 func (c gitSource) resolve(ctx context.Context, ref Reference) (*Artifact, error) {
+	a, err := c.get(ctx, ref)
+	absent := errors.Is(err, ErrNotFound) && !errors.Is(err, errNoRef) && !errors.Is(err, errNoCommit)
+	if absent && ref.path == "" && (strings.HasPrefix(ref.url, "file:") || strings.Contains(ref.url, ".git/")) {
+		err = fmt.Errorf("%w; a folder inside a repository follows two slashes, as in REPOSITORY//FOLDER", err)
+	}
+	return a, err
+}
+
+func (c gitSource) get(ctx context.Context, ref Reference) (*Artifact, error) {
 	r, err := c.remote(ctx, ref)
 	if err != nil {
 		return nil, err
@@ -228,19 +239,13 @@ func (r *remote) readAt(ctx context.Context, ref Reference) (Reference, error) {
 // hasSkill looks for a skill by its folder's name or by its own.
 func (c *Client) hasSkill(t *tree.Tree, name string) bool {
 	return slices.ContainsFunc(t.Entries(), func(e tree.Entry) bool {
-		if path.Base(e.Path) != skillFile {
+		if !strings.EqualFold(path.Base(e.Path), skillFile) {
 			return false
 		}
 		if path.Base(path.Dir(e.Path)) == name {
 			return true
 		}
 		data, _ := c.readText(t, e.Path) // one that cannot be read has no name
-		front, _, _ := strings.Cut(string(data), "\n---")
-		for line := range strings.Lines(front) {
-			if value, ok := strings.CutPrefix(line, "name:"); ok {
-				return strings.HasPrefix(front, "---") && strings.Trim(value, " \t\r\n\"'") == name
-			}
-		}
-		return false
+		return manifest.Name(manifest.FrontMatter(data).Get("name")) == name
 	})
 }

@@ -380,3 +380,24 @@ func TestGitHostileTrees(t *testing.T) {
 	wantRefusal(t, try(t, c, "git+"+repo.URL()), extlock.RuleLimit, "limits.file_bytes")
 	wantRefusal(t, try(t, open(t, options(t)), "git+"+repo.URL()+"#case"), extlock.RuleUnsafePath, "collides")
 }
+
+func TestGitFindsASkillByTheNameThatHostsRead(t *testing.T) {
+	repo, h := forge(t)
+	repo.Commit(ts.Files{"a/SKILL.md": "---\nname: pdf # forms too\n---\n", "b/skill.md": "---\nname: >-\n  doc\n---\n"})
+	c := open(t, options(t, ts.Internet(t, map[string]http.Handler{gitHub: h})...))
+	for _, name := range []string{"pdf", "doc"} {
+		equal(t, "the skill", resolve(t, c, "acme/tools@"+name).Select, name)
+	}
+}
+
+func TestGitNamesTheSlipOfOneSlash(t *testing.T) {
+	repo, _, address := onLoopback(t)
+	repo.Commit(ts.Files{"pdf/SKILL.md": "one"})
+	c := open(t, options(t))
+	for _, s := range []string{"git+file://" + filepath.ToSlash(t.TempDir()) + "/pdf", address + "/pdf"} {
+		wantError(t, try(t, c, s), ErrNotFound, "REPOSITORY//FOLDER")
+	}
+	if err := try(t, c, address+"#none"); strings.Contains(err.Error(), "//FOLDER") {
+		t.Errorf("a missing branch gave %v", err)
+	}
+}
