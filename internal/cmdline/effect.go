@@ -52,8 +52,10 @@ type Call struct {
 	// Flags are by name as typed ("--undo", "-C"), from anywhere on the line.
 	// One without a value is "true".
 	Flags map[string]string
-	Env   map[string]string // what the script sets for it, such as EXTLOCK_TRUST
-	Cwd   string            // with -C applied
+	// Settings are all the values of --env, each NAME=VALUE.
+	Settings []string
+	Env      map[string]string // what the script sets for it, such as EXTLOCK_TRUST
+	Cwd      string            // with -C applied
 }
 
 // Has reports whether a flag is given and not switched off.

@@ -273,6 +273,7 @@ func (t *tracer) extlock(args []string, env map[string]string) []string {
 	if among("hook quarantine policy cache", call.Command) && len(call.Args) > 0 {
 		call.Command, call.Args = call.Command+" "+call.Args[0], from(call.Args, 1)
 	}
+	call.Settings = plainAll(a.all("--env"))
 	for _, o := range a.options {
 		call.Flags[plain(o.name)] = cmp.Or(plain(o.value), "true")
 	}

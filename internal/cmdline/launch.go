@@ -285,7 +285,7 @@ func registryOf(p Package, env map[string]string) string {
 }
 
 // extlockGrammar lists the flags of extlock that take a value.
-var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --since --deadline " +
+var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
 	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root"}
 
 func readPinned(argv []string) *Pinned {

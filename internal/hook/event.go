@@ -69,6 +69,12 @@ func (c *Call) WithoutValues(text string) string {
 			values = slices.AppendSeq(slices.AppendSeq(values, maps.Values(def.Env)), maps.Values(def.Headers))
 		}
 	}
+	for _, own := range c.Own {
+		for _, setting := range own.Settings {
+			_, value, _ := strings.Cut(setting, "=")
+			values = append(values, value)
+		}
+	}
 	// The longest go first, since one may hold another. A short one could be any word of the command.
 	const shortest, most = 8, 256
 	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
