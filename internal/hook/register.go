@@ -97,7 +97,7 @@ func Registrations() []Registration {
 		{Host: Nanobot, Kind: extlock.MCP, Root: "nanobot", User: "config.json", set: setNanobot, unset: unsetNanobot,
 			Left: "deny patterns cover only nanobot's shell tool; for its web page and file tools, start it with: extlock guard -- nanobot gateway"},
 		{Host: CowAgent, Kind: extlock.MCP, User: "config.json", set: setCowAgent, unset: unsetCowAgent,
-			Left: "with the allow-list, a local server starts only once it is pinned; for skills CowAgent has no hook, so start it with: extlock guard -- COMMAND"},
+			Left: "with the allow-list, a local server starts only once it is pinned; for skills CowAgent has no hook, so start it with: extlock guard -- python app.py"},
 	}
 }
 

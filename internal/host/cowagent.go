@@ -97,6 +97,12 @@ func cowUser(b *builder) {
 			}
 		}
 	}
+	if b.present && app.abs == "" {
+		b.notice(ws, func() {
+			b.note(finding(ruleNotFound, extlock.Low, ws.abs, "CowAgent's checkout was not found, so its plugins, its config.json and the built-in skills here "+
+				"were not checked; if it runs from one, run extlock there"))
+		})
+	}
 	b.cowWorkspace(ws, app, target)
 	b.cowSettings(file, ws, app)
 	b.private(data.join(".env"), data.join("mcp_oauth.json"))

@@ -198,7 +198,7 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 		why = "it leads into .git"
 	}
 	if why != "" {
-		return extlock.Key{}, fmt.Errorf("%q cannot be the name of a %s: %s; choose another with --name", name, kind, why)
+		return extlock.Key{}, fmt.Errorf("%q cannot be the name of a %s: %s; choose another with --name", name, noun(kind), why)
 	}
 	// Links may make several sources one, which the inventory names by one key.
 	at, best := src.join(rel), -1
@@ -234,11 +234,22 @@ func (b *builder) target(agent string, kind extlock.Kind, scope extlock.Scope) (
 	}
 	switch {
 	case other == nil:
-		return nil, fmt.Errorf("%s has no place where extlock can add a %s", b.id, kind)
+		return nil, fmt.Errorf("%s has no place where extlock can add a %s", b.id, noun(kind))
 	case scope == extlock.Project:
-		return nil, fmt.Errorf("%s loads no %s from a project; use --global", b.id, kind)
+		return nil, fmt.Errorf("%s loads no %s from a project; use --global", b.id, noun(kind))
 	}
-	return nil, fmt.Errorf("%s loads a %s only from a project; leave out --global", b.id, kind)
+	return nil, fmt.Errorf("%s loads a %s only from a project; leave out --global", b.id, noun(kind))
+}
+
+// noun names a kind after "a".
+func noun(kind extlock.Kind) string {
+	switch kind {
+	case extlock.MCP:
+		return "server"
+	case extlock.Instructions:
+		return "file of instructions"
+	}
+	return string(kind)
 }
 
 // A LoadPath is a folder or file that hosts load one kind of extension from.

@@ -33,7 +33,7 @@ func (v *view) shadow(all []*found) {
 			f.State = Shadowed
 			if w.Scope == extlock.Project && f.Scope == extlock.User && f.src.by.present && !sameDefinition(f, w) {
 				w.Findings = append(w.Findings, finding(ruleShadows, extlock.Medium, "",
-					fmt.Sprintf("takes the place of your own %s %q (%s)", f.Key.Kind, f.Name, f.Key)))
+					fmt.Sprintf("takes the place of your own %s %q (%s)", noun(f.Key.Kind), f.Name, f.Key)))
 			}
 		}
 		if f.State == Active && f.parent != nil {

@@ -21,6 +21,7 @@ const (
 	ruleReadable    = "secrets-readable"
 	ruleSecret      = "config-secret"
 	ruleRuntime     = "host-runtime"
+	ruleNotFound    = "host-not-found"
 )
 
 // Rules describes the findings of an [Inventory].
@@ -40,6 +41,11 @@ func Rules() []extlock.Rule {
 		Why:    "An editable install holds only a pointer, so the fingerprint does not cover the code that runs.",
 		Advice: "Install it without --editable, then lock it again.",
 		OWASP:  []string{"AST07"},
+	}, {
+		ID: ruleNotFound, Severity: extlock.Low, Title: "A host's own folder was not found",
+		Why:    "The extensions and settings that it keeps there were not checked, and its copies of built-in skills were not compared with their originals.",
+		Advice: "Run extlock in that folder, or name it with -C.",
+		OWASP:  []string{"AST09"},
 	}, {
 		ID: ruleRuntime, Severity: extlock.Info, Title: "A host runs its own copy of another agent",
 		Why:    "It comes ahead of PATH, and is not the copy that you installed or update.",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -108,6 +109,9 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 	for _, s := range b.sources[start:] {
 		s.rank, s.partRank = 0, 0 // agents do not shadow one another
 		s.traits &^= target
+		if s.root == a.dir.root { // and not the user's own *.local.* settings there
+			s.workdir = dir
+		}
 	}
 	generated := func(s *source) {
 		s.amend = func(f *found) { f.Generated = b.ownsSkill(a, f) }
@@ -198,7 +202,8 @@ func (v *view) openAgentsArgs(def *extlock.Definition) []string {
 
 func (b *builder) openAgentsTarget(all []openAgent, name string, kind extlock.Kind, scope extlock.Scope) (*source, error) {
 	if kind != extlock.Skill {
-		return nil, fmt.Errorf("openagents has no place of its own for a %s; add it for the CLI that the agent runs, in its working folder", kind)
+		return nil, fmt.Errorf("openagents has no place of its own for a %s; add it for the CLI that the agent runs, in its working folder: "+
+			"extlock -C FOLDER add REFERENCE --host HOST", noun(kind))
 	}
 	var choices []string
 	all = slices.DeleteFunc(slices.Clone(all), func(a openAgent) bool {
@@ -207,7 +212,7 @@ func (b *builder) openAgentsTarget(all []openAgent, name string, kind extlock.Ki
 	})
 	switch {
 	case len(choices) == 0:
-		return nil, fmt.Errorf("openagents has no agent in ~/.openagents/daemon.yaml to add a %s for", kind)
+		return nil, errors.New("openagents has no agent in ~/.openagents/daemon.yaml to add a skill for")
 	case len(all) == 0 && scope == extlock.Project:
 		return nil, fmt.Errorf("no such agent of openagents works in this project; use --global with %s", strings.Join(choices, " or "))
 	case len(all) == 0 || slices.ContainsFunc(all, func(a openAgent) bool { return a.skills.abs != all[0].skills.abs }):
