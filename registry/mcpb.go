@@ -74,12 +74,3 @@ func (c *Client) readMCPB(a *Artifact) error {
 	}
 	return nil
 }
-
-// scalar returns a JSON string, number or boolean as text, and "" for the rest.
-func scalar(raw json.RawMessage) string {
-	var s string
-	if json.Unmarshal(raw, &s) == nil || len(raw) == 0 || raw[0] == '[' || raw[0] == '{' {
-		return s
-	}
-	return string(raw)
-}

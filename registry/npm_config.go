@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extlock/extlock/internal/environ"
 	"github.com/extlock/extlock/internal/gitcmd"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/web"
@@ -164,7 +165,7 @@ func expandNPM(s string, env []string) string {
 			return b.String() + s
 		}
 		key, optional := strings.CutSuffix(name, "?")
-		value := gitcmd.Getenv(env, key)
+		value := environ.Get(env, key)
 		if value == "" && !optional {
 			value = "${" + name + "}"
 		}

@@ -13,6 +13,7 @@ import (
 	pep440 "github.com/aquasecurity/go-pep440-version"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -50,7 +51,7 @@ func fileVersion(pkg, file string) (pep440.Version, bool) {
 		stem = archiveStem(file)
 	}
 	for i, r := range stem {
-		if r == '-' && normalizePython(stem[:i]) == pkg {
+		if r == '-' && pkgname.Python(stem[:i]) == pkg {
 			version := stem[i+1:]
 			if wheel {
 				version, _, _ = strings.Cut(version, "-")

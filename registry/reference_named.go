@@ -10,20 +10,13 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 	"github.com/extlock/extlock/internal/web"
 )
 
-// cutVersion splits name@version, where the name may itself start with "@".
-func cutVersion(s string) (name, version string) {
-	if i := strings.Index(s[min(1, len(s)):], "@"); i >= 0 {
-		return s[:i+1], s[i+2:]
-	}
-	return s, ""
-}
-
 func parseNPM(s string) (Reference, error) {
 	s, sub, _ := strings.Cut(s, "//")
-	pkg, version := cutVersion(s)
+	pkg, version := pkgname.CutVersion(s)
 	scope, base, scoped := strings.Cut(pkg, "/")
 	valid := word(pkg, "._-~") && pkg[0] != '.'
 	if scoped {
@@ -51,11 +44,6 @@ func (r Reference) atRegistry(address string) (Reference, error) {
 	return r, nil
 }
 
-// normalizePython is the normal form of PEP 503.
-func normalizePython(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) }), "-")
-}
-
 func parsePyPI(s string) (Reference, error) {
 	s, sub, _ := strings.Cut(s, "//")
 	pkg, version := s, ""
@@ -66,7 +54,7 @@ func parsePyPI(s string) (Reference, error) {
 	if i := strings.Index(pkg, "["); i >= 0 && strings.HasSuffix(pkg, "]") && word(pkg[i+1:len(pkg)-1], "._-,") {
 		pkg, extras = pkg[:i], pkg[i:]
 	}
-	if !word(pkg, "._-") || normalizePython(pkg) == "" {
+	if !word(pkg, "._-") || pkgname.Python(pkg) == "" {
 		return Reference{}, errors.New("it is not the name of a Python package")
 	}
 	if exact, ok := strings.CutPrefix(version, "@"); ok {
@@ -79,7 +67,7 @@ func parsePyPI(s string) (Reference, error) {
 			return Reference{}, errors.New("its version is not a PEP 440 specifier such as ==1.2")
 		}
 	}
-	pkg = normalizePython(pkg)
+	pkg = pkgname.Python(pkg)
 	folder, err := cleanFolder(sub)
 	return Reference{typ: extlock.SourcePyPI, source: "pypi:" + pkg, name: pkg, extras: extras, version: version, path: folder}, err
 }
@@ -119,7 +107,7 @@ func isDockerHub(host string) bool {
 
 func parseMCP(s string) (Reference, error) {
 	s, form, _ := strings.Cut(s, "#")
-	server, version := cutVersion(s)
+	server, version := pkgname.CutVersion(s)
 	space, base, _ := strings.Cut(server, "/")
 	if !word(space, ".-") || !word(base, "._-") || version != "" && !word(version, "._-+") {
 		return Reference{}, errors.New("it is not of the form mcp:namespace/server[@version]")
@@ -136,7 +124,7 @@ func parseMCP(s string) (Reference, error) {
 }
 
 func parseClawHub(s string) (Reference, error) {
-	slug, version := cutVersion(s)
+	slug, version := pkgname.CutVersion(s)
 	ref := Reference{typ: extlock.SourceClawHub, name: strings.ToLower(slug), version: version}
 	owner, slug, qualified := strings.Cut(ref.name, "/")
 	if qualified {

@@ -37,7 +37,7 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/environ"
 	"github.com/extlock/extlock/internal/web"
 )
 
@@ -97,7 +97,7 @@ func New(opts Options) *Client {
 	if dir, err := filepath.Abs(opts.Dir); err == nil {
 		opts.Dir = dir
 	}
-	opts.Home = cmp.Or(opts.Home, gitcmd.Getenv(opts.Env, "HOME"), gitcmd.Getenv(opts.Env, "USERPROFILE"))
+	opts.Home = cmp.Or(opts.Home, environ.Get(opts.Env, "HOME"), environ.Get(opts.Env, "USERPROFILE"))
 	c := &Client{opts: opts}
 	c.web = c.newWeb(opts.Env)
 	return c
@@ -109,7 +109,7 @@ func (c *Client) newWeb(env []string) *web.Client {
 	return w
 }
 
-func (c *Client) getenv(key string) string { return gitcmd.Getenv(c.opts.Env, key) }
+func (c *Client) getenv(key string) string { return environ.Get(c.opts.Env, key) }
 
 // Close frees what the client holds. The [Artifact.Files] of its artifacts
 // cannot be read afterwards; bundles already cut from them can.

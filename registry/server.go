@@ -3,13 +3,10 @@ package registry
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -55,31 +52,6 @@ func variable(name string) string {
 		name = "MCP_" + name
 	}
 	return "${" + strings.ToUpper(name) + "}"
-}
-
-// readText reads a manifest out of a source.
-func (c *Client) readText(t *tree.Tree, name string) ([]byte, error) {
-	in, err := t.Stat(name)
-	if err != nil {
-		return nil, err
-	}
-	if limit := c.opts.Limits.ReplyBytes; in.Size() > limit {
-		return nil, &extlock.Refusal{Rule: extlock.RuleLimit, Path: name,
-			Reason: fmt.Sprintf("is larger than the limit of %s (limits.reply_bytes)", tree.Size(limit))}
-	}
-	data, err := fs.ReadFile(t, name)
-	return text.Decode(data), err
-}
-
-func (c *Client) readJSON(t *tree.Tree, name string, v any) error {
-	data, err := c.readText(t, name)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(data, v); err != nil {
-		return fmt.Errorf("%s is not valid: %w", name, err)
-	}
-	return nil
 }
 
 // holdsBundles reports whether t has a skill or plugin of its own.

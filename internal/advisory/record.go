@@ -9,6 +9,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 // A record is the part of an OSV record that is used.
@@ -46,8 +47,7 @@ func (p Package) project() project {
 // normal spells a PyPI name as PEP 503 does. npm's names are exact.
 func (p project) normal() project {
 	if p.Ecosystem == "PyPI" {
-		words := strings.FieldsFunc(strings.ToLower(p.Name), func(r rune) bool { return r == '-' || r == '_' || r == '.' })
-		p.Name = strings.Join(words, "-")
+		p.Name = pkgname.Python(p.Name)
 	}
 	return p
 }

@@ -1,14 +1,13 @@
 package cmdline
 
 import (
-	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 // A Shell is the place where a script would run.
@@ -250,37 +249,6 @@ func (t *tracer) find(c command) {
 	}
 }
 
-func isExtlockCommand(word string) bool {
-	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign quarantine explain version completion", word)
-}
-
-// extlock records a call, and returns the command that run or guard would start.
-func (t *tracer) extlock(args []string, env map[string]string) []string {
-	a := extlockGrammar.parse(args)
-	own := a.operands
-	var inner []string
-	if among("run guard", at(own, 0)) && a.dashes > 0 {
-		own, inner = own[:a.dashes], own[a.dashes:]
-	}
-	// What stands before the command is the value of a flag that the grammar lacks.
-	if i := slices.IndexFunc(own, isExtlockCommand); i > 0 && own[0] != "help" {
-		own = own[i:]
-	}
-	if len(own) == 0 || own[0] == "help" || slices.ContainsFunc(a.options, func(o option) bool { return among("-h --help", o.name) && o.value == "" }) {
-		return nil
-	}
-	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env)), Cwd: plain(resolve(t.dir, a.value("-C --directory")))}
-	if among("hook quarantine policy cache", call.Command) && len(call.Args) > 0 {
-		call.Command, call.Args = call.Command+" "+call.Args[0], from(call.Args, 1)
-	}
-	call.Settings = plainAll(a.all("--env"))
-	for _, o := range a.options {
-		call.Flags[plain(o.name)] = cmp.Or(plain(o.value), "true")
-	}
-	t.effects = append(t.effects, Effect{Extlock: call})
-	return inner
-}
-
 func (t *tracer) isDir(name string) bool {
 	if name = t.follow(name); t.folders[name] {
 		return true
@@ -300,7 +268,7 @@ func Mentions(script string) bool {
 	for line := range strings.Lines(script) {
 		words := strings.FieldsFunc(line, func(c rune) bool { return strings.ContainsRune(" \t\r\n;&|()`", c) })
 		for i, word := range words {
-			name, _ := cutVersion(word)
+			name, _ := pkgname.CutVersion(word)
 			if name = canonical(program(canonical(name))); installer(name) == nil && name != "extlock" {
 				continue
 			}

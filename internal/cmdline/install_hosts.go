@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 // The hosts' own installers.
@@ -178,7 +179,7 @@ func (r *request) openclaw() {
 }
 
 func (r *request) openclawSource(word string) string {
-	name, version := cutVersion(word)
+	name, version := pkgname.CutVersion(word)
 	switch scheme, rest, _ := strings.Cut(word, ":"); {
 	case scheme == "git":
 		source, ref := cutRef(rest)

@@ -44,14 +44,6 @@ type Launch struct {
 	runs []string // a command that the launcher passes on to
 }
 
-// Pinned describes "extlock [flags] run --id KEY -- CMD...".
-type Pinned struct {
-	Program string   // extlock, as written
-	ID      string   // KEY
-	Flags   []string // every flag but --id, with its value
-	Command []string // CMD...
-}
-
 // maxNesting bounds wrappers, shells and functions inside one another.
 const maxNesting = 32
 
@@ -100,19 +92,6 @@ func isScript(word string) bool {
 func ParseScript(script string) []Launch {
 	launches, _ := reader{}.commands(script, nil)
 	return launches
-}
-
-// Unwrap returns what is inside "extlock run --id KEY -- CMD...". It accepts no other flag or spelling.
-func Unwrap(argv []string) (inner []string, id string, ok bool) {
-	if len(argv) < 6 || !isExtlock(argv[0]) || argv[1] != "run" || argv[2] != "--id" || argv[3] == "" || argv[4] != "--" {
-		return nil, "", false
-	}
-	return argv[5:], argv[3], true
-}
-
-// isExtlock refuses a relative path, which any repository could supply.
-func isExtlock(word string) bool {
-	return (word == base(word) || isAbs(word)) && among("extlock extlock.exe", base(word))
 }
 
 // A reader holds what wrappers have set up for the command inside them.
@@ -282,30 +261,4 @@ func registryOf(p Package, env map[string]string) string {
 		return cmp.Or(env["npm_config_registry"], env["NPM_CONFIG_REGISTRY"])
 	}
 	return ""
-}
-
-// extlockGrammar lists the flags of extlock that take a value.
-var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
-	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root"}
-
-func readPinned(argv []string) *Pinned {
-	end := slices.Index(argv, "--")
-	if end < 0 || end == len(argv)-1 || !isExtlock(argv[0]) {
-		return nil
-	}
-	a := extlockGrammar.parse(argv[1:end])
-	p := &Pinned{Program: argv[0], ID: a.value("--id"), Command: argv[end+1:]}
-	if p.ID == "" || !slices.Equal(a.operands, []string{"run"}) {
-		return nil
-	}
-	for _, o := range a.options {
-		switch {
-		case o.name == "--id":
-		case among(extlockGrammar.values, o.name):
-			p.Flags = append(p.Flags, o.name, o.value)
-		default:
-			p.Flags = append(p.Flags, o.name+prefixed("=", o.value))
-		}
-	}
-	return p
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 // A Package is code that a launcher fetches.
@@ -74,18 +75,10 @@ func isCommit(ref string) bool {
 	return (len(ref) == 40 || len(ref) == 64) && only(ref, digits+"abcdef")
 }
 
-// cutVersion splits at the @ that does not begin a scope.
-func cutVersion(spec string) (name, version string) {
-	if i := strings.IndexByte(spec[min(1, len(spec)):], '@'); i >= 0 {
-		return spec[:i+1], spec[i+2:]
-	}
-	return spec, ""
-}
-
 // npmPackage follows npm-package-arg.
 func npmPackage(spec string) Package {
 	p := Package{Type: extlock.SourceNPM, Spec: spec}
-	name, version := cutVersion(spec)
+	name, version := pkgname.CutVersion(spec)
 	switch {
 	case isPath(spec) || strings.HasPrefix(spec, "file:") || !strings.Contains(spec, ":") && version == "" && hasSuffix(spec, ".tgz .tar.gz .tar"),
 		hasPrefix(spec, "$ %") && strings.ContainsAny(spec, `/\`):

@@ -13,6 +13,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 	"github.com/extlock/extlock/internal/text"
 )
 
@@ -168,7 +169,7 @@ func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Pack
 				continue
 			}
 			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
-				name, spec = splitSpec(alias)
+				name, spec = pkgname.CutVersion(alias)
 			}
 			// npm lets a peer's range go unmet, and a tag may have been any release.
 			constraint, isTag := semver.NewConstraint(spec)

@@ -132,25 +132,3 @@ func lines(packages []extlock.Package) []string {
 	}
 	return out
 }
-
-// Command returns the command that starts a program of the tree that [Ensure]
-// returned, with no launcher in between. With an empty bin it is the one that
-// npx or uvx would choose. The server's own arguments go after it.
-func Command(ctx context.Context, o Options, dir string, packages []extlock.Package, bin string) (argv []string, err error) {
-	if packages, err = canonical(packages); err != nil {
-		return nil, err
-	}
-	if packages[0].Type == extlock.SourcePyPI {
-		return pythonCommand(ctx, o, dir, packages, bin)
-	}
-	return nodeCommand(o, dir, packages, bin)
-}
-
-// Path returns the folders that a launcher would put at the front of the PATH
-// of a command from [Command]: the tree's programs, and the interpreter's.
-func Path(dir string, argv []string) []string {
-	if _, err := os.Stat(filepath.Join(dir, wheelDir)); err == nil {
-		return []string{filepath.Join(dir, "bin")}
-	}
-	return []string{filepath.Join(dir, "node_modules", ".bin"), filepath.Dir(argv[0])}
-}

@@ -6,10 +6,7 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -239,65 +236,4 @@ func (t *npmTree) finish(ctx context.Context, dir string) error {
 		}
 	}
 	return nil
-}
-
-func nodeCommand(o Options, dir string, packages []extlock.Package, bin string) ([]string, error) {
-	file, err := nodeProgram(dir, packages, bin)
-	if err != nil {
-		return nil, err
-	}
-	file = filepath.Join(dir, file)
-	f, _, err := openRegular(file)
-	if err != nil {
-		return nil, fmt.Errorf("the package does not ship its program, which an install script may be meant to make: %w", err)
-	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 256)) // starting it reports a file that cannot be read
-	first, _, _ := strings.Cut(strings.TrimPrefix(string(head), "\ufeff"), "\n")
-	var flags []string
-	if shebang, ok := strings.CutPrefix(first, "#!"); ok {
-		fields := strings.Fields(shebang)
-		i := slices.IndexFunc(fields, func(s string) bool { return path.Base(s) == "node" })
-		if i < 0 {
-			return []string{file}, nil
-		}
-		flags = fields[i+1:]
-	} else if !slices.Contains([]string{".js", ".cjs", ".mjs"}, filepath.Ext(file)) {
-		return []string{file}, nil
-	}
-	node, err := launch.Find(o.Env, "node")
-	if err != nil {
-		return nil, err
-	}
-	return slices.Concat([]string{node, "--no-global-search-paths", "--require", filepath.Join(dir, guardFile)}, flags, []string{file}), nil
-}
-
-func nodeProgram(dir string, packages []extlock.Package, bin string) (string, error) {
-	if bin != "" {
-		all := programs(dir, packages)
-		if all[bin] == "" {
-			return "", fmt.Errorf("the locked packages have no program %q; they have %q", bin, slices.Sorted(maps.Keys(all)))
-		}
-		return all[bin], nil
-	}
-	top, err := onlyTop(packages)
-	if err != nil {
-		return "", err
-	}
-	bins := programs(dir, []extlock.Package{top})
-	if files := slices.Compact(slices.Sorted(maps.Values(bins))); len(files) == 1 {
-		return files[0], nil
-	}
-	if file := bins[path.Base(top.Name)]; file != "" {
-		return file, nil
-	}
-	return "", fmt.Errorf("cannot tell which program of %s to start; it has %q", top, slices.Sorted(maps.Keys(bins)))
-}
-
-func onlyTop(packages []extlock.Package) (extlock.Package, error) {
-	tops := slices.DeleteFunc(slices.Clone(packages), func(p extlock.Package) bool { return !p.Top })
-	if len(slices.CompactFunc(tops, func(a, b extlock.Package) bool { return a.Name == b.Name })) != 1 {
-		return extlock.Package{}, errors.New("the command must name its program, since the tree does not have exactly one top package")
-	}
-	return tops[0], nil
 }

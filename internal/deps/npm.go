@@ -21,6 +21,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 // npm runs npm in a folder that holds a package.json, with its cache in work.
@@ -61,17 +62,10 @@ func exists(name string) bool {
 // release in a registry, and not a repository, address or file.
 func fromRegistry(spec string) bool {
 	if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
-		_, spec = splitSpec(alias)
+		_, spec = pkgname.CutVersion(alias)
 	}
 	tarball := slices.Contains([]string{".tgz", ".tar", ".gz"}, strings.ToLower(path.Ext(spec)))
 	return !strings.ContainsAny(spec, `:/\`) && !strings.HasPrefix(spec, ".") && !tarball
-}
-
-func splitSpec(spec string) (name, wanted string) {
-	if i := strings.Index(spec[min(1, len(spec)):], "@"); i >= 0 {
-		return spec[:i+1], spec[i+2:]
-	}
-	return spec, ""
 }
 
 const notARelease = "a repository, address or file, whose content the lock cannot pin"
@@ -86,7 +80,7 @@ type lockEntry struct {
 func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 	wanted := map[string]string{}
 	for _, spec := range r.Specs {
-		name, version := splitSpec(spec)
+		name, version := pkgname.CutVersion(spec)
 		if name == "" || !fromRegistry(version) || !fromRegistry(strings.Replace(name, "/", "", strings.Count(name[:1], "@"))) {
 			return Tree{}, unpinnable(spec, "is %s", notARelease)
 		}

@@ -22,7 +22,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/environ"
 	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/pkgname"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -94,7 +96,7 @@ func (o Options) compile(ctx context.Context, work string, requirements []string
 func requirement(spec string) (name, line string, err error) {
 	line = strings.TrimSuffix(strings.TrimSpace(spec), "@latest")
 	end := strings.IndexAny(line+" ", " [<>=!~;(@")
-	name = strings.Join(strings.FieldsFunc(strings.ToLower(line[:end]), func(r rune) bool { return r == '-' || r == '_' || r == '.' }), "-")
+	name = pkgname.Python(line[:end])
 	file := slices.Contains([]string{".whl", ".gz", ".zip", ".py"}, path.Ext(line))
 	if name == "" || file || strings.ContainsAny(line[:1], "-.") || strings.ContainsAny(line, ":/\\$#\r\n") || strings.Contains(line, " -") {
 		return "", "", unpinnable(spec, "is %s", notARelease)
@@ -259,7 +261,7 @@ func (o Options) openWheelSource(ctx context.Context, w remoteWheel) (io.ReadClo
 	// uv leaves an index's credentials out of the addresses that it gives.
 	indexes := o.Registry
 	for _, name := range []string{"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL"} {
-		indexes += " " + launch.Getenv(o.Env, name)
+		indexes += " " + environ.Get(o.Env, name)
 	}
 	for index := range strings.FieldsSeq(indexes) {
 		if u, err := url.Parse(index); err == nil && req.URL.User == nil && u.Scheme == req.URL.Scheme && u.Host == req.URL.Host {

@@ -20,6 +20,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/extlock/extlock/internal/environ"
 )
 
 // A Git says how to run git.
@@ -52,7 +54,7 @@ func (g Git) Command(ctx context.Context, args ...string) (*exec.Cmd, error) {
 	env = append(env, "GIT_ALLOW_PROTOCOL="+protocols, "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never",
 		"SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GIT_NO_REPLACE_OBJECTS=1", "GIT_NO_LAZY_FETCH=1",
 		"GIT_OPTIONAL_LOCKS=0", "GIT_LITERAL_PATHSPECS=1", "LC_ALL=C", "LANGUAGE=C")
-	n, _ := strconv.Atoi(Getenv(env, "GIT_CONFIG_COUNT"))
+	n, _ := strconv.Atoi(environ.Get(env, "GIT_CONFIG_COUNT"))
 	for i, pair := range g.Config {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", n+i, pair[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", n+i, pair[1]),
 			fmt.Sprintf("GIT_CONFIG_COUNT=%d", n+i+1))

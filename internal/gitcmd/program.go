@@ -5,26 +5,15 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 	"time"
-)
 
-// Getenv returns the last value of key in env.
-func Getenv(env []string, key string) string {
-	for _, pair := range slices.Backward(env) {
-		if k, value, _ := strings.Cut(pair, "="); k == key || runtime.GOOS == "windows" && strings.EqualFold(k, key) {
-			return value
-		}
-	}
-	return ""
-}
+	"github.com/extlock/extlock/internal/environ"
+)
 
 // LookPath finds a program on the PATH in env. Relative folders do not count,
 // since they would lie in the project under inspection.
 func LookPath(env []string, name string) (string, error) {
-	for _, dir := range filepath.SplitList(Getenv(env, "PATH")) {
+	for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}

@@ -1,10 +1,63 @@
 package host
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 
 	"github.com/extlock/extlock"
 )
+
+// A LoadPath is a folder or file that hosts load one kind of extension from.
+type LoadPath struct {
+	Path  string
+	Kind  extlock.Kind
+	Scope extlock.Scope
+	Hosts []string
+	File  bool
+	// Nested is true if the same relative path also loads in any subfolder of the project.
+	Nested bool
+}
+
+// LoadPaths returns every place that any host would load from, existing or
+// not, sorted by path. It searches neither the project nor Python's packages.
+func (m *Machine) LoadPaths() []LoadPath {
+	v, done := m.view()
+	defer done()
+	sources := append(v.sources(extlock.Project), v.sources(extlock.User)...)
+	if rel, ok := below(v.env.Project, v.env.Cwd); ok {
+		sources = append(sources, v.nestedAlong(rel)...)
+	}
+	var paths []LoadPath
+	index := map[identity]int{}
+	add := func(s *source, kind extlock.Kind) {
+		id := identity{kind: kind, path: s.abs}
+		i, seen := index[id]
+		if !seen {
+			i, index[id] = len(paths), len(paths)
+			paths = append(paths, LoadPath{Path: s.abs, Kind: kind, Scope: s.scope, File: s.depth == 0 && kind != extlock.Plugin})
+		}
+		p := &paths[i]
+		if s.scope == extlock.User && v.same(v.env.Project, v.env.Home) {
+			p.Scope = s.scope
+		}
+		if p.Nested = p.Nested || s.has(nested) && s.scope == extlock.Project; !slices.Contains(p.Hosts, s.by.id) {
+			p.Hosts = append(p.Hosts, s.by.id)
+		}
+	}
+	for _, s := range sources {
+		if s.has(keysOnly) || s.record != nil && s.record.files != nil {
+			continue
+		}
+		if add(s, s.kind); s.has(holdsPlugins) {
+			add(s, extlock.Plugin)
+		}
+	}
+	slices.SortFunc(paths, func(a, b LoadPath) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(b.Kind, a.Kind))
+	})
+	return paths
+}
 
 // A Reach is every place where a change can alter the inventory.
 type Reach struct {

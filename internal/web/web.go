@@ -29,7 +29,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/environ"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/tree"
 )
@@ -82,7 +82,7 @@ func New(opts Options) *Client {
 		opts.Dial = new(net.Dialer).DialContext
 	}
 	either := func(key string) string {
-		return cmp.Or(gitcmd.Getenv(opts.Env, key), gitcmd.Getenv(opts.Env, strings.ToLower(key)))
+		return cmp.Or(environ.Get(opts.Env, key), environ.Get(opts.Env, strings.ToLower(key)))
 	}
 	proxies := httpproxy.Config{HTTPSProxy: cmp.Or(either("HTTPS_PROXY"), either("ALL_PROXY")), NoProxy: either("NO_PROXY")}
 	c := &Client{opts: opts, proxy: proxies.ProxyFunc()}
@@ -110,7 +110,7 @@ func (c *Client) newPool(guarded bool) *http.Transport {
 // loadRoots returns nil for the system's roots alone.
 func (c *Client) loadRoots() (pool *x509.CertPool) {
 	for _, key := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
-		pem, err := os.ReadFile(gitcmd.Getenv(c.opts.Env, key))
+		pem, err := os.ReadFile(environ.Get(c.opts.Env, key))
 		if err != nil {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/pkgname"
 )
 
 const pypiPublish = "https://docs.pypi.org/attestations/publish/v1"
@@ -93,8 +94,7 @@ func sameDistribution(signed, want string) bool {
 			at = strings.LastIndexByte(file, '-')
 		}
 		at = max(at, 0)
-		words := strings.FieldsFunc(strings.ToLower(file[:at]), func(r rune) bool { return strings.ContainsRune("-_.", r) })
-		return strings.Join(words, "-"), file[at:]
+		return pkgname.Python(file[:at]), file[at:]
 	}
 	p, prest := split(signed)
 	q, qrest := split(want)
