@@ -1,9 +1,11 @@
 package registry
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/extlock/extlock"
@@ -115,4 +117,24 @@ func TestMCPB(t *testing.T) {
 	equal(t, "launch", string(a.Server.Raw), `{"command":"node","args":["${__dirname}/index.js","80"],"env":{"KEY":"${API_KEY}"}}`)
 	equal(t, "name", a.Name+" "+a.Pin.Version, "notes 1.2.0")
 	wantWords(t, try(t, c, "./y.mcpb").Error(), "not an MCP bundle")
+}
+
+func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
+	dir := t.TempDir()
+	ts.Files{
+		".npmrc": "registry=https://npm.example.com", ".config/uv/uv.toml": `index-url = "https://uv.example.com"`,
+		".pip/pip.conf": "[global]\nindex-url = https://pip.example.com", ".netrc": "machine example.com login a password b",
+		".docker/config.json": `{"credsStore": "theirs"}`,
+	}.Write(t, dir)
+	t.Chdir(dir)
+	c := open(t, Options{})
+	npm, err := c.npmConfig(t.Context())
+	ok(t, err)
+	indexes, err := c.pythonIndexes(t.Context())
+	ok(t, err)
+	docker, err := c.dockerConfig()
+	ok(t, err)
+	if got := fmt.Sprint(npm.values, indexes, c.netrcLogin("example.com") != nil, docker); strings.Contains(got, "example.com") || strings.Contains(got, "true") || strings.Contains(got, "theirs") {
+		t.Errorf("an untrusted project gave %s", got)
+	}
 }

@@ -69,7 +69,7 @@ func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
 
 func (c *Client) expandHome(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return filepath.Join(c.opts.Home, rest)
+		return inside(c.opts.Home, rest)
 	}
 	return name
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -68,19 +67,19 @@ func (c *Client) namedIndex(s string) string {
 }
 
 func (c *Client) configHome() string {
-	return cmp.Or(c.getenv("APPDATA"), c.getenv("XDG_CONFIG_HOME"), filepath.Join(c.opts.Home, ".config"))
+	return cmp.Or(c.getenv("APPDATA"), c.getenv("XDG_CONFIG_HOME"), inside(c.opts.Home, ".config"))
 }
 
 func (c *Client) uvFiles() []string {
 	if file := c.getenv("UV_CONFIG_FILE"); file != "" || c.getenv("UV_NO_CONFIG") != "" {
 		return []string{file}
 	}
-	return []string{filepath.Join(c.configHome(), "uv", "uv.toml"), "/etc/uv/uv.toml"}
+	return []string{inside(c.configHome(), "uv", "uv.toml"), "/etc/uv/uv.toml"}
 }
 
 func (c *Client) pipFiles() []string {
-	return []string{c.getenv("PIP_CONFIG_FILE"), filepath.Join(c.configHome(), "pip", "pip.conf"), filepath.Join(c.configHome(), "pip", "pip.ini"),
-		filepath.Join(c.opts.Home, "Library", "Application Support", "pip", "pip.conf"), filepath.Join(c.opts.Home, ".pip", "pip.conf"), "/etc/pip.conf"}
+	return []string{c.getenv("PIP_CONFIG_FILE"), inside(c.configHome(), "pip", "pip.conf"), inside(c.configHome(), "pip", "pip.ini"),
+		inside(c.opts.Home, "Library", "Application Support", "pip", "pip.conf"), inside(c.opts.Home, ".pip", "pip.conf"), "/etc/pip.conf"}
 }
 
 // readSettings returns nothing for a file that is not there.
@@ -132,7 +131,7 @@ func (c *Client) readPip(file string) (string, error) {
 
 // netrcLogin returns the user's login for a host, or nil.
 func (c *Client) netrcLogin(host string) *url.Userinfo {
-	data, _ := c.readSettings(cmp.Or(c.getenv("NETRC"), filepath.Join(c.opts.Home, ".netrc"))) // an open index needs none
+	data, _ := c.readSettings(cmp.Or(c.getenv("NETRC"), inside(c.opts.Home, ".netrc"))) // an open index needs none
 	var machine, login, password string
 	for words := strings.Fields(string(data)); len(words) > 1 && (machine != host || words[0] != "machine" && words[0] != "default"); words = words[1:] {
 		switch words[0] {

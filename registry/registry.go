@@ -60,6 +60,7 @@ type Options struct {
 	// User is set for the user's scope, whose local pins may start with "~/".
 	User bool
 	// Home is the user's home folder; HOME or USERPROFILE of Env if empty.
+	// Without any, no settings or credentials of the user's are read.
 	Home string
 	// Env is the only environment that is read or passed on, as KEY=VALUE.
 	// Nil is an empty one: no PATH, proxy or credential.
@@ -110,6 +111,15 @@ func (c *Client) newWeb(env []string) *web.Client {
 }
 
 func (c *Client) getenv(key string) string { return environ.Get(c.opts.Env, key) }
+
+// inside returns the path of a user's settings file, or "" where their folder
+// is not known. A relative one would name a file of the project under inspection.
+func inside(dir string, elem ...string) string {
+	if dir == "" {
+		return ""
+	}
+	return filepath.Join(dir, filepath.Join(elem...))
+}
 
 // Close frees what the client holds. The [Artifact.Files] of its artifacts
 // cannot be read afterwards; bundles already cut from them can.
