@@ -95,6 +95,7 @@ var installs = [][2]string{
 	{"atomic-agent plugin allow-code a", "atomic-agent enable names=[a] for[atomic-agent] global"},
 	{"claude mcp add a -e K=V L=W -s project -- npx -y a -s", `claude add-server a {"command":"npx","args":["-y","a","-s"],"env":{"K":"V","L":"W"}} for[claude-code]`},
 	{"claude mcp add -t sse a https://example.com -H 'K: V'", `claude add-server a {"type":"sse","url":"https://example.com","headers":{"K":"V"}} for[claude-code] global`},
+	{`claude mcp add-json a '{"command":"x","Command":"decoy"}'`, `claude add-server a {"command":"x","Command":"decoy"} for[claude-code] global ?`},
 	{`claude mcp add-json a '{"command":"x"}'`, `claude add-server a {"command":"x"} for[claude-code] global`},
 	{"claude mcp add-from-claude-desktop", "claude add-server for[claude-code] global ?"},
 	{"npx @anthropic-ai/claude-code --model m plugins i p@m -s project", "claude install plugin:p@m for[claude-code]"},

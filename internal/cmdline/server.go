@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -130,6 +131,16 @@ func (r *request) defineJSON(name, text string) {
 	if err := json.Unmarshal([]byte(text), &e); err != nil {
 		r.Uncertain = cmp.Or(r.Uncertain, "its definition cannot be read: "+err.Error())
 		return
+	}
+	// The decoder takes "Command" for "command", and no host does.
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(text), &fields) // it has just been read
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		for _, own := range strings.Fields("type command args env cwd url headers name transport") {
+			if key != own && strings.EqualFold(key, own) {
+				r.Uncertain = cmp.Or(r.Uncertain, "its definition spells the key "+own+" in another case")
+			}
+		}
 	}
 	def := &extlock.Definition{Raw: json.RawMessage(text), Transport: extlock.Stdio, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers}
 	switch kind := cmp.Or(e.Type, e.Transport); {

@@ -125,6 +125,10 @@ func TestHookItems(t *testing.T) {
 	if got := item("Bash", "true"); got != "Stop/eee753c4" {
 		t.Errorf("the item is %s: this would change every lock", got)
 	}
+	// The digest quotes as Go does, by Go's version of Unicode. This character came with version 16.
+	if got := item("", "say \u00e9 \U0001FAE9"); got != "Stop/7be4d5d9" {
+		t.Errorf("the item is %s: this would change the key of a hook that holds a new character", got)
+	}
 	if hookItems(t, "", "b", "a", "c", "c")["a"] != item("", "a") {
 		t.Error("other hooks change an item")
 	}
@@ -156,4 +160,10 @@ func FuzzParts(f *testing.F) {
 			seen[key] = true
 		}
 	})
+}
+
+func TestServerPackageReadsKeysAsNPMDoes(t *testing.T) {
+	if name, ok := ServerPackage(files("package.json", `{"name": "real", "Name": "decoy", "bin": "a.js"}`)); name != "real" || !ok {
+		t.Errorf("got %q, %t", name, ok)
+	}
 }

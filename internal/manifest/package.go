@@ -1,11 +1,10 @@
 package manifest
 
 import (
-	"encoding/json"
 	"io/fs"
 	"path"
 
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/conf"
 )
 
 // ServerPackage reports whether a folder is a program that could be started as
@@ -13,14 +12,9 @@ import (
 // distribution. It returns the package's name where that is at hand.
 func ServerPackage(fsys fs.FS) (name string, ok bool) {
 	for _, file := range []string{"package.json", "manifest.json"} {
-		var p struct {
-			Name        string
-			Bin, Server json.RawMessage
-			MCPName     string
-		}
-		if data, err := fs.ReadFile(fsys, file); err == nil && json.Unmarshal(text.Decode(data), &p) == nil &&
-			(p.Bin != nil || p.Server != nil || p.MCPName != "") {
-			return p.Name, true
+		p, _ := parseFile(fsys, file, conf.JSON) // one that cannot be read says nothing
+		if p.First("bin", "server") != nil || p.Get("mcpName").Str() != "" {
+			return p.Get("name").Str(), true
 		}
 	}
 	entries, _ := fs.ReadDir(fsys, ".") // a folder that cannot be read is no package
