@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -85,9 +86,12 @@ func (e Entry) differences(want, got File, file tree.Entry, opts CompareOptions)
 	}
 	var changes []extlock.Change
 	if got.SHA256 != want.SHA256 {
-		content, converted := onlyLineEndings(file, want.SHA256)
-		if !converted {
-			return one(extlock.Modified, "")
+		var content []byte
+		if file.Size <= maxConverted {
+			content, _ = file.ReadAll() // unread, it is simply modified
+		}
+		if !onlyLineEndings(content, want.SHA256) {
+			return one(extlock.Modified, encodingNote(content, want.SHA256))
 		}
 		changes = one(extlock.LineEndings, "")
 		// A backslash before CRLF does not continue a line, so a shell reads other commands.
@@ -106,22 +110,27 @@ func (e Entry) differences(want, got File, file tree.Entry, opts CompareOptions)
 
 // onlyLineEndings reports whether converting the whole of a text file, in one
 // direction or the other, gives the wanted digest.
-func onlyLineEndings(file tree.Entry, want [sha256.Size]byte) ([]byte, bool) {
-	if file.Size > maxConverted {
-		return nil, false
-	}
-	content, err := file.ReadAll()
-	if err != nil || bytes.IndexByte(content, 0) >= 0 {
-		return nil, false
+func onlyLineEndings(content []byte, want [sha256.Size]byte) bool {
+	if len(content) == 0 || bytes.IndexByte(content, 0) >= 0 {
+		return false
 	}
 	lf, crlf := []byte("\n"), []byte("\r\n")
 	switch bytes.Count(content, crlf) {
 	case 0:
-		return content, sha256.Sum256(bytes.ReplaceAll(content, lf, crlf)) == want
+		return sha256.Sum256(bytes.ReplaceAll(content, lf, crlf)) == want
 	case bytes.Count(content, lf):
-		return content, sha256.Sum256(bytes.ReplaceAll(content, crlf, lf)) == want
+		return sha256.Sum256(bytes.ReplaceAll(content, crlf, lf)) == want
 	}
-	return nil, false
+	return false
+}
+
+// encodingNote explains a change that no editor shows. It is still a change: a
+// byte order mark hides front matter from a host, and "#!" from the system.
+func encodingNote(content []byte, want [sha256.Size]byte) string {
+	if plain := text.Decode(content); !bytes.Equal(plain, content) && (sha256.Sum256(plain) == want || onlyLineEndings(plain, want)) {
+		return "the same text, saved with a byte order mark or as UTF-16"
+	}
+	return ""
 }
 
 func isShellScript(name string, content []byte) bool {

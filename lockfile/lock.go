@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/extlock/extlock"
 )
 
@@ -104,12 +106,13 @@ func (l *Lock) Get(key extlock.Key) (Entry, bool) {
 }
 
 // Lookalike returns the first key whose path differs from this one's only by
-// case, so that macOS and Windows would keep both in one place.
+// case or Unicode form, so that macOS or Windows would keep both in one place.
 func (l *Lock) Lookalike(key extlock.Key) (extlock.Key, bool) {
 	var first extlock.Key
+	path := norm.NFC.String(key.Path)
 	if l != nil {
 		for other := range l.entries {
-			alike := other.Root == key.Root && other.Path != key.Path && strings.EqualFold(other.Path, key.Path)
+			alike := other.Root == key.Root && other.Path != key.Path && strings.EqualFold(norm.NFC.String(other.Path), path)
 			if alike && (first.Root == "" || other.String() < first.String()) {
 				first = other
 			}

@@ -179,19 +179,20 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 func TestParseNamesTheCause(t *testing.T) {
 	good := text(t, named(t, "a", "1"), named(t, "b", "2"))
 	for want, edit := range map[string][2]string{
-		"version 2":            {"version = 1", "version = 2\n[new]\nsyntax = ?"},
-		"version = 1":          {"version = 1", ""},
-		"line 6: extension.na": {`name = "a"`, `nam = "a"`},
-		"line 6":               {`name = "a"`, `name = 1`},
-		"two entries":          {"s/b", "s/a"},
-		"inside its root":      {"s/a", "../a"},
-		"stay inside":          {" z\"", " z/../../x\""},
-		"out of order":         {" z\"", " A\""},
-		"its files give":       {" z\"", " y\""},
-		"SHA256 MODE PATH":     {" 644 z", " 4755 z"},
-		"conflict markers":     {"[end]", "=======\n[end]"},
-		"a pin needs":          {`name = "a"`, "name = \"a\"\npin = { path = \"x\" }"},
-		"REPOSITORY@sha256":    {`name = "a"`, "name = \"a\"\nimage = \"example.com/a:latest\""},
+		"version 2":                              {"version = 1", "version = 2\n[new]\nsyntax = ?"},
+		"version = 1":                            {"version = 1", ""},
+		"line 6: extension.na":                   {`name = "a"`, `nam = "a"`},
+		"line 6":                                 {`name = "a"`, `name = 1`},
+		"line 2: the value is of the wrong type": {"version = 1", `version = "1"`},
+		"two entries":                            {"s/b", "s/a"},
+		"inside its root":                        {"s/a", "../a"},
+		"stay inside":                            {" z\"", " z/../../x\""},
+		"out of order":                           {" z\"", " A\""},
+		"its files give":                         {" z\"", " y\""},
+		"SHA256 MODE PATH":                       {" 644 z", " 4755 z"},
+		"conflict markers":                       {"[end]", "=======\n[end]"},
+		"a pin needs":                            {`name = "a"`, "name = \"a\"\npin = { path = \"x\" }"},
+		"REPOSITORY@sha256":                      {`name = "a"`, "name = \"a\"\nimage = \"example.com/a:latest\""},
 	} {
 		if _, err := lockfile.Parse([]byte(strings.Replace(good, edit[0], edit[1], 1))); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -299,5 +300,24 @@ func TestANameWithANewlineCannotPassForTwoFiles(t *testing.T) {
 	one := hash(t, fstest.MapFS{fmt.Sprintf("a\n%x  b", sha256.Sum256([]byte("2"))): file("1")})
 	if two := hash(t, fstest.MapFS{"a": file("1"), "b": file("2")}); one.Fingerprint() == two.Fingerprint() {
 		t.Errorf("both are %s", one.Fingerprint())
+	}
+}
+
+func TestCompareNamesAChangeOfEncoding(t *testing.T) {
+	entry := lockfile.Entry{Files: hash(t, fstest.MapFS{"a.md": file("a\n")})}
+	for content, same := range map[string]bool{"\ufeffa\n": true, "\ufeffa\r\n": true, "\xff\xfea\x00\r\x00\n\x00": true, "\ufeffb\n": false, "": false} {
+		changes, _, err := entry.Compare(fstest.MapFS{"a.md": file(content)}, lockfile.CompareOptions{})
+		if err != nil || len(changes) != 1 || changes[0].Type != extlock.Modified || strings.Contains(changes[0].Detail, "same text") != same {
+			t.Errorf("%q: got %v, %v", content, changes, err)
+		}
+	}
+}
+
+func TestLookalike(t *testing.T) {
+	locked := named(t, "caf\u00e9", "1")
+	for name, want := range map[string]bool{"CAF\u00c9": true, "cafe\u0301": true, "cafe": false, "caf\u00e9": false} {
+		if key, ok := lockOf(locked).Lookalike(named(t, name, "1").Key); ok != want || ok && key != locked.Key {
+			t.Errorf("%+q: got %v, %t", name, key, ok)
+		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/conf"
 	"github.com/extlock/extlock/internal/text"
 )
 
@@ -109,12 +110,9 @@ func decode(data []byte) (*document, error) {
 	if !endsWhole(data) {
 		return nil, errors.New("is truncated: its last line is not [end]")
 	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		return nil, fmt.Errorf("is not valid on line %d: %w", line, err)
-	}
 	if err != nil {
-		return nil, fmt.Errorf("is not valid: %w", err)
+		fault := conf.TOMLError(data, err)
+		return nil, fmt.Errorf("is not valid on line %d: %s", fault.Line, fault.Reason)
 	}
 	if doc.Version != Version {
 		return nil, fmt.Errorf("does not say version = %d", Version)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -19,13 +20,32 @@ import (
 func parseTOML(data []byte) (*Value, error) {
 	var doc map[string]any
 	if err := toml.Unmarshal(data, &doc); err != nil {
-		e := &Error{Line: 1, Reason: strings.TrimPrefix(err.Error(), "toml: ")}
-		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-			e.Line, _ = at.Position()
-		}
-		return nil, e
+		return nil, TOMLError(data, err)
 	}
 	return fromTOML(doc, tomlLines(data), 0)
+}
+
+// TOMLError rewords an error of go-toml about data for the person who wrote it.
+func TOMLError(data []byte, err error) *Error {
+	e := &Error{Line: 1, Reason: strings.TrimPrefix(err.Error(), "toml: ")}
+	at, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return e
+	}
+	var column int
+	e.Line, column = at.Position()
+	line := bytes.SplitN(data, []byte("\n"), e.Line+1)[e.Line-1]
+	// The library names the first byte of a character as if it were one.
+	if r, size := utf8.DecodeRune(line[min(column-1, len(line)):]); size > 1 {
+		e.Reason = strings.Replace(e.Reason, fmt.Sprintf("%#U", rune(line[column-1])), fmt.Sprintf("%#U", r), 1)
+	}
+	switch {
+	case strings.HasPrefix(e.Reason, "invalid escape"):
+		e.Reason += `; write a backslash as \\, or put the text in single quotes`
+	case strings.HasPrefix(e.Reason, "cannot decode"): // it goes on to name a type of Go
+		e.Reason = "the value is of the wrong type"
+	}
+	return e
 }
 
 // A lineTree gives the line on which each key, or table of an array, first appears.

@@ -9,8 +9,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/extlock/extlock/internal/text"
 )
@@ -26,6 +28,19 @@ const (
 	TOML
 	YAML
 )
+
+// SyntaxOf goes by a file's extension. What it does not know is JSONC.
+func SyntaxOf(file string) Syntax {
+	switch strings.ToLower(filepath.Ext(file)) {
+	case ".toml":
+		return TOML
+	case ".yaml", ".yml":
+		return YAML
+	case ".json5":
+		return JSON5
+	}
+	return JSONC
+}
 
 // Type is the sort of a [Value].
 type Type int

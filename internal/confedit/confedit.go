@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/extlock/extlock/internal/conf"
 )
 
 // Syntax is the language of a document.
@@ -33,13 +35,12 @@ const (
 
 // SyntaxOf goes by a file's name. What it does not know is JSON.
 func SyntaxOf(filename string) Syntax {
-	name := strings.ToLower(filepath.Base(filename))
-	switch ext := filepath.Ext(name); {
-	case ext == ".toml":
+	switch s := conf.SyntaxOf(filename); {
+	case s == conf.TOML:
 		return TOML
-	case ext == ".yaml" || ext == ".yml":
+	case s == conf.YAML:
 		return YAML
-	case ext == ".json5" || name == "openclaw.json":
+	case s == conf.JSON5 || strings.EqualFold(filepath.Base(filename), "openclaw.json"):
 		return JSON5
 	}
 	return JSON
@@ -205,13 +206,22 @@ func (d *document) commit(changes ...change) error {
 			return errors.New("the document's layout is too unusual to edit")
 		}
 		b.WriteString(d.text[at:c.start])
-		b.WriteString(strings.ReplaceAll(c.text, "\n", d.eol))
+		b.WriteString(strings.ReplaceAll(c.text, "\n", d.eolBefore(c.start)))
 		at = c.end
 	}
 	if err := d.read(b.String() + d.text[at:]); err != nil {
 		return fmt.Errorf("the edit would break the document: %w", err)
 	}
 	return nil
+}
+
+// eolBefore returns the line end before the line that holds i. Removing a line
+// takes that one away, so where ends are mixed a new line has to bring the same.
+func (d *document) eolBefore(i int) string {
+	if start := lineStart(d.text, i); start > 0 {
+		return d.text[previousEnd(d.text, start):start]
+	}
+	return d.eol
 }
 
 // apply makes the edit, which is known to be possible on the values.

@@ -95,6 +95,9 @@ func TestWrappingACommandIsReversible(t *testing.T) {
 		doc    string
 	}{
 		{JSON, "{\"s\": {\n \"command\" : \"npx\",\n \"args\": [ // why\n   \"-y\", // yes\n   \"pkg\"\n ]}}"},
+		{JSON, "{\"s\": {\r\n \"command\": \"npx\",\r\n \"args\": [\n  \"-y\",\r\n  \"pkg\"\r\n ]}}"},
+		{TOML, "[s]\ncommand = 'npx'\nargs = [\r\n  '-y',\n  'pkg',\n]\n"},
+		{YAML, "s:\r\n  command: npx\r\n  args:\n  - -y\r\n  - pkg\r\n"},
 		{JSON5, "{s: {command: 'npx', args: [ '-y','pkg', ]}}"},
 		{TOML, "[s]\ncommand='npx' # c\nargs = [ '-y',\n  \"pkg\" ]\n"},
 		{YAML, "s:\n  command: 'npx'\n  args:\n  - \"-y\" # yes\n  - pkg\n"},

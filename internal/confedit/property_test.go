@@ -103,7 +103,11 @@ func places(n *node, pointer []string) []place {
 func TestEditsKeepTheRest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := Syntax(rapid.IntRange(0, 3).Draw(t, "syntax"))
-		doc := []byte(strings.ReplaceAll(rapid.SampledFrom(samples[s]).Draw(t, "doc"), "\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "eol")))
+		var doc []byte
+		ends := rapid.SampledFrom([][]string{{"\n"}, {"\r\n"}, {"\n", "\r\n"}}).Draw(t, "ends")
+		for line := range strings.Lines(rapid.SampledFrom(samples[s]).Draw(t, "doc")) {
+			doc = append(doc, strings.Replace(line, "\n", rapid.SampledFrom(ends).Draw(t, "end"), 1)...)
+		}
 		for range 4 {
 			d, err := open(doc, s)
 			if err != nil {

@@ -1,11 +1,11 @@
 package confedit
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/extlock/extlock/internal/conf"
 )
 
 // A statement is a header or a key with its value.
@@ -33,11 +33,7 @@ type tomlParser struct {
 
 func parseTOML(text string) (*node, error) {
 	if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil {
-		if where, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := where.Position()
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
-		return nil, err
+		return nil, conf.TOMLError([]byte(text), err)
 	}
 	p := &tomlParser{text: text}
 	root := &node{kind: object, table: &table{}}

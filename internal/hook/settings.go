@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,11 +41,8 @@ func SettingsChange(file, before, after string, more ...string) (string, error) 
 		return "", nil
 	}
 	syntaxes := []conf.Syntax{conf.JSON, conf.JSONC, conf.JSON5}
-	switch strings.ToLower(filepath.Ext(file)) {
-	case ".toml":
-		syntaxes = []conf.Syntax{conf.TOML}
-	case ".yaml", ".yml":
-		syntaxes = []conf.Syntax{conf.YAML}
+	if s := conf.SyntaxOf(file); s == conf.TOML || s == conf.YAML {
+		syntaxes = []conf.Syntax{s}
 	}
 	patterns := strings.Fields(watched)
 	for _, dotted := range more {
@@ -74,7 +70,7 @@ func SettingsChange(file, before, after string, more ...string) (string, error) 
 func DeclaredChange(file, before, after string) string {
 	read := func(text string) map[string]string {
 		front := manifest.FrontMatter([]byte(text))
-		if strings.EqualFold(filepath.Ext(file), ".toml") {
+		if conf.SyntaxOf(file) == conf.TOML {
 			front, _ = conf.Parse([]byte(text), conf.TOML) // no host loads what does not parse
 		}
 		return extract(front, []string{"hooks", "mcpServers", "mcp_servers", "mcp-servers"})
