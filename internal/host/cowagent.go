@@ -32,7 +32,9 @@ func (v *view) isCowCheckout(dir spot) bool {
 	if !dir.join("app.py").exists() {
 		return false
 	}
-	return dir.join("plugins/plugin_manager.py").exists() || v.hint(dir.join("config.json")).Get("channel_type") != nil
+	// More than config.json has to tell, or a fault in it would hide the checkout that it belongs to.
+	return dir.join("plugins/plugin_manager.py").exists() || v.hint(dir.join("config.json")).Get("channel_type") != nil ||
+		dir.join("config.json").exists() && dir.join("skills").exists() && v.hint(dir.join("plugins/plugins.json")).Get("plugins") != nil
 }
 
 func (b *builder) cowCheckout(dir spot) {
@@ -150,8 +152,11 @@ func (b *builder) cowWorkspace(ws, app spot, traits trait) {
 		if !f.top(extlock.Skill) {
 			return
 		}
-		state := b.hint(ws.join("skills/skills_config.json")).Get(f.Name)
-		f.disableIf(enabledFalse(state) || f.entry.Get("description").Scalar() == "")
+		state := b.config(ws.join("skills/skills_config.json"), conf.JSONC).Get(f.Name)
+		if f.disableIf(enabledFalse(state)); f.entry.Get("description").Scalar() == "" {
+			f.State = Disabled
+			f.Findings = append(f.Findings, finding(ruleNotLoaded, extlock.Info, "", "has no description in its front matter, so CowAgent does not load it"))
+		}
 		f.Generated = f.Path == ws.join("skills/"+path.Base(f.Key.Path)).abs && b.cowBuiltin(f.at, app)
 		switch label := state.Get("source").Str(); label {
 		case "", "custom", "builtin":

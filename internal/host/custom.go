@@ -109,25 +109,13 @@ func (c Custom) declare(b *builder, place func(string) spot) {
 		b.instructions(place(name), 0, ".")
 	}
 	for _, name := range c.Hooks {
-		b.hooks(place(name), syntaxOf(name), 0)
+		b.hooks(place(name), conf.SyntaxOf(name), 0)
 	}
 	for _, name := range c.Servers {
-		t := mcpServers(syntaxOf(name), "${%s}")
+		t := mcpServers(conf.SyntaxOf(name), "${%s}")
 		if t.off = enabledFalse; c.ServersKey != "" {
 			t.at = strings.Split(c.ServersKey, ".")
 		}
 		b.servers(place(name), t, 0, target)
 	}
-}
-
-func syntaxOf(file string) conf.Syntax {
-	switch path.Ext(file) {
-	case ".toml":
-		return conf.TOML
-	case ".yaml", ".yml":
-		return conf.YAML
-	case ".json5":
-		return conf.JSON5
-	}
-	return conf.JSONC
 }

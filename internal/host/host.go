@@ -9,6 +9,7 @@ package host
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -103,7 +104,8 @@ func (m *Machine) IDs() []string {
 	return ids
 }
 
-// Detected returns the hosts in use here that can take a skill in the scope.
+// Detected returns the hosts in use here that can take a skill in the scope, or
+// could if their settings could be read.
 func (m *Machine) Detected(scope extlock.Scope) []string {
 	v, done := m.view()
 	defer done()
@@ -112,7 +114,7 @@ func (m *Machine) Detected(scope extlock.Scope) []string {
 		if !b.present && (scope != extlock.Project || !b.marked()) || slices.Contains(ids, b.id) {
 			continue
 		}
-		if _, err := b.target("", extlock.Skill, scope); err == nil {
+		if _, err := b.target("", extlock.Skill, scope); err == nil || errors.Is(err, ErrSettings) {
 			ids = append(ids, b.id)
 		}
 	}

@@ -339,3 +339,9 @@ agents:
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestACustomHostsFileIsReadAsItIsEdited(t *testing.T) {
+	env := setUp(t, "-- project/Agent.TOML --\n[mcpServers.a]\ncommand = 'x'\n")
+	env.Custom = []Custom{{Name: "own", Servers: []string{"Agent.TOML"}}}
+	same(t, describe(env, inventory(t, env)), []string{"mcp:project/Agent.TOML#a [x]"})
+}

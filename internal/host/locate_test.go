@@ -310,3 +310,11 @@ func TestCustomValidate(t *testing.T) {
 		t.Error("ProjectOnly is wrong")
 	}
 }
+
+func TestAHostWithBrokenSettingsIsStillInUse(t *testing.T) {
+	m := Open(setUp(t, "-- home/.nanobot/config.json --\n{,}\n"))
+	same(t, m.Detected(extlock.User), []string{"nanobot"})
+	if _, err := m.Target("nanobot", extlock.MCP, extlock.User, "a"); !errors.Is(err, ErrSettings) || !strings.Contains(err.Error(), "config.json: line 1") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -96,16 +96,8 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 	a.dir.work = dir
 
 	start := len(b.sources)
-	skills := ".agent/skills"
-	if slices.Contains([]string{"claude", "codex", "cursor"}, a.cli) {
-		skills = "." + a.cli + "/skills"
-	}
-	a.skills = b.skills(a.dir.join(skills), 1, 0, byFolder|anyMarkdown)
-	for _, h := range []host{claudeCode(), codex(), cursor(), gemini(), copilot(), opencode(), goose(), hermes()} {
-		if cli, _, _ := strings.Cut(h.id, "-"); cli == a.cli {
-			h.project(b, a.dir)
-		}
-	}
+	a.skills = b.wrappedCLI(a.cli, a.dir)
+	b.slow = append(b.slow, func() { b.otherCLIs(a) })
 	for _, s := range b.sources[start:] {
 		s.rank, s.partRank = 0, 0 // agents do not shadow one another
 		s.traits &^= target
@@ -120,7 +112,7 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 	case "claude":
 		generated(a.skills)
 		if b.same(dir, b.env.Project) { // the project's lock must not record the token either
-			generated(b.skills(b.project().join(skills), 1, 0, borrowed|byFolder))
+			generated(b.skills(b.project().join(a.skills.path), 1, 0, borrowed|byFolder))
 		}
 	case "openclaw":
 		ws := root("openclaw-workspace", b.home().join(".openclaw/workspace").abs)
@@ -130,6 +122,43 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 		generated(b.skills(ws.join("skills"), 1, 0, borrowed|byFolder))
 	}
 	return a
+}
+
+func wrappedCLIs() []host {
+	return []host{claudeCode(), codex(), cursor(), gemini(), copilot(), opencode(), goose(), hermes()}
+}
+
+// wrappedCLI declares what an agent of a type loads in dir, and returns the
+// folder where the daemon puts its skills.
+func (b *builder) wrappedCLI(cli string, dir spot) *source {
+	folder := ".agent/skills"
+	if slices.Contains([]string{"claude", "codex", "cursor"}, cli) {
+		folder = "." + cli + "/skills"
+	}
+	skills := b.skills(dir.join(folder), 1, 0, byFolder|anyMarkdown)
+	for _, h := range wrappedCLIs() {
+		if name, _, _ := strings.Cut(h.id, "-"); name == cli {
+			h.project(b, dir)
+		}
+	}
+	return skills
+}
+
+// otherCLIs lets the keys be located that an agent would have under another
+// type. What was locked is then still checked after its type is edited.
+func (b *builder) otherCLIs(a openAgent) {
+	// Faults in files that the agent does not read are no problems of the inventory.
+	other := &builder{view: newView(b.env, nil), id: b.id}
+	for _, h := range wrappedCLIs() {
+		cli, _, _ := strings.Cut(h.id, "-")
+		other.wrappedCLI(cli, a.dir)
+	}
+	for _, s := range other.sources {
+		if s.root == a.dir.root {
+			s.traits = s.traits&^target | keysOnly | hostOnly
+			b.add(*s)
+		}
+	}
 }
 
 // ownsSkill reports whether f is the skill that the daemon rewrites for a at

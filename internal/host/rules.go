@@ -12,6 +12,7 @@ const (
 	ruleAutoInstall = "auto-install"
 	ruleReadable    = "secrets-readable"
 	ruleSecret      = "config-secret"
+	ruleNotLoaded   = "not-loaded"
 	ruleRuntime     = "host-runtime"
 	ruleNotFound    = "host-not-found"
 )
@@ -38,6 +39,10 @@ func Rules() []extlock.Rule {
 		Why:    "The extensions and settings that it keeps there were not checked, and its copies of built-in skills were not compared with their originals.",
 		Advice: "Run extlock in that folder, or name it with -C.",
 		OWASP:  []string{"AST09"},
+	}, {
+		ID: ruleNotLoaded, Severity: extlock.Info, Title: "A host skips the skill",
+		Why:    "Its front matter lacks something that the host requires, or cannot be read.",
+		Advice: "Add what the finding names, between the two --- lines at the top of SKILL.md.",
 	}, {
 		ID: ruleRuntime, Severity: extlock.Info, Title: "A host runs its own copy of another agent",
 		Why:    "It comes ahead of PATH, and is not the copy that you installed or update.",

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/extlock/extlock"
 )
+
+// ErrSettings is wrapped by the error for a host whose settings cannot be read.
+var ErrSettings = errors.New("cannot tell where")
 
 // Target returns the key that an extension gets when it is added for a host.
 // Where a host runs several agents, the ID may be HOST/AGENT.
@@ -58,7 +62,7 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 func (b *builder) target(agent string, kind extlock.Kind, scope extlock.Scope) (*source, error) {
 	switch {
 	case scope == extlock.User && b.broken != nil:
-		return nil, fmt.Errorf("cannot tell where %s loads from: %w", b.id, b.broken)
+		return nil, fmt.Errorf("%w %s loads from: %w", ErrSettings, b.id, b.broken)
 	case b.choose != nil:
 		return b.choose(agent, kind, scope)
 	case agent != "":
