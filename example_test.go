@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"testing/fstest"
@@ -20,7 +19,7 @@ import (
 
 func must[T any](v T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	return v
 }
@@ -57,7 +56,7 @@ func Example() {
 	for _, entry := range must(lockfile.Parse(saved)).Entries() {
 		changes, files, err := entry.Compare(installed, lockfile.CompareOptions{})
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		decision := verify.Decide(verify.Evidence{
 			Question: verify.Installed, Kind: entry.Key.Kind, Pin: entry.Pin, Fingerprint: files.Fingerprint(), Changes: changes,
@@ -76,7 +75,7 @@ func check(ctx context.Context, client *registry.Client, ref registry.Reference)
 	artifact := must(client.Resolve(ctx, ref))
 	bundle, pin, err := artifact.Bundle(".")
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	files := must(lockfile.Hash(bundle, extlock.Limits{}))
 	scan := scanner.Scan(ctx, bundle, scanner.Options{Kind: extlock.Skill, Name: artifact.Name})

@@ -15,7 +15,7 @@ type passwordFlag struct {
 }
 
 var passwordFlags = [...]passwordFlag{
-	{flags: "-P", programs: "zip unzip sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub"},
+	{flags: "-P", programs: "zip unzip sqlcmd bcp ipmitool"},
 	{flags: "-p -hp", programs: "7z 7za 7zr 7zz rar unrar mysql mysqladmin mysqldump mysqlimport mariadb mariadb-dump", joined: true},
 	{flags: "-p", programs: "sshpass login mongo mongosh mongodump mongorestore cqlsh unar"}, // docker login, az login, ...
 	{flags: "-a", programs: "redis-cli valkey-cli"},
