@@ -55,7 +55,6 @@ type Call struct {
 	// Settings are all the values of --env, each NAME=VALUE.
 	Settings []string
 	Env      map[string]string // what the script sets for it, such as EXTLOCK_TRUST
-	Cwd      string            // with -C applied
 }
 
 // Has reports whether a flag is given and not switched off.

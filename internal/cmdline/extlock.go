@@ -6,14 +6,6 @@ import (
 	"slices"
 )
 
-// Pinned describes "extlock [flags] run --id KEY -- CMD...".
-type Pinned struct {
-	Program string   // extlock, as written
-	ID      string   // KEY
-	Flags   []string // every flag but --id, with its value
-	Command []string // CMD...
-}
-
 // Unwrap returns what is inside "extlock run --id KEY -- CMD...". It accepts no other flag or spelling.
 func Unwrap(argv []string) (inner []string, id string, ok bool) {
 	if len(argv) < 6 || !isExtlock(argv[0]) || argv[1] != "run" || argv[2] != "--id" || argv[3] == "" || argv[4] != "--" {
@@ -31,26 +23,16 @@ func isExtlock(word string) bool {
 var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
 	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root"}
 
-func readPinned(argv []string) *Pinned {
+// pinnedCommand is [Unwrap] for any spelling and flags. It returns nil for another command.
+func pinnedCommand(argv []string) []string {
 	end := slices.Index(argv, "--")
-	if end < 0 || end == len(argv)-1 || !isExtlock(argv[0]) {
+	if end < 0 || !isExtlock(argv[0]) {
 		return nil
 	}
-	a := extlockGrammar.parse(argv[1:end])
-	p := &Pinned{Program: argv[0], ID: a.value("--id"), Command: argv[end+1:]}
-	if p.ID == "" || !slices.Equal(a.operands, []string{"run"}) {
+	if a := extlockGrammar.parse(argv[1:end]); a.value("--id") == "" || !slices.Equal(a.operands, []string{"run"}) {
 		return nil
 	}
-	for _, o := range a.options {
-		switch {
-		case o.name == "--id":
-		case among(extlockGrammar.values, o.name):
-			p.Flags = append(p.Flags, o.name, o.value)
-		default:
-			p.Flags = append(p.Flags, o.name+prefixed("=", o.value))
-		}
-	}
-	return p
+	return from(argv, end+1)
 }
 
 func isExtlockCommand(word string) bool {
@@ -72,7 +54,7 @@ func (t *tracer) extlock(args []string, env map[string]string) []string {
 	if len(own) == 0 || own[0] == "help" || slices.ContainsFunc(a.options, func(o option) bool { return among("-h --help", o.name) && o.value == "" }) {
 		return nil
 	}
-	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env)), Cwd: plain(resolve(t.dir, a.value("-C --directory")))}
+	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env))}
 	if among("hook quarantine policy cache", call.Command) && len(call.Args) > 0 {
 		call.Command, call.Args = call.Command+" "+call.Args[0], from(call.Args, 1)
 	}

@@ -13,14 +13,12 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// A Launch is a command as its launcher would read it. Variables stay as written.
+// A Launch is a command as its launcher would read it. Variables stay as
+// written. Of "extlock run", it describes the command inside.
 type Launch struct {
 	// Launcher is the program behind any wrappers, in lower case and without
 	// folder or suffix: "npx", "uvx", "docker", "node". "uv tool run" is "uvx".
 	Launcher string
-	Program  string // the same, as written
-	// Options are the words between Program and the package, image or script.
-	Options []string
 	// Packages are what the launcher fetches, the one that it runs first.
 	Packages []Package
 	// Bin is the command to run from Packages. It is empty where an npm package's manifest decides.
@@ -38,8 +36,6 @@ type Launch struct {
 	// Opaque says why the code that runs cannot be pinned. The other fields
 	// still hold what is known, but do not suffice to start the command.
 	Opaque string
-	// Pinned is set if the command is "extlock run". The other fields then describe the command inside.
-	Pinned *Pinned
 
 	runs []string // a command that the launcher passes on to
 }
@@ -163,10 +159,8 @@ func (r reader) launch(argv []string) Launch {
 	if r.depth++; len(argv) == 0 || r.depth > maxNesting {
 		return Launch{Opaque: "its wrappers hold no command"}
 	}
-	if pinned := readPinned(argv); pinned != nil {
-		l := r.launch(pinned.Command)
-		l.Pinned = pinned
-		return l
+	if inner := pinnedCommand(argv); inner != nil {
+		return r.launch(inner)
 	}
 	word := argv[0]
 	// Whatever its name, a program that comes with the project or plugin is its own code.
@@ -179,7 +173,7 @@ func (r reader) launch(argv []string) Launch {
 		}
 		return l
 	}
-	l := Launch{Launcher: program(word), Program: word, Env: r.set, Dir: r.dir}
+	l := Launch{Launcher: program(word), Env: r.set, Dir: r.dir}
 	switch read := launcher(l.Launcher); {
 	case read != nil && (!own || strings.Contains(word, "venv") || strings.Contains(word, "node_modules")):
 		read(&l, r, argv[1:])
@@ -202,11 +196,6 @@ func (r reader) launch(argv []string) Launch {
 
 func (l *Launch) opaque(format string, args ...any) {
 	l.Opaque = cmp.Or(l.Opaque, fmt.Sprintf(format, args...))
-}
-
-// split records the words before operands as Options, and those after the first as Args.
-func (l *Launch) split(args, operands []string) {
-	l.Options, l.Args = append(l.Options, args[:len(args)-len(operands)]...), from(operands, 1)
 }
 
 // settle adds what follows from the packages and the environment, whatever the launcher.

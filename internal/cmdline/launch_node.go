@@ -49,7 +49,7 @@ func npmArguments(args []string, ordered bool) arguments {
 
 func (l *Launch) npx(r reader, args []string) {
 	a := npmArguments(args, true)
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	l.npmExec(r, a)
 }
 
@@ -116,7 +116,7 @@ func (l *Launch) first(provides func(Package) bool) {
 // dlx reads pnpm dlx, yarn dlx and bunx.
 func (l *Launch) dlx(_ reader, args []string) {
 	a := grammar{values: "-p --package --allow-build --reporter --registry --loglevel --cpu --os --libc", ordered: true}.parse(args)
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	l.Registry = a.value("--registry --config.registry")
 	call := ""
 	if a.has("-c --shell-mode") {
@@ -132,13 +132,12 @@ func (l *Launch) manager(r reader, args []string) {
 	before, verb := args[:len(args)-len(a.operands)], at(a.operands, 0)
 	if verb == "dlx" || verb == "x" && l.Launcher == "bun" {
 		l.dlx(r, slices.Concat(before, a.operands[1:]))
-		l.Options = slices.Insert(l.Options, min(len(before), len(l.Options)), verb)
 		return
 	}
 	if verb == "run" || verb == "exec" {
 		a = g.parse(slices.Concat(before, a.operands[1:]))
 	}
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	l.Dir = under(l.Dir, a.value("-C --dir --cwd"))
 	l.preload(a)
 	if name := at(a.operands, 0); l.Launcher == "bun" && isScript(name) {
@@ -177,7 +176,7 @@ func (l *Launch) deno(_ reader, args []string) {
 	i := slices.IndexFunc(args, func(w string) bool { return among("run x serve", w) })
 	g.ordered = true
 	a := g.parse(args[i+1:])
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	switch name := at(a.operands, 0); {
 	case strings.HasPrefix(name, "npm:") || at(args, i) == "x" && !strings.Contains(name, ":"):
 		l.nodePackages(nil, a.operands, "")

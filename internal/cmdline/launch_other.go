@@ -15,7 +15,7 @@ func (l *Launch) interpret(args []string, a arguments, inline string) {
 		l.Args = args
 		l.opaque("%s is given no script", l.Launcher)
 	default:
-		l.split(args, a.operands)
+		l.Args = from(a.operands, 1)
 		l.Script = under(l.Dir, name)
 	}
 }
@@ -72,6 +72,6 @@ func (l *Launch) container(_ reader, args []string) {
 		l.opaque("%s %s names no image", l.Launcher, at(rest, 0))
 		return
 	}
-	l.split(args, operands)
+	l.Args = from(operands, 1)
 	l.Packages = []Package{image(operands[0])}
 }

@@ -26,10 +26,10 @@ func (l *Launch) uv(r reader, args []string) {
 	switch a := uvGrammar.parse(append(options, rest...)); strings.Join(verbs, " ") {
 	case "tool run", "tool uvx":
 		l.Launcher = "uvx"
-		l.split(args, a.operands)
+		l.Args = from(a.operands, 1)
 		l.uvTool(a)
 	case "run":
-		l.split(args, a.operands)
+		l.Args = from(a.operands, 1)
 		l.uvOptions(a)
 		l.uvRun(r, a)
 	default:
@@ -40,7 +40,7 @@ func (l *Launch) uv(r reader, args []string) {
 
 func (l *Launch) uvx(_ reader, args []string) {
 	a := uvGrammar.parse(args)
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	l.uvTool(a)
 }
 
@@ -126,7 +126,7 @@ func (l *Launch) pipx(_ reader, args []string) {
 		return
 	}
 	a = g.parse(a.operands[1:])
-	l.split(args, a.operands)
+	l.Args = from(a.operands, 1)
 	l.Python, l.Registry = a.value("--python"), a.value("-i --index-url")
 	if name := at(a.operands, 0); a.has("--path") || strings.HasSuffix(name, ".py") && !a.has("--spec") {
 		if !strings.Contains(name, "://") {
@@ -153,11 +153,11 @@ func (l *Launch) python(r reader, args []string) {
 		i = len(args) - len(rest)
 		switch module := a.value("-m"); {
 		case among("pipx uv", module):
-			l.Launcher, l.Options = module, slices.Clone(args[:i])
+			l.Launcher = module
 			launcher(module)(l, r, rest)
 			return
 		case a.has("-m -c"):
-			l.Options, l.Args, l.Bin = args[:i], from(rest, 0), module
+			l.Args, l.Bin = from(rest, 0), module
 			if module == "" {
 				l.opaque("it runs code from its command line")
 			}

@@ -28,10 +28,6 @@ func describe(l Launch) string {
 	add("remote", l.Remote)
 	add("registry", l.Registry)
 	add("python", l.Python)
-	if l.Pinned != nil {
-		add("pinned", l.Pinned.ID)
-		add("flags", l.Pinned.Flags)
-	}
 	if l.Opaque != "" {
 		parts = append(parts, "opaque")
 	}
@@ -105,8 +101,9 @@ var launches = [][2]string{
 	{`sh -c "npx a $HOME"`, "npx npm:a args=[$HOME] opaque"},
 	{`sh -c ". ./env.sh; npx a | tee log"`, "npx npm:a preload=[./env.sh] opaque"},
 	{`sh -c "npx a ("`, "sh opaque"},
-	{`extlock run --id k -- npx a -- x`, "npx npm:a args=[-- x] pinned=k"},
-	{`/bin/extlock -C /p run --id=k --offline -- uvx a`, "uvx pypi:a bin=a pinned=k flags=[-C /p --offline]"},
+	{`env /bin/docker --context c run -i img x`, "docker oci://docker.io/library/img args=[x]"},
+	{`extlock run --id k -- npx a -- x`, "npx npm:a args=[-- x]"},
+	{`/bin/extlock -C /p run --id=k --offline -- uvx a`, "uvx pypi:a bin=a"},
 	{`./extlock run --id k -- npx a`, "extlock script=./extlock args=[run --id k -- npx a]"},
 }
 
@@ -132,10 +129,6 @@ func TestParseDefinitions(t *testing.T) {
 		if got := describe(Parse(def)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
-	}
-	l := Parse(extlock.Definition{Command: "env /bin/docker --context c run -i img x"})
-	if got := fmt.Sprint(l.Program, l.Options, l.Packages[0].Spec, l.Args); got != "/bin/docker[--context c run -i]img[x]" {
-		t.Errorf("the parts do not add up to the command: %s", got)
 	}
 }
 

@@ -25,9 +25,6 @@ type Place struct {
 	// Installable is false where only the host puts things, and for a part of
 	// another extension.
 	Installable bool
-	// Absent is true in the user's scope if none of Hosts is set up, so that
-	// the place is only where one would look by default.
-	Absent bool
 }
 
 // Locate returns the place that a key names. A lock is untrusted input, so it
@@ -84,8 +81,6 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 		return Place{}, nil, fmt.Errorf("%s is not a place that any host loads that kind of extension from", key)
 	case scope == extlock.Project:
 		place.Base, place.Rel = v.env.Project, key.Path
-	default:
-		place.Absent = !slices.ContainsFunc(v.builders, func(b *builder) bool { return b.present && slices.Contains(place.Hosts, b.id) })
 	}
 	return place, best, nil
 }

@@ -141,7 +141,7 @@ func TestLocate(t *testing.T) {
 		"skill:claude-code/skills/a":                  "home/.claude/skills a install",
 		"mcp:claude-code-state/.claude.json#a":        "home .claude.json install",
 		"plugin:claude-code-plugins/gone@market":      "home/.claude/plugins/cache gone@market",
-		"skill:nanobot-workspace/skills/a":            "home/.nanobot/workspace/skills a install absent",
+		"skill:nanobot-workspace/skills/a":            "home/.nanobot/workspace/skills a install",
 		"mcp:local@other-00000000/.claude.json#a":     "elsewhere",
 		"plugin:nanobot-python/a":                     "elsewhere",
 		"skill:cowagent-app/skills/a":                 "elsewhere",
@@ -176,7 +176,7 @@ func TestLocate(t *testing.T) {
 		}
 		place, err := m.Locate(key, scope)
 		base, _ := below(filepath.Dir(env.Home), place.Base)
-		got := base + " " + place.Rel + map[bool]string{true: " install"}[place.Installable] + map[bool]string{true: " absent"}[place.Absent]
+		got := base + " " + place.Rel + map[bool]string{true: " install"}[place.Installable]
 		if errors.Is(err, ErrElsewhere) {
 			got = "elsewhere"
 		} else if err != nil {
@@ -274,12 +274,12 @@ func TestLoadPaths(t *testing.T) {
 		if !ok || rel == "home" || rel == "project" {
 			t.Errorf("%+v is no load path", p)
 		}
-		got = append(got, fmt.Sprint(rel, " ", p.Kind, " ", p.Scope, " ", p.File, " ", p.Nested))
+		got = append(got, fmt.Sprint(rel, " ", p.Kind, " ", p.Scope, " ", p.File))
 	}
 	for _, want := range []string{
-		"home/w/skills skill user false false", "home/.claude.json mcp user true false", "project/.mcp.json mcp project true false",
-		"project/.claude/skills plugin project false true", "project/web/.agents/skills skill project false true",
-		"project/.claude/settings.local.json hook user true false", "home/.codex/plugins/cache plugin user false false",
+		"home/w/skills skill user false", "home/.claude.json mcp user true", "project/.mcp.json mcp project true",
+		"project/.claude/skills plugin project false", "project/web/.agents/skills skill project false",
+		"project/.claude/settings.local.json hook user true", "home/.codex/plugins/cache plugin user false",
 	} {
 		if !slices.Contains(got, want) {
 			t.Errorf("missing: %s", want)

@@ -15,8 +15,6 @@ type LoadPath struct {
 	Scope extlock.Scope
 	Hosts []string
 	File  bool
-	// Nested is true if the same relative path also loads in any subfolder of the project.
-	Nested bool
 }
 
 // LoadPaths returns every place that any host would load from, existing or
@@ -41,7 +39,7 @@ func (m *Machine) LoadPaths() []LoadPath {
 		if s.scope == extlock.User && v.same(v.env.Project, v.env.Home) {
 			p.Scope = s.scope
 		}
-		if p.Nested = p.Nested || s.has(nested) && s.scope == extlock.Project; !slices.Contains(p.Hosts, s.by.id) {
+		if !slices.Contains(p.Hosts, s.by.id) {
 			p.Hosts = append(p.Hosts, s.by.id)
 		}
 	}
@@ -76,7 +74,7 @@ func (m *Machine) Reach() Reach {
 	v.expand()
 	for _, s := range v.nestedSources() {
 		r.Loads = append(r.Loads, LoadPath{Path: s.abs, Kind: s.kind, Scope: s.scope, Hosts: []string{s.by.id},
-			File: s.depth == 0 && s.kind != extlock.Plugin, Nested: true})
+			File: s.depth == 0 && s.kind != extlock.Plugin})
 	}
 	for doc := range v.docs {
 		if filepath.IsAbs(doc.path) {

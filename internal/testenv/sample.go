@@ -15,7 +15,6 @@ type Row struct {
 	Kind, Name string
 	Path       string // absolute
 	State      string // "active", "disabled" or "shadowed"
-	Note       string
 }
 
 // Samples returns the names of the sample installs.
@@ -43,8 +42,8 @@ func SampleRows(tb testing.TB, name, home string) []Row {
 	tb.Helper()
 	var rows []Row
 	for _, f := range table(sample(tb, name), "expected.tsv")[1:] {
-		row := Row{Kind: f[0], Name: f[1], Path: filepath.Join(filepath.Dir(home), f[2]), State: "active", Note: f[3]}
-		switch note := strings.ToLower(row.Note); {
+		row := Row{Kind: f[0], Name: f[1], Path: filepath.Join(filepath.Dir(home), f[2]), State: "active"}
+		switch note := strings.ToLower(f[3]); {
 		case strings.HasPrefix(note, "shadowed"):
 			row.State = "shadowed"
 		// nanobot's marker enables its plugin only under another home folder.
