@@ -61,10 +61,6 @@ type Item struct {
 	Vars       map[string]string // the host's own variables for the entry
 	Dir        string            // where its relative paths start; "" if that varies
 
-	// Workdir is set where the item is the user's only because one of their
-	// agents works in that folder. A project there lists it too.
-	Workdir string
-
 	Generated bool     // the host itself writes it
 	Mutable   []string // paths that the host adds to it
 	Files     []string // when not nil, only these paths under Path belong to it

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -317,26 +316,6 @@ func BenchmarkLoadPaths(b *testing.B) {
 	env := envFor(testenv.Sample(b, "claude-code"))
 	for b.Loop() {
 		Open(env).LoadPaths()
-	}
-}
-
-func TestAnAgentsWorkingFolderIsNamed(t *testing.T) {
-	env := setUp(t, `-- home/.openagents/daemon.yaml --
-agents:
-- {name: a, type: claude, path: "@PROJECT@"}
--- home/.claude/skills/own/SKILL.md --
--- project/.claude/skills/shared/SKILL.md --
--- project/.claude/settings.local.json --
-{"statusLine": {"command": "private"}}
-`)
-	work := env.Project
-	env.Project = ""
-	got := map[string]string{}
-	for _, it := range inventory(t, env, extlock.User).Items {
-		got[it.Name] = it.Workdir
-	}
-	if want := map[string]string{"own": "", "shared": work, "statusLine": ""}; !maps.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

@@ -101,9 +101,6 @@ func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
 	for _, s := range b.sources[start:] {
 		s.rank, s.partRank = 0, 0 // agents do not shadow one another
 		s.traits &^= target
-		if s.root == a.dir.root { // and not the user's own *.local.* settings there
-			s.workdir = dir
-		}
 	}
 	generated := func(s *source) {
 		s.amend = func(f *found) { f.Generated = b.ownsSkill(a, f) }

@@ -76,7 +76,7 @@ func (s *scan) read(src *source) {
 // emit records an extension, unless no lock could name it.
 func (s *scan) emit(at spot, kind extlock.Kind, name, item string, parent *found) (*found, bool) {
 	f := &found{src: s.src, at: at, rank: s.src.rank, parent: parent}
-	f.Item = Item{Key: at.key(kind, item), Scope: at.scope, Name: name, Path: at.abs, State: Active, Workdir: s.src.workdir}
+	f.Item = Item{Key: at.key(kind, item), Scope: at.scope, Name: name, Path: at.abs, State: Active}
 	if parent != nil {
 		f.rank = s.src.partRank
 	}

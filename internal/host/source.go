@@ -48,13 +48,12 @@ type source struct {
 	suffixes []string // of the files that count, in a folder of files
 	markers  []string // files of which the host needs one in a plugin
 
-	syntax  conf.Syntax
-	table   table                                            // for servers
-	read    func(doc *conf.Value) ([]manifest.Part, []error) // for hooks
-	doc     func() *conf.Value                               // replaces reading the file
-	record  *record
-	dir     string // where relative paths start, if not in the working folder
-	workdir string // see [Item.Workdir]
+	syntax conf.Syntax
+	table  table                                            // for servers
+	read   func(doc *conf.Value) ([]manifest.Part, []error) // for hooks
+	doc    func() *conf.Value                               // replaces reading the file
+	record *record
+	dir    string // where relative paths start, if not in the working folder
 
 	// redirect returns where a plugin's folder says its files are, or "".
 	redirect func(dir spot) string
