@@ -10,19 +10,21 @@ import (
 )
 
 func (a *app) acceptCommand() *cobra.Command {
-	var probe bool
+	var opts workspace.AcceptOptions
 	cmd := &cobra.Command{
 		Use:   "accept NAME...",
 		Short: "Take what is on disk as the new record",
 		Long: `Shows what changed, runs the gate, and asks. An edited extension is then known
-only by its bytes: it loses its pin and its signer.`,
-		Example: "  extlock accept pdf\n  extlock accept --probe files",
-		Args:    cobra.MinimumNArgs(1),
+only by its bytes: it loses its source and its signer.`,
+		Example: "  extlock accept pdf --patch\n  extlock accept --probe files",
+		Args:    takes(1, many, "the name of an extension"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Accept(ctx, args, probe)
+			return w.Accept(ctx, args, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&probe, "probe", false, "also start or contact a server, and record its tools anew")
+	cmd.Flags().BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")
+	patchFlag(cmd, &opts.Patch)
+	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)
 	return cmd
 }

@@ -13,19 +13,23 @@ func (a *app) addCommand() *cobra.Command {
 	var want workspace.Want
 	var hosts []string
 	cmd := &cobra.Command{
-		Use:   "add REF",
+		Use:   "add REF [-- ARG...]",
 		Short: "Check a skill, plugin or server, then declare, lock and install it",
+		Long: `Shows what REF is and can do, and asks. What follows "--" becomes a server's
+arguments. Without --host, it is for the hosts in use here that load from this
+scope, or else for the shared folders .agents and .claude.`,
 		Example: `  extlock add anthropics/skills --skill pdf --host claude-code
   extlock add npm:@acme/skills@^2//skills/review --yes
-  extlock add ./vendor/notes.zip --global --host nanobot`,
-		Args: cobra.ExactArgs(1),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			want.Reference = args[0]
+  extlock add ./vendor/notes.zip --global --host nanobot
+  extlock add npm:@modelcontextprotocol/server-filesystem --name files -- .
+  extlock add pypi:acme-server --env ACME_TOKEN`,
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
 			return w.Add(ctx, want, hosts)
 		}),
 	}
 	wantFlags(cmd, &want)
-	cmd.Flags().StringSliceVar(&hosts, "host", nil, "install it for this `HOST` (default: those in use here)")
+	cmd.Flags().StringSliceVar(&hosts, "host", nil, "install it for this `HOST`; may be repeated")
+	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)
 	return cmd
 }

@@ -59,7 +59,7 @@ func (a *app) root() *cobra.Command {
 	f.BoolVar(&a.strict, "strict", false, "fail on review too")
 	f.BoolVar(&a.trust, "trust", false, "trust the project for this one call")
 	f.BoolVarP(&a.quiet, "quiet", "q", false, "print only what does not pass")
-	f.BoolVarP(&a.verbose, "verbose", "v", false, "fold nothing away")
+	f.BoolVarP(&a.verbose, "verbose", "v", false, "list everything, in full")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -126,7 +126,8 @@ func (a *app) switched(flag bool, variable string) bool {
 
 func (a *app) options() (workspace.Options, error) {
 	opts := workspace.Options{
-		Env: a.env, Global: a.global, DryRun: a.dryRun, Version: version(), UI: &a.ui,
+		Env: a.env, Global: a.global, DryRun: a.dryRun,
+		Detailed: a.format == "json" || a.format == "html" || a.format == "cyclonedx", Version: version(), UI: &a.ui,
 		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
 	}
 	folder := func(flag, path string) (string, error) {
@@ -207,21 +208,29 @@ func (a *app) style(w io.Writer) report.Style {
 		Color: isTerminal(w) && a.env.Get("NO_COLOR") == "" && a.env.Get("TERM") != "dumb"}
 }
 
-// show writes a result that is not a report, as text or as JSON.
+// plain adapts a command whose result is no report, and so has only two
+// formats. That is checked before anything is done.
+func (a *app) plain(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if a.format != "text" && a.format != "json" {
+			return fmt.Errorf("--format is %q; this command's is text or json", a.format)
+		}
+		return run(cmd, args)
+	}
+}
+
+// show writes the result of a [app.plain] command.
 func show[T any](a *app, v T, text func(io.Writer, T) error) error {
-	switch a.format {
-	case "text":
-		return text(a.stdout, report.Redacted(v))
-	case "json":
+	if a.format == "json" {
 		return report.WriteJSON(a.stdout, v)
 	}
-	return usagef("this command's --format is text or json")
+	return text(a.stdout, report.Redacted(v))
 }
 
-func (a *app) yesFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "do not ask; it never overrides a block")
-}
-
-func (a *app) dryRunFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "say what would change, and change nothing")
+// done is [show] for a result that only confirms, which --quiet leaves out of text.
+func done[T any](a *app, v T, text func(io.Writer, T) error) error {
+	if a.quiet && a.format == "text" {
+		return nil
+	}
+	return show(a, v, text)
 }

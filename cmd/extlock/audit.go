@@ -11,6 +11,7 @@ import (
 
 func (a *app) auditCommand() *cobra.Command {
 	var online bool
+	var hosts []string
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Show everything that your agents load, and what to do about it",
@@ -20,11 +21,12 @@ makes no request and writes nothing.`,
 		Example: `  extlock audit
   extlock audit --format html > audit.html
   extlock audit --home /mnt/image/home/dev`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
-			return w.Audit(ctx, online)
+			return w.Audit(ctx, online, hosts)
 		}),
 	}
 	cmd.Flags().BoolVar(&online, "online", false, "also look packages up in OSV")
+	onlyHostFlag(cmd, &hosts)
 	return cmd
 }

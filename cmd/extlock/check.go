@@ -13,7 +13,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var want workspace.Want
 	var by workspace.SignedBy
 	cmd := &cobra.Command{
-		Use:   "check REF",
+		Use:   "check REF [-- ARG...]",
 		Short: "Run the whole gate on a reference or path, and install nothing",
 		Long: `Resolves and fetches REF, checks its signature, scans it, applies the policy and
 compares it with its lock entry, if it has one. With --bundle, REF is any file,
@@ -21,9 +21,7 @@ or a sha256: digest, and only its signature is checked.`,
 		Example: `  extlock check anthropics/skills --skill pdf
   extlock check ./downloads/notes.zip && unzip ./downloads/notes.zip
   extlock check release.tgz --bundle release.tgz.sigstore.json --key cosign.pub`,
-		Args: cobra.ExactArgs(1),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			want.Reference = args[0]
+		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
 			return w.Check(ctx, want, by)
 		}),
 	}
@@ -31,18 +29,10 @@ or a sha256: digest, and only its signature is checked.`,
 	f := cmd.Flags()
 	f.StringVar(&by.Bundle, "bundle", "", "check the file against this Sigstore bundle `FILE`")
 	f.StringVar(&by.Key, "key", "", "require a signature by the public key in `FILE`")
-	f.StringVar(&by.Identity, "certificate-identity", "", "require a keyless signature by this `IDENTITY`")
+	f.StringVar(&by.Identity, "certificate-identity", "", "require a keyless signature by exactly this `IDENTITY`")
 	f.StringVar(&by.Issuer, "certificate-oidc-issuer", "", "the `URL` of that identity's issuer")
 	f.StringVar(&by.Root, "root", "", "require a certificate under the authority in `FILE`")
 	f.StringVar(&by.TrustedRoot, "trusted-root", "", "Sigstore's trusted root, from `FILE`")
 	cmd.MarkFlagsRequiredTogether("certificate-identity", "certificate-oidc-issuer")
 	return cmd
-}
-
-// wantFlags are the flags that choose among what a source holds.
-func wantFlags(cmd *cobra.Command, want *workspace.Want) {
-	f := cmd.Flags()
-	f.StringSliceVar(&want.Skills, "skill", nil, "which of the source's skills, by `NAME` or folder; '*' for all")
-	f.StringVar(&want.Name, "name", "", "call it `NAME` here")
-	f.StringVar((*string)(&want.Kind), "kind", "", "take it as this `KIND`: skill, plugin or mcp")
 }

@@ -14,7 +14,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Short:   "Lock an example skill, change it, and see the change refused",
 		Long:    "Runs offline in a temporary folder with a temporary home, and touches nothing else.",
 		Example: "  extlock demo",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := demo.Run(cmd.Context(), a.stdout, func(ctx context.Context, env, args []string) int {
 				inner := &app{stdout: a.stdout, stderr: a.stderr, env: append(env, "NO_COLOR="+a.env.Get("NO_COLOR"), "TERM="+a.env.Get("TERM"))}

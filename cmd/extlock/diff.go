@@ -20,13 +20,13 @@ have the lock's hashes. The verdict is that of what is new.`,
 		Example: `  extlock diff
   extlock diff origin/main --patch
   extlock diff v1.0 v1.1 --format markdown`,
-		Args: cobra.MaximumNArgs(2),
+		Args: takes(0, 2, "at most two revisions or locks"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
 			args = append(args, "", "")
 			opts.Old, opts.New = args[0], args[1]
 			return w.Diff(ctx, opts)
 		}),
 	}
-	cmd.Flags().BoolVarP(&opts.Patch, "patch", "p", false, "also show the lines that changed")
+	patchFlag(cmd, &opts.Patch)
 	return cmd
 }

@@ -34,7 +34,7 @@ there is no lock, what is there at the start counts as approved.
 The exit status is that of COMMAND, or 1 if it was refused or stopped.`,
 		Example: `  extlock guard -- nanobot gateway
   extlock guard --stop -- python app.py`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, many, "the command that starts the agent, after --"),
 		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, argv []string) error {
 			return a.guard(ctx, w, argv, stop)
 		}),

@@ -29,7 +29,7 @@ code 2 and the reason on stderr, and is silent otherwise. The host is recognised
 from the event unless it is named.`,
 		Example: `  extlock hook install
   extlock hook install --global --host codex`,
-		Args: cobra.MaximumNArgs(1),
+		Args: takes(0, 1, "at most one host"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server := hook.Server{Host: strings.Join(args, ""), Deadline: deadline}
 			if server.Host != "" && !slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool { return r.Host == server.Host }) {
@@ -84,41 +84,44 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
 		Short: "Register the hook with the hosts that are set up",
 		Example: `  extlock hook install
   extlock hook install --global --dry-run`,
-		Args: cobra.NoArgs,
-		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) (err error) {
+		Args: noArguments,
+		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) (err error) {
 			if opts.Program, err = launch.Self(a.env); err != nil {
 				return &workspace.UsageError{Err: err}
 			}
 			result, err := w.RegisterHook(ctx, opts)
-			if err != nil || a.quiet {
+			if err != nil {
 				return err
 			}
-			return show(a, result, printRegistered)
-		}),
+			return done(a, result, func(out io.Writer, r *workspace.Registered) error { return printRegistered(out, r, w.Short) })
+		})),
 	}
 	if uninstall {
 		cmd.Use, cmd.Short, cmd.Example = "uninstall", "Take the hook out of the hosts' settings", "  extlock hook uninstall --host codex"
 	}
-	cmd.Flags().StringSliceVar(&opts.Hosts, "host", nil, "only this `HOST`")
+	onlyHostFlag(cmd, &opts.Hosts)
 	a.dryRunFlag(cmd)
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.idleYesFlag(cmd)
 	return cmd
 }
 
-func printRegistered(out io.Writer, r *workspace.Registered) error {
+func printRegistered(out io.Writer, r *workspace.Registered, short func(string) string) error {
 	var b strings.Builder
 	for _, h := range r.Hosts {
 		action := h.Action
-		if r.DryRun && action != "unchanged" {
+		if r.DryRun && action != "unchanged" && action != string(report.Skipped) {
 			action = "would be " + action
 		}
-		fmt.Fprintf(&b, "%-12s  %s  %s\n", h.Host, action, report.Visible(h.Path))
+		fmt.Fprintf(&b, "%-12s  %s  %s\n", h.Host, action, report.Visible(short(h.Path)))
 		for _, left := range h.Left {
 			fmt.Fprintf(&b, "  %s\n", report.Visible(left))
 		}
 	}
-	if len(r.Hosts)+len(r.Left) == 0 {
+	switch {
+	case len(r.Hosts)+len(r.Left) == 0:
 		b.WriteString("the hook is not registered with any host in this scope\n")
+	case !slices.ContainsFunc(r.Hosts, func(h workspace.RegisteredHost) bool { return h.Action != string(report.Skipped) }):
+		b.WriteString("nothing was changed\n")
 	}
 	for _, left := range r.Left {
 		fmt.Fprintf(&b, "Note: %s\n", report.Visible(left))

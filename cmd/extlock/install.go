@@ -25,6 +25,6 @@ any byte that is not in the lock. It leaves a copy that was edited alone, unless
 		}),
 	}
 	cmd.Flags().BoolVar(&restore, "restore", false, "set edited copies aside, and replace them")
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.idleYesFlag(cmd)
 	return cmd
 }

@@ -21,7 +21,7 @@ changes a recorded fingerprint: update and accept do that.`,
 		Example: `  extlock lock
   extlock lock --global
   extlock lock --check --since origin/main --trust`,
-		Args: cobra.NoArgs,
+		Args: takes(0, 0, "no names (to approve only one: extlock accept NAME)"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
 			r, err := w.Lock(ctx, opts)
 			if err != nil || opts.Check || a.yes || !a.ui.interactive() || !w.MayWaive() ||
@@ -36,7 +36,7 @@ changes a recorded fingerprint: update and accept do that.`,
 	f.StringVar(&opts.Since, "since", "", "with --check, derive again each entry changed since git revision `REV`")
 	f.BoolVar(&opts.Probe, "probe", false, "start or contact each server that passes, and record its tools")
 	f.BoolVar(&opts.Prune, "prune", false, "drop entries that are neither declared nor present")
-	a.yesFlag(cmd)
+	f.BoolVarP(&a.yes, "yes", "y", false, "do not offer waivers for what is blocked")
 	return cmd
 }
 

@@ -16,7 +16,7 @@ func (a *app) manualCommand() *cobra.Command {
 		Short:   "Write a man page for each command",
 		Example: "  extlock manual ~/.local/share/man/man1",
 		Hidden:  true,
-		Args:    cobra.ExactArgs(1),
+		Args:    takes(1, 1, "one folder"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := os.MkdirAll(args[0], 0o777)
 			if err == nil {

@@ -24,6 +24,7 @@ file. The server then runs only the locked bytes, with only its own variables.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "give the entries their own commands back")
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.dryRunFlag(cmd)
+	a.idleYesFlag(cmd)
 	return cmd
 }

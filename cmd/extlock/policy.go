@@ -18,14 +18,14 @@ func (a *app) policyCommand() *cobra.Command {
 		Use:     "policy",
 		Short:   "Print the rules in force, and the layer that each came from",
 		Example: "  extlock policy\n  extlock policy --global",
-		Args:    cobra.NoArgs,
-		RunE: a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
+		Args:    noArguments,
+		RunE: a.plain(a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
 			p, err := w.Policy()
 			if err != nil {
 				return err
 			}
 			return show(a, p, printPolicy)
-		}),
+		})),
 	}
 }
 

@@ -19,36 +19,36 @@ type asides struct {
 }
 
 func (a *app) quarantineCommand() *cobra.Command {
-	list := a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
+	list := a.plain(a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
 		items, err := w.Quarantined()
 		if err != nil {
 			return err
 		}
-		return show(a, asides{1, items}, listAsides)
-	})
+		return show(a, asides{1, items}, func(out io.Writer, list asides) error { return listAsides(out, list, w.Short) })
+	}))
 	cmd := &cobra.Command{
 		Use:   "quarantine",
 		Short: "List what was set aside, or put it back",
 		Long:  "Lists what guard, remove, update and install --restore moved away instead of deleting.",
 		Example: `  extlock quarantine
   extlock quarantine restore ID`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: list,
 	}
-	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what was set aside", Args: cobra.NoArgs, RunE: list}, a.restoreCommand())
+	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what was set aside", Example: "  extlock quarantine list --format json", Args: noArguments, RunE: list}, a.restoreCommand())
 	return cmd
 }
 
-func listAsides(out io.Writer, list asides) error {
+func listAsides(out io.Writer, list asides, short func(string) string) error {
 	var b strings.Builder
 	for _, item := range list.Items {
 		fmt.Fprintln(&b, report.Message(fmt.Sprintf("%s  %s\n%s\nkept in %s",
-			report.Visible(item.ID), report.Visible(item.From), report.Visible(item.Reason), report.Visible(item.Path))))
+			report.Visible(item.ID), report.Visible(short(item.From)), report.Visible(item.Reason), report.Visible(short(item.Path)))))
 	}
 	if len(list.Items) == 0 {
 		b.WriteString("nothing is in quarantine\n")
 	} else {
-		b.WriteString("Put one back: extlock quarantine restore ID\n")
+		b.WriteString("Take one out: extlock quarantine restore ID\nNothing here expires; delete what you no longer want from where it is kept.\n")
 	}
 	_, err := io.WriteString(out, b.String())
 	return err
@@ -63,19 +63,19 @@ func (a *app) restoreCommand() *cobra.Command {
 extlock accept, or a running guard moves it away again.`,
 		Example: `  extlock quarantine restore ID
   extlock quarantine restore ID --to ~/review/notes`,
-		Args: cobra.ExactArgs(1),
-		RunE: a.work(func(_ context.Context, w *workspace.Workspace, args []string) error {
+		Args: takes(1, 1, "one ID, as extlock quarantine lists them"),
+		RunE: a.plain(a.work(func(_ context.Context, w *workspace.Workspace, args []string) error {
 			item, err := w.Unquarantine(args[0], to)
-			if err != nil || a.quiet {
+			if err != nil {
 				return err
 			}
-			return show(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
-				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(list.Items[0].Path))
+			return done(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
+				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(w.Short(list.Items[0].Path)))
 				return err
 			})
-		}),
+		})),
 	}
 	cmd.Flags().StringVar(&to, "to", "", "put it at `PATH` instead")
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.idleYesFlag(cmd)
 	return cmd
 }

@@ -11,15 +11,17 @@ import (
 
 func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "remove NAME",
-		Short:   "Take an extension out of extlock.toml, the lock and its hosts",
-		Long:    "The reverse of add. Whatever could not be fetched again is set aside, not deleted.",
-		Example: "  extlock remove pdf",
-		Args:    cobra.ExactArgs(1),
+		Use:   "remove NAME...",
+		Short: "Take extensions out of extlock.toml, the lock and their hosts",
+		Long: `The reverse of add. Whatever could not be fetched again is set aside, not deleted.
+What only its host can uninstall is unlocked, and left where it is.`,
+		Example: "  extlock remove pdf\n  extlock remove pdf docx --dry-run",
+		Args:    takes(1, many, "the name of an extension"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Remove(ctx, args[0])
+			return w.Remove(ctx, args)
 		}),
 	}
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.dryRunFlag(cmd)
+	a.idleYesFlag(cmd)
 	return cmd
 }

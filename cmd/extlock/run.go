@@ -21,7 +21,7 @@ and every file of the server's tree, then starts the server with only the
 variables that its entry declares. A refusal is exit code 1, on stderr;
 otherwise the exit code is the server's.`,
 		Example: "  extlock run --id 'mcp:project/.mcp.json#files' -- npx -y @modelcontextprotocol/server-filesystem .",
-		Args:    cobra.MinimumNArgs(1),
+		Args:    takes(1, many, "the server's command, after --"),
 		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
 			server, err := w.Prepare(ctx, id, args)
 			if refused, ok := errors.AsType[*workspace.RefusedError](err); ok {
@@ -35,6 +35,7 @@ otherwise the exit code is the server's.`,
 		}),
 	}
 	cmd.Flags().StringVar(&id, "id", "", "the server's `KEY` in the lock")
+	cmd.Flags().String("empty-args", "", "ignored: the `JSON` that pin --undo gives back as the entry's arguments")
 	cmd.Flags().SetInterspersed(false)
 	_ = cmd.MarkFlagRequired("id") // fails only for a flag that does not exist
 	return cmd

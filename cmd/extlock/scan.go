@@ -17,7 +17,7 @@ func (a *app) scanCommand() *cobra.Command {
 Otherwise each skill and plugin below it is. Nothing is run, and no lock is read.`,
 		Example: `  extlock scan ./skills
   extlock scan bundle.zip --format sarif`,
-		Args: cobra.MinimumNArgs(1),
+		Args: takes(1, many, "a folder, an archive or a file"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
 			return w.Scan(ctx, args)
 		}),

@@ -24,27 +24,29 @@ func (a *app) signCommand() *cobra.Command {
 cosign's or a PEM key. Its password comes from COSIGN_PASSWORD, or the terminal.`,
 		Example: `  extlock sign ./skills/release --key cosign.key
   extlock sign --lock --key cosign.key`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+		Args: takes(0, 1, "one folder, or --lock"),
+		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
 			if lock == (len(args) == 1) || !lock && args[0] == "" {
 				return usagef("name a folder, or pass --lock")
 			}
 			type result struct {
-				File string `json:"file"`
-				Key  string `json:"key"`
+				Schema int    `json:"schema"`
+				File   string `json:"file"`
+				Key    string `json:"key"`
 			}
 			file, id, err := w.Sign(ctx, append(args, "")[0], key, a.password)
-			if err != nil || a.quiet {
+			if err != nil {
 				return err
 			}
-			return show(a, result{file, id}, func(out io.Writer, r result) error {
+			return done(a, result{1, file, id}, func(out io.Writer, r result) error {
 				_, err := fmt.Fprintf(out, "wrote %s, signed by key %s\n", report.Visible(r.File), r.Key)
 				return err
 			})
-		}),
+		})),
 	}
 	cmd.Flags().StringVar(&key, "key", "", "the private key `FILE`")
 	cmd.Flags().BoolVar(&lock, "lock", false, "sign the lock")
+	a.idleYesFlag(cmd)
 	_ = cmd.MarkFlagRequired("key") // fails only for a flag that does not exist
 	return cmd
 }

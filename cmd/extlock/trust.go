@@ -21,17 +21,18 @@ its .npmrc and its local sources outside the project are not used. Read those
 files first. In CI, pass --trust to a command instead.`,
 		Example: `  extlock trust
   extlock trust --forget`,
-		Args: cobra.NoArgs,
-		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) error {
+		Args: noArguments,
+		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) error {
 			dir, err := w.Trust(ctx, forget)
-			if err != nil || a.quiet {
+			if err != nil {
 				return err
 			}
 			type result struct {
+				Schema  int    `json:"schema"`
 				Dir     string `json:"dir"`
 				Trusted bool   `json:"trusted"`
 			}
-			return show(a, result{dir, !forget}, func(out io.Writer, r result) error {
+			return done(a, result{1, dir, !forget}, func(out io.Writer, r result) error {
 				verb := "trusted"
 				if forget {
 					verb = "forgot"
@@ -39,9 +40,9 @@ files first. In CI, pass --trust to a command instead.`,
 				_, err := fmt.Fprintln(out, verb, report.Visible(r.Dir))
 				return err
 			})
-		}),
+		})),
 	}
 	cmd.Flags().BoolVar(&forget, "forget", false, "end the trust, and forget that there was a lock here")
-	a.yesFlag(cmd) // it never asks, but a script should not have to know that
+	a.idleYesFlag(cmd)
 	return cmd
 }

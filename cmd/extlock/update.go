@@ -14,12 +14,15 @@ func (a *app) updateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "update [NAME...]",
 		Short: "Resolve references again, show what changed, and ask",
+		Long: `Asks each locked source for what its reference means now, and resolves servers'
+packages again. It skips an adopted extension, which has no source.`,
 		Example: `  extlock update --dry-run
-  extlock update pdf`,
+  extlock update pdf --patch`,
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
 			return w.Update(ctx, args, opts)
 		}),
 	}
+	patchFlag(cmd, &opts.Patch)
 	a.dryRunFlag(cmd)
 	cmd.Flags().StringArrayVar(&opts.Signers, "signer", nil, "approve a change of signer to `WHO`, or to none")
 	a.yesFlag(cmd)

@@ -23,6 +23,7 @@ func version() string {
 
 func (a *app) versionCommand() *cobra.Command {
 	type result struct {
+		Schema  int    `json:"schema"`
 		Version string `json:"version"`
 		Lock    int    `json:"lock_version"`
 	}
@@ -30,12 +31,12 @@ func (a *app) versionCommand() *cobra.Command {
 		Use:     "version",
 		Short:   "Print the version",
 		Example: "  extlock version",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return show(a, result{version(), lockfile.Version}, func(out io.Writer, r result) error {
+		Args:    noArguments,
+		RunE: a.plain(func(*cobra.Command, []string) error {
+			return show(a, result{1, version(), lockfile.Version}, func(out io.Writer, r result) error {
 				_, err := fmt.Fprintln(out, "extlock", r.Version)
 				return err
 			})
-		},
+		}),
 	}
 }

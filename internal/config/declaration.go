@@ -20,6 +20,8 @@ type Declaration struct {
 	Name     string       `json:"name,omitempty"`
 	Kind     extlock.Kind `json:"kind,omitempty"`
 	Hosts    []string     `json:"hosts,omitempty"`
+	Args     []string     `json:"args,omitempty"` // for a server, after those of its source
+	Env      []string     `json:"env,omitempty"`  // for a server: NAME, or NAME=VALUE
 	Editable bool         `json:"editable,omitempty"`
 	Mutable  Patterns     `json:"mutable,omitempty"`
 	Follow   bool         `json:"follow,omitempty"`
@@ -31,12 +33,12 @@ func (d Declaration) validate() error {
 		return errors.New("needs a source, a path or a name")
 	case d.Source != "" && d.Path != "":
 		return errors.New("has both a source and a path; hosts decide where a source is installed")
-	case d.Source == "" && (d.Skill != "" || len(d.Hosts) > 0):
-		return errors.New("has skill or hosts, which go with a source")
+	case d.Source == "" && (d.Skill != "" || len(d.Hosts)+len(d.Args)+len(d.Env) > 0):
+		return errors.New("has skill, hosts, args or env, which go with a source")
 	case d.Editable && d.Path == "":
 		return errors.New("is editable, and so needs the path of your own folder")
 	case d.Kind != "" && !d.Kind.Valid():
-		return fmt.Errorf("has the unknown kind %q", d.Kind)
+		return keyError("kind", "is %q; use skill, plugin, mcp, hook, prompt or instructions", d.Kind)
 	}
 	for _, p := range d.Mutable {
 		if !doublestar.ValidatePattern(p) || strings.Trim(p, "/.") == "" || slices.Contains(strings.Split(p, "/"), "..") {

@@ -10,13 +10,11 @@ import (
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
-	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/viper"
 
 	"github.com/extlock/extlock"
@@ -81,6 +79,9 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 		c.Metadata, c.WeaklyTypedInput, c.DecodeHook = &meta, false, fromText
 	})
 	if wrong, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
+		if strings.Contains(wrong.Error(), "must be an array") {
+			return keyError(strings.ToLower(wrong.Name()), `has to be a list, such as ["one", "two"]`)
+		}
 		return keyError(strings.ToLower(wrong.Name()), "has a value that cannot be used: %v", wrong.Unwrap())
 	} else if err != nil {
 		return err
@@ -140,60 +141,6 @@ func applyVariables(v *viper.Viper, env Env, cwd string) map[string]string {
 		}
 	}
 	return set
-}
-
-// A placedError is about the nth appearance of a key.
-type placedError struct {
-	key     string
-	nth     int
-	message string
-}
-
-func (e *placedError) Error() string { return e.message }
-
-func keyError(key, format string, args ...any) error {
-	return &placedError{key: key, message: key + " " + fmt.Sprintf(format, args...)}
-}
-
-func unknownKey(key string) error {
-	name := key[strings.LastIndex(key, ".")+1:]
-	has := func(t reflect.Type) bool {
-		return slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
-			return f.Tag.Get("mapstructure") == name || strings.EqualFold(f.Name, name)
-		})
-	}
-	hint := ""
-	switch {
-	case has(reflect.TypeFor[file]()):
-		hint = "; it belongs at the top of the file, above every table"
-	case has(reflect.TypeFor[policySection]()):
-		hint = "; it belongs under [policy]"
-	}
-	return keyError(key, "is not a setting%s", hint)
-}
-
-// place names the file and line, or the variable, that an error is about.
-func (l *Layer) place(err error, data []byte) error {
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		if regexp.MustCompile(`(?m)^<{7}`).Match(data) {
-			return fmt.Errorf("%s:%d: holds git conflict markers; keep both sides' tables, then run: extlock lock", l.Path, line)
-		}
-		return fmt.Errorf("%s:%d: %w", l.Path, line, syntax)
-	}
-	placed, ok := errors.AsType[*placedError](err)
-	if !ok {
-		return fmt.Errorf("%s: %w", l.Path, err)
-	}
-	if name := l.variables[placed.key] + l.variables["policy."+placed.key]; name != "" {
-		return fmt.Errorf("%s: %w", name, placed)
-	}
-	name, _, _ := strings.Cut(placed.key[strings.LastIndex(placed.key, ".")+1:], "[")
-	key := regexp.MustCompile(`(?im)^[ \t\[]*["']?` + regexp.QuoteMeta(name) + `["']?[ \t]*[=\].]`)
-	if at := key.FindAllIndex(data, placed.nth+1); len(at) > placed.nth {
-		return fmt.Errorf("%s:%d: %w", l.Path, 1+bytes.Count(data[:at[placed.nth][0]], []byte("\n")), placed)
-	}
-	return fmt.Errorf("%s: %w", l.Path, placed)
 }
 
 // DescribesHosts reports whether the layer has [[host]] tables.

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/rules"
 )
 
 // file is extlock.toml. A nil pointer is a setting that the layer leaves alone.
@@ -183,7 +185,11 @@ func (f *file) validate() error {
 func each[T any](table string, list []T, validate func(T) error) error {
 	for i, v := range list {
 		if err := validate(v); err != nil {
-			return &placedError{key: table, nth: i, message: fmt.Sprintf("this [[%s]] %v", table, err)}
+			key := fmt.Sprintf("%s[%d]", table, i)
+			if inner, ok := errors.AsType[*placedError](err); ok {
+				return &placedError{key: key + "." + inner.key, message: inner.message}
+			}
+			return &placedError{key: key, message: fmt.Sprintf("this [[%s]] %v", table, err)}
 		}
 	}
 	return nil
@@ -213,8 +219,18 @@ func (w waiverSection) validate() error {
 	switch {
 	case w.Rule == "" || strings.TrimSpace(w.Reason) == "":
 		return errors.New("needs a rule and a reason")
+	case !ruleIDs()[w.Rule]:
+		return keyError("rule", "is %q, which is no rule; list them: extlock explain", w.Rule)
 	case !strings.HasPrefix(w.Digest, "h1:"):
 		return errors.New(`needs the extension's fingerprint as digest = "h1:...", so that it lapses when the content changes`)
 	}
 	return nil
 }
+
+var ruleIDs = sync.OnceValue(func() map[string]bool {
+	ids := map[string]bool{}
+	for _, r := range rules.All() {
+		ids[r.ID] = true
+	}
+	return ids
+})

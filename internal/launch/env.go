@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/extlock/extlock/internal/environ"
 )
 
 // The variables that every server gets, where they are set. None holds a
@@ -64,21 +66,10 @@ func loadsCode(name string) bool {
 		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_")
 }
 
-// Getenv returns the last value of a variable in env.
-func Getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
-}
-
 // WithPath returns env with those of dirs that its PATH lacks at the front of it.
 func WithPath(env []string, dirs ...string) []string {
 	const separator = string(os.PathListSeparator)
-	path := slices.DeleteFunc(strings.Split(Getenv(env, "PATH"), separator), func(dir string) bool { return dir == "" })
+	path := slices.DeleteFunc(strings.Split(environ.Get(env, "PATH"), separator), func(dir string) bool { return dir == "" })
 	for _, dir := range slices.Backward(dirs) {
 		if !slices.Contains(path, dir) {
 			path = slices.Insert(path, 0, dir)

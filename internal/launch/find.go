@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/extlock/extlock/internal/environ"
 )
 
 // Where installers and version managers put programs. An app started from the
@@ -94,7 +96,7 @@ func Candidates(env []string, names ...string) iter.Seq[string] {
 			}
 			return true
 		}
-		if !search(filepath.SplitList(Getenv(env, "PATH"))) {
+		if !search(filepath.SplitList(environ.Get(env, "PATH"))) {
 			return
 		}
 		for place := range strings.SplitSeq(places, "\n") {
@@ -119,11 +121,11 @@ func executable(path string) bool {
 // expand returns the folders that a place stands for: none if it uses a
 // variable that is not set.
 func expand(env []string, place string) []string {
-	nvm := cmp.Or(Getenv(env, "NVM_DIR"), filepath.Join(Getenv(env, "HOME"), ".nvm"))
+	nvm := cmp.Or(environ.Get(env, "NVM_DIR"), filepath.Join(environ.Get(env, "HOME"), ".nvm"))
 	unset := false
 	head, tail, wild := strings.Cut(place, "*")
 	head = filepath.FromSlash(os.Expand(head, func(name string) string {
-		value := Getenv(env, name)
+		value := environ.Get(env, name)
 		switch name {
 		case "NVM_DIR":
 			value = nvm

@@ -26,9 +26,12 @@ func (t *term) audit(r *Report) {
 	titles := slices.SortedFunc(maps.Keys(sections), func(a, b string) int {
 		return cmp.Or(sections[b][0].verdict().Compare(sections[a][0].verdict()), strings.Compare(a, b))
 	})
-	for _, title := range titles {
+	for i, title := range titles {
 		if !t.style.Quiet || sections[title][0].verdict() != extlock.Pass {
-			t.line("\n%s", painted{bold, title})
+			if i > 0 || !t.style.Quiet {
+				t.line("")
+			}
+			t.line("%s", painted{bold, title})
 			t.section(sections[title])
 		}
 	}
@@ -73,8 +76,12 @@ func count(r *Report, rule string) (n int) {
 }
 
 func (t *term) section(list []*family) {
-	var passing []string
+	passing, lost := map[extlock.Kind][]string{}, []string(nil)
 	for _, f := range list {
+		if !t.style.Verbose && f.onlyLost() { // the lock's own note says the rest
+			lost = append(lost, f.Name)
+			continue
+		}
 		if f.verdict() != extlock.Pass || t.style.Verbose || !t.style.Quiet && slices.ContainsFunc(f.Findings, remark) {
 			t.extension(f, t.style.Verbose)
 			continue
@@ -86,13 +93,25 @@ func (t *term) section(list []*family) {
 		case !f.Pin.IsZero():
 			name += " (from " + f.Pin.Source + ")"
 		case f.Claim != nil && f.Claim.Reference != "" && f.Claim.Reference != "plugin:"+f.Name:
-			name += " (from " + t.short(f.Claim.Reference) + ", says " + f.Claim.Installer + ")"
+			name += " (from " + t.short(f.Claim.Reference) + ", by the record of " + f.Claim.Installer + ")"
 		}
-		passing = append(passing, name)
+		passing[f.Kind] = append(passing[f.Kind], name)
 	}
-	if len(passing) > 0 && !t.style.Quiet {
-		t.line("%s %s", mark(extlock.Pass), t.some(passing, 8))
+	if lost != nil {
+		t.line("%s %s  %s", mark(extlock.Block), t.some(lost, 8), tint(extlock.Block, "their lock is gone"))
 	}
+	for _, kind := range kinds() {
+		if names := passing[kind]; names != nil && !t.style.Quiet {
+			t.line("%s %s  %s", mark(extlock.Pass), painted{faint, plural(len(names), kindNoun(kind)) + ":"}, t.some(slices.Compact(names), 8))
+		}
+	}
+}
+
+// onlyLost reports whether all that is wrong with it is that its lock has vanished.
+func (f *family) onlyLost() bool {
+	other := func(j verify.Judgement) bool { return j.Verdict != extlock.Pass && j.Rule != verify.RuleLockLost }
+	return f.Verdict == extlock.Block && !slices.ContainsFunc(f.Findings, other) &&
+		!slices.ContainsFunc(f.parts, func(p Extension) bool { return p.Verdict != extlock.Pass })
 }
 
 // adoptionSteps names the command that locks what is not locked yet.
@@ -110,7 +129,7 @@ func adoptionSteps(r *Report) []Step {
 			steps = append(steps, Step{Why: "Lock " + plural(n, s[0]+" extension") + " against change", Command: "extlock lock" + s[1]})
 		}
 		if floats {
-			steps = append(steps, Step{Why: "Then hold its servers to that", Command: "extlock pin" + s[1]})
+			steps = append(steps, Step{Why: "Then have hosts run only the locked servers", Command: "extlock pin" + s[1]})
 		}
 	}
 	return steps

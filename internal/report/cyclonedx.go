@@ -94,12 +94,12 @@ func CycloneDX(w io.Writer, r *Report, style Style) error {
 	root := component{Type: "application", Ref: bomRoot, Name: Visible(filepath.Base(r.Dir))}
 	root.note("verdict", r.Verdict)
 	for _, p := range r.Problems {
-		root.note("problem", short(p.Path, r.Dir, r.Home)+": "+p.Message)
+		root.note("problem", Short(p.Path, r.Dir, r.Home)+": "+p.Message)
 		g.incomplete[bomRoot] = true
 	}
 	parent := bomRoot
 	for _, e := range r.Extensions {
-		ref := g.add(extensionComponent(e, short(e.Path, r.Dir, r.Home)))
+		ref := g.add(extensionComponent(e, Short(e.Path, r.Dir, r.Home)))
 		g.code(ref, e)
 		if e.Parent != "" {
 			g.link(parent, ref)

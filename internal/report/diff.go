@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 )
 
@@ -43,24 +44,9 @@ func Between(old, next lockfile.Entry) *Diff {
 		Definition:   pair(old.Definition, next.Definition),
 		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
 		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
-		Packages:     sets(codeLines(old), codeLines(next), func(s string) string { return s }),
+		Packages:     sets(server.CodeLines(old.AllCode()), server.CodeLines(next.AllCode()), func(s string) string { return s }),
 		Tools:        sets(old.Tools, next.Tools, toolLine),
 	}
-}
-
-// codeLines lists an entry's images and packages as its lock does.
-func codeLines(e lockfile.Entry) []string {
-	var lines []string
-	for _, code := range e.AllCode() {
-		if code.Image != "" {
-			lines = append(lines, "oci "+code.Image)
-		}
-		for _, p := range code.Packages {
-			line, _ := p.MarshalText() // it was valid when it was locked
-			lines = append(lines, string(line))
-		}
-	}
-	return lines
 }
 
 func pair(old, next string) *Pair {

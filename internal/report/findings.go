@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,29 +55,29 @@ func (t *term) finding(j verify.Judgement, indent string) {
 // waivers prints the tables that would let an extension through, when waivers
 // are all that it needs.
 func (t *term) waivers(e Extension) {
-	rules := Waivable(e)
-	if t.style.Preview || len(rules) == 0 {
+	waivers := Waivable(e)
+	if t.style.Preview || len(waivers) == 0 {
 		return
 	}
 	t.line("  If you have read it and want it anyway, add to extlock.toml:")
-	for _, rule := range rules {
+	for _, w := range waivers {
 		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",
-			rule, e.Digest, t.now.Add(WaiverLife).Format(time.DateOnly))
+			w.Rule, w.Digest, t.now.Add(WaiverLife).Format(time.DateOnly))
 	}
 }
 
-// Waivable returns the rules to waive so that e is no longer blocked, or
-// nothing if waivers would not be enough.
-func Waivable(e Extension) []string {
-	var rules []string
+// Waivable returns the rules and digests to waive so that e is no longer
+// blocked, or nothing if waivers would not be enough.
+func Waivable(e Extension) []verify.Waiver {
+	var waivers []verify.Waiver
 	for _, j := range e.Findings {
-		switch {
+		switch w := (verify.Waiver{Rule: j.Rule, Digest: cmp.Or(j.Digest, e.Digest)}); {
 		case j.Verdict != extlock.Block:
 		case !j.Waivable || e.Parent != "" || e.NoWaivers:
 			return nil
-		case !slices.Contains(rules, j.Rule):
-			rules = append(rules, j.Rule)
+		case !slices.Contains(waivers, w):
+			waivers = append(waivers, w)
 		}
 	}
-	return rules
+	return waivers
 }

@@ -44,7 +44,7 @@ func (p *page) put(format string, args ...any) {
 	fmt.Fprintf(p.out, format+"\n", args...)
 }
 
-func (p *page) short(path string) string { return short(path, p.Dir, p.Home) }
+func (p *page) short(path string) string { return Short(path, p.Dir, p.Home) }
 
 // HTML writes the report as one page that makes no request.
 func HTML(w io.Writer, r *Report, style Style) error {
@@ -71,37 +71,12 @@ func HTML(w io.Writer, r *Report, style Style) error {
 }
 
 func (p *page) header() {
-	p.put(`<header><p class="faint">extlock %s · %s</p>`, p.Command, short(p.Dir, "", p.Home))
+	p.put(`<header><p class="faint">extlock %s · %s</p>`, p.Command, Short(p.Dir, "", p.Home))
 	p.put(`<h1><span class="badge %s">%s</span> %s</h1><p>%s</p>`, p.Verdict, p.Verdict, summary(p.Report), kindCounts(p.Extensions))
 	if p.Command == "audit" {
 		p.steps(adoptionSteps(p.Report))
 	}
 	p.put(`</header>`)
-}
-
-// kindCounts is such as "3 skills, 1 server".
-func kindCounts(extensions []Extension) string {
-	counts := map[extlock.Kind]int{}
-	for _, e := range extensions {
-		counts[e.Kind]++
-	}
-	var parts []string
-	for _, k := range []extlock.Kind{extlock.Skill, extlock.Plugin, extlock.MCP, extlock.Hook, extlock.Prompt, extlock.Instructions} {
-		if counts[k] > 0 {
-			parts = append(parts, plural(counts[k], kindNoun(k)))
-		}
-	}
-	return strings.Join(parts, ", ")
-}
-
-func kindNoun(k extlock.Kind) string {
-	switch k {
-	case extlock.MCP:
-		return "server"
-	case extlock.Instructions:
-		return "instruction file"
-	}
-	return string(k)
 }
 
 // rest writes what is not about one extension, which no filter hides.
@@ -116,7 +91,8 @@ func (p *page) rest() {
 		p.put(`</div>`)
 	}
 	for _, m := range p.SetAside {
-		p.put(`<div class="card">What was in <code>%s</code> is kept in <code>%s</code></div>`, p.short(m.From), p.short(m.To))
+		before, between := m.words()
+		p.put(`<div class="card">%s <code>%s</code> %s <code>%s</code></div>`, before, p.short(m.From), between, p.short(m.To))
 	}
 }
 
@@ -165,8 +141,8 @@ func (p *page) list() {
 }
 
 // gist is what there is to say of an extension before it is opened.
-func gist(e Extension) string {
-	words := []string{headline(e)}
+func gist(e Extension, dryRun bool) string {
+	words := []string{headline(e, dryRun)}
 	if e.State != "active" {
 		words = append(words, e.State)
 	}
@@ -184,7 +160,7 @@ func (p *page) extension(e Extension) {
 		where = strings.TrimPrefix(where+" › "+e.Parent, " › ")
 	}
 	p.put(`<summary><span class="badge">%s</span> <span class="faint">%s</span> <b>%s</b> <span class="gist">%s</span> <span class="faint where">%s</span></summary>`,
-		e.Verdict, kindNoun(e.Kind), clip(e.Name, 200), gist(e), clip(where, 200))
+		e.Verdict, kindNoun(e.Kind), clip(e.Name, 200), gist(e, p.DryRun), clip(where, 200))
 	for _, j := range e.Findings {
 		p.finding(j)
 	}

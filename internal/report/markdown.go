@@ -41,10 +41,10 @@ func Markdown(w io.Writer, r *Report, style Style) error {
 	// one of them cannot crowd the others out.
 	left, unnamed := maxComment-1000, 0
 	for _, f := range families {
-		if f.verdict() == extlock.Pass && (style.Quiet || !whole && !f.eventful()) {
+		if f.verdict() == extlock.Pass && (style.Quiet && f.Action != Outdated || !whole && !f.eventful()) {
 			continue
 		}
-		view := &passage{title: strings.TrimSpace(fmt.Sprintf("#### %s %s %s %s", mark(f.verdict()).text, kindNoun(f.Kind), codeSpan(f.Name), headline(f.Extension)))}
+		view := &passage{title: strings.TrimSpace(fmt.Sprintf("#### %s %s %s %s", mark(f.verdict()).text, kindNoun(f.Kind), codeSpan(f.Name), headline(f.Extension, r.DryRun)))}
 		if len(view.title)+cutWords > left {
 			unnamed++
 			continue
@@ -55,7 +55,7 @@ func Markdown(w io.Writer, r *Report, style Style) error {
 		view.lines = viewLines(r, style, func(t *term) { t.extension(f, whole) })
 		for _, path := range slices.Backward(append([]string{f.Path}, f.copies...)) {
 			if view.lines[0] = ""; path != "" {
-				view.lines = slices.Insert(view.lines, 1, Visible(short(path, r.Dir, r.Home)))
+				view.lines = slices.Insert(view.lines, 1, Visible(Short(path, r.Dir, r.Home)))
 			}
 		}
 		view.lines = view.lines[1:] // the title says what the first line does

@@ -11,9 +11,6 @@ import (
 	"github.com/extlock/extlock/internal/text"
 )
 
-// Changed is the action of an entry that two locks both have, and differ in.
-const Changed Action = "changed"
-
 // MaxPatched is the size of the largest file whose lines are compared.
 const MaxPatched = 1 << 20
 

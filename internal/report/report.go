@@ -17,6 +17,8 @@ type Report struct {
 	Verdict    extlock.Verdict   `json:"verdict"`
 	Extensions []Extension       `json:"extensions"`
 	Problems   []extlock.Problem `json:"problems"`
+	// DryRun is set when the actions were not taken.
+	DryRun bool `json:"dry_run,omitempty"`
 	// Notes are findings about a host or a lock, not about one extension.
 	Notes []Note `json:"notes,omitempty"`
 	// SetAside lists what was moved away rather than overwritten or deleted.
@@ -138,9 +140,19 @@ const (
 	Removed   Action = "removed"
 	Pinned    Action = "pinned"
 	Unpinned  Action = "unpinned"
+	Unlocked  Action = "unlocked" // it left the lock, and is still where its host loads it
+	Changed   Action = "changed"  // two locks both have it, and differ
 	Pruned    Action = "pruned"
 	Rederived Action = "rederived" // its entry was made again from its source, and agrees
 )
+
+// said words an action that a dry run has not taken as such.
+func (a Action) said(dryRun bool) string {
+	if dryRun && a != Outdated && a != Skipped {
+		return "would be " + string(a)
+	}
+	return string(a)
+}
 
 // A Step is a command that a person may want to type next.
 type Step struct {
@@ -159,4 +171,14 @@ type Note struct {
 type Move struct {
 	From string `json:"from"`
 	To   string `json:"to"`
+	// Copy is set where From was edited, and To is how it was before.
+	Copy bool `json:"copy,omitempty"`
+}
+
+// words are what stands before From, and between it and To.
+func (m Move) words() (before, between string) {
+	if m.Copy {
+		return "A copy of", "as it was is kept in"
+	}
+	return "What was in", "is kept in"
 }

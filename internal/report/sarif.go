@@ -93,7 +93,7 @@ func SARIF(w io.Writer, r *Report, style Style) error {
 		s.notify(s.at(problem.Path), problem.Message)
 	}
 	for _, n := range r.Notes {
-		s.add(s.ofNote(n), short(n.About, r.Dir, r.Home), n.Judgement)
+		s.add(s.ofNote(n), Short(n.About, r.Dir, r.Home), n.Judgement)
 	}
 	var ofParent map[extlock.Finding]bool
 	for _, e := range r.Extensions {

@@ -9,25 +9,28 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
-// summary counts extensions by the one thing that matters most about each.
+// summary counts extensions by the one thing that matters most about each. The
+// copies that share a row count once.
 func summary(r *Report) string {
 	counts := map[string]int{}
 	var actions []string
-	for _, e := range r.Extensions {
-		if e.Parent != "" {
-			continue
-		}
-		class := classOf(e, r.Command)
-		if counts[class]++; counts[class] == 1 && class == string(e.Action) {
+	for _, f := range group(r.Extensions) {
+		class := classOf(f.Extension, r)
+		if counts[class]++; counts[class] == 1 && class == f.Action.said(r.DryRun) {
 			actions = append(actions, class)
 		}
 	}
-	counts["not checked"] += len(r.Problems)
 	var parts []string
-	for _, class := range append(actions, "match", "passed", "editable", "generated", "to review", "drifted", "missing", "not in the lock", "blocked", "not checked") {
+	for _, class := range append(actions, "match", "up to date", "unchanged", "passed", "editable", "generated", "to review", "drifted", "missing", "not in the lock", "blocked", "not checked") {
 		if counts[class] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[class], class))
 		}
+	}
+	if n := len(r.Problems); n > 0 {
+		parts = append(parts, plural(n, "place")+" not read")
+	}
+	if n := len(slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool { return n.Verdict == extlock.Pass })); n > 0 && parts != nil && r.Command == "audit" {
+		parts = append(parts, plural(n, "finding")+" about hosts or locks")
 	}
 	switch {
 	case parts != nil:
@@ -36,11 +39,13 @@ func summary(r *Report) string {
 		return "no changes"
 	case !r.Verdict.Allowed():
 		return "refused"
+	case r.Command == "pin":
+		return "no servers"
 	}
 	return "no extensions"
 }
 
-func classOf(e Extension, command string) string {
+func classOf(e Extension, r *Report) string {
 	switch {
 	case e.Verdict == extlock.Block && e.Lock == extlock.Drifted:
 		return "drifted"
@@ -53,13 +58,47 @@ func classOf(e Extension, command string) string {
 	case e.Verdict == extlock.Incomplete:
 		return "not checked"
 	case e.Action != "":
-		return string(e.Action)
+		return e.Action.said(r.DryRun)
 	case e.Verdict == extlock.Review:
 		return "to review"
 	case e.Lock == extlock.Editable || e.Lock == extlock.Generated:
 		return string(e.Lock)
-	case e.Lock == extlock.Locked && command != "audit":
+	case r.Command == "update":
+		return "up to date"
+	case r.Command == "pin":
+		return "unchanged"
+	case e.Lock == extlock.Locked && r.Command != "audit":
 		return "match"
 	}
 	return "passed"
+}
+
+// kinds lists them in the order in which they are shown.
+func kinds() []extlock.Kind {
+	return []extlock.Kind{extlock.Skill, extlock.Plugin, extlock.MCP, extlock.Hook, extlock.Prompt, extlock.Instructions}
+}
+
+// kindCounts is such as "3 skills, 1 server".
+func kindCounts(extensions []Extension) string {
+	counts := map[extlock.Kind]int{}
+	for _, e := range extensions {
+		counts[e.Kind]++
+	}
+	var parts []string
+	for _, k := range kinds() {
+		if counts[k] > 0 {
+			parts = append(parts, plural(counts[k], kindNoun(k)))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func kindNoun(k extlock.Kind) string {
+	switch k {
+	case extlock.MCP:
+		return "server"
+	case extlock.Instructions:
+		return "instruction file"
+	}
+	return string(k)
 }

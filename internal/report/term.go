@@ -18,10 +18,11 @@ type term struct {
 	style     Style
 	dir, home string
 	now       time.Time
+	dryRun    bool
 }
 
 func newTerm(w io.Writer, r *Report, style Style) *term {
-	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home, now: r.Now}
+	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home, now: r.Now, dryRun: r.DryRun}
 }
 
 type color string
@@ -76,8 +77,11 @@ func mark(v extlock.Verdict) painted {
 	return tint(v, "✓")
 }
 
-// short writes a path from the project or the home folder, whichever is nearer.
-func short(path, dir, home string) string {
+// Short writes a path from the project or the home folder, whichever is nearer.
+func Short(path, dir, home string) string {
+	if dir == home {
+		dir = ""
+	}
 	best := path
 	for _, base := range [][2]string{{home, "~/"}, {dir, ""}} {
 		rel, err := filepath.Rel(base[0], path)
@@ -88,7 +92,7 @@ func short(path, dir, home string) string {
 	return best
 }
 
-func (t *term) short(path string) string { return short(path, t.dir, t.home) }
+func (t *term) short(path string) string { return Short(path, t.dir, t.home) }
 
 func plural(n int, noun string) string {
 	if n == 1 {

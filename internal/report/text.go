@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,11 +22,17 @@ func Text(w io.Writer, r *Report, style Style) error {
 	groups := group(r.Extensions)
 	// What is about to be approved is shown whole; a long list only where it matters.
 	whole := style.Verbose || r.Command == "check" || r.Command == "add" || r.Command == "scan" && len(groups) == 1
+	var skipped []*family
 	for _, g := range groups {
-		if !style.Agreed && (g.verdict() != extlock.Pass || !style.Quiet && (whole || g.eventful())) {
+		switch passes := g.verdict() == extlock.Pass; {
+		case style.Agreed || passes && style.Quiet && g.Action != Outdated:
+		case passes && !whole && g.Action == Skipped && len(g.Findings) == 1 && len(g.Changes)+len(g.Next) == 0 && len(groups) > 1:
+			skipped = append(skipped, g)
+		case !passes || whole || g.eventful():
 			t.extension(g, whole)
 		}
 	}
+	t.skipped(skipped)
 	t.rest(r)
 	if !style.Preview && (!style.Quiet || !r.Verdict.Allowed()) {
 		t.line("%s", summary(r))
@@ -33,68 +40,15 @@ func Text(w io.Writer, r *Report, style Style) error {
 	return t.out.Flush()
 }
 
-// A family is an extension with its parts, and the places of its identical copies.
-type family struct {
-	Extension
-	parts  []Extension
-	copies []string
-}
-
-func group(extensions []Extension) []*family {
-	var groups []*family
-	var last *family
-	seen := map[string]*family{}
-	for _, e := range extensions {
-		if e.Parent != "" {
-			if last != nil {
-				last.parts = append(last.parts, e)
-			}
-			continue
-		}
-		id := fmt.Sprint(e.Kind, e.Name, e.Digest, e.Reference, e.Lock, e.Action, e.Scope, e.State, e.Findings, e.Changes)
-		if twin := seen[id]; twin != nil && e.Digest != "" && e.Path != "" && e.Reference != "" {
-			twin.copies, last = append(twin.copies, e.Path), nil
-			continue
-		}
-		last = &family{Extension: e}
-		groups, seen[id] = append(groups, last), last
+// skipped gives all that were skipped for one reason a line together.
+func (t *term) skipped(list []*family) {
+	names := map[string][]string{}
+	for _, f := range list {
+		names[f.Findings[0].Message] = append(names[f.Findings[0].Message], f.Name)
 	}
-	return groups
-}
-
-func (f *family) verdict() extlock.Verdict {
-	v := f.Verdict
-	for _, p := range f.parts {
-		v = v.Worst(p.Verdict)
+	for _, why := range slices.Sorted(maps.Keys(names)) {
+		t.line("%s %s  %s", mark(extlock.Pass), t.some(slices.Compact(names[why]), 8), painted{faint, "skipped: " + why})
 	}
-	return v
-}
-
-// eventful reports whether something happened to it, or has to be said.
-func (f *family) eventful() bool {
-	return f.Action != "" || f.Diff != nil || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)
-}
-
-// remark reports whether a finding that passes is still shown, since it says
-// what was not checked.
-func remark(j verify.Judgement) bool {
-	return j.Rule == verify.RuleNote || j.Rule == verify.RuleMutable
-}
-
-func headline(e Extension) string {
-	switch {
-	case e.Action != "":
-		return string(e.Action)
-	case e.Diff != nil:
-		return ""
-	case e.Lock == extlock.Drifted:
-		return "differs from the lock"
-	case e.Verdict == extlock.Incomplete:
-		return "not fully checked"
-	case e.Lock == extlock.Editable || e.Lock == extlock.Generated:
-		return string(e.Lock)
-	}
-	return ""
 }
 
 func (t *term) extension(f *family, whole bool) {
@@ -108,8 +62,11 @@ func (t *term) extension(f *family, whole bool) {
 	if f.State != "active" && f.State != "" {
 		where += " (" + f.State + ")"
 	}
-	t.line("%s %s  %s  %s", mark(f.verdict()), painted{bold, strings.TrimSpace(string(f.Kind) + " " + f.Name)},
-		painted{faint, where}, tint(f.verdict(), headline(f.Extension)))
+	sign, head := mark(f.verdict()), tint(f.verdict(), headline(f.Extension, t.dryRun))
+	if f.Action == Outdated && f.verdict() == extlock.Pass {
+		sign, head.color = painted{yellow, "↑"}, yellow
+	}
+	t.line("%s %s  %s  %s", sign, painted{bold, strings.TrimSpace(string(f.Kind) + " " + f.Name)}, painted{faint, where}, head)
 	if whole {
 		t.facts(f)
 	}
@@ -218,15 +175,26 @@ func (t *term) diff(d *Diff) {
 	t.field("can now", strings.Join(d.Capabilities.Added, ", "))
 	t.field("no longer", t.some(d.Capabilities.Removed, 12))
 	t.field("now waived", strings.Join(d.Waived.Added, ", "))
+	packages, folded := d.Packages, 0
+	if first := len(packages.Removed) == 0 && len(packages.Added) > 12; first && !t.style.Verbose { // a whole tree would bury the rest
+		packages.Added = slices.DeleteFunc(slices.Clone(packages.Added), func(line string) bool {
+			words := strings.Fields(line)
+			return words[0] != "oci" && !slices.Contains(words, "top") && !slices.Contains(words, "scripts")
+		})
+		folded = len(d.Packages.Added) - len(packages.Added)
+	}
 	for _, s := range []struct {
 		name string
 		Sets
-	}{{"package", d.Packages}, {"tool", d.Tools}} {
+	}{{"package", packages}, {"tool", d.Tools}} {
 		for _, line := range s.Removed {
 			t.field(s.name, "- "+t.brief(s.name, line))
 		}
 		for _, line := range s.Added {
 			t.field(s.name, "+ "+t.brief(s.name, line))
+		}
+		if s.name == "package" && folded > 0 {
+			t.field(s.name, fmt.Sprintf("+ %d more (--verbose lists them)", folded))
 		}
 	}
 }
@@ -270,17 +238,30 @@ func (t *term) steps(steps []Step) {
 
 // rest writes what is not about one extension.
 func (t *term) rest(r *Report) {
-	for _, n := range r.Notes {
-		if n.Verdict != extlock.Pass || !t.style.Quiet {
-			t.line("%s %s", mark(n.Verdict), painted{bold, t.short(n.About)})
+	notes := slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool { return n.Verdict == extlock.Pass && t.style.Quiet })
+	for len(notes) > 0 {
+		about, worst, rest := notes[0].About, extlock.Pass, []Note(nil)
+		for _, n := range notes {
+			if n.About == about {
+				worst = worst.Worst(n.Verdict)
+			}
+		}
+		t.line("%s %s", mark(worst), painted{bold, t.short(about)})
+		for _, n := range notes {
+			if n.About != about {
+				rest = append(rest, n)
+				continue
+			}
 			t.finding(n.Judgement, "    ")
 			t.steps(n.Next)
 		}
+		notes = rest
 	}
 	for _, p := range r.Problems {
 		t.line("%s %s  %s", mark(extlock.Incomplete), painted{bold, t.short(p.Path)}, p.Message)
 	}
 	for _, m := range r.SetAside {
-		t.line("What was in %s is kept in %s", t.short(m.From), t.short(m.To))
+		before, between := m.words()
+		t.line("%s %s %s %s", before, t.short(m.From), between, t.short(m.To))
 	}
 }

@@ -23,11 +23,18 @@ func Changed(was, is string) string {
 		}
 	}
 	if slices.Sort(fields); len(fields) == 0 {
-		return "the value of a variable or header"
+		// The lock has their names, and of their values only the fingerprint.
+		for _, field := range []string{"env", "environment", "envs", "headers", "http_headers"} {
+			var names []string
+			if json.Unmarshal(now[field], &names) == nil {
+				fields = append(fields, names...)
+			}
+		}
+		return strings.TrimSuffix("the value of a variable or header: "+strings.Join(fields, " or "), ": ")
 	}
 	fields = slices.Compact(fields)
 	for i, name := range fields {
-		fields[i] = fmt.Sprintf("its %s was %.200s and is %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
+		fields[i] = fmt.Sprintf("its %s changed from %.200s to %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
 	}
 	return strings.Join(fields, "; ")
 }

@@ -3,20 +3,50 @@ package server
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/confedit"
 )
 
 // Argv returns a definition's command and arguments.
 func Argv(def extlock.Definition) []string { return append([]string{def.Command}, def.Args...) }
 
-// Wrap returns the command that starts argv through extlock.
-func Wrap(program string, key extlock.Key, argv []string) []string {
-	return append([]string{program, "run", "--id", key.String(), "--"}, argv...)
+// emptyFlag keeps, in a pinned entry, how its lack of arguments was written, so
+// that any machine can give that back.
+const emptyFlag = "--empty-args="
+
+// A Wrapped is a command that starts through extlock run.
+type Wrapped struct {
+	ID   string
+	Argv []string
+	// Empty is "[]" or "null" if the entry had that for its arguments.
+	Empty string
+}
+
+// Wrap returns the command that starts a definition through extlock.
+func Wrap(program string, key extlock.Key, def extlock.Definition) []string {
+	words := []string{program, "run", "--id", key.String()}
+	if raw := rawArgs(def); len(def.Args) == 0 && raw != "" {
+		if raw != "null" {
+			raw = "[]"
+		}
+		words = append(words, emptyFlag+raw)
+	}
+	return slices.Concat(words, []string{"--"}, Argv(def))
+}
+
+// Unwrap is the reverse of [Wrap], and takes no other spelling.
+func Unwrap(def extlock.Definition) (w Wrapped, ok bool) {
+	argv := Argv(def)
+	if len(argv) == 7 && (argv[4] == emptyFlag+"[]" || argv[4] == emptyFlag+"null") {
+		w.Empty = strings.TrimPrefix(argv[4], emptyFlag)
+		argv = slices.Delete(argv, 4, 5)
+	}
+	w.Argv, w.ID, ok = cmdline.Unwrap(argv)
+	return w, ok
 }
 
 // A spelling is where an entry has its command. With no args, command is a
@@ -54,9 +84,9 @@ func spellingOf(def extlock.Definition) (spelling, error) {
 }
 
 // Respell returns doc with argv as the command of the entry at pointer, which
-// def is the reading of. No other byte changes. An empty list of arguments is
-// left out, unless keepEmpty is set.
-func Respell(doc []byte, syntax confedit.Syntax, pointer []string, def extlock.Definition, argv []string, keepEmpty bool) ([]byte, error) {
+// def is the reading of. No other byte changes. With no arguments, their field
+// gets the JSON in empty, or without that is left out.
+func Respell(doc []byte, syntax confedit.Syntax, pointer []string, def extlock.Definition, argv []string, empty string) ([]byte, error) {
 	s, err := spellingOf(def)
 	set := func(field []string, value any) {
 		if err != nil {
@@ -72,67 +102,37 @@ func Respell(doc []byte, syntax confedit.Syntax, pointer []string, def extlock.D
 	switch {
 	case s.args == nil:
 		set(s.command, argv)
-	case len(argv) > 1 || keepEmpty:
+	case len(argv) > 1+len(def.Args): // the command joins the arguments, which take its spelling while it is still there
+		set(s.args, argv[1:])
+		set(s.command, argv[0])
+	case len(argv) > 1:
 		set(s.command, argv[0])
 		set(s.args, argv[1:])
+	case empty != "":
+		set(s.command, argv[0])
+		set(s.args, json.RawMessage(empty))
 	default:
-		if set(s.command, argv[0]); err == nil && HasArgs(def) {
+		if set(s.command, argv[0]); err == nil && rawArgs(def) != "" {
 			doc, err = confedit.Delete(doc, syntax, slices.Concat(pointer, s.args))
 		}
 	}
 	return doc, err
 }
 
-// HasArgs reports whether an entry has a list of arguments, even an empty one.
-func HasArgs(def extlock.Definition) bool {
+// rawArgs returns an entry's field of arguments as JSON, or "" if it has none.
+func rawArgs(def extlock.Definition) string {
 	s, err := spellingOf(def)
 	if err != nil || s.args == nil {
-		return false
+		return ""
 	}
-	_, err = confedit.Get(def.Raw, confedit.JSON, s.args)
-	return err == nil
+	raw, _ := confedit.Get(def.Raw, confedit.JSON, s.args)
+	return string(raw)
 }
 
 // Starting returns def as it would be if it started argv. An empty list of
 // arguments is left out, so that pinning and its undoing change no fingerprint.
 func Starting(def extlock.Definition, argv []string) (extlock.Definition, error) {
-	raw, err := Respell(def.Raw, confedit.JSON, nil, def, argv, false)
+	raw, err := Respell(def.Raw, confedit.JSON, nil, def, argv, "")
 	def.Raw, def.Command, def.Args = raw, argv[0], argv[1:]
 	return def, err
-}
-
-// variable matches every host's way to write one.
-const variable = `\$\{[^}]*\}|\$[A-Za-z_]\w*|%[A-Za-z_]\w*%|\{(?:env|file):[^}]*\}|^~`
-
-// Gives reports whether a host could have made the words got from those of an
-// entry, by filling in their variables.
-func Gives(entry, got []string) bool {
-	return slices.EqualFunc(entry, got, func(want, word string) bool {
-		if want == word {
-			return true
-		}
-		fixed := regexp.MustCompile(variable).Split(want, -1)
-		for i := range fixed {
-			fixed[i] = regexp.QuoteMeta(fixed[i])
-		}
-		matched, _ := regexp.MatchString(`(?s)^`+strings.Join(fixed, ".*")+`$`, word)
-		return matched
-	})
-}
-
-// Expand fills in a value's variables as most hosts do. One that lookup does
-// not know stays as it is, and is reported.
-func Expand(value string, lookup func(name string) (string, bool)) (expanded string, missing []string) {
-	expanded = regexp.MustCompile(`\$\{[^}]*\}|\{env:[^}]*\}|\$[A-Z_][A-Z0-9_]*`).ReplaceAllStringFunc(value, func(whole string) string {
-		name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(strings.Trim(whole, "${}"), "env:"), ":-")
-		if found, ok := lookup(name); ok {
-			return found
-		}
-		if hasFallback {
-			return fallback
-		}
-		missing = append(missing, name)
-		return whole
-	})
-	return expanded, missing
 }

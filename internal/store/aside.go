@@ -19,16 +19,18 @@ type Aside struct {
 	Path   string    `json:"path"` // where it is
 	Reason string    `json:"reason"`
 	Time   time.Time `json:"time"`
+	// Copy is set for a settings file as it was before an edit: the file itself is still there.
+	Copy bool `json:"copy,omitempty"`
 }
 
 func (s Store) asideDir() string { return filepath.Join(s.State, "quarantine") }
 
 // newAside writes the record, which has to be there before anything is moved.
-func (s Store) newAside(from, reason string) (Aside, error) {
-	a := Aside{From: from, Reason: reason, Time: time.Now().UTC()}
+func (s Store) newAside(a Aside) (Aside, error) {
+	a.Time = time.Now().UTC()
 	a.ID = a.Time.Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 	dir := filepath.Join(s.asideDir(), a.ID)
-	a.Path = filepath.Join(dir, filepath.Base(from))
+	a.Path = filepath.Join(dir, filepath.Base(a.From))
 	return a, errors.Join(os.MkdirAll(dir, 0o700), writeJSON(dir+".json", a))
 }
 
@@ -40,16 +42,16 @@ func (s Store) forget(a Aside) {
 	}
 }
 
-// setAside moves the file or folder at path, which used to be at from. Across
+// setAside moves the file or folder at path, which used to be at a.From. Across
 // file systems it copies, and leaves the original for the caller to delete.
-func (s Store) setAside(path, from, reason string) (Aside, error) {
-	a, err := s.newAside(from, reason)
+func (s Store) setAside(path string, a Aside) (Aside, error) {
+	a, err := s.newAside(a)
 	if err == nil && rename(path, a.Path) != nil {
 		err = copyWhole(path, filepath.Dir(a.Path)+".part", a.Path)
 	}
 	if err != nil {
 		s.forget(a)
-		return a, fmt.Errorf("cannot set %s aside (it is kept in %s): %w", from, path, err)
+		return a, fmt.Errorf("cannot set %s aside (it is kept in %s): %w", a.From, path, err)
 	}
 	return a, nil
 }

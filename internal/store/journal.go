@@ -175,7 +175,7 @@ func (tx *Tx) clear() ([]Aside, error) {
 		if s.Keep == "" || !exists(tx.roots[s.Root], s.replaced()) {
 			continue
 		}
-		aside, err := tx.store.setAside(Place{s.Root, s.replaced()}.Path(), s.Path(), s.Keep)
+		aside, err := tx.store.setAside(Place{s.Root, s.replaced()}.Path(), Aside{From: s.Path(), Reason: s.Keep, Copy: s.File})
 		if err != nil {
 			return asides, err
 		}

@@ -18,9 +18,6 @@ type Memory struct {
 	Refuted map[string]string `json:"refuted,omitempty"`
 	// Launchers are the paths of extlock that pin wrote into hosts' settings.
 	Launchers []string `json:"launchers,omitempty"`
-	// EmptyArgs lists the keys of servers that had an empty list of arguments
-	// before pin filled it.
-	EmptyArgs []string `json:"empty_args,omitempty"`
 }
 
 func (s Store) memoryFile(dir string) string { return filepath.Join(s.scopeDir(dir), "memory.json") }

@@ -25,7 +25,7 @@ func (a Aside) held() string {
 // Quarantine takes the file, folder or link at path away in one step. If only
 // what follows that step fails, the error comes with an Aside that has an ID.
 func (s Store) Quarantine(path, reason string) (Aside, error) {
-	a, err := s.newAside(path, reason)
+	a, err := s.newAside(Aside{From: path, Reason: reason})
 	if err == nil && rename(path, a.Path) == nil {
 		return a, nil
 	}

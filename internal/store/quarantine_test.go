@@ -123,7 +123,7 @@ func TestQuarantineFileAndLink(t *testing.T) {
 func TestQuarantineCutShort(t *testing.T) {
 	onShelves(t, func(s shelf) {
 		for steps := range 5 {
-			a, err := s.newAside(s.skill, "why")
+			a, err := s.newAside(Aside{From: s.skill, Reason: "why"})
 			s.check(err)
 			part := filepath.Dir(a.Path) + ".part"
 			for _, step := range []func() error{

@@ -7,13 +7,20 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
 
+// AcceptOptions are the flags of accept.
+type AcceptOptions struct {
+	Probe bool // record a server's tools anew
+	Patch bool // show the lines that changed
+}
+
 // Accept takes what is on disk as the new record, once the differences are
 // agreed to and the gate allows it.
-func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*report.Report, error) {
+func (w *Workspace) Accept(ctx context.Context, names []string, opts AcceptOptions) (*report.Report, error) {
 	if err := w.begin(ctx, "accept"); err != nil {
 		return nil, err
 	}
@@ -21,16 +28,21 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 	if err != nil {
 		return nil, err
 	}
-	subjects, err := w.choose(v.subjects, names)
+	subjects, err := w.choose(v.subjects, names, nil)
 	if err != nil {
 		return nil, err
 	}
 	if err := w.inspectAll(ctx, subjects, recording); err != nil {
 		return nil, err
 	}
+	for _, u := range subjects {
+		if opts.Patch {
+			w.showEdits(ctx, u)
+		}
+	}
 	if edited := slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
 		return u.Key.Kind != extlock.MCP || u.entry != nil && !u.edited()
-	}); probe && len(edited) > 0 {
+	}); opts.Probe && len(edited) > 0 {
 		// A probe runs what has not been approved yet.
 		if err := w.opts.UI.Confirm(w.report(w.newReport("accept"), edited...), "Start it as it is now, to read its tools?"); err != nil {
 			return nil, err
@@ -38,11 +50,17 @@ func (w *Workspace) Accept(ctx context.Context, names []string, probe bool) (*re
 	}
 	records := map[*subject]lockfile.Entry{}
 	for _, u := range subjects {
-		if e, changed := w.rerecord(ctx, u, probe); changed && w.allowed(u) {
+		if e, changed := w.rerecord(ctx, u, opts.Probe); changed && w.allowed(u) {
 			records[u] = e
 		}
 	}
 	preview := w.report(w.newReport("accept"), subjects...)
+	if w.opts.DryRun {
+		for u := range records {
+			u.action = report.Accepted
+		}
+		return w.report(w.newReport("accept"), subjects...), nil
+	}
 	if len(records) == 0 {
 		return preview, nil
 	}
@@ -71,7 +89,9 @@ func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockf
 	old := lockfile.Entry{Key: u.Key}
 	if u.entry != nil {
 		old = *u.entry
+		u.keepTools()
 	}
+	inOldTools := u.inTools
 	// What the lock tolerates is no reason to give up a pin.
 	edited := !slices.Equal(old.Files, u.table) && (!old.Sourced() || u.edited())
 	if edited {
@@ -95,6 +115,10 @@ func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockf
 	if !edited {
 		e = w.filled(u)
 		e.Capabilities = old.Capabilities
+		if len(inOldTools) > 0 { // what the new tools are rid of needs no waiver
+			needed := slices.Concat(w.decide(u).Waived(), u.waivedIn(server.CodeDigest(u.allCode())))
+			e.Waived = slices.DeleteFunc(slices.Clone(e.Waived), func(f extlock.Finding) bool { return hasRule(inOldTools, f.Rule) && !hasRule(needed, f.Rule) })
+		}
 	}
 	if e.Equal(old) {
 		return e, false

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/report"
@@ -21,10 +22,8 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range hosts {
-		if err := w.knownHost(id); err != nil {
-			return nil, &UsageError{err}
-		}
+	if err := w.knownHosts(hosts); err != nil {
+		return nil, err
 	}
 	v, err := w.survey(w.scope)
 	if err != nil {
@@ -55,6 +54,12 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 	if !preview.Verdict.Allowed() {
 		return preview, nil
 	}
+	if w.opts.DryRun {
+		for _, p := range plan {
+			p.action = report.Added
+		}
+		return w.report(w.newReport("add"), shown...), nil
+	}
 	if err := w.opts.UI.Confirm(preview, "Add it?"); err != nil {
 		return nil, err
 	}
@@ -70,8 +75,8 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 		return nil, err
 	}
 	for _, p := range plan {
-		if !p.code.IsZero() && !p.disk.server.pinned {
-			p.suggest("Have the host run only these bytes", "pin", p.selector())
+		if !p.disk.server.pinned {
+			w.suggestPin(p.subject)
 		}
 	}
 	return w.report(r, shown...), nil
@@ -85,12 +90,17 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 	i := slices.IndexFunc(v.decls, func(d declaration) bool {
 		return d.asksFor(lockfile.Entry{Key: u.Key, Name: u.Name, Reference: u.reference, Skill: u.skill})
 	})
+	guessed := false
 	switch {
 	case len(hosts) > 0:
 	case i >= 0 && len(v.decls[i].Hosts) > 0:
 		hosts = v.decls[i].Hosts
 	default:
-		hosts = w.likelyHosts(u)
+		if hosts, guessed = w.likelyHosts(u), true; len(hosts) == 0 && len(v.problems) > 0 {
+			return nil, usagef("%w\nMend that, or name a host with --host", v.problems[0])
+		} else if len(hosts) == 0 {
+			hosts = defaultHosts(u.Key.Kind)
+		}
 	}
 	keys, err := w.targets(hosts, u.Key.Kind, u.Name)
 	if err != nil {
@@ -98,6 +108,9 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 	}
 	var placed []placement
 	for _, key := range keys {
+		if k := (keepers{}).of(w, key); k != nil {
+			return nil, usagef("that agent works in %s, which has a lock of its own\nAdd it there: %s", k.project.dir, k.project.command("add", u.reference, "--host", strings.Join(hosts, ",")))
+		}
 		p, err := w.place(ctx, v, u, key)
 		if err != nil {
 			return nil, err
@@ -111,8 +124,14 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 		}
 		placed = append(placed, p)
 	}
+	if guessed {
+		w.noteUnloaded(placed)
+	}
 	if i < 0 {
-		return placed, u.scope.declare(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts})
+		return placed, u.scope.declare(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts, Args: u.setup.Args, Env: u.setup.Env})
+	}
+	if d := v.decls[i]; !slices.Equal(d.Args, u.setup.Args) || !slices.Equal(d.Env, u.setup.Env) {
+		return nil, usagef("%s is in extlock.toml already, with other args or env\nGive the same ones, add a second server with --name, or change them there and run: %s", u.Name, u.scope.command("update", u.Name))
 	}
 	all := slices.Clone(v.decls[i].Hosts)
 	if len(all) == 0 {
@@ -131,6 +150,8 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 func (p placement) readd(e lockfile.Entry, disk *subject) {
 	p.compareTo(e)
 	switch {
+	case hasRule(p.ev.Findings, verify.RuleOccupied): // another source's files are no drift of this one
+		p.ev.Record, p.ev.Changes = nil, nil
 	case slices.ContainsFunc(p.ev.Changes, verify.IsDrift):
 	case disk.edited():
 		p.ev.Question, p.ev.Changes = verify.Installed, disk.ev.Changes
@@ -143,14 +164,25 @@ func (p placement) readd(e lockfile.Entry, disk *subject) {
 
 // likelyHosts are the hosts in use here that can take a candidate.
 func (w *Workspace) likelyHosts(u *subject) []string {
-	hosts := slices.DeleteFunc(w.machine.Detected(u.scope.kind), func(id string) bool {
+	return slices.DeleteFunc(w.machine.Detected(u.scope.kind), func(id string) bool {
 		_, err := w.machine.Target(id, u.Key.Kind, u.scope.kind, u.Name)
 		return err != nil
 	})
-	if len(hosts) == 0 {
-		return defaultHosts(u.Key.Kind)
+}
+
+// noteUnloaded says when places that nobody chose are none that a host in use loads from.
+func (w *Workspace) noteUnloaded(placed []placement) {
+	inUse := func(id string) bool { return slices.Contains(w.inUse, id) }
+	if len(w.inUse) == 0 || slices.ContainsFunc(placed, func(p placement) bool { return slices.ContainsFunc(p.Hosts, inUse) }) {
+		return
 	}
-	return hosts
+	for _, p := range placed {
+		for _, id := range w.inUse {
+			if _, err := w.machine.Target(id, p.Key.Kind, p.scope.kind, p.Name); err != nil {
+				p.raise(verify.RuleNote, "%s, which is in use here, will not load it: %v", id, err)
+			}
+		}
+	}
 }
 
 // adopt records a placement, and stages its files unless they are there.

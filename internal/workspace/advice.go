@@ -1,13 +1,17 @@
 package workspace
 
 import (
-	"errors"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/deps"
+	"github.com/extlock/extlock/internal/hook"
+	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -27,13 +31,26 @@ func (w *Workspace) advice(u *subject, row report.Extension) []report.Step {
 		(u.withheld() || slices.ContainsFunc(row.Findings, func(j verify.Judgement) bool { return j.Waivable })) {
 		add("No waiver, editable or mutable counts here, since "+why, "policy")
 	}
-	if slices.ContainsFunc(u.ev.Errors, func(err error) bool { _, ok := errors.AsType[*deps.EditedError](err); return ok }) {
+	if slices.ContainsFunc(u.ev.Errors, isEdited) {
 		add("Set its tree aside, and build it again", "install --restore", name)
 	}
 	if u.scope.cfg.Sealed && row.Verdict == extlock.Block && u.withheld() {
 		add("No editable, mutable or follow counts here, since a higher layer wants the lock signed", "policy")
 	}
 	sourced := u.entry != nil && u.entry.Sourced()
+	// These find the ways out only for a row that needs them.
+	setAside := func() {
+		if step, ok := hostUninstall(u); w.canDelete(u) || u.kept {
+			add("Set it aside", "remove", name)
+		} else if ok && !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
+	fromGit := func() {
+		if step, ok := w.gitRestore(u); ok && !slices.Contains(steps, step) {
+			steps = append(steps, step)
+		}
+	}
 	for _, f := range row.Findings {
 		if f.Verdict == extlock.Pass {
 			continue
@@ -54,23 +71,31 @@ func (w *Workspace) advice(u *subject, row report.Extension) []report.Step {
 				add("If its marketplace has this version, approve it", "update", name)
 			case u.ev.Question != verify.Installed:
 				add("See the change, and approve it", "update", name)
-			case sourced:
+			case sourced && (u.kept || w.installable(u)):
 				add("Keep the change", "accept", name)
 				add("Undo it", "install --restore", name)
 			default:
 				add("Keep the change", "accept", name)
-				add("Set it aside", "remove", name)
+				fromGit()
+				setAside()
 			}
 		case verify.RuleFollowed:
 			add("Record it", "accept", name)
 		case verify.RuleMissing:
-			if sourced {
+			if sourced && !w.hostsOwn(u) {
 				add("Put it back", "install")
 			}
+			if id := w.lastAside(u); id != "" {
+				steps = append(steps, report.Step{Why: "Take it out of quarantine, as it was", Command: report.CommandLine("quarantine restore", id)})
+			}
+			fromGit()
 			add("Forget it", "remove", name)
 		case verify.RuleUnlocked:
-			add("Approve it", "lock")
-			add("Set it aside", "remove", name)
+			if u.Key.Root != enabledRoot && len(u.table) > 0 {
+				add("Approve it", "accept", name)
+			}
+			add("Approve all that is new", "lock")
+			setAside()
 		case verify.RuleLockLost:
 			add("Restore the lock from version control, or if it was removed on purpose", "trust --forget")
 		case verify.RuleLockOutdated:
@@ -111,5 +136,63 @@ func (w *Workspace) trustWouldHelp(u *subject, row report.Extension) bool {
 	}
 	policy := u.scope.cfg.Policy
 	policy.Waivers = slices.Concat(policy.Waivers, u.scope.cfg.Withheld)
-	return len(u.scope.cfg.Withheld) > 0 && verify.Decide(u.ev, policy, w.now).Verdict != row.Verdict
+	return len(u.scope.cfg.Withheld) > 0 && verify.Decide(u.evidence(), policy, w.now).Verdict != row.Verdict
+}
+
+// hostUninstall returns the host's own command that takes a plugin away, where that is known.
+func hostUninstall(u *subject) (report.Step, bool) {
+	known := u.Key.Kind == extlock.Plugin && (u.Key.Root == enabledRoot || slices.Index(u.Hosts, hook.ClaudeCode) == 0)
+	command := "claude plugin uninstall " + report.ShellWord(u.Name)
+	if u.Key.Root == enabledRoot {
+		command += " --scope project"
+	}
+	return report.Step{Why: "Have its host uninstall it", Command: command}, known && !strings.HasPrefix(u.Name, "-")
+}
+
+// gitRestore offers version control's copy of an adopted extension of the project.
+func (w *Workspace) gitRestore(u *subject) (report.Step, bool) {
+	onlyAdded := !u.ev.Absent && !slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return verify.IsDrift(c) && c.Type != extlock.Added })
+	if u.scope != w.project || u.entry == nil || u.entry.Sourced() || u.Key.Kind.Defined() || u.Key.Root == enabledRoot || onlyAdded {
+		return report.Step{}, false
+	}
+	_, absent := os.Lstat(filepath.Join(u.scope.dir, ".git"))
+	rel, err := filepath.Rel(w.opts.Cwd, w.pathOf(u.scope, u.entry.Key))
+	return report.Step{Why: "Go back to git's copy, and lose any edit", Command: "git restore -- " + report.ShellWord(filepath.ToSlash(rel))}, absent == nil && err == nil
+}
+
+// lastAside returns the ID of what was last moved from a subject's place to the quarantine.
+func (w *Workspace) lastAside(u *subject) string {
+	if u.Key.Kind.Defined() {
+		return ""
+	}
+	asides, _ := w.store.Asides() // without them, the other steps still stand
+	from := store.Real(u.Path)
+	for _, a := range slices.Backward(asides) {
+		if a.From == from {
+			return a.ID
+		}
+	}
+	return ""
+}
+
+// suggestPin is for a server that has just been written to its host's settings.
+func (w *Workspace) suggestPin(u *subject) {
+	if !u.code.IsZero() && !u.server.pinned {
+		u.suggest("Have the host run only these bytes", "pin", u.selector())
+		if w.allowListed(u) {
+			u.raise(verify.RuleNote, allowListNote)
+		}
+	}
+}
+
+// noteEmpty points from a project that has nothing to the user's own extensions,
+// which is where every personal agent keeps them.
+func (w *Workspace) noteEmpty(r *report.Report, v *survey) {
+	if w.scope != w.project || len(lockable(v.subjects))+len(v.decls) > 0 {
+		return
+	}
+	if slices.ContainsFunc(w.machine.Inventory(extlock.User).Items, func(item host.Item) bool { return item.Key.Kind != extlock.Instructions && !item.Generated }) {
+		w.note(r, w.scope, w.scope.lockPath(), verify.Finding(verify.RuleNote, "", "is for this project, which has no extensions; yours are in your own scope"),
+			w.user.step("For those", r.Command))
+	}
 }

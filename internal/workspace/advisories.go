@@ -22,8 +22,9 @@ import (
 const future = "999999.0.0"
 
 // lookUpAdvisories looks npm and PyPI releases up in OSV. Launches are the commands that
-// fetch them, any of which may name a registry of its own.
-func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []extlock.Pin, launches ...cmdline.Launch) {
+// fetch them, any of which may name a registry of its own. Locked says that
+// they are the subject's locked code.
+func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []extlock.Pin, locked bool, launches ...cmdline.Launch) {
 	cfg := u.scope.cfg
 	if cfg.Advisories == config.AdvisoriesOff {
 		return
@@ -60,7 +61,11 @@ func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []ext
 	for _, p := range asked {
 		for _, f := range found[p] {
 			f.Message = strings.ReplaceAll(f.Message, future, "*")
-			u.ev.Findings = append(u.ev.Findings, f)
+			if locked && string(p.Type)+":"+p.Name != u.ev.Pin.Source {
+				u.inCode = append(u.inCode, f)
+			} else {
+				u.ev.Findings = append(u.ev.Findings, f)
+			}
 		}
 		if p.Version == future && err == nil {
 			u.unadvised(fmt.Errorf("%s floats, so only those that no release has fixed were looked for", p.Name))
@@ -95,5 +100,5 @@ func (w *Workspace) lookUpInstalled(ctx context.Context, u *subject) {
 			pins, launches = append(pins, facts.Runs...), append(launches, facts.Launches...)
 		}
 	}
-	w.lookUpAdvisories(ctx, u, pins, launches...)
+	w.lookUpAdvisories(ctx, u, pins, u.hasCode(), launches...)
 }

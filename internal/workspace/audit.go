@@ -13,7 +13,7 @@ import (
 // Audit finds and scans everything that any host loads, in both scopes or with
 // --global in the user's, and compares it with the locks that exist. It writes
 // nothing, and only with online does it ask about advisories.
-func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, error) {
+func (w *Workspace) Audit(ctx context.Context, online bool, hosts []string) (*report.Report, error) {
 	w.network.offline = !online
 	if err := w.configure(); err != nil {
 		return nil, err
@@ -38,6 +38,9 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 	if err != nil {
 		return nil, err
 	}
+	if v.subjects, err = w.forHosts(v.subjects, hosts); err != nil {
+		return nil, err
+	}
 	if err := w.inspectAll(ctx, v.subjects, scanning); err != nil {
 		return nil, err
 	}
@@ -60,7 +63,9 @@ func (w *Workspace) Audit(ctx context.Context, online bool) (*report.Report, err
 	}
 	v.subjects = slices.DeleteFunc(v.subjects, func(u *subject) bool { return worst[u.Key] != u })
 	for _, n := range v.notes {
-		w.note(r, w.user, n.Host, n.Finding)
+		if len(hosts) == 0 || namesHost(hosts, n.Host) {
+			w.note(r, w.user, n.Host, n.Finding)
+		}
 	}
 	r.AddProblems(v.problems...)
 	return w.report(r, v.subjects...), nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/pick"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
@@ -27,16 +27,25 @@ type request struct {
 	skills  []string // by name or folder; "*" for all
 	name    string
 	kind    extlock.Kind
+	setup   server.Setup
 	enabled bool // it is a plugin that the project's settings enable
 	typed   bool // by a person, and not read from the project's files
 }
 
 func (d declaration) request() request {
-	r := request{ref: d.ref, name: d.Name, kind: d.Kind}
+	r := request{ref: d.ref, name: d.Name, kind: d.Kind, setup: d.setup()}
 	if d.Skill != "" {
 		r.skills = []string{d.Skill}
 	}
 	return r
+}
+
+// setup may be asked of no declaration, too.
+func (d *declaration) setup() server.Setup {
+	if d == nil {
+		return server.Setup{}
+	}
+	return server.Setup{Args: d.Args, Env: d.Env}
 }
 
 // clientOf lets a person name a local source anywhere, trusted project or not.
@@ -84,6 +93,13 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 		u := w.blank(req)
 		u.Key.Kind, u.ev.Kind, u.skill, u.description = p.Kind, p.Kind, p.Skill, p.Description
 		u.Name = cmp.Or(req.name, p.Called)
+		if u.setup = req.setup; p.Kind == extlock.MCP {
+			if _, err := u.setup.Apply(*pick.Launch(artifact)); err != nil {
+				return nil, &UsageError{err}
+			}
+		} else if !req.setup.IsZero() {
+			return nil, usagef("%s is a %s, and only a server takes arguments or variables", u.Name, p.Kind)
+		}
 		w.examine(ctx, u, artifact, p.Dir)
 		candidates[i] = u
 	}
@@ -114,9 +130,9 @@ func (w *Workspace) examine(ctx context.Context, u *subject, a *registry.Artifac
 	u.ev.Findings = append(u.ev.Findings, a.BundleFindings(u.files)...)
 	w.checkSignature(u, a.Attestations, u.files)
 	w.assess(ctx, u)
-	w.lookUpAdvisories(ctx, u, []extlock.Pin{u.ev.Pin})
+	w.lookUpAdvisories(ctx, u, []extlock.Pin{u.ev.Pin}, false)
 	if u.Key.Kind == extlock.MCP {
-		w.asServer(ctx, u, pick.Launch(a))
+		w.asServer(ctx, u, a)
 	} else {
 		u.noteLoose(a)
 		w.followServers(ctx, u)
@@ -181,7 +197,7 @@ func (w *Workspace) assess(ctx context.Context, u *subject) {
 			u.parts = append(u.parts, host.Item{Key: extlock.Key{Kind: p.Kind, Path: p.Path}, Name: p.Name, Definition: p.Definition})
 		}
 		for _, p := range problems {
-			u.fail(fmt.Errorf("%s: %s", p.Path, p.Message))
+			u.fail(p)
 		}
 	}
 	w.scan(ctx, u, u.files)

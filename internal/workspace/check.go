@@ -10,6 +10,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )
@@ -20,6 +21,7 @@ type Want struct {
 	Skills    []string
 	Name      string
 	Kind      extlock.Kind
+	server.Setup
 }
 
 // parse reads what was typed. Its paths start at the working directory.
@@ -50,7 +52,7 @@ func (w *Workspace) parse(want Want) (request, error) {
 	if err != nil {
 		return request{}, &UsageError{err}
 	}
-	return request{ref: w.client(w.scope).Portable(ref), skills: want.Skills, name: want.Name, kind: want.Kind, typed: true}, nil
+	return request{ref: w.client(w.scope).Portable(ref), skills: want.Skills, name: want.Name, kind: want.Kind, setup: want.Setup, typed: true}, nil
 }
 
 // Check runs the whole gate on a reference, and writes only to the cache.

@@ -35,6 +35,9 @@ func (w *Workspace) demand(by SignedBy) error {
 	if by.Key+by.Root+by.Identity+by.Issuer == "" {
 		return nil
 	}
+	if strings.Contains(by.Identity, "*") {
+		return usagef("--certificate-identity is exact, as in cosign, and takes no *; for a pattern, write a [[signer]] table in extlock.toml")
+	}
 	signer := config.Signer{Identity: by.Identity, Issuer: by.Issuer}
 	if by.Key != "" {
 		signer.Key = w.abs(by.Key)

@@ -78,8 +78,19 @@ func (w *Workspace) putFile(path string, data []byte, perm fs.FileMode, r store.
 	return w.tx.PutFile(place, data, perm, r)
 }
 
+// discard stages the removal of whatever is in a place.
+func (w *Workspace) discard(place store.Place, r store.Replace) error {
+	if w.opts.DryRun {
+		return nil
+	}
+	return w.tx.Remove(place, r)
+}
+
 // commit writes the scope's files together with everything that was staged.
 func (w *Workspace) commit(r *report.Report) error {
+	if w.opts.DryRun {
+		return nil
+	}
 	s := w.scope
 	next, err := s.pendingLock()
 	if err == nil {
@@ -101,7 +112,7 @@ func (w *Workspace) commit(r *report.Report) error {
 	}
 	asides, err := w.tx.Commit()
 	for _, a := range asides {
-		r.SetAside = append(r.SetAside, report.Move{From: a.From, To: a.Path})
+		r.SetAside = append(r.SetAside, report.Move{From: a.From, To: a.Path, Copy: a.Copy})
 	}
 	if err != nil {
 		return err

@@ -3,7 +3,9 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -34,7 +36,6 @@ type comparison struct {
 	*subject
 	old, next lockfile.Entry
 	installed *subject // what is in its place now, if anything
-	patches   []report.Patch
 }
 
 // Diff says what someone approves by taking one lock in place of another. Only
@@ -99,7 +100,12 @@ func (w *Workspace) readSide(ctx context.Context, word string, typed bool) (s si
 	default:
 		// Before a repository's first commit, everything is new.
 		if _, outside := git.Output(ctx, "rev-parse", "--git-dir"); outside != nil {
-			err = usagef("there is no HEAD to compare with: %w\nName the other lock: %s", outside, w.scope.command("diff OLD.lock"))
+			own := w.scope
+			err = usagef("there is no HEAD to compare with, since %s is in no git repository\nFor edits on disk: %s\nFor newer releases: %s\nFor an older copy of the lock: %s",
+				own.dir, own.command("verify --patch"), own.command("update --dry-run --patch"), own.command("diff OLD.lock"))
+			if errors.Is(outside, exec.ErrNotFound) {
+				err = &UsageError{outside}
+			}
 		}
 	}
 	return s, err
@@ -162,7 +168,7 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 	}
 	for i, change := range c.changes {
 		if change.Path == lockfile.DefinitionPath {
-			c.changes[i].Path, c.changes[i].Detail = path.Base(c.Key.Path), "its definition"
+			c.changes[i].Path, c.changes[i].Detail = path.Base(c.Key.Path), itsEntry
 			if c.action == report.Changed && c.diff.Definition == nil {
 				c.changes[i].Detail = "the value of a variable or header"
 			}
@@ -170,7 +176,7 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 	}
 	c.state, c.table, c.reference = state, e.Files, e.Reference
 	row := w.rows(c.subject)[0]
-	row.Pin, row.Capabilities, row.Patches = e.Pin, e.Capabilities, c.patches
+	row.Pin, row.Capabilities = e.Pin, e.Capabilities
 	row.Packages, row.Image = e.Code.Packages, e.Code.Image
 	row.Definition, row.Coverage = e.Definition, string(e.Coverage)
 	if len(e.Signers) > 0 {

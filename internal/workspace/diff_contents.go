@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,11 +31,7 @@ func (w *Workspace) gather(ctx context.Context, held contents.Set, c *comparison
 		}
 	}
 	if lacking() && c.installed != nil {
-		if disk, err := w.load(c.installed); err == nil {
-			if disk, err = w.snapshot(ctx, c.installed, disk.Filter(func(f tree.Entry) bool { return e.Files.Holds(f.Path) && !f.Special })); err == nil {
-				held.Add(disk.Entries()...)
-			}
-		}
+		w.gatherInstalled(ctx, held, c.installed, e.Files)
 	}
 	for _, commit := range commits {
 		if lacking() {
@@ -153,6 +150,7 @@ func (w *Workspace) scanChange(ctx context.Context, c *comparison, held contents
 		for _, r := range e.releases {
 			u.absorbFrom(r.Package, scanner.Scan(ctx, held.Tree(r.files), scanner.Options{Kind: extlock.MCP, Name: r.Name, Limits: c.scope.cfg.Limits}))
 		}
+		u.ev.Findings = append(u.ev.Findings, u.inCode...)
 		return u.ev
 	}
 	before, after := scan(old), scan(next)
@@ -173,10 +171,63 @@ func (w *Workspace) scanChange(ctx context.Context, c *comparison, held contents
 		same := f
 		same.Line = 0
 		if known[same]--; known[same] < 0 && (old.err == nil || !untouched(f.Path)) {
-			c.ev.Findings = append(c.ev.Findings, f)
+			if slices.ContainsFunc(next.releases, func(r release) bool { return !c.next.Sourced() && strings.HasPrefix(f.Path, r.Name+"!") }) {
+				c.inCode, c.code, c.servers = append(c.inCode, f), c.next.Code, c.next.Servers
+			} else {
+				c.ev.Findings = append(c.ev.Findings, f)
+			}
 		}
 	}
 	// The lock's own list is only a claim, which could leave one out.
 	gained := slices.DeleteFunc(after.Capabilities, func(can extlock.Capability) bool { return slices.Contains(before.Capabilities, can) })
 	c.next.Capabilities = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.next.Capabilities, gained))))
+}
+
+// gatherInstalled adds those of a table's files that are in a subject's place.
+func (w *Workspace) gatherInstalled(ctx context.Context, held contents.Set, u *subject, table lockfile.Table) {
+	u = &subject{Item: u.Item, scope: u.scope, entry: u.entry, decl: u.decl} // loading leaves remarks
+	disk, err := w.load(u)
+	if err != nil {
+		return
+	}
+	disk = disk.Filter(func(f tree.Entry) bool { return table.Holds(f.Path) && !f.Special })
+	if frozen, err := disk.Freeze(); err == nil {
+		held.Add(frozen.Entries()...)
+		if tracked, err := w.snapshot(ctx, u, frozen); err == nil {
+			held.Add(tracked.Entries()...)
+		}
+	}
+}
+
+// showEdits gives a subject on disk the lines in which it differs from its entry.
+func (w *Workspace) showEdits(ctx context.Context, u *subject) {
+	var old lockfile.Entry
+	if u.entry != nil {
+		old = *u.entry
+	}
+	if len(u.table) == 0 || u.ev.Editable || u.ev.Generated || u.entry != nil && !u.edited() {
+		return
+	}
+	held := contents.Set{}
+	w.gatherInstalled(ctx, held, u, u.table)
+	_ = w.gather(ctx, held, &comparison{subject: u}, old, []string{"HEAD"}) // each patch says what it lacks
+	u.patches = held.Patches(old.Files, u.table)
+}
+
+// showUpdate gives a candidate the lines in which next differs from its entry,
+// in its own files and in the packages that its command names.
+func (w *Workspace) showUpdate(ctx context.Context, u, disk *subject, next lockfile.Entry) {
+	held, c, old := contents.Set{}, &comparison{subject: u, installed: &subject{Item: disk.Item, scope: disk.scope, entry: disk.entry, decl: disk.decl}}, *u.entry
+	if u.files != nil {
+		held.Add(u.files.Entries()...)
+	}
+	_ = w.gather(ctx, held, c, old, []string{"HEAD"}) // each patch says what it lacks
+	u.patches = held.Patches(old.Files, next.Files)
+	before, err := w.releases(ctx, held, c, old, next)
+	after, laterErr := w.releases(ctx, held, c, next, old)
+	if err = cmp.Or(err, laterErr); err != nil {
+		u.raise(verify.RuleNote, "its packages could not be compared: %v", err)
+	} else if len(before) > 0 && len(after) > 0 {
+		u.patches = append(u.patches, held.Patches(releaseFiles(before), releaseFiles(after))...)
+	}
 }

@@ -16,6 +16,9 @@ import (
 // enable. Its files are in no project: each user's host fetches them.
 const enabledRoot = "enabled"
 
+// skillsDir ends Claude Code's name for a plugin that lies in a skills folder.
+const skillsDir = "@skills-dir"
+
 // locate returns the place that a key names in a scope.
 func (w *Workspace) locate(s *scope, key extlock.Key) (host.Place, error) {
 	if key.Root != enabledRoot {
@@ -39,7 +42,7 @@ func (w *Workspace) enabledPlugins(besideUser bool) []host.Item {
 	var items []host.Item
 	for _, id := range ids {
 		key := extlock.Key{Kind: extlock.Plugin, Root: enabledRoot, Path: id}
-		if _, err := w.locate(w.project, key); err != nil || strings.HasSuffix(id, "@skills-dir") {
+		if _, err := w.locate(w.project, key); err != nil || strings.HasSuffix(id, skillsDir) {
 			continue
 		}
 		item := host.Item{Name: id, State: host.Active}

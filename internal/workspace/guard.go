@@ -102,7 +102,6 @@ func (g *Guard) start(ctx context.Context) error {
 		u.action = "" // a refusal is headed by its cause
 	}
 	if w.report(r, slices.DeleteFunc(slices.Clone(subjects), w.allowed)...); !r.Verdict.Allowed() {
-		g.offerRestore(r)
 		return &RefusedError{r}
 	}
 	for _, u := range subjects {
@@ -127,20 +126,6 @@ func (g *Guard) start(ctx context.Context) error {
 	}
 	w.opts.UI.Notice(message)
 	return nil
-}
-
-// offerRestore points from what is missing to the copy that was last set aside.
-func (g *Guard) offerRestore(r *report.Report) {
-	asides, _ := g.w.store.Asides() // without them, the other steps still stand
-	slices.SortStableFunc(asides, func(a, b store.Aside) int { return b.Time.Compare(a.Time) })
-	for i, row := range r.Extensions {
-		if row.Lock != extlock.Missing {
-			continue
-		}
-		if j := slices.IndexFunc(asides, func(a store.Aside) bool { return a.From == store.Real(row.Path) }); j >= 0 {
-			r.Extensions[i].Next = append(r.Extensions[i].Next, report.Step{Why: "Take it out of quarantine", Command: report.CommandLine("quarantine restore", asides[j].ID)})
-		}
-	}
 }
 
 // readRules reads the settings and locks at the start, and notes a lost lock in r.

@@ -59,11 +59,11 @@ func (g *Guard) suspect(u *subject) *suspect {
 
 func (x *suspect) state() string { return x.ev.Fingerprint + x.reason() }
 
-func (x *suspect) title() string {
+func (g *Guard) title(x *suspect) string {
 	if x.Key.Root == "" {
-		return report.Visible(x.Path)
+		return report.Visible(g.w.Short(x.Path))
 	}
-	return fmt.Sprintf("%s %s (%s)", x.Key.Kind, report.Visible(x.Name), report.Visible(x.Path))
+	return fmt.Sprintf("%s %s (%s)", x.Key.Kind, report.Visible(x.Name), report.Visible(g.w.Short(x.Path)))
 }
 
 func (x *suspect) reason() string {
@@ -76,10 +76,16 @@ func (x *suspect) reason() string {
 	switch {
 	case x.Key.Root == "":
 		return x.ev.Errors[0].Error()
+	case x.Lock == extlock.Unlocked && x.scope.lock == nil:
+		return "was not here at the start"
 	case x.Lock == extlock.Unlocked:
-		return "is not approved"
+		return "is not in the lock"
 	case x.Lock == extlock.Drifted && len(changes) > 0:
-		return "differs from what was approved: " + strings.Join(report.Few(changes, 3), ", ")
+		from := "the lock"
+		if _, locked := x.scope.lock.Get(x.entry.Key); !locked {
+			from = "what was here at the start"
+		}
+		return "differs from " + from + ": " + strings.Join(report.Few(changes, 3), ", ")
 	case x.Verdict.Allowed():
 		return "has a part that is not allowed"
 	}
@@ -94,13 +100,13 @@ func (g *Guard) round(ctx context.Context, batch watch.Batch) (wait time.Duratio
 	due := func(x *suspect) bool { return !x.since.IsZero() && began.Sub(x.since) >= grace }
 
 	// The scope is taken first, so that the lock that is read next is the last word.
-	tried, busy := map[*scope]bool{}, map[*scope]bool{}
+	tried, busy := map[string]bool{}, map[string]bool{}
 	for _, x := range g.suspects {
-		if s := x.scope; due(x) && !tried[s] {
+		if s := x.scope; due(x) && !tried[s.dir] {
 			brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), retry/2)
 			tx, err := g.w.store.Begin(brief, s.dir, func() {})
 			cancel()
-			if tried[s], busy[s] = true, errors.Is(err, context.DeadlineExceeded); err == nil {
+			if tried[s.dir], busy[s.dir] = true, errors.Is(err, context.DeadlineExceeded); err == nil {
 				defer tx.Close()
 			}
 		}
@@ -126,7 +132,7 @@ func (g *Guard) round(ctx context.Context, batch watch.Batch) (wait time.Duratio
 		suspects, current[x] = append(suspects, x), true
 		if due(x) {
 			patient := began.Sub(x.since) < patience
-			waiting[x.Path] = waiting[x.Path] || busy[x.scope] && (patient || store.Staged(x.Path)) || patient && checkingOut(x)
+			waiting[x.Path] = waiting[x.Path] || busy[x.scope.dir] && (patient || store.Staged(x.Path)) || patient && checkingOut(x)
 		}
 	}
 	for id, x := range g.suspects {
@@ -196,11 +202,11 @@ func (g *Guard) act(x *suspect, allowed []*subject) {
 		note, loads = fmt.Sprintf("\nIt could not be moved, and the agent may load it: %v", err), true
 	}
 	x.told = x.state()
-	g.log("reported", x.subject, x.title()+": "+x.reason()+note)
+	g.log("reported", x.subject, g.title(x)+": "+x.reason()+note)
 	if !strings.Contains(note, ": extlock ") {
 		note += "\nSee what to do: extlock audit"
 	}
-	g.alert("%s: %s%s", x.title(), x.reason(), note)
+	g.alert("%s: %s%s", g.title(x), x.reason(), note)
 	if stop := g.opts.Stop; loads && stop != nil {
 		g.opts.Stop = nil
 		g.log("stopped", x.subject, x.reason())
@@ -248,7 +254,7 @@ func (g *Guard) remove(x *suspect, allowed []*subject) error {
 			g.taken[x.Key] = append(g.taken[x.Key], removal{aside, x.ev.Fingerprint})
 		}
 		g.log("quarantined", x.subject, x.reason()+"; its ID is "+aside.ID)
-		g.alert("quarantined %s: %s\nPut it back: extlock quarantine restore %s", x.title(), x.reason(), aside.ID)
+		g.alert("quarantined %s: %s\nTake it out of quarantine, as it is: extlock quarantine restore %s", g.title(x), x.reason(), aside.ID)
 		if err != nil {
 			g.alert("%v", err)
 		}

@@ -34,7 +34,7 @@ func standingOf(u *subject, realPath string) string {
 	if u.Definition != nil {
 		inline = u.Definition.Raw
 	}
-	return fmt.Sprint(realPath, u.entry != nil, u.ev.Generated, u.ev.Absent, u.Files, u.Findings, string(inline))
+	return fmt.Sprint(realPath, u.entry != nil, u.kept, u.ev.Generated, u.ev.Absent, u.Files, u.Findings, string(inline))
 }
 
 func (g *Guard) approve(u *subject) {
@@ -202,7 +202,9 @@ func (g *Guard) survey() (subjects, problems []*subject, err error) {
 	for _, u := range subjects {
 		elsewhere[place(u)] = elsewhere[place(u)] || covered(u)
 	}
-	subjects = slices.DeleteFunc(subjects, func(u *subject) bool { return !covered(u) && elsewhere[place(u)] })
+	subjects = slices.DeleteFunc(subjects, func(u *subject) bool {
+		return !covered(u) && elsewhere[place(u)] || u.kept && !u.scope.away && len(g.scopes) > 1
+	})
 
 	for _, p := range places {
 		if slices.ContainsFunc(subjects, func(u *subject) bool { return !u.Key.Kind.Defined() && inside(u.Path, p.Path) }) {
@@ -260,6 +262,9 @@ func (g *Guard) watch(subjects []*subject) {
 		}
 	}
 	for _, u := range subjects {
+		if u.kept && !slices.Contains(t.Files, u.scope.lockPath()) {
+			t.Files = append(t.Files, u.scope.lockPath(), u.scope.layer.Path)
+		}
 		for _, script := range u.server.Scripts {
 			if path := w.scriptPath(u, script); path != "" {
 				t.Files = append(t.Files, path)

@@ -180,17 +180,24 @@ func ownCommand(call cmdline.Call) *objection {
 	if call.Has("--trust") || call.Env["EXTLOCK_TRUST"] != "" {
 		return o.then("Read extlock.toml and extlock.lock, then", "extlock trust")
 	}
-	words := slices.Concat(strings.Fields(call.Command), call.Args)
+	words, last := slices.Concat(strings.Fields(call.Command), call.Args), []string(nil)
+	if call.Command == "add" && len(words) > 2 { // a server's arguments
+		words, last = words[:2:2], append([]string{"--"}, words[2:]...)
+	}
 	for _, flag := range slices.Sorted(maps.Keys(call.Flags)) {
 		switch value := call.Flags[flag]; {
 		case flag == "--yes" || flag == "-y": // a person is to see the question
+		case flag == "--env":
+			for _, setting := range call.Settings {
+				words = append(words, flag, setting)
+			}
 		case value == "true":
 			words = append(words, flag)
 		default:
 			words = append(words, flag+"="+value)
 		}
 	}
-	return o.then("If they agree", report.CommandLine(report.ShellWord(words[0]), words[1:]...))
+	return o.then("If they agree", report.CommandLine(report.ShellWord(words[0]), append(words[1:], last...)...))
 }
 
 // unparsed refuses a script that could not be followed, if it may matter.

@@ -140,7 +140,7 @@ func (h *hookRun) enabling(ctx context.Context, in cmdline.Install) *objection {
 	}
 	return firstObjection(in.Names, func(name string) *objection {
 		named := slices.DeleteFunc(slices.Clone(h.view.subjects), func(u *subject) bool {
-			return u.Key.Kind.Defined() || u.Name != name && !strings.HasPrefix(u.Name, name+"@")
+			return u.Key.Kind.Defined() || u.Name != name && u.Name+skillsDir != name && !strings.HasPrefix(u.Name, name+"@")
 		})
 		if len(named) == 0 || slices.ContainsFunc(named, func(u *subject) bool { return u.entry == nil && !u.ev.Editable }) {
 			return objectf("%s would switch on %q, which is not in the lock", in.Installer, name).then("Approve it", h.scope.command("lock"))
@@ -174,7 +174,7 @@ func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objecti
 	}
 	u := inspected(extlock.Key{Kind: extlock.MCP}, in.Definition.Raw, scanning)
 	h.runs[h.call.Cwd].conceal(u.server.secrets...)
-	// Add takes a package alone, so the server would lose its arguments and variables.
+	// Only for a bare package is it certain that add would give the same entry.
 	if runs := u.server.References; len(runs) == 1 && !strings.Contains(runs[0], "://") && bare(in.Definition) {
 		add = report.Step{Why: "Check, lock and install it", Command: h.addInstead(in, runs[0], "--kind", "mcp", "--name", in.Name)}
 	}

@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/hook"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/lockfile"
@@ -90,13 +90,12 @@ func (w *Workspace) RegisterHook(ctx context.Context, opts HookOptions) (*Regist
 			result.Left = append(result.Left, "this project's lock approves nothing for the hook until you run: extlock trust")
 		}
 	}
-	if w.opts.DryRun {
-		return result, nil
-	}
 	if err := w.commit(w.newReport("hook")); err != nil {
 		return nil, err
 	}
-	w.log(events...)
+	if w.writing {
+		w.log(events...)
+	}
 	return result, nil
 }
 
@@ -127,7 +126,7 @@ func (g registrar) chosen(result *Registered) ([]hook.Registration, error) {
 		result.Left = append(result.Left, fmt.Sprintf("for %s, where a project cannot register a hook: extlock hook install --global", strings.Join(global, ", ")))
 	}
 	if len(chosen)+len(global) == 0 && !g.Uninstall {
-		return nil, usagef("found no host that extlock can register with; name one with --host: %s", strings.Join(ids, ", "))
+		return nil, usagef("found no host that extlock can register with; name one with --host: %s\nFor any other, watch its folders instead: extlock guard -- COMMAND", strings.Join(ids, ", "))
 	}
 	return chosen, nil
 }
@@ -162,6 +161,8 @@ func (g registrar) register(ctx context.Context, r hook.Registration, earlier []
 	var changed bool
 	var err error
 	switch i := slices.IndexFunc(earlier, func(e RegisteredHost) bool { return e.Path == path }); {
+	case path == "" && g.Uninstall && slices.Contains(g.inUse, r.Host):
+		err = fmt.Errorf("no %s was found from here, so the host %w; run this in its checkout", r.User, hook.ErrTaken)
 	case path == "" && g.Uninstall:
 	case path == "":
 		err = fmt.Errorf("no %s was found, so the host %w", r.User, hook.ErrTaken)
@@ -200,7 +201,7 @@ func (g registrar) settings(ctx context.Context, r hook.Registration, key extloc
 		after, err = r.Remove(path, before)
 	case g.Uninstall:
 	case r.Host == hook.CowAgent && g.unpinned(r.Host) != "":
-		err = fmt.Errorf("server %q does not start through extlock, so the allow-list %w; first run: extlock pin --global", g.unpinned(r.Host), hook.ErrTaken)
+		err = fmt.Errorf("server %q does not start through extlock, so the allow-list %w; first run: extlock lock --global && extlock pin --global", g.unpinned(r.Host), hook.ErrTaken)
 	default:
 		after, err = r.Add(path, before, program)
 	}
@@ -231,7 +232,7 @@ func (g registrar) settings(ctx context.Context, r hook.Registration, key extloc
 func (g registrar) unpinned(id string) string {
 	for _, u := range g.view.subjects {
 		if def := u.Definition; u.Key.Kind == extlock.MCP && def != nil && def.Transport == extlock.Stdio && u.State == host.Active && slices.Contains(u.Hosts, id) {
-			if _, _, pinned := cmdline.Unwrap(append([]string{def.Command}, def.Args...)); !pinned {
+			if _, pinned := server.Unwrap(*def); !pinned {
 				return u.Name
 			}
 		}
@@ -296,4 +297,22 @@ func (g registrar) plugin(ctx context.Context, key extlock.Key, path string) (ch
 		return true, g.tx.Remove(place, old)
 	}
 	return true, g.tx.PutTree(place, u.files, old)
+}
+
+const allowListNote = "does not start until it is pinned, since CowAgent's allow-list holds only extlock"
+
+// allowListed reports whether a server's host has been told to start nothing but extlock.
+func (w *Workspace) allowListed(u *subject) bool {
+	if u.Key.Kind != extlock.MCP || u.server.plain.Command == "" || u.scope != w.user || !slices.Contains(u.Hosts, hook.CowAgent) {
+		return false
+	}
+	return slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool {
+		if r.Host != hook.CowAgent {
+			return false
+		}
+		_, path := registrar{Workspace: w}.place(r)
+		before, _ := text.ReadRaw(path, u.scope.cfg.Limits) // one that cannot be read has no list
+		after, err := r.Remove(path, before)
+		return before != nil && err == nil && !bytes.Equal(before, after)
+	})
 }

@@ -13,7 +13,9 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
@@ -198,6 +200,36 @@ func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
 		}
 	}
 	u.ev.Scanned = true
+	if w.opts.Detailed && len(u.parts) > 0 {
+		u.scanParts(ctx, files)
+	}
+}
+
+// scanParts finds what each of a plugin's skills and prompts can do by itself.
+func (u *subject) scanParts(ctx context.Context, files *tree.Tree) {
+	u.partsCan = map[string][]extlock.Capability{}
+	for _, part := range u.parts {
+		if part.Definition != nil {
+			continue
+		}
+		at := u.pathOfPart(part)
+		own := files.Sub(at)
+		if e, isFile := files.Lookup(at); isFile {
+			e.Path = path.Base(at)
+			own = tree.New([]tree.Entry{e})
+		}
+		u.partsCan[at] = scanner.Scan(ctx, own, scanner.Options{Kind: part.Key.Kind, Name: part.Name, Limits: u.scope.cfg.Limits}).Capabilities
+	}
+}
+
+// pathOfPart is where a part lies in its plugin. One that was listed from files
+// in hand has no place on disk yet.
+func (u *subject) pathOfPart(part host.Item) string {
+	if part.Key.Root == "" {
+		return part.Key.Path
+	}
+	rel, _ := store.Within(u.Path, part.Path)
+	return rel
 }
 
 func (w *Workspace) checkSignature(u *subject, attestations []extlock.Attestation, files fs.FS) {

@@ -22,8 +22,7 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	if err != nil {
 		return nil, err
 	}
-	locked := slices.DeleteFunc(slices.Clone(v.subjects), func(u *subject) bool { return u.entry == nil })
-	subjects, err := w.choose(locked, names)
+	subjects, err := w.choose(v.subjects, names, notLocked)
 	if err != nil {
 		return nil, err
 	}
@@ -33,9 +32,11 @@ func (w *Workspace) Install(ctx context.Context, names []string, restore bool) (
 	var wanted []*subject
 	for _, u := range subjects {
 		switch {
+		case u.needsFiles(restore) && w.hostsOwn(u):
+			u.raise(verify.RuleNote, "is installed by its host, so install it again there")
 		case u.needsFiles(restore):
 			wanted = append(wanted, u)
-		case u.ev.Absent && !u.entry.Sourced():
+		case !u.entry.Sourced() && (u.ev.Absent || restore && u.edited()):
 			u.raise(verify.RuleNote, "was adopted, so there is no source to install it from")
 		default:
 			w.tidy(ctx, u)
@@ -105,13 +106,16 @@ func (w *Workspace) reinstall(ctx context.Context, u *subject) error {
 		*u = *next
 		return nil
 	}
-	old := u.replacing(next)
+	was := *u // which next is about to overwrite
+	old := was.replacing(next)
 	if next.action = report.Installed; !u.ev.Absent && !u.superseded() {
 		next.action, next.changes = report.Restored, u.ev.Changes
 	}
 	*u = *next
 	defer func() { u.files = nil }()
-	return w.put(u, old)
+	err = w.put(u, old)
+	w.suggestPin(u)
+	return err
 }
 
 // unlockedDeclarations returns a blocked subject for each source that the

@@ -10,13 +10,12 @@ import (
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/secret"
-	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
 
 func (w *Workspace) decide(u *subject) verify.Decision {
-	return verify.Decide(u.ev, u.scope.cfg.Policy, w.now)
+	return verify.Decide(u.evidence(), u.scope.cfg.Policy, w.now)
 }
 
 // allowed reports whether the gate lets a subject and all its parts through.
@@ -59,19 +58,20 @@ func (w *Workspace) report(r *report.Report, subjects ...*subject) *report.Repor
 
 // rows judges a subject, and then each of its parts.
 func (w *Workspace) rows(u *subject) []report.Extension {
-	ev := u.ev
+	ev := u.evidence()
 	ev.Errors = slices.Concat(ev.Errors, u.gaps)
 	row := newRow(u.Item, ev, verify.Decide(ev, u.scope.cfg.Policy, w.now))
 	row.Description, row.Reference, row.Pin, row.Files = u.description, u.reference, u.ev.Pin, len(u.table)
 	row.Action, row.Diff, row.Lock = u.action, u.diff, cmp.Or(u.state, row.Lock)
 	row.NoWaivers = u.scope.cfg.Forbidden != "" || w.trustWouldHelp(u, row)
+	row.Patches = u.patches
 	u.showServer(&row)
 	if u.changes != nil {
 		row.Changes = slices.Clone(u.changes)
 	}
 	for i, c := range row.Changes {
 		if c.Path == lockfile.DefinitionPath {
-			row.Changes[i].Path, row.Changes[i].Detail = filepath.Base(cmp.Or(u.Path, u.Name)), "its definition"
+			row.Changes[i].Path, row.Changes[i].Detail = filepath.Base(cmp.Or(u.Path, u.Name)), itsEntry
 		}
 	}
 	if e := u.entry; e != nil {
@@ -98,6 +98,9 @@ func (w *Workspace) rows(u *subject) []report.Extension {
 	return rows
 }
 
+// itsEntry keeps a change of a definition from reading as one of its whole file.
+const itsEntry = "its definition, in this file"
+
 func newRow(item host.Item, ev verify.Evidence, d verify.Decision) report.Extension {
 	row := report.Extension{
 		Kind: item.Key.Kind, Name: item.Name, Path: item.Path, Hosts: item.Hosts, Scope: item.Scope,
@@ -119,9 +122,9 @@ func newRow(item host.Item, ev verify.Evidence, d verify.Decision) report.Extens
 // partRow judges a plugin's skill, server or hook by its share of the plugin's
 // evidence, so that no file is read twice.
 func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension) report.Extension {
-	dir, _ := store.Within(u.Path, item.Path)
-	if item.Key.Root == "" { // listed from files in hand, wherever they will go
-		dir, item.Hosts = item.Key.Path, u.Hosts
+	dir := u.pathOfPart(item)
+	if item.Key.Root == "" { // it goes wherever its plugin will
+		item.Hosts = u.Hosts
 		if u.Path != "" {
 			item.Path = filepath.Join(u.Path, filepath.FromSlash(dir))
 		}
@@ -160,6 +163,9 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 	}
 	row := newRow(item, part.ev, w.decide(part))
 	row.Parent, row.ParentKey, row.Lock, row.Digest = u.Name, parent.Key, parent.Lock, ""
+	if item.Definition == nil {
+		row.Capabilities = u.partsCan[dir]
+	}
 	if len(part.table) > 0 {
 		row.Digest = part.table.Fingerprint()
 	}

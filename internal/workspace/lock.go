@@ -30,8 +30,11 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 		return nil, usagef("--probe starts servers and --check starts none; to compare their tools, run: extlock verify --probe")
 	}
 	w.network.offline = opts.Check && opts.Since == ""
-	w.opts.DryRun = opts.Check
-	err := w.begin(ctx, "lock")
+	start := w.begin
+	if opts.Check {
+		start = w.open
+	}
+	err := start(ctx, "lock")
 	if errors.Is(err, lockfile.ErrConflict) && !opts.Check {
 		err = w.mend(ctx)
 	}
@@ -50,6 +53,8 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	}
 	r := w.newReport("lock")
 	r.AddProblems(v.problems...)
+	w.noteKept(r, v)
+	w.noteEmpty(r, v)
 	if s := w.scope; s.lost() && !opts.Check {
 		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
 	}
@@ -99,7 +104,7 @@ func (l *locker) write(u *subject, e lockfile.Entry, what string) {
 
 // present checks what is locked, and adopts what is not.
 func (l *locker) present(ctx context.Context) error {
-	subjects := slices.DeleteFunc(lockable(l.survey.subjects), func(u *subject) bool { return l.taken[u.Key] })
+	subjects := slices.DeleteFunc(lockable(l.survey.subjects), func(u *subject) bool { return l.taken[u.Key] || u.kept })
 	if err := each(ctx, l.Workspace, "checking", cores, subjects, func(u *subject) {
 		if u.entry != nil || u.ev.Editable || u.ev.Generated {
 			l.inspect(ctx, u, hashing)

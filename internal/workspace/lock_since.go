@@ -210,5 +210,5 @@ func (l *locker) confirmTree(ctx context.Context, u *subject, launch cmdline.Lau
 			l.vouchPackage(ctx, u, launch, p)
 		}
 	}
-	l.lookUpAdvisories(ctx, u, server.Pins(code), launch)
+	l.lookUpAdvisories(ctx, u, server.Pins(code), true, launch)
 }

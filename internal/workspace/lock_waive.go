@@ -22,8 +22,8 @@ func (w *Workspace) Waive(ctx context.Context, r *report.Report, reason string) 
 	}
 	written := map[waiver]bool{}
 	for _, e := range r.Extensions {
-		for _, rule := range report.Waivable(e) {
-			v := waiver{rule, e.Digest, reason, confedit.Date(w.now.Add(report.WaiverLife).Format(time.DateOnly))}
+		for _, needed := range report.Waivable(e) {
+			v := waiver{needed.Rule, needed.Digest, reason, confedit.Date(w.now.Add(report.WaiverLife).Format(time.DateOnly))}
 			if written[v] {
 				continue
 			}

@@ -19,6 +19,7 @@ func (w *Workspace) fromLock(u *subject) *subject {
 	next := w.newSubject(u.scope, host.Item{Key: u.entry.Key, Aliases: u.keys(), Name: u.entry.Name, Path: u.Path, Hosts: u.Hosts})
 	next.locked(*u.entry)
 	next.decl, next.ev.Question, next.ev.Fingerprint = u.decl, verify.Candidate, u.ev.Record.Fingerprint
+	next.setup = u.decl.setup()
 	return next
 }
 

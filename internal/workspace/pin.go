@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
 	"github.com/extlock/extlock/internal/confedit"
+	"github.com/extlock/extlock/internal/hook"
 	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server"
@@ -27,10 +27,18 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 	if err != nil {
 		return nil, err
 	}
-	subjects := slices.DeleteFunc(slices.Clone(v.subjects), func(u *subject) bool {
-		return u.ev.Generated || u.ev.Absent || u.Key.Kind != extlock.MCP && (undo || len(u.launches()) == 0)
+	subjects, err := w.choose(v.subjects, names, func(u *subject) string {
+		switch {
+		case u.Key.Kind != extlock.MCP && (undo || len(u.launches()) == 0):
+			return "is no server, and only a server is pinned"
+		case u.ev.Absent:
+			return "is in the lock, but in no host's settings"
+		case u.ev.Generated:
+			return "is written by its host, which would undo a pin"
+		}
+		return ""
 	})
-	if subjects, err = w.choose(subjects, names); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
@@ -43,12 +51,14 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 		case undo && u.Definition != nil && u.Definition.Command != u.server.plain.Command:
 			w.unpin(u)
 		case undo:
-			u.gone("")
+			w.leave(u, "")
 		default:
 			w.pin(ctx, u)
 		}
 	}
 	r := w.newReport("pin")
+	w.noteEmpty(r, v)
+	w.noteKept(r, v)
 	if err := w.commit(r); err != nil {
 		return nil, err
 	}
@@ -58,7 +68,7 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 func (w *Workspace) pin(ctx context.Context, u *subject) {
 	def := u.server.plain
 	_, fetches := u.server.Fetches()
-	if !u.code.IsZero() {
+	if fetches { // these say to do what is being done
 		u.ev.Findings = slices.DeleteFunc(u.ev.Findings, server.Floats)
 	}
 	switch {
@@ -70,42 +80,54 @@ func (w *Workspace) pin(ctx context.Context, u *subject) {
 	case u.Pointer == nil:
 		u.fail(errors.New("comes from a variable, not from a file that can be rewritten"))
 	case fetches && u.code.IsZero():
-		u.fail(errors.New("what it runs is not locked yet; run: " + u.scope.command("lock")))
+		u.fail(errors.New("what it runs is not locked yet"))
+		u.suggest("Lock that first", "lock")
 	case !u.scope.trusted:
 		u.raise(verify.RuleUntrusted, "would not start: the project is not trusted")
-	case len(u.code.Packages) > 0 && !w.offline():
+	case len(u.code.Packages) > 0 && !w.offline() && !w.opts.DryRun:
 		_, err := w.ensure(ctx, u) // a host gives a first start little time
 		u.fail(err)
 	}
 	if !w.allowed(u) {
 		return
 	}
+	if _, again := server.Unwrap(*u.Definition); !again { // one that is pinned under an old key is not wrapped twice
+		def = *u.Definition
+	}
 	program, err := w.launcher(u.scope)
 	if err == nil {
-		err = w.respell(u, server.Wrap(program, u.entry.Key, server.Argv(def)), false)
+		err = w.respell(u, server.Wrap(program, u.entry.Key, def), "")
 	}
 	if u.fail(err); err != nil {
 		return
-	}
-	if key := u.entry.Key.String(); len(def.Args) == 0 && server.HasArgs(*u.Definition) && !slices.Contains(u.scope.memory.EmptyArgs, key) {
-		u.scope.memory.EmptyArgs = append(u.scope.memory.EmptyArgs, key)
 	}
 	u.action, u.server.pinned = report.Pinned, true
 }
 
 func (w *Workspace) unpin(u *subject) {
-	memory := &u.scope.memory
-	own := func(key string) bool { return key == u.Key.String() }
-	err := w.respell(u, server.Argv(u.server.plain), slices.ContainsFunc(memory.EmptyArgs, own))
+	wrapped, _ := server.Unwrap(*u.Definition)
+	err := w.respell(u, server.Argv(u.server.plain), wrapped.Empty)
 	if u.fail(err); err == nil {
-		memory.EmptyArgs, u.server.pinned = slices.DeleteFunc(memory.EmptyArgs, own), false
-		u.gone(report.Unpinned)
+		u.server.pinned = false
+		w.leave(u, report.Unpinned)
+		if w.allowListed(u) {
+			u.raise(verify.RuleNote, allowListNote)
+			u.suggest("Take the allow-list out", "hook uninstall --host", hook.CowAgent)
+		}
 	}
 }
 
-func (w *Workspace) respell(u *subject, argv []string, keepEmpty bool) error {
+// leave keeps a server's standing in its row, and nothing that could block:
+// undoing a pin approves nothing.
+func (w *Workspace) leave(u *subject, action report.Action) {
+	state := w.decide(u).Lock
+	u.gone(action)
+	u.state = state
+}
+
+func (w *Workspace) respell(u *subject, argv []string, empty string) error {
 	return w.editSettings(u.Path, "", func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
-		return server.Respell(doc, syntax, u.Pointer, *u.Definition, argv, keepEmpty)
+		return server.Respell(doc, syntax, u.Pointer, *u.Definition, argv, empty)
 	})
 }
 
@@ -147,8 +169,9 @@ func (w *Workspace) unpinned(u *subject) (extlock.Definition, bool) {
 	if u.Key.Kind != extlock.MCP || def.Command == "" {
 		return def, false
 	}
-	argv, id, pinned := cmdline.Unwrap(server.Argv(def))
-	key, _ := extlock.ParseKey(id)
+	wrapped, pinned := server.Unwrap(def)
+	argv := wrapped.Argv
+	key, _ := extlock.ParseKey(wrapped.ID)
 	own := slices.Contains(u.keys(), key)
 	// An entry that was renamed keeps its old key, which then starts nothing.
 	pinned = pinned && u.Parent == nil && key.Kind == extlock.MCP && (own || !w.defined[key]) &&

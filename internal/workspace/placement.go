@@ -28,6 +28,7 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 	}
 	c := *u
 	c.ev.Findings, c.ev.Changes, c.ev.Errors = slices.Clone(u.ev.Findings), slices.Clone(u.ev.Changes), slices.Clone(u.ev.Errors)
+	c.inCode = slices.Clone(u.inCode)
 	c.Key, c.Aliases, c.Path, c.Hosts = key, disk.keys(), disk.Path, disk.Hosts
 	if disk.entry != nil {
 		c.Key = disk.entry.Key
@@ -164,4 +165,15 @@ func (u *subject) onlyCopy() bool { return u.entry == nil || !u.entry.Sourced() 
 func (u *subject) hasRepository() bool {
 	_, err := os.Lstat(filepath.Join(u.Path, ".git"))
 	return err == nil
+}
+
+// installable reports whether extlock, and not only its host, puts things in a subject's place.
+func (w *Workspace) installable(u *subject) bool {
+	place, _ := w.locate(u.scope, u.Key)
+	return place.Installable
+}
+
+// hostsOwn reports whether a subject has a source, and yet only its host can fetch it.
+func (w *Workspace) hostsOwn(u *subject) bool {
+	return u.entry != nil && u.entry.Sourced() && u.Key.Root != enabledRoot && !w.installable(u)
 }

@@ -45,7 +45,9 @@ func (w *Workspace) Unquarantine(id, to string) (store.Aside, error) {
 	default:
 		to = a.From
 	}
-	if err := w.store.Restore(a, to); errors.Is(err, fs.ErrExist) {
+	if err := w.store.Restore(a, to); errors.Is(err, fs.ErrExist) && a.Copy && to == a.From {
+		return a, usagef("%s is a copy of %s as it was, and that file is still in use\nTake the entry that you need from %s", id, to, a.Path)
+	} else if errors.Is(err, fs.ErrExist) {
 		return a, usagef("%s is taken, and nothing was overwritten%s", to, elsewhere)
 	} else if err != nil {
 		return a, fmt.Errorf("cannot restore %s, which stays in %s: %w", id, a.Path, err)

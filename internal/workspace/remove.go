@@ -11,9 +11,9 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
-// Remove takes an extension out of extlock.toml, the lock and its hosts.
+// Remove takes extensions out of extlock.toml, the lock and their hosts.
 // Whatever could not be fetched again is set aside, not deleted.
-func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, error) {
+func (w *Workspace) Remove(ctx context.Context, names []string) (*report.Report, error) {
 	if err := w.begin(ctx, "remove"); err != nil {
 		return nil, err
 	}
@@ -21,16 +21,13 @@ func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, er
 	if err != nil {
 		return nil, err
 	}
-	subjects, err := w.choose(v.subjects, []string{name})
-	if err != nil {
-		i := slices.IndexFunc(v.decls, func(d declaration) bool {
-			return d.Source != "" && len(v.lockedFor(d)) == 0 && slices.Contains([]string{d.Source, d.Name, d.Skill}, name)
-		})
-		if i < 0 {
+	var subjects []*subject
+	for _, name := range names {
+		named, err := w.removable(v, name)
+		if err != nil {
 			return nil, err
 		}
-		subjects = []*subject{w.blank(v.decls[i].request())}
-		subjects[0].decl, subjects[0].ev.Absent = &v.decls[i], true
+		subjects = append(subjects, slices.DeleteFunc(named, func(u *subject) bool { return slices.Contains(subjects, u) })...)
 	}
 	if err := w.undeclare(v, subjects); err != nil {
 		return nil, err
@@ -55,6 +52,38 @@ func (w *Workspace) Remove(ctx context.Context, name string) (*report.Report, er
 	return w.report(r, subjects...), nil
 }
 
+// removable returns what a name stands for: extensions, or else a table that
+// was never locked.
+func (w *Workspace) removable(v *survey, name string) ([]*subject, error) {
+	subjects, err := w.choose(v.subjects, []string{name}, func(u *subject) string {
+		if u.entry != nil || u.decl != nil || w.canDelete(u) {
+			return ""
+		}
+		why := "is not in the lock, and extlock cannot take it away: that is for its host or for you"
+		if step, ok := hostUninstall(u); ok {
+			why += "\n" + step.Why + ": " + step.Command
+		}
+		return why
+	})
+	i := slices.IndexFunc(v.decls, func(d declaration) bool {
+		return d.Source != "" && len(v.lockedFor(d)) == 0 && slices.Contains([]string{d.Source, d.Name, d.Skill}, name)
+	})
+	if err == nil || i < 0 {
+		return subjects, err
+	}
+	u := w.blank(v.decls[i].request())
+	u.decl, u.ev.Absent = &v.decls[i], true
+	return []*subject{u}, nil
+}
+
+// canDelete reports whether remove would take a subject out of its hosts' reach.
+func (w *Workspace) canDelete(u *subject) bool {
+	if u.Key.Kind.Defined() {
+		return u.Pointer != nil
+	}
+	return u.Key.Kind != extlock.Instructions && w.installable(u)
+}
+
 // undeclare deletes the tables that are about nothing else, and takes the
 // subjects' hosts out of those that still have other copies.
 func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
@@ -70,7 +99,7 @@ func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
 			continue
 		}
 		hosts := slices.DeleteFunc(slices.Clone(d.Hosts), func(id string) bool {
-			key, err := w.machine.Target(id, subjects[0].Key.Kind, w.scope.kind, others[0].Name)
+			key, err := w.machine.Target(id, others[0].Key.Kind, w.scope.kind, others[0].Name)
 			return err == nil && slices.ContainsFunc(subjects, func(u *subject) bool { return slices.Contains(u.keys(), key) })
 		})
 		if err := w.scope.setHosts(d, hosts); err != nil {
@@ -84,14 +113,16 @@ func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
 func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
 	entry := u.entry
 	defer func() { u.entry = entry }()
-	place, _ := w.locate(u.scope, u.Key)
 	switch {
 	case u.ev.Absent:
-	case u.Key.Kind.Defined() && u.Pointer != nil:
-		err = w.deleteDefinition(u)
-	case u.Key.Kind.Defined() || u.Key.Kind == extlock.Instructions || !place.Installable:
-		u.gone(report.Removed, verify.Finding(verify.RuleNote, "", "is no longer locked, and was left where it is; its host can uninstall it"))
+	case !w.canDelete(u):
+		u.gone(report.Unlocked, verify.Finding(verify.RuleNote, "", "was left where it is, and its host still loads it"))
+		if step, ok := hostUninstall(u); ok {
+			u.next = []report.Step{step}
+		}
 		return nil
+	case u.Key.Kind.Defined():
+		err = w.deleteDefinition(u)
 	default:
 		err = w.deleteFolder(ctx, u)
 	}
@@ -122,7 +153,7 @@ func (w *Workspace) deleteFolder(ctx context.Context, u *subject) error {
 		}
 		place, err := u.scope.place(located.Base, w.pathOf(u.scope, key))
 		if err == nil && !slices.Contains(done, place) {
-			done, err = append(done, place), w.tx.Remove(place, old)
+			done, err = append(done, place), w.discard(place, old)
 		}
 		if err != nil {
 			return err

@@ -31,6 +31,10 @@ type scope struct {
 	declaring bool           // a table has been added to it
 	// signed is unset where policy wants the lock signed, and it is absent or being mended.
 	signed bool
+	// away is set for a project other than the one that the command runs in.
+	away bool
+	// elsewhere names the entries that the last survey could not place.
+	elsewhere []string
 	// shared are the names that several of its extensions have, as of the last survey.
 	shared map[string]bool
 }
@@ -39,8 +43,11 @@ func (s *scope) lockPath() string { return filepath.Join(s.dir, config.LockName)
 
 // flag is what a command needs in order to reach the scope.
 func (s *scope) flag() string {
-	if s.kind == extlock.User {
+	switch {
+	case s.kind == extlock.User:
 		return " --global"
+	case s.away:
+		return " -C " + report.ShellWord(s.dir)
 	}
 	return ""
 }

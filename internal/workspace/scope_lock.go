@@ -84,6 +84,9 @@ func (w *Workspace) requireLock() error {
 	if s.lock != nil {
 		return nil
 	}
+	if s.lost() {
+		return usagef("there is no lock at %s, and there was one\nRestore it from version control or a backup.\nOr record everything as it is now, drift included: %s", s.lockPath(), s.command("lock"))
+	}
 	if _, err := os.Stat(w.user.lockPath()); err == nil {
 		hint = "\nFor your own lock, pass --global."
 	}

@@ -37,6 +37,9 @@ func (w *Workspace) ensure(ctx context.Context, u *subject) (string, error) {
 	if r, ok := errors.AsType[*extlock.Refusal](err); ok && strings.Contains(r.Reason, "added") {
 		err = fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]", err, u.Name, r.Path)
 	}
+	if _, refused := errors.AsType[*extlock.Refusal](err); err != nil && !refused && !isEdited(err) && u.server.pinned {
+		u.suggest("Once that is mended, build its tree", "install", u.selector())
+	}
 	if patterns := u.patterns(); err == nil && len(patterns) > 0 {
 		err = w.store.HandOver(u.scope.dir, u.Key.String(), dir, func(name string) bool { return patterns.Match(name, false) })
 	}
@@ -164,7 +167,7 @@ func (w *Workspace) resolveCode(ctx context.Context, u *subject, l cmdline.Launc
 		u.absorbFrom(p, scanner.Scan(ctx, files, scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: u.scope.cfg.Limits}))
 		w.vouchPackage(ctx, u, l, p)
 	}
-	w.lookUpAdvisories(ctx, u, server.Pins(code), l)
+	w.lookUpAdvisories(ctx, u, server.Pins(code), true, l)
 	var scripts []string
 	for _, p := range t.Packages {
 		if p.Scripts {
@@ -182,6 +185,7 @@ func (u *subject) absorbFrom(p extlock.Package, found scanner.Result) {
 	for i := range found.Findings {
 		found.Findings[i].Path = p.Name + "!" + found.Findings[i].Path
 	}
+	u.inCode, found.Findings = append(u.inCode, found.Findings...), nil
 	if !u.ev.Scanned && u.entry != nil {
 		found.Capabilities = append(found.Capabilities, u.entry.Capabilities...)
 	}
@@ -215,7 +219,7 @@ func (w *Workspace) vouch(u *subject, a *registry.Artifact) {
 		return
 	}
 	u.ev.Main, u.ev.Published = a.Pin, a.Published
-	u.ev.Findings = append(u.ev.Findings, a.Findings...)
+	u.inCode = append(u.inCode, a.Findings...)
 	for _, p := range a.Problems {
 		u.gaps = append(u.gaps, errors.New(p.Message))
 	}
@@ -235,7 +239,8 @@ func (w *Workspace) recheckCode(ctx context.Context, u *subject) {
 	}
 	if kept := !u.code.IsZero(); kept && u.entry != nil {
 		// What was learned of that code still holds.
-		u.ev.Findings, u.ev.Signature = append(u.ev.Findings, u.entry.Waived...), signatureOf(*u.entry)
+		u.keepWaived()
+		u.ev.Signature = signatureOf(*u.entry)
 		u.absorb(scanner.Result{Capabilities: u.entry.Capabilities})
 	} else if u.Key.Kind == extlock.MCP {
 		u.ev.Main = extlock.Pin{}
@@ -248,4 +253,10 @@ func signatureOf(e lockfile.Entry) *extlock.Signature {
 		return &extlock.Signature{Status: extlock.Unsigned}
 	}
 	return &extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
+}
+
+// isEdited reports whether an error is that of a tree which differs from the lock.
+func isEdited(err error) bool {
+	_, ok := errors.AsType[*deps.EditedError](err)
+	return ok
 }

@@ -26,17 +26,24 @@ import (
 const bundleVariable = "${__dirname}"
 
 // asServer makes a candidate the server that its source offers.
-func (w *Workspace) asServer(ctx context.Context, u *subject, offered *extlock.Definition) {
-	if u.offered = offered; !u.offersBundle() {
-		u.files = tree.New(nil) // its launcher fetches the package
-	}
-	u.server.Facts = server.Describe(*offered, nil, server.Loose)
-	u.absorb(scanner.ScanDefinition(*offered, scanner.Options{Kind: extlock.MCP, Name: u.Name}))
+func (w *Workspace) asServer(ctx context.Context, u *subject, a *registry.Artifact) {
+	u.takeOffer(a)
+	u.server.Facts = server.Describe(*u.offered, nil, server.Loose)
+	u.absorb(scanner.ScanDefinition(*u.offered, scanner.Options{Kind: extlock.MCP, Name: u.Name}))
 	if w.allowed(u) {
 		w.pinCode(ctx, u)
 	}
 	// A tree that is missing now would be resolved later, unseen.
 	u.ev.Errors, u.gaps = append(u.ev.Errors, u.gaps...), nil
+}
+
+// takeOffer gives a candidate its source's launch, with its own setup.
+func (u *subject) takeOffer(a *registry.Artifact) {
+	def, err := u.setup.Apply(*pick.Launch(a))
+	u.fail(err)
+	if u.offered = &def; !u.offersBundle() {
+		u.files = tree.New(nil) // its launcher fetches the package
+	}
 }
 
 func (u *subject) offersBundle() bool { return strings.Contains(string(u.offered.Raw), bundleVariable) }
@@ -117,9 +124,10 @@ func (w *Workspace) putServer(u *subject, old store.Replace) error {
 		path, pointer = was.Path, was.Pointer
 		if was.server.pinned && def.Command != "" {
 			var err error
-			if def, err = server.Starting(def, server.Wrap(was.Definition.Command, u.Key, server.Argv(def))); err != nil {
+			if def, err = server.Starting(def, server.Wrap(was.Definition.Command, u.Key, def)); err != nil {
 				return err
 			}
+			u.server.pinned = true
 		}
 	} else if last := len(pointer) - 1; pointer[last] != u.Key.Item {
 		pointer[last] = "-" // the end of a list, however many are added
@@ -160,7 +168,7 @@ func (w *Workspace) deleteBundles(removed []*subject) error {
 		}
 		place, err := u.scope.place(u.scope.dir, dir)
 		if err == nil {
-			err = w.tx.Remove(place, store.Replace{Keep: "removed"})
+			err = w.discard(place, store.Replace{Keep: "removed"})
 		}
 		if err != nil {
 			return err
@@ -206,11 +214,9 @@ func (w *Workspace) obtainServer(ctx context.Context, u *subject, cached bool) {
 		w.checkSignature(u, a.Attestations, u.files)
 	}
 	code := u.files
-	if u.offered = pick.Launch(a); !u.offersBundle() {
-		u.files = tree.New(nil)
-	}
+	u.takeOffer(a)
 	if u.fail(w.spell(u)); len(u.ev.Errors) == 0 && u.ev.Fingerprint != want {
-		u.fail(&extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: e.Pin.Source + " now gives another launch than was locked"})
+		u.fail(&extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: e.Pin.Source + " now gives another launch than was locked, or its args or env in extlock.toml have changed"})
 	}
 	u.ev.Fingerprint = want
 	w.scan(ctx, u, code)

@@ -44,8 +44,11 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 		u.gaps = append(u.gaps, fmt.Errorf("could not be probed: %w", err))
 		return
 	}
+	u.inTools = nil
 	for i, t := range tools {
-		u.absorb(scanner.ScanTool(strings.TrimSpace(string(t.Kind)+" "+t.Name), []byte(t.JSON)))
+		found := scanner.ScanTool(strings.TrimSpace(string(t.Kind)+" "+t.Name), []byte(t.JSON))
+		u.inTools, found.Findings = append(u.inTools, found.Findings...), nil
+		u.absorb(found)
 		// The digest alone still holds a server to its text.
 		if report.Redacted(t.JSON, secrets...) != t.JSON || strings.Contains(t.JSON, w.opts.Home) || strings.Contains(t.JSON, w.project.dir) {
 			tools[i].JSON = ""

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -28,8 +29,10 @@ type subject struct {
 	// remote is set for a plugin that the project enables, and that its host
 	// has not fetched on this machine.
 	remote bool
+	// kept is set for something of the user's whose scope is that of a [keeper].
+	kept bool
 
-	ev verify.Evidence // all that the gate is told
+	ev verify.Evidence // see [subject.evidence]
 	content
 	runnable
 	outcome
@@ -52,9 +55,12 @@ type runnable struct {
 	tools   []extlock.Tool
 	// offered is a server's launch as its source gave it, before any host's spelling.
 	offered    *extlock.Definition
-	unpinnable bool    // its code has no fixed content
-	learned    bool    // something was found that its entry lacks
-	gaps       []error // why its code or tools could not be had this time
+	setup      server.Setup // what a person added to that
+	unpinnable bool         // its code has no fixed content
+	learned    bool         // something was found that its entry lacks
+	gaps       []error      // why its code or tools could not be had this time
+	// inCode and inTools are the findings in what the fingerprint does not cover.
+	inCode, inTools []extlock.Finding
 }
 
 // outcome is what a report says beside the gate's answer. None of it reaches the gate.
@@ -62,8 +68,11 @@ type outcome struct {
 	action  report.Action
 	state   extlock.LockState // in place of the gate's, for a candidate that was not installed
 	diff    *report.Diff
-	changes []extlock.Change // in place of those in the evidence
-	next    []report.Step    // in place of the usual advice, unless it is nil
+	patches []report.Patch
+	// partsCan holds the capabilities of a plugin's parts, by their paths in it.
+	partsCan map[string][]extlock.Capability
+	changes  []extlock.Change // in place of those in the evidence
+	next     []report.Step    // in place of the usual advice, unless it is nil
 }
 
 // raise adds one of the gate's own findings.
@@ -132,7 +141,7 @@ func (u *subject) absorb(found scanner.Result) {
 	slices.Sort(u.ev.Capabilities)
 	u.ev.Capabilities = slices.Compact(u.ev.Capabilities)
 	for _, p := range found.Problems {
-		u.fail(fmt.Errorf("%s: %s", p.Path, p.Message))
+		u.fail(p)
 	}
 }
 
@@ -159,13 +168,13 @@ func (u *subject) compareTo(e lockfile.Entry) {
 		u.ev.Changes[i].Runs = c.Runs || c.Type == extlock.Mode
 	}
 	if slices.ContainsFunc(u.ev.Changes, verify.IsDrift) && (e.Pin.Source != u.ev.Pin.Source || e.Pin.Path != u.ev.Pin.Path) {
-		u.raise(verify.RuleOccupied, "the lock has another %s of this name", e.Key.Kind)
+		u.raise(verify.RuleOccupied, "the lock has another %s of this name, from %s", e.Key.Kind, cmp.Or(e.Pin.Source, "no source: it was adopted or edited here"))
 		u.suggest("Use another name with --name, or first", "remove", u.selector())
 	}
 }
 
 // gone leaves a subject with nothing to judge, and the given notes.
 func (u *subject) gone(action report.Action, notes ...extlock.Finding) {
-	u.ev = verify.Evidence{Question: verify.Content, Findings: notes}
+	u.ev, u.inCode, u.inTools = verify.Evidence{Question: verify.Content, Findings: notes}, nil, nil
 	u.action, u.entry, u.parts, u.state, u.next = action, nil, nil, "", []report.Step{}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
@@ -18,6 +19,7 @@ import (
 // A survey is what some scopes hold, on disk and in their locks.
 type survey struct {
 	subjects []*subject
+	kept     []*subject    // what answers to a [keeper]
 	decls    []declaration // of the last scope
 	problems []extlock.Problem
 	notes    []host.Note
@@ -62,6 +64,13 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		paired := w.pair(s, inventory)
 		s.shared = sharedNames(paired)
 		for _, u := range paired {
+			if u.kept {
+				// It is only looked at from here, and not even that beside its own project.
+				if v.kept = append(v.kept, u); !w.writing && !w.opts.DryRun && (len(scopes) == 1 || u.scope.away) {
+					v.subjects = append(v.subjects, u)
+				}
+				continue
+			}
 			candidates := about[u.Name]
 			if base := filepath.Base(u.Path); base != u.Name {
 				candidates = slices.Concat(candidates, about[base])
@@ -93,6 +102,8 @@ func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 	var subjects []*subject
 	seen := map[extlock.Key]bool{}
 	var parent *subject
+	kept := keepers{}
+	s.elsewhere = nil
 	for _, item := range inventory.Items {
 		if item.Parent != nil {
 			if parent != nil && parent.Key == *item.Parent {
@@ -108,19 +119,27 @@ func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 		if parent = nil; item.Scope != s.kind && !lockedBy(s) || s == w.project && s.lock == nil && lockedBy(w.user) {
 			continue
 		}
+		if k := kept.of(w, userKey(item)); k != nil && s == w.user {
+			parent = k.subject(w, item)
+			subjects = append(subjects, parent)
+			continue
+		}
 		parent = w.newSubject(s, item)
 		subjects = append(subjects, parent)
 		// Should two keys of one folder both be locked, the second is checked on its own, below.
 		for _, key := range parent.keys() {
 			if e, ok := s.lock.Get(key); ok {
-				parent.locked(e)
+				// A plugin that extlock put in a skills folder keeps the name that it was added by.
+				if parent.locked(e); item.Name == e.Name+skillsDir {
+					parent.Name = e.Name
+				}
 				seen[key] = true
 				break
 			}
 		}
 	}
 	for _, e := range s.lock.Entries() {
-		if !seen[e.Key] {
+		if !seen[e.Key] && kept.of(w, e.Key) == nil {
 			if u := w.unlisted(s, e, inventory.Problems); u != nil {
 				subjects = append(subjects, u)
 			}
@@ -160,8 +179,14 @@ func (w *Workspace) at(s *scope, key extlock.Key, name string) (*subject, error)
 // gone, has lost its manifest, or its file cannot be read.
 func (w *Workspace) unlisted(s *scope, e lockfile.Entry, problems []extlock.Problem) *subject {
 	u, err := w.at(s, e.Key, e.Name)
-	if err != nil {
-		return nil // it belongs to another project
+	if err != nil && strings.HasPrefix(e.Key.Root, agentRoot) && slices.Contains(w.inUse, strings.TrimSuffix(agentRoot, "@")) {
+		// Its agent is gone or renamed, which must not take the check with it.
+		u = w.newSubject(s, host.Item{Key: e.Key, Name: e.Name})
+		u.ev.Absent = true
+		u.raise(verify.RuleNote, "no agent in daemon.yaml loads from %s/%s now", e.Key.Root, e.Key.Path)
+	} else if err != nil {
+		s.elsewhere = append(s.elsewhere, e.Name)
+		return nil
 	}
 	u.locked(e)
 	if e.Key.Kind.Defined() && slices.ContainsFunc(problems, func(p extlock.Problem) bool { return p.Path == u.Path }) {

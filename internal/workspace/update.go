@@ -14,6 +14,7 @@ import (
 
 // UpdateOptions are the flags of update.
 type UpdateOptions struct {
+	Patch   bool     // show the lines that change
 	Signers []string // approved by name, for a change of signer
 }
 
@@ -35,11 +36,11 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := w.choose(slices.DeleteFunc(slices.Clone(v.subjects), func(u *subject) bool { return u.entry == nil }), names)
+	chosen, err := w.choose(v.subjects, names, notLocked)
 	if err != nil {
 		return nil, err
 	}
-	renewals, err := w.renew(ctx, v, slices.DeleteFunc(slices.Clone(chosen), func(u *subject) bool { return u.ev.Editable }))
+	renewals, err := w.renew(ctx, v, slices.DeleteFunc(slices.Clone(chosen), func(u *subject) bool { return u.ev.Editable || w.hostsOwn(u) }))
 	if err != nil {
 		return nil, err
 	}
@@ -59,21 +60,13 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 	}
 	var trees []*subject
 	for _, u := range chosen {
-		if w.renewCode(ctx, u, opts.Signers) {
+		if w.renewCode(ctx, u, opts) {
 			if shown = append(shown, u); u.action == report.Outdated {
 				trees = append(trees, u)
 			}
 			continue
 		}
-		why := "was adopted, so there is no source to update it from"
-		if u.ev.Editable {
-			why = "is editable, so it is yours to update"
-		}
-		skipped := w.fromLock(u)
-		w.inspect(ctx, u, hashing)
-		w.showDisk(skipped, u)
-		skipped.raise(verify.RuleNote, "%s", why)
-		skipped.action, shown = report.Skipped, append(shown, skipped)
+		shown = append(shown, w.skip(ctx, u))
 	}
 	preview := w.report(w.newReport("update"), shown...)
 	if w.opts.DryRun || len(plan)+len(trees) == 0 {
@@ -96,6 +89,26 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 		return nil, err
 	}
 	return w.report(r, shown...), nil
+}
+
+// skip returns the row of something that update has no source to ask about.
+func (w *Workspace) skip(ctx context.Context, u *subject) *subject {
+	skipped := w.fromLock(u)
+	w.inspect(ctx, u, hashing)
+	w.showDisk(skipped, u)
+	skipped.action = report.Skipped
+	switch _, fetches := u.server.Fetches(); {
+	case u.ev.Editable:
+		skipped.raise(verify.RuleNote, "is editable, so it is yours to update")
+	case w.hostsOwn(u):
+		skipped.raise(verify.RuleNote, "is installed by its host: update it there, and then accept it")
+	case fetches && u.Key.Kind == extlock.MCP:
+		skipped.raise(verify.RuleNote, "what it runs is not locked yet, so there is nothing to update")
+		skipped.suggest("Lock that first", "lock")
+	default:
+		skipped.raise(verify.RuleNote, "was adopted, so there is no source to update it from")
+	}
+	return skipped
 }
 
 // renew resolves the sources of the chosen subjects.
@@ -135,7 +148,7 @@ func (w *Workspace) renew(ctx context.Context, v *survey, chosen []*subject) ([]
 			if err != nil {
 				return nil, usagef("%s: %w", w.scope.lockPath(), err)
 			}
-			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind, enabled: e.Key.Root == enabledRoot}}
+			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind, setup: u.decl.setup(), enabled: e.Key.Root == enabledRoot}}
 			if e.Skill != "" {
 				groups[id].req.skills = []string{e.Skill}
 			}
@@ -168,8 +181,9 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 	if err != nil {
 		return p, false, err
 	}
-	p.Name, p.decl, p.tools = e.Name, old.decl, e.Tools
+	p.Name, p.decl = e.Name, old.decl
 	p.against(e)
+	p.keepTools()
 	p.ev.Question, p.ev.ApprovedSigners, p.ev.Changes = verify.Replacement, opts.Signers, nil
 	if p.table == nil {
 		p.next = []report.Step{}
@@ -183,6 +197,9 @@ func (w *Workspace) compareRenewal(ctx context.Context, v *survey, n *renewal, o
 	}
 	p.noteTools()
 	p.diff, p.changes = report.Between(e, next), append([]extlock.Change{}, e.Files.Diff(next.Files)...)
+	if opts.Patch {
+		w.showUpdate(ctx, p.subject, p.disk, next)
+	}
 	if e.Key.Root != enabledRoot && p.disk.edited() && !p.disk.superseded() && !slices.Equal(p.disk.table, p.table) {
 		for _, c := range p.disk.ev.Changes {
 			if verify.IsDrift(c) {
@@ -230,7 +247,7 @@ func (w *Workspace) replace(p placement) error {
 
 // renewCode resolves the code of an adopted server or plugin again, and reports
 // whether it has any.
-func (w *Workspace) renewCode(ctx context.Context, u *subject, signers []string) bool {
+func (w *Workspace) renewCode(ctx context.Context, u *subject, opts UpdateOptions) bool {
 	if u.ev.Absent || len(u.entry.AllCode()) == 0 {
 		return false
 	}
@@ -238,13 +255,17 @@ func (w *Workspace) renewCode(ctx context.Context, u *subject, signers []string)
 		return true
 	}
 	u.code, u.servers, u.ev.Runs, u.ev.Main = lockfile.Code{}, nil, slices.Clone(u.server.Runs), extlock.Pin{}
-	u.ev.Question, u.ev.ApprovedSigners, u.table = verify.Replacement, signers, u.entry.Files
+	u.ev.Question, u.ev.ApprovedSigners, u.table = verify.Replacement, opts.Signers, u.entry.Files
+	u.keepTools()
 	w.pinCode(ctx, u)
 	next := w.record(u, u.entry.Key)
 	if len(next.AllCode()) < len(u.entry.AllCode()) && len(u.gaps)+len(u.ev.Errors) == 0 {
 		u.fail(errors.New("what it runs could not be resolved again"))
 	}
 	if d := report.Between(*u.entry, next); len(u.gaps)+len(u.ev.Errors) == 0 && len(d.Packages.Added)+len(d.Packages.Removed) > 0 {
+		if opts.Patch {
+			w.showUpdate(ctx, u, u, next)
+		}
 		if u.diff = d; w.allowed(u) {
 			u.action = report.Outdated
 			u.noteTools()

@@ -28,8 +28,11 @@ type Options struct {
 	Strict  bool
 	Trust   bool
 	DryRun  bool // a command that writes only says what it would do
-	Version string
-	UI      UI
+	// Detailed has a plugin's skills and prompts scanned again, each alone, for
+	// the formats that list their capabilities. It changes no verdict.
+	Detailed bool
+	Version  string
+	UI       UI
 }
 
 // UI is the person at the other end, or the lack of one.
@@ -146,7 +149,7 @@ func (w *Workspace) settle(ctx context.Context) error {
 
 func (w *Workspace) newReport(command string) *report.Report {
 	r := report.New(command, w.project.dir, w.opts.Home)
-	r.Now = w.now
+	r.Now, r.DryRun = w.now, w.opts.DryRun
 	return r
 }
 
@@ -157,3 +160,6 @@ func (w *Workspace) seal(r *report.Report) *report.Report {
 }
 
 func (w *Workspace) abs(path string) string { return config.Abs(path, w.opts.Cwd, w.opts.Home) }
+
+// Short writes a path as reports do.
+func (w *Workspace) Short(path string) string { return report.Short(path, w.project.dir, w.opts.Home) }

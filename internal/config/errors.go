@@ -1,0 +1,101 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+)
+
+// A placedError is about a key, which [offsetOf] can find.
+type placedError struct {
+	key     string
+	message string
+}
+
+func (e *placedError) Error() string { return e.message }
+
+func keyError(key, format string, args ...any) error {
+	return &placedError{key: key, message: key + " " + fmt.Sprintf(format, args...)}
+}
+
+func unknownKey(key string) error {
+	name := key[strings.LastIndex(key, ".")+1:]
+	has := func(t reflect.Type) bool {
+		return slices.ContainsFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+			return f.Tag.Get("mapstructure") == name || strings.EqualFold(f.Name, name)
+		})
+	}
+	hint := ""
+	switch {
+	case has(reflect.TypeFor[file]()):
+		hint = "; it belongs at the top of the file, above every table"
+	case has(reflect.TypeFor[policySection]()):
+		hint = "; it belongs under [policy]"
+	}
+	return keyError(key, "is not a setting%s", hint)
+}
+
+// place names the file and line, or the variable, that an error is about.
+func (l *Layer) place(err error, data []byte) error {
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		if regexp.MustCompile(`(?m)^<{7}`).Match(data) {
+			return fmt.Errorf("%s:%d: holds git conflict markers; keep both sides' tables, then run: extlock lock", l.Path, line)
+		}
+		return fmt.Errorf("%s:%d: %s", l.Path, line, syntaxCause(syntax, data))
+	}
+	placed, ok := errors.AsType[*placedError](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", l.Path, err)
+	}
+	if name := l.variables[placed.key] + l.variables["policy."+placed.key]; name != "" {
+		return fmt.Errorf("%s: %w", name, placed)
+	}
+	if at, ok := offsetOf(data, placed.key); ok {
+		return fmt.Errorf("%s:%d: %w", l.Path, 1+bytes.Count(data[:at], []byte("\n")), placed)
+	}
+	return fmt.Errorf("%s: %w", l.Path, placed)
+}
+
+// offsetOf finds a key such as "extension[2].hosts": the third such table, and
+// the first hosts after it. The decoder keeps no positions.
+func offsetOf(data []byte, key string) (offset int, ok bool) {
+	for step := range strings.SplitSeq(key, ".") {
+		name, index, _ := strings.Cut(strings.TrimSuffix(step, "]"), "[")
+		nth, _ := strconv.Atoi(index) // without one, the first
+		pattern := regexp.MustCompile(`(?im)^[ \t\[]*["']?` + regexp.QuoteMeta(name) + `["']?[ \t]*[=\].]`)
+		if at := pattern.FindAllIndex(data[offset:], nth+1); len(at) > 0 {
+			offset, ok = offset+at[len(at)-1][0], true
+		}
+	}
+	return offset, ok
+}
+
+// syntaxCause rewords the errors that an editor or a habit causes. The parser
+// names only the first byte of a character.
+func syntaxCause(err *toml.DecodeError, data []byte) string {
+	var at rune
+	line, column := err.Position()
+	if lines := bytes.Split(data, []byte("\n")); line >= 1 && line <= len(lines) && column >= 1 && column <= len(lines[line-1]) {
+		at, _ = utf8.DecodeRune(lines[line-1][column-1:])
+	}
+	switch {
+	case bytes.IndexByte(data, 0) >= 0:
+		return "has NUL bytes, as UTF-16 does; save it as UTF-8"
+	case !utf8.Valid(data):
+		return "is not UTF-8; save it as that"
+	case strings.Contains(err.Error(), "escape"):
+		return "has a backslash in double quotes; write a path with /, or in single quotes"
+	case at >= utf8.RuneSelf && at != utf8.RuneError:
+		return fmt.Sprintf("has the character %#U where only plain quotes and spaces will do", at)
+	}
+	return err.Error()
+}

@@ -1,0 +1,77 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/verify"
+)
+
+// A family is an extension with its parts, and the places of its identical copies.
+type family struct {
+	Extension
+	parts  []Extension
+	copies []string
+}
+
+func group(extensions []Extension) []*family {
+	var groups []*family
+	var last *family
+	seen := map[string]*family{}
+	for _, e := range extensions {
+		if e.Parent != "" {
+			if last != nil {
+				last.parts = append(last.parts, e)
+			}
+			continue
+		}
+		id := fmt.Sprint(e.Kind, e.Name, e.Digest, e.Reference, e.Lock, e.Action, e.Scope, e.State, e.Findings, e.Changes)
+		if twin := seen[id]; twin != nil && (e.Digest != "" || e.Action == Removed) && e.Path != "" && e.Reference != "" {
+			twin.copies, last = append(twin.copies, e.Path), nil
+			continue
+		}
+		last = &family{Extension: e}
+		groups, seen[id] = append(groups, last), last
+	}
+	return groups
+}
+
+func (f *family) verdict() extlock.Verdict {
+	v := f.Verdict
+	for _, p := range f.parts {
+		v = v.Worst(p.Verdict)
+	}
+	return v
+}
+
+// eventful reports whether something happened to it, or has to be said.
+func (f *family) eventful() bool {
+	return f.Action != "" || f.Diff != nil || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)
+}
+
+// remark reports whether a finding that passes is still shown, since it says
+// what was not checked.
+func remark(j verify.Judgement) bool {
+	return j.Rule == verify.RuleNote || j.Rule == verify.RuleMutable
+}
+
+func headline(e Extension, dryRun bool) string {
+	switch {
+	case e.Action == Locked && e.Verdict == extlock.Incomplete:
+		return "only partly locked"
+	case e.Action != "" && e.Verdict == extlock.Incomplete:
+		return e.Action.said(dryRun) + ", and not fully checked"
+	case e.Action != "":
+		return e.Action.said(dryRun)
+	case e.Diff != nil:
+		return ""
+	case e.Lock == extlock.Drifted:
+		return "differs from the lock"
+	case e.Verdict == extlock.Incomplete:
+		return "not fully checked"
+	case e.Lock == extlock.Editable || e.Lock == extlock.Generated:
+		return string(e.Lock)
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package workspace
+
+import (
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
+)
+
+// evidence is all that the gate is told. A server's packages and tools are
+// attached under digests of their own, so that a waiver lapses when they change.
+func (u *subject) evidence() verify.Evidence {
+	ev := u.ev
+	recorded := ev.Record != nil && len(ev.Record.Waived) > 0
+	if len(u.inCode) > 0 || recorded && u.hasCode() {
+		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.CodeDigest(u.allCode()), Findings: u.inCode})
+	}
+	if len(u.inTools) > 0 || recorded && len(u.tools) > 0 {
+		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.ToolsDigest(u.tools), Findings: u.inTools})
+	}
+	return ev
+}
+
+func (u *subject) hasCode() bool { return !u.code.IsZero() || len(u.servers) > 0 }
+
+func (u *subject) allCode() []lockfile.Code {
+	return lockfile.Entry{Code: u.code, Servers: u.servers}.AllCode()
+}
+
+// waivedIn returns those of its entry's waived findings that a waiver places
+// under a digest. The lock itself does not say where they were found.
+func (u *subject) waivedIn(digest string) []extlock.Finding {
+	var found []extlock.Finding
+	for _, f := range u.entry.Waived {
+		if slices.ContainsFunc(u.scope.cfg.Policy.Waivers, func(w verify.Waiver) bool { return w.Rule == f.Rule && w.Digest == digest }) {
+			f.Message = "needed a waiver when it was locked"
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+// keepTools carries the recorded tools, and what was waived in them, over to a new record.
+func (u *subject) keepTools() {
+	if u.tools = u.entry.Tools; len(u.tools) > 0 {
+		u.inTools = u.waivedIn(server.ToolsDigest(u.tools))
+	}
+}
+
+// keepWaived does the same for code that stays as it is, and is not scanned again.
+func (u *subject) keepWaived() {
+	u.inCode = u.waivedIn(server.CodeDigest(u.allCode()))
+	for _, f := range u.entry.Waived {
+		if !hasRule(u.inCode, f.Rule) && !hasRule(u.inTools, f.Rule) {
+			u.ev.Findings = append(u.ev.Findings, f)
+		}
+	}
+}
+
+func hasRule(findings []extlock.Finding, rule string) bool {
+	return slices.ContainsFunc(findings, func(f extlock.Finding) bool { return f.Rule == rule })
+}
