@@ -1,16 +1,24 @@
 package main
 
 import (
+	"errors"
+	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/spf13/pflag"
 
 	"github.com/extlock/extlock/internal/testenv"
 )
 
-func init() { commands["doc-run"], commands["doc-settings"] = docRun, docSettings }
+func init() {
+	commands["doc-run"], commands["doc-session"], commands["doc-settings"], commands["doc-save"] = docRun, docSession, docSettings, docSave
+}
 
 // blocks returns the fenced blocks of one language in a page of the manual.
 func blocks(ts *testscript.TestScript, page, language string) []string {
@@ -42,5 +50,66 @@ func docRun(ts *testscript.TestScript, _ bool, args []string) {
 func docSettings(ts *testscript.TestScript, _ bool, args []string) {
 	for _, block := range blocks(ts, args[0], "toml") {
 		ts.Check(ts.Exec("sh", "-c", `printf %s "$0" >extlock.toml && extlock policy`, block))
+	}
+}
+
+// doc-session PAGE [OLD NEW]... runs the command of each block that starts with
+// "$ ", with every OLD replaced, and requires the very output that is shown.
+func docSession(ts *testscript.TestScript, _ bool, args []string) {
+	id := regexp.MustCompile(`\d{8}-\d{6}-\w+`)
+	for _, block := range blocks(ts, args[0], "console") {
+		command, shown, _ := strings.Cut(strings.TrimPrefix(block, "$ "), "\n")
+		_ = ts.Exec("sh", "-c", strings.NewReplacer(args[1:]...).Replace(command)+" 2>&1") // a refusal may be what is shown
+		if id.ReplaceAllString(ts.ReadFile("stdout"), "ID") != id.ReplaceAllString(shown, "ID") {
+			ts.Fatalf("%s shows for %q:\n%s", args[0], command, shown)
+		}
+	}
+}
+
+// doc-save PAGE LANGUAGE FILE writes a page's first block of that language to a file.
+func docSave(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), []byte(blocks(ts, args[0], args[1])[0]), 0o666))
+}
+
+// A command in a block has to be run by a script, and one in running text has
+// to be one that extlock would take.
+func TestDocsShowRealCommands(t *testing.T) {
+	read := func(pattern string) map[string]string {
+		names, _ := filepath.Glob(filepath.Join(testenv.Root(), pattern))
+		files := map[string]string{}
+		for _, name := range names {
+			data, err := os.ReadFile(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			files[filepath.Base(name)] = string(data)
+		}
+		return files
+	}
+	scripts, pages := strings.Join(slices.Collect(maps.Values(read("testdata/script/docs*.txtar"))), "\n"), read("docs/*.md")
+	block, span := regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```"), regexp.MustCompile("`extlock ([^`]+)`")
+	spans := 0
+	for page, content := range pages {
+		for _, m := range block.FindAllStringSubmatch(content, -1) {
+			runner := map[string]string{"sh": "doc-run", "console": "doc-session"}[m[1]]
+			if m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2]) && (runner == "" || !strings.Contains(scripts, runner+" docs/"+page)) {
+				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
+			}
+		}
+		for _, m := range span.FindAllStringSubmatch(content, -1) {
+			root := new(app).root()
+			root.InitDefaultHelpCmd()
+			root.InitDefaultCompletionCmd()
+			cmd, rest, err := root.Find(strings.Fields(m[1]))
+			if spans++; err == nil {
+				err = cmd.ParseFlags(rest)
+			}
+			if _, bare := errors.AsType[*pflag.ValueRequiredError](err); err != nil && !bare {
+				t.Errorf("%s shows %s: %v", page, m[0], err)
+			}
+		}
+	}
+	if spans == 0 {
+		t.Error("found no command in the manual")
 	}
 }
