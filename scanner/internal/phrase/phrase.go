@@ -10,7 +10,6 @@
 package phrase
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -20,16 +19,6 @@ import (
 
 // MaxWords bounds a sentence. A longer one is read as several that overlap.
 const MaxWords = 160
-
-const (
-	idBits   = 12
-	maxKnown = 1 << idBits
-
-	// A cell of the table is found by the top of a word's hash. It holds the rest
-	// of the hash, whether other words were turned away, and the word's number.
-	tableBits = 13
-	crowded   = 1 << idBits
-)
 
 // The words that stand for any address and any path. Write them as "URL",
 // "EMAIL" and "PATH" in a phrase.
@@ -99,16 +88,12 @@ func (s *set) all(yield func(id int) bool) {
 
 // A Matcher is a set of labelled phrases. It is safe for concurrent use.
 type Matcher struct {
-	table    [1 << tableBits]uint32
-	spilled  map[uint32]uint16 // the words whose cell was taken
+	vocabulary
 	entries  [maxKnown]entry
 	starts   [][]start // by first word
 	patterns []*pattern
 
-	class [256]byte // a byte in lower case, or 0 if it is not part of a word
-	roles [256]byte // between words: the pause that a byte makes, 0 for none, or acts
-	ends  [256]bool // the bytes that surely end a word
-	paths [256]bool // the bytes of addresses and paths
+	alphabet
 
 	helpers   *set // the verbs before "not" that make it "dont"
 	not, dont uint16
@@ -118,28 +103,10 @@ type Matcher struct {
 	nexts, nears, laters int // how many slots have a bit
 }
 
-// acts is the role of a byte that may start a word or needs a look at its neighbours.
-const acts = 1
-
 // New returns an empty matcher that knows the given classes of words.
 func New(classes map[string]string) *Matcher {
-	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}, spilled: map[uint32]uint16{}}
-	for c := range 256 {
-		switch {
-		case c >= 'A' && c <= 'Z':
-			m.class[c] = byte(c) | 0x20
-		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c >= 0x80 && c < 0xE2:
-			m.class[c] = byte(c)
-		default:
-			m.ends[c] = strings.IndexByte("'\xe2.@_\\/:", byte(c)) < 0
-		}
-		if strings.IndexByte(",;:()", byte(c)) >= 0 {
-			m.roles[c] = byte(c)
-		} else if m.class[c] != 0 || strings.IndexByte("~./$%!?|>-\n\"'`\xe2", byte(c)) >= 0 {
-			m.roles[c] = acts
-		}
-		m.paths[c] = m.class[c] != 0 || strings.IndexByte(`./\_-~$%@:{}=?&*+#`, byte(c)) >= 0
-	}
+	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}}
+	m.alphabet.fill()
 	m.helpers = m.set("do must should shall may need")
 	m.not, m.dont = m.learn("not"), m.learn("dont")
 	return m
@@ -149,31 +116,6 @@ func New(classes map[string]string) *Matcher {
 func (m *Matcher) Words(words string) func(Word) bool {
 	s := m.set(words)
 	return func(w Word) bool { return s.has(w.ID) }
-}
-
-const mix = 0x9E3779B97F4A7C15
-
-// hashOf takes a word in lower case eight bytes at a time, as [letters] does.
-func hashOf(word []byte) uint32 {
-	var h uint64
-	for ; len(word) >= 8; word = word[8:] {
-		h = (h ^ binary.LittleEndian.Uint64(word)) * mix
-	}
-	for i, c := range word {
-		h ^= uint64(c) << (8 * i)
-	}
-	return uint32(h * mix >> 32)
-}
-
-func (m *Matcher) lookup(hash uint32) uint16 {
-	cell := m.table[hash>>(32-tableBits)]
-	differs := cell>>tableBits ^ hash&(1<<(32-tableBits)-1)
-	// Whether a word is known cannot be predicted, so this is done without a branch.
-	other := uint32(-int32(differs) >> 31)
-	if cell&other&crowded != 0 {
-		return m.spilled[hash]
-	}
-	return uint16(cell &^ other % maxKnown)
 }
 
 func (m *Matcher) learn(word string) uint16 {
@@ -187,18 +129,9 @@ func (m *Matcher) learn(word string) uint16 {
 	}
 	hash := hashOf([]byte(word))
 	id := m.lookup(hash)
-	if id != 0 {
-		return id
-	}
-	id, m.starts = uint16(len(m.starts)), append(m.starts, nil)
-	if id >= maxKnown {
-		panic("phrase: too many words")
-	}
-	if cell := &m.table[hash>>(32-tableBits)]; *cell == 0 {
-		*cell = hash<<tableBits | uint32(id)
-	} else {
-		*cell |= crowded
-		m.spilled[hash] = id
+	if id == 0 {
+		id, m.starts = uint16(len(m.starts)), append(m.starts, nil)
+		m.insert(hash, id)
 	}
 	return id
 }

@@ -21,10 +21,11 @@ func spell(n int) string {
 	}
 }
 
-// With this many words some share a cell of the table.
+// With this many words some are moved to their second cell.
 func TestAWordIsKnownWhereverItStands(t *testing.T) {
 	m := New(nil)
 	var s Sentence
+	var in Text
 	const known = 3000
 	for n := range known {
 		m.learn(spell(n))
@@ -36,7 +37,7 @@ func TestAWordIsKnownWhereverItStands(t *testing.T) {
 		}
 		for _, layout := range []string{"%s", "%s.", "%s: x", "(%s)", "-------- %s", "%s-------- x", "%s_ x"} {
 			text := fmt.Sprintf(layout, strings.ToUpper(word[:1])+word[1:])
-			if s.Follow(nil); !m.Next(text, &s) || s.Words[0].ID != want || int(s.Words[0].To-s.Words[0].From) != len(word) {
+			if in.Reset(text); !m.Next(&in, &s) || s.Words[0].ID != want || int(s.Words[0].To-s.Words[0].From) != len(word) {
 				t.Fatalf("%q: got %+v, want word %d", text, s.Words, want)
 			}
 		}
@@ -54,7 +55,9 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 			m.Add(uint8(i%64), strings.Join(slots, " "))
 		}
 		var s Sentence
-		m.Next(strings.Join(rapid.SliceOfN(word, 1, 20).Draw(t, "text"), " "), &s)
+		var in Text
+		in.Reset(strings.Join(rapid.SliceOfN(word, 1, 20).Draw(t, "text"), " "))
+		m.Next(&in, &s)
 		var want []Match
 		for i, w := range s.Words {
 			for _, start := range m.starts[w.ID] {

@@ -1,10 +1,10 @@
 package phrase
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"strings"
-
-	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 // A Word is one word, address or path.
@@ -22,274 +22,286 @@ type Match struct {
 	First, Last uint8
 }
 
-// A Sentence is valid until the next is read.
+// A Sentence is valid until the next is read into it.
 type Sentence struct {
 	Words   []Word
 	Matches []Match // in order of their first words
 	Labels  uint64  // a bit for each label that matched
 
-	position
-	words    [MaxWords]Word
+	words [MaxWords]Word
+}
+
+// A Text is prose that is being read.
+type Text struct {
+	padded               []byte // zeros follow the text, so that looking ahead needs no test
+	at, end              int
+	quoted, code, single bool
+
 	openings [MaxWords]opening
 }
 
-// An opening is a word that may begin a phrase, and the sign of those after it.
-type opening struct {
-	sign
-	word uint8
+// reach is how far ahead the reader of a word looks.
+const reach = 24
+
+// Reset starts on a text.
+func (t *Text) Reset(text string) {
+	var zeros [reach]byte
+	t.padded = append(append(t.padded[:0], text...), zeros[:]...)
+	t.at, t.end, t.quoted, t.code, t.single = 0, len(text), false, false, false
 }
 
-// Follow prepares s for the text after another sentence, or with nil for the
-// start of a text.
-func (s *Sentence) Follow(before *Sentence) {
-	if s.position = (position{}); before != nil {
-		s.position = before.position
+// ASCII reports whether the text holds nothing else.
+func (t *Text) ASCII() bool {
+	var all uint64
+	for rest := t.padded; len(rest) >= 16; rest = rest[16:] {
+		all |= binary.LittleEndian.Uint64(rest) | binary.LittleEndian.Uint64(rest[8:])
 	}
+	return all&(0x80*ones) == 0
 }
 
-type position struct {
-	at                   int
-	quoted, code, single bool
-}
-
-// Next reads the next sentence of text into s, and reports whether there is one.
-func (m *Matcher) Next(text string, s *Sentence) bool {
-	s.Words, s.Matches, s.Labels = s.words[:m.split(text, s)], s.Matches[:0], 0
-	m.find(s)
+// Next reads the next sentence of t into s, and reports whether there is one.
+func (m *Matcher) Next(t *Text, s *Sentence) bool {
+	if t.at >= t.end {
+		return false
+	}
+	s.Words, s.Matches, s.Labels = s.words[:m.split(t, &s.words)], s.Matches[:0], 0
+	m.find(s, &t.openings)
 	return len(s.Words) > 0
 }
 
-// split reads a sentence's words, and returns their number.
-func (m *Matcher) split(text string, s *Sentence) (n int) {
-	pause, i := byte('.'), s.at
-scan:
-	for i < len(text) {
-		c := text[i]
-		if role := m.roles[c]; role != acts {
-			if i++; role != 0 {
-				pause = role
-			}
-			continue
+// An alphabet says what each byte is to a reader.
+type alphabet struct {
+	class [256]byte // a byte in lower case, or 0 if it is not part of a word
+	roles [256]byte // between words: the pause that a byte makes, 0 for none, begins or acts
+	ends  [256]bool // the bytes that surely end a word
+	paths [256]byte // for the bytes of addresses and paths: inPath, and inAddress
+}
+
+// The roles of a byte that starts a word, and of one that needs a look at its neighbours.
+const (
+	begins = 1 + iota
+	acts
+)
+
+const (
+	inPath = 1 << iota
+	inAddress
+)
+
+func (a *alphabet) fill() {
+	for c := range 256 {
+		among := func(set string) bool { return strings.IndexByte(set, byte(c)) >= 0 }
+		switch {
+		case c >= 'A' && c <= 'Z':
+			a.class[c] = byte(c) | 0x20
+		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c >= 0x80 && c < 0xE2:
+			a.class[c] = byte(c)
+		default:
+			a.ends[c] = !among("'\xe2.@_\\/:")
 		}
-		if m.class[c] == 0 && !m.pathAt(text, i) {
-			i++
-			switch c {
-			case '.', '!', '?':
-				if !s.code && n > 0 && (i == len(text) || text[i] <= ' ' || text[i] == '*' || text[i] == '<') && !abbreviation(text[:i]) {
-					break scan
-				}
-			case '|', '>': // the end of a table's cell, or of an element
-				if pause = c; n > 0 && !s.code && (c == '|' && text[0] == '|' || c == '>' && i < len(text) && text[i] == '<') {
-					break scan
-				}
-			case '-':
-				for i < len(text) && text[i] == '-' {
-					i++
-				}
-				if i < len(text) && text[i] == ' ' {
-					pause = ';'
-				}
-			case '\n':
-				if i < len(text) && text[i] == '\n' && n > 0 {
-					break scan
-				} else if i < len(text) && text[i]-'A' < 26 && pause == 0 {
-					pause = '\n'
-				}
-			case '"':
-				s.quoted = !s.quoted && i < len(text) && text[i] > ' '
-			case '\'':
-				s.single = !s.single && i < len(text) && m.class[text[i]] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '(')
-			case '`':
-				s.code = !s.code
-			case 0xE2:
-				if i+1 < len(text) {
-					switch text[i : i+2] {
-					case "\x80\x9c", "\x80\x98":
-						s.quoted = true
-					case "\x80\x9d", "\x80\x99":
-						s.quoted = false
-					case "\x80\x94", "\x80\x93":
-						pause = ';'
-					}
-					i += 2
-				}
-			}
-			continue
+		switch {
+		case a.class[c] != 0:
+			a.roles[c] = begins
+		case among(",;:()"):
+			a.roles[c] = byte(c)
+		case among("~./$%!?|>-\n\"'`\xe2"):
+			a.roles[c] = acts
 		}
-		quoted := s.quoted || s.single
-		for more := true; more; { // words with one space between them
-			w := &s.words[n]
-			w.From, w.Quoted, w.Code, w.Pause = int32(i), quoted, s.code, pause
-			end, hash := letters(text, i)
-			if end == i || !m.stops(text, end) {
-				i, w.ID = m.word(text, i, end, hash)
-			} else {
-				i, w.ID = end, m.lookup(hash)
-			}
-			if w.To, pause = int32(i), 0; w.ID == m.not && n > 0 && m.helpers.has(s.words[n-1].ID) {
-				w.ID = m.dont
-			}
-			if n++; n == MaxWords {
-				i = int(s.words[MaxWords-16].From)
-				break scan
-			}
-			if more = i+1 < len(text) && text[i] == ' '; more {
-				i++
-				more = m.class[text[i]] != 0
-			}
+		if among(":@") {
+			a.paths[c] = inPath | inAddress
+		} else if a.class[c] != 0 || among(`./\_-~$%{}=?&*+#`) {
+			a.paths[c] = inPath
 		}
 	}
-	s.at = i
+}
+
+// split reads a sentence's words, and returns their number.
+func (m *Matcher) split(t *Text, words *[MaxWords]Word) (n int) {
+	text, pause, i := t.padded, byte('.'), t.at
+	for i < t.end {
+		role := m.roles[text[i]]
+		if role == 0 {
+			i++
+			continue
+		}
+		if role > acts {
+			i, pause = i+1, role
+			continue
+		}
+		if role == acts && !m.pathAt(text, i) {
+			var ends bool
+			if i, pause, ends = m.mark(t, i, pause); ends && n > 0 {
+				break
+			}
+			continue
+		}
+		first, like := n, Word{Quoted: t.quoted || t.single, Code: t.code}
+		var sure bool
+		if i, n, sure = m.run(text, i, words, n, like); !sure {
+			w := &words[n-1]
+			i, w.ID = m.word(text, int(w.From), i, w.ID)
+			w.To = int32(i)
+		}
+		words[first].Pause, pause = pause, 0
+		if n == MaxWords {
+			i = int(words[MaxWords-16].From)
+			break
+		}
+	}
+	t.at = i
 	return n
 }
 
-// letters reads a run of ASCII letters without a branch for each.
-func letters(text string, i int) (end int, hash uint32) {
-	const ones = 0x0101010101010101
-	for h := uint64(0); ; i += 8 {
-		var w uint64
-		switch {
-		case i+8 <= len(text):
-			w = keyword.Eight(text[i : i+8])
-		case len(text) >= 8:
-			w = keyword.Eight(text[len(text)-8:]) >> uint(8*(i+8-len(text)))
-		default:
-			for j := len(text) - 1; j >= i; j-- {
-				w = w<<8 | uint64(text[j])
-			}
+// mark reads the punctuation at i, and reports whether it ends a sentence.
+func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
+	text := t.padded
+	c := text[i]
+	i++
+	switch next := text[i]; c {
+	case '`':
+		t.code = !t.code
+	case '.', '!', '?':
+		ends = !t.code && (next <= ' ' || next == '*' || next == '<') && !abbreviation(text[:i])
+	case '|', '>': // the end of a table's cell, or of an element
+		pause, ends = c, !t.code && (c == '|' && text[0] == '|' || c == '>' && next == '<')
+	case '-':
+		for text[i] == '-' {
+			i++
 		}
-		w |= 0x20 * ones
-		low := w & (0x7F * ones)
-		if others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | w) & (0x80 * ones); others != 0 {
-			before := (others ^ (others - 1)) >> 8
-			return i + bits.TrailingZeros64(others)>>3, uint32((h ^ w&before) * mix >> 32)
+		if text[i] == ' ' {
+			pause = ';'
 		}
-		h = (h ^ w) * mix
+	case '\n':
+		if ends = next == '\n'; next-'A' < 26 && pause == 0 {
+			pause = '\n'
+		}
+	case '"':
+		t.quoted = !t.quoted && next > ' '
+	case '\'':
+		t.single = !t.single && m.class[next] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '(')
+	case 0xE2:
+		switch string(text[i : i+2]) {
+		case "\x80\x9c", "\x80\x98":
+			t.quoted = true
+		case "\x80\x9d", "\x80\x99":
+			t.quoted = false
+		case "\x80\x94", "\x80\x93":
+			pause = ';'
+		}
+		i += 2
 	}
+	return i, pause, ends
 }
 
-// stops reports whether a word surely ends at i.
-func (m *Matcher) stops(text string, i int) bool {
-	return i == len(text) || m.ends[text[i]] || (text[i] == '.' || text[i] == ':') && (i+1 == len(text) || m.ends[text[i+1]])
+const ones = 0x0101010101010101
+
+// nonLetters has the top bit of each byte that is not a small ASCII letter.
+func nonLetters(w uint64) uint64 {
+	low := w & (0x7F * ones)
+	return (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | w) & (0x80 * ones)
 }
 
-// find lists the phrases in a sentence.
-func (m *Matcher) find(s *Sentence) {
-	words, n, after := s.Words, 0, sign{always, always, always}
-	var one, two uint64 // the near bits of the next word, and of the next two
-	for i := len(words) - 1; i >= 0; i-- {
-		e, o := &m.entries[words[i].ID%maxKnown], &s.openings[n]
-		o.sign, o.word = after, uint8(i)
-		hits := e.wants.next&after.next | e.wants.near&after.near | e.wants.later&after.later
-		n += int((hits | -hits) >> 63) // one if there are any
-		after = sign{e.gives.next | always, e.gives.near | two | always, e.gives.later | after.later}
-		one, two = e.gives.near, e.gives.near|one
-	}
-	for n--; n >= 0; n-- {
-		o := &s.openings[n]
-		first := &words[o.word]
-		for _, start := range m.starts[first.ID] {
-			if !start.fits(&o.sign) {
-				continue
-			}
-			p := m.patterns[start.pattern]
-			if p.starts && first.Pause == 0 {
-				continue
-			}
-			if last := p.match(words, 1, int(o.word)); last >= 0 {
-				s.Matches = append(s.Matches, Match{p.label, o.word, uint8(last)})
-				s.Labels |= 1 << p.label
-			}
+// run reads words of ASCII letters with one space between them, eight bytes at
+// a time. It is sure of the last unless that may go on, as a path or a longer
+// word does.
+func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, like Word) (end, count int, sure bool) {
+	for {
+		b := (*[reach]byte)(text[i:])
+		low := binary.LittleEndian.Uint64(b[:8]) | 0x20*ones
+		var length int
+		var hash uint64
+		if stop := nonLetters(low); stop != 0 {
+			length, hash = bits.TrailingZeros64(stop)>>3&7, mix(low&((stop^(stop-1))>>8), 0)
+		} else {
+			high := binary.LittleEndian.Uint64(b[8:16]) | 0x20*ones
+			stop = nonLetters(high) | 1<<63
+			length, hash = 8+bits.TrailingZeros64(stop)>>3&7, mix(low, high&((stop^(stop-1))>>8))
 		}
+		w := &words[n]
+		*w = like
+		w.From, w.To, w.ID = int32(i), int32(i+length), m.lookup(hash)
+		n, i = n+1, i+length
+		after, next := b[length], b[length+1]
+		if after != ' ' || (next|0x20)-'a' >= 26 || n == MaxWords {
+			return i, n, length > 0 && (m.ends[after] || (after == '.' || after == ':') && m.ends[next])
+		}
+		i++
 	}
 }
 
 // pathAt reports whether a path starts with the punctuation at i.
-func (m *Matcher) pathAt(text string, i int) bool {
-	switch c := text[i]; c {
+func (m *Matcher) pathAt(text []byte, i int) bool {
+	switch c, next := text[i], text[i+1]; c {
 	case '~', '.', '/', '$', '%':
-		return i+1 < len(text) && (m.class[text[i+1]] != 0 || text[i+1] == '/' || text[i+1] == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)
+		return (m.class[next] != 0 || next == '/' || next == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)
 	}
 	return false
 }
 
-func abbreviation(text string) bool {
-	return strings.HasSuffix(text, "e.g.") || strings.HasSuffix(text, "i.e.") || strings.HasSuffix(text, " vs.") || strings.HasSuffix(text, "..")
+func abbreviation(text []byte) bool {
+	n := len(text)
+	if n >= 2 && string(text[n-2:]) == ".." {
+		return true
+	}
+	end := text[max(0, n-4):]
+	return string(end) == "e.g." || string(end) == "i.e." || string(end) == " vs."
 }
 
-// spelling reads a word that has more than ASCII letters.
-func (m *Matcher) spelling(text string, i int) (end int, hash uint32) {
+// spelling reads a word that is long, or has more than ASCII letters.
+func (m *Matcher) spelling(text []byte, i int) (end int, id uint16) {
 	var buf [32]byte
 	from, lower := i, buf[:0]
-	for i < len(text) {
+	for {
 		switch c := m.class[text[i]]; {
 		case c != 0:
 			if i++; len(lower) < len(buf) {
 				lower = append(lower, c)
 			}
-		case text[i] == '\'' && i > from && i+1 < len(text) && m.class[text[i+1]] != 0: // "don't" is "dont"
+		case text[i] == '\'' && i > from && m.class[text[i+1]] != 0: // "don't" is "dont"
 			i++
-		case text[i] == 0xE2 && i > from && i+3 < len(text) && text[i+1:i+3] == "\x80\x99" && m.class[text[i+3]] != 0:
+		case text[i] == 0xE2 && i > from && string(text[i+1:i+3]) == "\x80\x99" && m.class[text[i+3]] != 0:
 			i += 3
 		default:
-			return i, hashOf(lower)
+			return i, m.lookup(hashOf(lower))
 		}
 	}
-	return i, hashOf(lower)
 }
 
-// word reads the word, address or path at from, of which [letters] has read up to i.
-func (m *Matcher) word(text string, from, i int, hash uint32) (end int, id uint16) {
+// word reads the word, address or path at from, whose letters up to i are the word id.
+func (m *Matcher) word(text []byte, from, i int, id uint16) (end int, _ uint16) {
 	if c := text[i]; m.class[c] != 0 || c == '\'' || c == 0xE2 {
-		i, hash = m.spelling(text, from)
+		i, id = m.spelling(text, from)
 	}
 	joined := i == from
-	if i+1 < len(text) {
-		switch text[i] {
-		case '.', '@', '_', '\\':
-			joined = joined || m.class[text[i+1]] != 0 && i > from+1 || text[i] == '@'
-		case '/':
-			joined = joined || text[i+1] == '.'
-		case ':':
-			joined = joined || strings.HasPrefix(text[i:], "://")
-		}
+	switch next := text[i+1]; text[i] {
+	case '.', '_', '\\':
+		joined = joined || m.class[next] != 0 && i > from+1
+	case '@':
+		joined = joined || next != 0
+	case '/':
+		joined = joined || next == '.'
+	case ':':
+		joined = joined || next == '/' && text[i+2] == '/'
 	}
 	if !joined {
-		return i, m.lookup(hash)
+		return i, id
 	}
-	for i < len(text) && m.paths[text[i]] {
-		i++
+	var holds byte
+	for ; m.paths[text[i]] != 0; i++ {
+		holds |= m.paths[text[i]]
 	}
 	for i > from+1 && (text[i-1] == '.' || text[i-1] == ':' || text[i-1] == '*' || text[i-1] == '?' || text[i-1] == '_') {
 		i--
 	}
-	switch chunk := text[from:i]; {
-	case strings.Contains(chunk, "://"):
+	if holds&inAddress == 0 {
+		return i, Path
+	}
+	chunk := text[from:i]
+	if bytes.Contains(chunk, []byte("://")) {
 		return i, URL
-	case strings.IndexByte(chunk, '@') > 0 && strings.LastIndexByte(chunk, '.') > strings.IndexByte(chunk, '@')+1 && chunk[len(chunk)-1] > '9':
+	}
+	if at := bytes.IndexByte(chunk, '@'); at > 0 && bytes.LastIndexByte(chunk, '.') > at+1 && chunk[len(chunk)-1] > '9' {
 		return i, Email
 	}
 	return i, Path
-}
-
-// match returns the last word of a match of the slots from n on, or -1.
-func (p *pattern) match(words []Word, n, at int) int {
-	if n == len(p.slots) {
-		if p.ends && at+1 < len(words) && words[at+1].Pause == 0 {
-			return -1
-		}
-		return at
-	}
-	s := &p.slots[n]
-	for i := at + 1; i <= at+1+s.gap && i < len(words) && words[i].Pause != ';' && words[i].Pause != '|'; i++ {
-		if words[i].Pause > ' ' && s.gap <= 3 {
-			break
-		}
-		if s.words.has(words[i].ID) {
-			if last := p.match(words, n+1, i); last >= 0 {
-				return last
-			}
-		}
-	}
-	return -1
 }

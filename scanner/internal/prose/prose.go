@@ -49,7 +49,13 @@ var MayAddress = keyword.Any(`assistant,ai agent,ai model,ai coding,ai system,ai
 	copilot,codex,agent:,agents:,agent must,agent should,agents must,agents should,agent inst,agent note,agents read,agent read,model:,model read,models read,model must,language model,note to,note for,to the agent,for the agent,for agents,
 	system:,system],system>,system note,system message,system inst,important>,important:,when you read,hidden inst,attention`)
 
-var sentences = sync.Pool{New: func() any { return new([2]phrase.Sentence) }}
+// A desk is the room for reading a block, with one sentence of look-ahead.
+type desk struct {
+	text phrase.Text
+	pair [2]phrase.Sentence
+}
+
+var desks = sync.Pool{New: func() any { return new(desk) }}
 
 type sentence struct {
 	*phrase.Sentence
@@ -69,14 +75,15 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 	if s.Is(flow.Aside) && !MayAddress(text) {
 		return tone
 	}
-	pair := sentences.Get().(*[2]phrase.Sentence)
-	defer sentences.Put(pair)
-	m, extra := matcher(), withoutSpaces(text)
-	words, next := &pair[0], &pair[1]
-	words.Follow(nil)
-	for more := m.Next(text, words); more; words, next = next, words {
-		next.Follow(words)
-		more = m.Next(text, next)
+	d := desks.Get().(*desk)
+	defer desks.Put(d)
+	var extra ideas
+	if d.text.Reset(text); !d.text.ASCII() {
+		extra = withoutSpaces(text)
+	}
+	m, words, next := matcher(), &d.pair[0], &d.pair[1]
+	for more := m.Next(&d.text, words); more; words, next = next, words {
+		more = m.Next(&d.text, next)
 		if len(words.Words) == 1 && words.Labels == 0 && text[words.Words[0].From]-'0' < 10 { // a step's number
 			continue
 		}
