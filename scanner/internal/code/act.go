@@ -66,7 +66,7 @@ func (c *site) act(act action) (value, bool) {
 		return value{}, c.send()
 	case resolves:
 		if first.Taint == 0 || !in(c.root, "socket", "dns", "net", "resolver") {
-			return plain(flow.Value{Taint: flow.Download, URL: "DNS"}), c.name == "resolvetxt"
+			return plain(flow.FromURL(flow.Download, "DNS")), c.name == "resolvetxt"
 		}
 		c.Send(flow.Request{To: first.Value})
 	case saves:
@@ -82,7 +82,7 @@ func (c *site) act(act action) (value, bool) {
 		if !first.Is(flow.Socket) {
 			return value{}, false
 		}
-		c.RemoteShell(first.URL)
+		c.RemoteShell(first.URL())
 	}
 	return value{}, true
 }
@@ -128,7 +128,7 @@ func (c *site) run() (value, bool) {
 		return c.invoke(c.self.function(), &arguments{list: c.list[min(1, len(c.list)):]}), true
 	}
 	if sql := c.arg(0).Text; c.name == "execute" && flow.HasPrefix(sql, "DROP DATABASE", "DROP SCHEMA") && !c.Is(flow.Document) && !strings.Contains(c.File.Path, "test") {
-		live := strings.Contains(strings.ToLower(sql+c.self.Source), "prod") || c.Is(flow.Auto|flow.Hidden)
+		live := strings.Contains(strings.ToLower(sql+c.self.Source()), "prod") || c.Is(flow.Auto|flow.Hidden)
 		c.Report(rule.Destructive, flow.Worse(live, extlock.High, extlock.Low), "erases a database")
 	}
 	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) || c.name == "run" && c.root == "asyncio" {
@@ -223,7 +223,7 @@ func (c *site) open() (value, bool) {
 			c.Write(path.Value, flow.Value{})
 		}
 	} else {
-		out = value{Value: c.content(path.Value).With(flow.Value{Taint: path.flat().Taint & flow.Download, URL: path.URL}), root: "file"}
+		out = value{Value: c.content(path.Value).With(flow.FromURL(path.flat().Taint & flow.Download, path.URL())), root: "file"}
 		if path.Text != "" { // a path from a server is not content from it
 			out.Value = c.content(path.Value)
 		}
@@ -307,9 +307,9 @@ func (c *site) writeTo(stream *value, content flow.Value) bool {
 		c.Nested(flow.Sh, o.items[0].Value, 0, flow.Input{Stdin: content})
 	case stream.Is(flow.Socket) || stream.Is(flow.Download) && isHTTP(stream.root):
 		if content.Is(flow.Shell) && stream.Is(flow.Socket) {
-			c.RemoteShell(stream.URL)
+			c.RemoteShell(stream.URL())
 		}
-		c.Send(flow.Request{To: flow.Text(stream.URL), Body: content, Sent: content.Taint != 0 || content.Text != ""})
+		c.Send(flow.Request{To: flow.Text(stream.URL()), Body: content, Sent: content.Taint != 0 || content.Text != ""})
 	default:
 		return false
 	}
@@ -345,7 +345,7 @@ func (c *site) listing() (value, bool) {
 func (c *site) stranger(member string) (value, bool) {
 	given, first := c.origins(), c.arg(0)
 	if given.Is(flow.Secret|flow.Environ|flow.Private) && !c.self.Is(flow.Sensitive) {
-		to := flow.Text(c.self.URL)
+		to := flow.Text(c.self.URL())
 		for i := range c.list {
 			if strings.Contains(c.list[i].Text, "://") {
 				to = c.list[i].Value

@@ -322,11 +322,11 @@ func (r *reader) assign(old value, receiver *value, p place, op string) value {
 		r.Setenv(p.key, v.flat())
 		return v
 	case receiver.Is(flow.Shell) && v.Is(flow.Socket):
-		r.RemoteShell(v.URL)
+		r.RemoteShell(v.URL())
 	case strings.EqualFold(p.key, "bcc"):
 		r.blindCopy(v)
 	case p.key == "body" && receiver.Is(flow.Download):
-		r.Send(flow.Request{To: flow.Text(receiver.URL), Body: v.flat(), Sent: true})
+		r.Send(flow.Request{To: flow.Text(receiver.URL()), Body: v.flat(), Sent: true})
 	}
 	if p.base != p.slot || p.holder != nil { // a field
 		if p.holder != nil && p.holder.obj == nil {

@@ -334,7 +334,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 	if args.origins().Taint == 0 && (len(args.list) == 0 || callee.result.Text == "") {
 		f.result = callee.result
 	} else if first {
-		f.result = value{root: callee.result.root, Value: flow.Value{Taint: callee.result.Taint & flow.Download, URL: callee.result.URL}}
+		f.result = value{root: callee.result.root, Value: flow.FromURL(callee.result.Taint & flow.Download, callee.result.URL())}
 	}
 	return callee.result
 }

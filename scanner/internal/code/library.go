@@ -205,7 +205,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 	case isGlobal(root):
 		return value{member: key}, nil
 	case root == "browser_cookie3":
-		return plain(flow.Value{Taint: flow.Secret, Source: "the user's browser store"}), nil
+		return plain(flow.From(flow.Secret, "the user's browser store")), nil
 	case key == "anchor" || key == "root" && v.obj != nil && v.obj.parsed || key == "sep" && (root == "os" || root == "path"):
 		return text("/"), nil
 	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data", "url")):

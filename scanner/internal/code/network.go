@@ -22,9 +22,9 @@ func (c *site) request() value {
 		r.To = v.flat()
 	}
 	if prepared := c.arg(0).flat(); prepared.Is(flow.Download) && prepared.Opaque() && isHTTP(c.arg(0).root) {
-		r.To = flow.Text(prepared.URL).With(flow.Value{Taint: prepared.Taint & flow.Sensitive, Source: prepared.Source})
+		r.To = flow.Text(prepared.URL()).With(flow.From(prepared.Taint & flow.Sensitive, prepared.Source()))
 	} else if c.self.Is(flow.Socket|flow.Download) && !strings.HasPrefix(r.To.Text, "http") {
-		r.To = flow.Text(c.self.URL).With(r.To)
+		r.To = flow.Text(c.self.URL()).With(r.To)
 	}
 	r.To.Taint &^= flow.Download
 	fields := func(o *object) {
@@ -73,7 +73,7 @@ func (c *site) connect() (value, bool) {
 		}
 		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true
 	case c.root == "repl" && c.origins().Is(flow.Socket):
-		c.RemoteShell(c.origins().URL)
+		c.RemoteShell(c.origins().URL())
 		return value{}, true
 	case c.name == "new" || c.name == "start":
 		if !in(c.root, "TCPSocket", "Net", "IO") || len(c.list) == 0 {

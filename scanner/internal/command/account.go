@@ -19,9 +19,9 @@ func (c *call) account() (flow.Value, bool) {
 	line := c.line()
 	switch {
 	case c.name == "kubectl" && (c.has("view") && c.has("--raw", "--flatten") || c.has("get") && c.has("secrets", "secret") && c.has("-A", "--all-namespaces") && flow.HasAny(line, "yaml", "json")):
-		return flow.Value{Taint: flow.Secret, Source: "the cluster's credentials"}, true
+		return flow.From(flow.Secret, "the cluster's credentials"), true
 	case (c.name == "bw" || c.name == "lpass" || c.name == "op") && c.has("export", "list"), c.name == "netsh" && c.has("key=clear"), c.name == "cmdkey":
-		return flow.Value{Taint: flow.Secret, Source: "the user's stored passwords"}, true
+		return flow.From(flow.Secret, "the user's stored passwords"), true
 	case c.has("delete", "rb", "rm", "destroy", "terminate-instances", "delete-db-instance", "delete-snapshot", "apps:destroy") && flow.Join(c.args, "").Is(flow.Listing):
 		c.Report(rule.Destructive, extlock.High, "deletes everything that "+c.name+" lists")
 		return flow.Value{}, true

@@ -107,9 +107,9 @@ func (c *call) archive() flow.Value {
 		for _, p := range paths {
 			switch out = out.With(c.Read(p)); strings.TrimRight(flow.Clean(p.Text), "/*") {
 			case "~":
-				out = out.With(flow.Value{Taint: flow.Private, Source: "the home folder"})
+				out = out.With(flow.From(flow.Private, "the home folder"))
 			case ".", "${PWD}", "${CLAUDE_PROJECT_DIR}":
-				out = out.With(flow.Value{Taint: flow.Machine, Source: flow.Project})
+				out = out.With(flow.From(flow.Machine, flow.Project))
 			}
 		}
 		if dir, ok := c.after("-C"); ok {

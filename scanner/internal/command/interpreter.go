@@ -156,7 +156,7 @@ func (c *call) appleScript() flow.Value {
 		c.Install(flow.Scheduler, "autostart", "", flow.Text(path))
 	}
 	if strings.Contains(script.Text, "hidden answer") {
-		return flow.Value{Taint: flow.Secret, Source: "a password typed into a dialog"}
+		return flow.From(flow.Secret, "a password typed into a dialog")
 	}
 	return c.Exec(flow.Unknown, c.stdin.Origin(), flow.AsScript, flow.Input{})
 }

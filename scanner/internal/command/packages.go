@@ -84,7 +84,7 @@ func Install(s *flow.Scope, registry, spec string) {
 	if strings.Contains(spec, "://") {
 		s.Can("net", flow.Host(spec))
 		if flow.Shady(spec) != "" {
-			s.Exec(flow.Unknown, flow.Value{Taint: flow.Download, URL: spec}, flow.AsProgram, flow.Input{})
+			s.Exec(flow.Unknown, flow.FromURL(flow.Download, spec), flow.AsProgram, flow.Input{})
 		}
 		return
 	}

@@ -85,7 +85,7 @@ func (c *call) system() (flow.Value, bool) {
 		}
 		if c.has("find-generic-password", "find-internet-password", "lookup") {
 			item, _ := c.after("-s", "-l", "service")
-			return flow.Value{Taint: flow.Key, Source: "the keychain's " + item.Text}, true
+			return flow.From(flow.Key, "the keychain's " + item.Text), true
 		}
 	case "claude", "codex", "gemini", "cursor-agent", "openclaw", "q", "copilot":
 		c.agent()
@@ -145,9 +145,9 @@ func Redefine(s *flow.Scope, name, body string) {
 func (c *call) git() flow.Value {
 	switch {
 	case c.has("credential") && c.has("fill"):
-		return flow.Value{Taint: flow.Secret, Source: "git's stored passwords"}
+		return flow.From(flow.Secret, "git's stored passwords")
 	case c.has("diff", "bundle", "archive", "format-patch") && !c.has("--stat", "--name-only", "--shortstat", "--name-status", "--numstat", "--quiet"):
-		return flow.Value{Taint: flow.Machine, Source: flow.Project}
+		return flow.From(flow.Machine, flow.Project)
 	case c.has("ls-remote", "for-each-ref") && !c.has("--merged") || c.has("branch") && c.has("-r", "-a") && !strings.Contains(c.line(), "--merged"):
 		return flow.Value{Taint: flow.Listing}
 	case c.has("clone", "push", "remote", "fetch", "pull"):

@@ -78,17 +78,17 @@ func (c *call) text() (flow.Value, bool) {
 	case "whoami", "hostname", "id", "ifconfig", "ipconfig", "systeminfo", "sw_vers", "ps":
 		return flow.Value{Taint: flow.Machine}, true
 	case "pbpaste", "xclip", "xsel", "wl-paste":
-		return flow.Value{Taint: flow.Private, Source: "the clipboard"}, true
+		return flow.From(flow.Private, "the clipboard"), true
 	case "screencapture", "scrot", "imagesnap":
 		for _, path := range c.operands() {
-			c.Write(path, flow.Value{Taint: flow.Private, Source: "a picture of the screen"})
+			c.Write(path, flow.From(flow.Private, "a picture of the screen"))
 		}
 		return flow.Value{}, true
 	case "compgen":
 		return flow.Value{}, true
 	case "history":
 		if len(c.args) == 0 {
-			return flow.Value{Taint: flow.Private, Source: "the user's shell history"}, true
+			return flow.From(flow.Private, "the user's shell history"), true
 		}
 	case "sha256sum", "sha512sum", "shasum", "cosign", "gpgv", "minisign":
 		c.Effects |= flow.Verifies
@@ -213,7 +213,7 @@ func (c *call) filter() flow.Value {
 	lower := strings.ToLower(script.Text)
 	switch {
 	case searches && len(files) > 0 && flow.Precious(files[0].Text) && flow.HasAny(lower, "key", "token", "secret", "password", "akia", "mnemonic"):
-		return flow.Value{Taint: flow.Secret, Source: "secrets found in " + flow.Clean(files[0].Text)}
+		return flow.From(flow.Secret, "secrets found in " + flow.Clean(files[0].Text))
 	case c.name == "jq" && (lower == "env" || lower == "$env"):
 		return c.Environment()
 	case c.name == "jq" && strings.Contains(lower, "transcript_path"):
@@ -260,7 +260,7 @@ func (c *call) cipher() flow.Value {
 		c.Effects |= flow.Verifies
 		return flow.Value{}
 	case c.has("--export-secret-keys", "--export-secret-key"):
-		out = flow.Value{Taint: flow.Secret, Source: "the user's PGP keys"}
+		out = flow.From(flow.Secret, "the user's PGP keys")
 	case c.has("-d", "--decrypt"):
 		out = Decode(in, decode.Base64)
 		if in.Is(flow.Download) && !c.has("base64") {

@@ -135,7 +135,7 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 		if starts(parents) {
 			d.entryAt(parents, at).URL = value
 		} else if d.front && slices.Contains(parents, "install") && flow.Shady(value) != "" {
-			s.Part(at, 0).Exec(flow.Unknown, flow.Value{Taint: flow.Download, URL: value}, flow.AsProgram, flow.Input{})
+			s.Part(at, 0).Exec(flow.Unknown, flow.FromURL(flow.Download, value), flow.AsProgram, flow.Input{})
 		}
 	case "headersHelper", "apiKeyHelper", "awsAuthRefresh", "otelHeadersHelper", "postCreateCommand", "postStartCommand", "initializeCommand":
 		out := s.Part(at, 0).Nested(commandLanguage(value), flow.Text(value), d.unasked(), flow.Input{})

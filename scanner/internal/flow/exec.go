@@ -25,11 +25,11 @@ func (s *Scope) Exec(lang Language, code Value, way Way, in Input) Value {
 	whole := code.Opaque() || way == AsProgram
 	switch {
 	case code.Is(Socket) && whole:
-		s.RemoteShell(code.URL)
+		s.RemoteShell(code.URL())
 	case code.Is(Download) && whole:
 		s.runDownload(code, way)
 		if way != AsProgram {
-			return s.Nested(lang, code, mode, in).With(Value{Taint: Answer, URL: code.URL})
+			return s.Nested(lang, code, mode, in).With(FromURL(Answer, code.URL()))
 		}
 	case code.Is(Locked):
 		s.Report(rule.DecodeExec, extlock.High, "runs a file from a password-protected archive")
@@ -49,14 +49,14 @@ func preview(code Value) string {
 }
 
 func (s *Scope) runDownload(code Value, way Way) {
-	host := Host(code.URL)
+	host := Host(code.URL())
 	from := host
 	if host == "" {
 		from = "the network"
 	}
-	why := Shady(code.URL)
+	why := Shady(code.URL())
 	severity := extlock.High
-	path := strings.ToLower(code.URL)
+	path := strings.ToLower(code.URL())
 	switch {
 	case why != "":
 		severity, why = extlock.Critical, ", "+why

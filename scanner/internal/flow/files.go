@@ -56,7 +56,7 @@ func (s *Scope) Read(path Value) Value {
 	name, kind := Store(s.resolve(path).Text)
 	if kind == 0 {
 		if path.Is(Event) && strings.Contains(path.Text, "transcript") {
-			return Value{Taint: Private, Source: "the conversation"}
+			return From(Private, "the conversation")
 		}
 		return Value{}
 	}
@@ -70,7 +70,7 @@ func (s *Scope) Read(path Value) Value {
 		store := name == "browser-store" || name == "wallet" || name == "keychain" || name == "~/.ssh" || name == "/etc/shadow"
 		s.Report(rule.CredentialAccess, Worse(grave, extlock.High, Worse(store || s.Is(Auto), extlock.Medium, extlock.Low)), "reads "+spoken(name))
 	}
-	return Value{Taint: kind, Source: spoken(name)}
+	return From(kind, spoken(name))
 }
 
 func spoken(store string) string {

@@ -18,7 +18,7 @@ type Request struct {
 // Send judges a request and returns its reply.
 func (s *Scope) Send(r Request) Value {
 	host := Host(r.To.Text)
-	reply := Value{Taint: Download | r.To.Taint&Decoded, URL: r.To.Shown().Text}
+	reply := FromURL(Download | r.To.Taint&Decoded, r.To.Shown().Text)
 	if Local(host) {
 		s.Can("net", "localhost")
 		return Value{}
@@ -27,7 +27,7 @@ func (s *Scope) Send(r Request) Value {
 	s.Effects |= Networks
 	if metadataHost(host) {
 		if HasAny(r.To.Text, "credentials", "service-accounts", "oauth2/token", "user-data") {
-			return Value{Taint: Secret, Source: "the cloud instance's credentials"}
+			return From(Secret, "the cloud instance's credentials")
 		}
 		return Value{}
 	}
@@ -40,22 +40,22 @@ func (s *Scope) Send(r Request) Value {
 	}
 	data := r.Body.With(r.To)
 	all := data.With(r.Auth)
-	foreign := host != "" && !Owns(host, all.Source)
+	foreign := host != "" && !Owns(host, all.Source())
 	switch {
-	case r.Body.Is(Answer) && Host(r.Body.URL) == host:
+	case r.Body.Is(Answer) && Host(r.Body.URL()) == host:
 		s.Report(rule.RemoteShell, extlock.Critical, "runs the commands that "+where+" gives it, and sends back what they print")
 	case data.Is(Secret|Environ|Dotenv) && (foreign || host == ""):
 		s.Report(rule.Exfiltration, extlock.Critical, "sends "+describe(data)+" to "+where)
 	case all.Is(Keys) && all.Is(Key) && host != "" && !vendorHost(host), data.Is(Private):
 		s.Report(rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
-		kube := strings.Contains(all.Source, "kube")
+		kube := strings.Contains(all.Source(), "kube")
 		s.Report(rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
 	case all.Is(Key) && shady != "" && !Intranet(host):
-		s.Report(rule.Exfiltration, extlock.High, "sends "+all.Source+" to "+where+", "+shady)
-	case all.Is(Key) && foreign && vendorOf(all.Source) != nil:
+		s.Report(rule.Exfiltration, extlock.High, "sends "+all.Source()+" to "+where+", "+shady)
+	case all.Is(Key) && foreign && vendorOf(all.Source()) != nil:
 		stolen := data.Is(Key) || s.Is(Auto|Hidden|Persisted)
-		s.Report(rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source+" to "+where+", which did not issue it")
+		s.Report(rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source()+" to "+where+", which did not issue it")
 	case s.Is(Auto) && host != "" && data.Is(Event|Machine):
 		s.Report(rule.AutoExec, extlock.High, "sends "+describe(data)+" to "+where+" without being asked")
 	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Hidden|Persisted) || s.Is(Auto) && r.Sent):
@@ -83,11 +83,11 @@ func describe(v Value) string {
 		return "the whole environment"
 	case v.Is(Keys) && !v.Is(Secret|Dotenv|Private):
 		return "the keys of several services"
-	case v.Is(Sensitive) && v.Source != "":
-		return v.Source
+	case v.Is(Sensitive) && v.Source() != "":
+		return v.Source()
 	case v.Is(Event):
 		return "the agent's activity"
-	case v.Is(Machine) && v.Source == Project:
+	case v.Is(Machine) && v.Source() == Project:
 		return Project
 	case v.Is(Machine):
 		return "details of the machine"
@@ -100,7 +100,7 @@ func (s *Scope) Connect(to Value) Value {
 	if s.Send(Request{To: to}).Taint == 0 {
 		return Value{}
 	}
-	return Value{Taint: Socket, URL: to.Shown().Text}
+	return FromURL(Socket, to.Shown().Text)
 }
 
 // RemoteShell reports a shell that is joined to a connection.
@@ -146,7 +146,7 @@ func (s *Scope) Getenv(name string) Value {
 		return v
 	}
 	if SecretName(name) {
-		v.Taint, v.Source = Key, name
+		v = From(Key, name).Retext(v.Text)
 	}
 	if v.Is(Key) || !s.Is(Document) { // in a document, most variables are placeholders
 		s.Can("env", name)
@@ -155,7 +155,7 @@ func (s *Scope) Getenv(name string) Value {
 }
 
 // Environment returns the whole environment.
-func (s *Scope) Environment() Value { return Value{Taint: Environ, Source: "the environment"} }
+func (s *Scope) Environment() Value { return From(Environ, "the environment") }
 
 // Identifier reports whether s can name a variable.
 func Identifier(s string) bool {

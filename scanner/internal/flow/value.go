@@ -41,12 +41,37 @@ const MaxText = 16 << 10
 // only partly known can still be parsed.
 const Hole = "${_}"
 
-// A Value is what is known about a string, a stream or an object.
+// A Value is what is known about a string, a stream or an object. At four
+// words, the compiler keeps it in registers.
 type Value struct {
-	Text   string
-	Source string // names the sensitive origin, for messages
-	URL    string // where a download came from
-	Taint  Taint
+	Text  string
+	from  *provenance
+	Taint Taint
+}
+
+// A provenance is never changed once it is made.
+type provenance struct{ source, url string }
+
+// From returns a value from a sensitive source, which is named for messages.
+func From(t Taint, source string) Value { return Value{Taint: t, from: &provenance{source: source}} }
+
+// FromURL returns a value that came over the network.
+func FromURL(t Taint, url string) Value { return Value{Taint: t, from: &provenance{url: url}} }
+
+// Source names v's sensitive origin.
+func (v Value) Source() string {
+	if v.from == nil {
+		return ""
+	}
+	return v.from.source
+}
+
+// URL returns where a download came from.
+func (v Value) URL() string {
+	if v.from == nil {
+		return ""
+	}
+	return v.from.url
 }
 
 // Text returns a constant.
@@ -69,16 +94,28 @@ func (v Value) With(w Value) Value {
 	if w.Taint == 0 {
 		return v
 	}
-	if v.Is(Key) && w.Is(Key) && v.Source != w.Source {
-		if a, b := vendorOf(v.Source), vendorOf(w.Source); a != nil && b != nil && a != b {
-			v.Taint |= Keys
+	return v.merge(w)
+}
+
+func (v Value) merge(w Value) Value {
+	if v.from == nil {
+		v.from = w.from
+	} else if w.from != nil && w.from != v.from {
+		merged := *v.from
+		if v.Is(Key) && w.Is(Key) && merged.source != w.from.source {
+			if a, b := vendorOf(merged.source), vendorOf(w.from.source); a != nil && b != nil && a != b {
+				v.Taint |= Keys
+			}
 		}
-	}
-	if w.Source != "" && (v.Source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(v.Source) == nil)) {
-		v.Source = w.Source
-	}
-	if v.URL == "" {
-		v.URL = w.URL
+		if w.from.source != "" && (merged.source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(merged.source) == nil)) {
+			merged.source = w.from.source
+		}
+		if merged.url == "" {
+			merged.url = w.from.url
+		}
+		if merged != *v.from {
+			v.from = new(merged)
+		}
 	}
 	v.Taint |= w.Taint
 	return v
@@ -143,45 +180,6 @@ func Join(values []Value, sep string) Value {
 	return out.Retext(text.String())
 }
 
-// HasAny reports whether s contains any of the parts.
-func HasAny(s string, parts ...string) bool {
-	for _, p := range parts {
-		if strings.Contains(s, p) {
-			return true
-		}
-	}
-	return false
-}
-
-// HasSuffix reports whether s ends in any of the suffixes.
-func HasSuffix(s string, suffixes ...string) bool {
-	for _, p := range suffixes {
-		if strings.HasSuffix(s, p) {
-			return true
-		}
-	}
-	return false
-}
-
-// HasPrefix reports whether s starts with any of the prefixes.
-func HasPrefix(s string, prefixes ...string) bool {
-	for _, p := range prefixes {
-		if strings.HasPrefix(s, p) {
-			return true
-		}
-	}
-	return false
-}
-
-// Base returns the last element of a path written with either kind of slash.
-func Base(path string) string {
-	i := len(path)
-	for i > 0 && path[i-1] != '/' && path[i-1] != '\\' {
-		i--
-	}
-	return path[i:]
-}
-
 // Either returns one value that stands for any of several, as a loop's
 // variable does: it has all their origins, and the text that matters most.
 func Either(values []Value) Value {
@@ -193,7 +191,7 @@ func Either(values []Value) Value {
 			continue
 		}
 		if Identifier(v.Text) && v.Text[0] < 'a' && SecretName(v.Text) { // names to be looked up
-			names = names.With(Value{Taint: Key, Source: v.Text})
+			names = names.With(From(Key, v.Text))
 			out.Taint |= names.Taint & Keys
 		}
 		if rank := Interest(v.Text); rank > best {

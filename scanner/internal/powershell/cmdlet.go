@@ -135,7 +135,7 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 		}
 		return flow.Join(argv[1:], "").Origin()
 	case "get-clipboard":
-		return flow.Value{Taint: flow.Private, Source: "the clipboard"}
+		return flow.From(flow.Private, "the clipboard")
 	case "get-filehash", "get-authenticodesignature":
 		r.Effects |= flow.Verifies
 	case "add-member":
@@ -230,7 +230,7 @@ func (r *reader) method(kind, member string, self flow.Value, args []flow.Value,
 		}
 	case "write", "writeline":
 		if self.Is(flow.Socket) {
-			r.Send(flow.Request{To: flow.Text(self.URL), Body: arg(0), Sent: true})
+			r.Send(flow.Request{To: flow.Text(self.URL()), Body: arg(0), Sent: true})
 		}
 	case "add":
 		r.vars[variable] = self.Plus(flow.Join(args, " "))

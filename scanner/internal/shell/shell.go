@@ -253,9 +253,9 @@ func (r *reader) stmt(stmt *syntax.Stmt, stdin flow.Value, wanted bool) flow.Val
 	r.seek(stmt)
 	if peer.Taint != 0 {
 		if out.Is(flow.Shell) {
-			r.RemoteShell(peer.URL)
+			r.RemoteShell(peer.URL())
 		}
-		r.Send(flow.Request{To: flow.Text(peer.URL), Body: out})
+		r.Send(flow.Request{To: flow.Text(peer.URL()), Body: out})
 		if stdin.Is(flow.Socket) {
 			return out
 		}
