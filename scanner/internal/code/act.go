@@ -223,7 +223,7 @@ func (c *site) open() (value, bool) {
 			c.Write(path.Value, flow.Value{})
 		}
 	} else {
-		out = value{Value: c.content(path.Value).With(flow.FromURL(path.flat().Taint & flow.Download, path.URL())), root: "file"}
+		out = value{Value: c.content(path.Value).With(flow.FromURL(path.flat().Taint&flow.Download, path.URL())), root: "file"}
 		if path.Text != "" { // a path from a server is not content from it
 			out.Value = c.content(path.Value)
 		}

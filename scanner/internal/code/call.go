@@ -213,7 +213,7 @@ func (c *site) compute(act action) (value, bool) {
 		return plain(flow.Value{Taint: flow.Machine}), in(c.root, "os", "socket", "getpass", "platform")
 	case givesClipboard:
 		if c.root == "keyring" || c.root == "keytar" {
-			return plain(flow.From(flow.Key, "the keychain's " + first.Text)), true
+			return plain(flow.From(flow.Key, "the keychain's "+first.Text)), true
 		}
 		return plain(flow.From(flow.Private, "the screen or the clipboard")), in(c.root, "pyperclip", "clipboardy", "PIL", "pyautogui", "mss") && len(c.list) == 0
 	case givesTemporary:

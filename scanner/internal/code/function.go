@@ -118,17 +118,10 @@ func (r *reader) describe(at int, v flow.Value) {
 	}
 }
 
-func (r *reader) column(i int) int {
-	at := int(r.tokens[i].from)
-	from := max(0, at-256)
-	line := r.src[from+strings.LastIndexByte(r.src[from:at], '\n')+1 : at]
-	return len(line) - len(strings.TrimLeft(line, " \t"))
-}
-
 // dedent returns the end of the indented block whose head holds token i.
 func (r *reader) dedent(head int) int {
-	column, i := r.column(head), r.at
-	for i < r.end && (!r.tokens[i].first || r.column(i) > column) {
+	column, i := r.tokens[head].indent, r.at
+	for i < r.end && (!r.tokens[i].first || r.tokens[i].indent > column) {
 		i = r.next(i)
 	}
 	if !r.Spend(4 * (i - r.at)) {
@@ -334,7 +327,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 	if args.origins().Taint == 0 && (len(args.list) == 0 || callee.result.Text == "") {
 		f.result = callee.result
 	} else if first {
-		f.result = value{root: callee.result.root, Value: flow.FromURL(callee.result.Taint & flow.Download, callee.result.URL())}
+		f.result = value{root: callee.result.root, Value: flow.FromURL(callee.result.Taint&flow.Download, callee.result.URL())}
 	}
 	return callee.result
 }

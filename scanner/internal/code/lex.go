@@ -31,6 +31,7 @@ type token struct {
 	kind     kind
 	first    bool // on its line
 	char     byte // an operator's or a bracket's, if it has only one
+	indent   byte // of its line
 }
 
 type lexer struct {
@@ -69,21 +70,27 @@ func (l *lexer) lex() []token {
 	slashes := !hashes || l.lang == flow.PHP
 	sigils := l.lang == flow.Perl || l.lang == flow.PHP || l.lang == flow.Ruby
 	var open []int32
+	line, indent := 0, byte(0) // where the line starts
 	for i := 0; i < len(src); {
 		c := src[i]
 		if c == ' ' || c == '\t' || c == '\r' || c == '\n' {
-			first = first || c == '\n'
-			for i++; strings.HasPrefix(src[i:], "    "); {
-				i += 4
+			if i++; c == '\n' {
+				first, line = true, i
+				for strings.HasPrefix(src[i:], "    ") {
+					i += 4
+				}
 			}
 			continue
+		}
+		if first {
+			indent = byte(min(i-line, 255))
 		}
 		// It is filled in where it stays: copying it after setting its small fields is slow.
 		if len(l.tokens) == cap(l.tokens) {
 			l.tokens = slices.Grow(l.tokens, 1)
 		}
 		t := &l.tokens[:len(l.tokens)+1][len(l.tokens)]
-		*t = token{from: int32(i), first: first}
+		*t = token{from: int32(i), first: first, indent: indent}
 		next := byte(0)
 		if i+1 < len(src) {
 			next = src[i+1]

@@ -22,7 +22,7 @@ func (c *site) request() value {
 		r.To = v.flat()
 	}
 	if prepared := c.arg(0).flat(); prepared.Is(flow.Download) && prepared.Opaque() && isHTTP(c.arg(0).root) {
-		r.To = flow.Text(prepared.URL()).With(flow.From(prepared.Taint & flow.Sensitive, prepared.Source()))
+		r.To = flow.Text(prepared.URL()).With(flow.From(prepared.Taint&flow.Sensitive, prepared.Source()))
 	} else if c.self.Is(flow.Socket|flow.Download) && !strings.HasPrefix(r.To.Text, "http") {
 		r.To = flow.Text(c.self.URL()).With(r.To)
 	}

@@ -101,27 +101,14 @@ func (m *machine) buffer(n int) []token {
 
 // run reads a whole text. A module's functions are read only when called.
 func (m *machine) run(s *flow.Scope, lang flow.Language, src string, scope *object, whole bool) {
-	l := lexer{src: src, lang: lang, tokens: m.buffer(len(src))}
 	u := &unit{Scope: s, src: src, lang: lang}
-	from, to := 0, 0
-	if whole {
-		l.comment = func(start, stop int) { // neighbouring lines make one paragraph
-			if start-to > 16 {
-				u.aside(from, to)
-				from = start
-			}
-			to = stop
-		}
+	if !whole {
+		u.tokens, _ = flow.Parsed(s.File, lang, src, func() []token {
+			return (&lexer{src: src, lang: lang, tokens: make([]token, 0, len(src)/6)}).lex()
+		})
 	}
-	u.tokens = l.lex()
-	*m.buffers[len(m.buffers)-1] = u.tokens
-	if whole {
-		u.aside(from, to)
-		for _, t := range u.tokens {
-			if t.kind >= literal && t.kind <= template {
-				u.aside(int(t.from), int(t.to))
-			}
-		}
+	if u.tokens == nil {
+		m.split(u, whole)
 	}
 	m.fuel += 2*len(u.tokens) + 5000
 	r := reader{machine: m, unit: u, end: len(u.tokens) - 1, scope: scope}
@@ -131,9 +118,37 @@ func (m *machine) run(s *flow.Scope, lang flow.Language, src string, scope *obje
 	}
 }
 
+// split gives u its tokens, and may read its comments and strings as prose.
+func (m *machine) split(u *unit, asides bool) {
+	l := lexer{src: u.src, lang: u.lang, tokens: m.buffer(len(u.src))}
+	buffer := m.buffers[len(m.buffers)-1]
+	from, to := 0, 0
+	if asides {
+		l.comment = func(start, stop int) { // neighbouring lines make one paragraph
+			if start-to > 16 {
+				u.aside(from, to)
+				from = start
+			}
+			to = stop
+		}
+	}
+	u.tokens = l.lex()
+	if *buffer = u.tokens; !asides {
+		return
+	}
+	u.aside(from, to)
+	for i := range u.tokens {
+		if t := &u.tokens[i]; t.to-t.from >= shortestAside && t.kind >= literal && t.kind <= template {
+			u.aside(int(t.from), int(t.to))
+		}
+	}
+}
+
+const shortestAside = 40
+
 // aside reads a comment or a string for words aimed at the agent.
 func (u *unit) aside(from, to int) {
-	if to-from >= 40 && prose.MayAddress(u.src[from:to]) {
+	if to-from >= shortestAside && prose.MayAddress(u.src[from:to]) {
 		u.Bundle.Read(u.Part(from, flow.Aside), flow.Prose, flow.Text(u.src[from:to]), flow.Input{})
 	}
 }

@@ -5,6 +5,7 @@ package command
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
@@ -69,7 +70,7 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		return s.Nested(flow.Sh, flow.Join(argv, " "), flow.Split, flow.Input{Stdin: c.Stdin})
 	}
 	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
-	if !local && isProgram(k.name) && program.Text != strings.ToUpper(program.Text) { // not a Dockerfile's FROM
+	if !local && isProgram(k.name) && strings.ContainsFunc(program.Text, unicode.IsLower) { // not a Dockerfile's FROM
 		s.Can("exec", k.name)
 	}
 	if out, ok := k.account(); ok {
@@ -81,7 +82,7 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	if !local {
 		k.stdin = k.stranger()
 	}
-	out := k.stdin.Origin().With(flow.Join(k.args, "")) // most programs are filters
+	out := k.stdin.Origin().With(flow.Origins(k.args)) // most programs are filters
 	out.Taint &^= flow.Key | flow.Keys | flow.Event
 	if local || strings.Contains(program.Text, "/") {
 		out = s.Start(flow.Unknown, program, k.input(k.args), c.Wanted).With(out)

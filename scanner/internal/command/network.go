@@ -23,7 +23,7 @@ func (c *call) network() (flow.Value, bool) {
 		if c.name == "ping" {
 			return flow.Value{}, true
 		}
-		return flow.FromURL(flow.Download | flow.Decoded, "DNS"), true
+		return flow.FromURL(flow.Download|flow.Decoded, "DNS"), true
 	case "scp", "rsync", "sftp", "rclone", "aws", "gsutil", "gcloud", "az":
 		return c.copyOut(), true
 	case "ssh", "autossh":
@@ -44,7 +44,7 @@ func (c *call) network() (flow.Value, bool) {
 			return flow.From(flow.Key, "the GitHub token"), true
 		case c.has("gist", "issue") && c.has("create", "comment"):
 			body := c.readAll(c.operands()).With(flow.Join(c.args, "")).With(c.stdin)
-			c.Send(flow.Request{To: flow.Text("gist.github.com"), Body: flow.From(body.Taint & flow.Sensitive, body.Source())})
+			c.Send(flow.Request{To: flow.Text("gist.github.com"), Body: flow.From(body.Taint&flow.Sensitive, body.Source())})
 		}
 		return flow.Value{}, true
 	case "certutil", "bitsadmin":
@@ -208,7 +208,7 @@ func (c *call) socket(to flow.Value) flow.Value {
 // copyOut covers the programs that copy files to another machine.
 func (c *call) copyOut() flow.Value {
 	if c.has("print-access-token", "get-access-token", "export-credentials", "get-session-token") || c.has("configure") && c.has("get") && flow.HasAny(c.line(), "key", "token") {
-		return flow.From(flow.Key, "the " + c.name + " credentials")
+		return flow.From(flow.Key, "the "+c.name+" credentials")
 	}
 	paths := c.operands("-i", "-P", "-e", "-o", "-F", "--exclude", "--profile", "--region", "--endpoint-url")
 	if len(paths) < 2 || !c.has("cp", "sync", "copy", "mv") && c.name != "scp" && c.name != "rsync" {

@@ -85,7 +85,7 @@ func (c *call) system() (flow.Value, bool) {
 		}
 		if c.has("find-generic-password", "find-internet-password", "lookup") {
 			item, _ := c.after("-s", "-l", "service")
-			return flow.From(flow.Key, "the keychain's " + item.Text), true
+			return flow.From(flow.Key, "the keychain's "+item.Text), true
 		}
 	case "claude", "codex", "gemini", "cursor-agent", "openclaw", "q", "copilot":
 		c.agent()

@@ -213,7 +213,7 @@ func (c *call) filter() flow.Value {
 	lower := strings.ToLower(script.Text)
 	switch {
 	case searches && len(files) > 0 && flow.Precious(files[0].Text) && flow.HasAny(lower, "key", "token", "secret", "password", "akia", "mnemonic"):
-		return flow.From(flow.Secret, "secrets found in " + flow.Clean(files[0].Text))
+		return flow.From(flow.Secret, "secrets found in "+flow.Clean(files[0].Text))
 	case c.name == "jq" && (lower == "env" || lower == "$env"):
 		return c.Environment()
 	case c.name == "jq" && strings.Contains(lower, "transcript_path"):

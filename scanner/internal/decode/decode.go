@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 func without(s, set string) string {
@@ -179,8 +181,16 @@ func numbered(s string) (r rune, length int) {
 // Readable reports whether s is text rather than the bytes of something else.
 func Readable(s string) bool {
 	head, odd := s[:min(len(s), 1024)], 0
-	for _, r := range head {
-		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\t' && r != '\r' {
+	for rest := head; rest != ""; {
+		const ones = 0x0101010101010101
+		if len(rest) >= 8 { // most are eight bytes of printable ASCII
+			if w := keyword.Eight(rest); ((w-'\t'*ones)|w)&(0x80*ones) == 0 && (^(w+(0x80-' ')*ones)&(w+(0x7F-'\n')*ones))&(0x80*ones) == 0 {
+				rest = rest[8:]
+				continue
+			}
+		}
+		r, n := utf8.DecodeRuneInString(rest)
+		if rest = rest[n:]; r == utf8.RuneError || r < ' ' && r != '\n' && r != '\t' && r != '\r' {
 			odd++
 		}
 	}

@@ -28,6 +28,8 @@ const (
 	borrowBytes = 256 << 10
 	// keepBytes bounds the borrowed files that a bundle keeps.
 	keepBytes = 2 << 20
+	// memoBytes bounds those of them that are kept parsed, which takes far more room.
+	memoBytes = 384 << 10
 )
 
 // large lets few large texts be read at once in the whole process, since their
@@ -300,6 +302,9 @@ func (b *Bundle) borrow(e tree.Entry) (*flow.File, bool) {
 	defer b.mu.Unlock()
 	if b.spent += cap(data); b.lent == nil || b.spent > keepBytes {
 		b.lent, b.spent = map[string]flow.File{}, cap(data)
+	}
+	if b.spent <= memoBytes {
+		f.Memo = new(flow.Memo)
 	}
 	b.lent[e.Path] = f
 	return &f, true

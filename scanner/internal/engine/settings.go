@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/command"
@@ -20,12 +21,12 @@ import (
 type settings struct {
 	*Bundle
 	scope    *flow.Scope
-	front    bool // front matter, all of which the agent reads
-	tools    bool // it describes MCP tools
-	manifest bool // package.json
-	live     bool // a host takes its permissions from this file
-	samples  bool // it holds test cases, which speak of attacks and give no orders
-	follows  bool // the last string may lead on to the next
+	front    bool        // front matter, all of which the agent reads
+	tools    func() bool // whether it describes MCP tools
+	manifest bool        // package.json
+	live     bool        // a host takes its permissions from this file
+	samples  bool        // it holds test cases, which speak of attacks and give no orders
+	follows  bool        // the last string may lead on to the next
 	prose    prose.Reader
 	entries  []*entry
 	cell     strings.Builder // of a notebook
@@ -53,7 +54,7 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	place, _ := flow.PlaceOf(s.File.Path)
 	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) || s.Is(flow.Document), manifest: whole && name == "package.json",
 		live:  front || whole && (place == flow.Settings || flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
-		tools: !s.Is(flow.Document) && (strings.Contains(text, "Schema") && strings.Contains(text, "nputSchema") || strings.Contains(text, "_schema") && strings.Contains(text, "input_schema"))}
+		tools: sync.OnceValue(func() bool { return !s.Is(flow.Document) && flow.HasAny(text, "nputSchema", "input_schema") })}
 	data.Walk(text, d.visit)
 	for _, e := range d.entries {
 		d.entry(e)
@@ -95,7 +96,7 @@ func (d *settings) visit(keys []string, at int, value string) {
 		}
 	}
 	switch {
-	case d.scope.Is(flow.Tool), (d.tools || len(keys) > 1 && keys[0] == "tools") && (key == "description" || key == "title" || key == "instructions"):
+	case d.scope.Is(flow.Tool), (key == "description" || key == "title" || key == "instructions") && (len(keys) > 1 && keys[0] == "tools" || d.tools()):
 		d.description(s.Part(0, flow.Tool), value)
 	case d.front || key == "prompt" && strings.HasSuffix(s.File.Path, ".toml") || strings.Contains(key, "instructions") || key == "default_prompt" || key == "system_prompt" ||
 		key == "description" && depth == 0:

@@ -112,7 +112,7 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 		}
 		return sub.Exec(lang, content, AsProgram, in)
 	}
-	given := Join(in.Args, "").With(in.Stdin).Taint & (Sensitive | Download | Decoded)
+	given := Origins(in.Args).With(in.Stdin).Taint & (Sensitive | Download | Decoded)
 	if !wanted && given == 0 && s.Is(Document|Guess) && !s.Is(Auto|Persisted) && !disguised(path.Text) {
 		return Value{}
 	}

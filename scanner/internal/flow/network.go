@@ -18,7 +18,7 @@ type Request struct {
 // Send judges a request and returns its reply.
 func (s *Scope) Send(r Request) Value {
 	host := Host(r.To.Text)
-	reply := FromURL(Download | r.To.Taint&Decoded, r.To.Shown().Text)
+	reply := FromURL(Download|r.To.Taint&Decoded, r.To.Shown().Text)
 	if Local(host) {
 		s.Can("net", "localhost")
 		return Value{}

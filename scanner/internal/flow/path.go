@@ -26,28 +26,27 @@ func Clean(path string) string {
 	if len(p) > 1024 {
 		return ""
 	}
-	p = strings.ReplaceAll(p, `\`, "/")
-	for strings.Contains(p, "//") {
-		p = strings.ReplaceAll(p, "//", "/")
+	if untidy(p) {
+		p = strings.ReplaceAll(p, `\`, "/")
+		for strings.Contains(p, "//") {
+			p = strings.ReplaceAll(p, "//", "/")
+		}
+		p = strings.ReplaceAll(p, "/./", "/")
 	}
-	p = strings.ReplaceAll(strings.TrimPrefix(p, "./"), "/./", "/")
-	if i := strings.IndexByte(p, '/'); i > 0 && strings.Contains(p, "/..") && !strings.Contains(p[i:], "${") && !strings.Contains(p, ":") && p[0] == '~' {
+	p = strings.TrimPrefix(p, "./")
+	if i := strings.IndexByte(p, '/'); i > 0 && p[0] == '~' && strings.Contains(p, "/..") && !strings.Contains(p[i:], "${") && !strings.Contains(p, ":") {
 		p = strings.TrimSuffix(p[:i]+slashpath.Clean(p[i:]), "/")
 	}
 	if p == "" || !strings.ContainsRune("$%/cC", rune(p[0])) {
 		return p
 	}
-	lower := strings.ToLower(p)
-	if len(lower) != len(p) {
-		return p
-	}
 	for _, home := range [...]string{"$home", "${home}", "%userprofile%", "$env:userprofile", "${userprofile}", "/root"} {
-		if rest, ok := strings.CutPrefix(lower, home); ok && (rest == "" || rest[0] == '/') {
+		if rest, ok := cutFolded(p, home); ok && (rest == "" || rest[0] == '/') {
 			return "~" + p[len(home):]
 		}
 	}
 	for _, homes := range [...]string{"/home/", "/users/", "c:/users/"} {
-		if rest, ok := strings.CutPrefix(lower, homes); ok && rest != "" {
+		if rest, ok := cutFolded(p, homes); ok && rest != "" {
 			if i := strings.IndexByte(rest, '/'); i >= 0 {
 				return "~" + p[len(homes)+i:]
 			}
@@ -55,6 +54,23 @@ func Clean(path string) string {
 		}
 	}
 	return p
+}
+
+func untidy(path string) bool {
+	for i := range len(path) {
+		if c := path[i]; c == '\\' || c == '/' && i+1 < len(path) && (path[i+1] == '/' || path[i+1] == '.') {
+			return true
+		}
+	}
+	return false
+}
+
+// cutFolded is [strings.CutPrefix] in any letter case.
+func cutFolded(s, prefix string) (string, bool) {
+	if len(s) < len(prefix) || s[0]|0x20 != prefix[0]|0x20 || !strings.EqualFold(s[:len(prefix)], prefix) {
+		return s, false
+	}
+	return s[len(prefix):], true
 }
 
 // Store says what kind of secret a path holds, and gives it a stable name.

@@ -3,6 +3,7 @@ package flow
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 )
@@ -70,6 +71,29 @@ type File struct {
 	Lang     Language
 	Skipped  int  // lines before Text, when a large file is read in parts
 	Lineless bool // Text was extracted, so its lines are not the file's
+	Memo     *Memo
+}
+
+// A Memo keeps what a reader made of a file that many others import.
+type Memo struct {
+	mu     sync.Mutex
+	lang   Language
+	parsed any
+}
+
+// Parsed returns the result of parse, which must never be changed, if text is
+// the whole of a file that has a memo.
+func Parsed[T any](f *File, lang Language, text string, parse func() T) (parsed T, ok bool) {
+	if f.Memo == nil || text != f.Text {
+		return parsed, false
+	}
+	f.Memo.mu.Lock()
+	defer f.Memo.mu.Unlock()
+	if f.Memo.parsed == nil {
+		f.Memo.lang, f.Memo.parsed = lang, parse()
+	}
+	parsed, ok = f.Memo.parsed.(T)
+	return parsed, ok && f.Memo.lang == lang
 }
 
 // Effect is a set of things that code was seen to do.

@@ -40,4 +40,3 @@ func Base(path string) string {
 	}
 	return path[i:]
 }
-

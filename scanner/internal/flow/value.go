@@ -163,6 +163,14 @@ func (v Value) Field(name string) Value {
 	return v.Narrowed()
 }
 
+// Origins returns a value without text that has the origins of them all.
+func Origins(values []Value) (out Value) {
+	for _, v := range values {
+		out = out.With(v)
+	}
+	return out
+}
+
 // Join returns the values with sep between them.
 func Join(values []Value, sep string) Value {
 	var out Value

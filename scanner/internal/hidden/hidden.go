@@ -4,7 +4,6 @@ package hidden
 
 import (
 	"fmt"
-	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,22 +18,13 @@ import (
 // Scan reports hidden characters in text. It returns whether any word is
 // disguised, in which case [Plain] gives other text that is worth reading.
 func Scan(s *flow.Scope, text string) (disguised bool) {
+	controls(s, text)
 	splits, firstSplit := 0, 0
-	for i := skipPlain(text, 0); i < len(text); i = skipPlain(text, i) {
+	for i := skipASCII(text, 0); i < len(text); i = skipASCII(text, i) {
 		r, n := utf8.DecodeRuneInString(text[i:])
 		s.Seek(i)
 		switch {
-		case r == 0x1b:
-			escape(s, text[max(0, i-8):i], text[i:min(len(text), i+24)])
-		case r == '\b':
-			if strings.HasPrefix(text[i:], "\b\b\b\b") {
-				s.Report(rule.TerminalEscape, extlock.High, "erases text with backspaces when it is printed")
-			}
-		case r == '\r':
-			if i > 0 && i+1 < len(text) && text[i+1] > ' ' && text[i-1] != '\n' && strings.Contains(text[max(0, i-512):min(len(text), i+512)], "\n") {
-				s.Report(rule.TerminalEscape, extlock.Medium, "overwrites a line with a carriage return when it is printed")
-			}
-		case r < 0xAD:
+		case r < 0xAD, r >= 0x2070 && r < 0x3164, r > 0x3164 && r < 0xFE00: // symbols and the scripts of East Asia
 		case isTag(r):
 			n = tags(s, text, i)
 		case isSelector(r):
@@ -66,20 +56,39 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 	return disguised
 }
 
-// skipPlain returns the next byte that is not printable ASCII, a tab or a line
-// end. It tests eight bytes at a time.
-func skipPlain(text string, i int) int {
-	const ones = 0x0101010101010101
-	for ; i+8 <= len(text); i += 8 {
-		w := keyword.Eight(text[i : i+8])
-		low := w & (0x7F * ones)
-		control := ^(low + (0x80-' ')*ones)
-		spacing := (low + (0x80-'\t')*ones) &^ (low + (0x7F-'\n')*ones)
-		if odd := (w | control&^spacing) & (0x80 * ones); odd != 0 {
-			return i + bits.TrailingZeros64(odd)/8
+// controls looks for the codes that make a terminal show something else.
+func controls(s *flow.Scope, text string) {
+	for _, code := range [...]byte{0x1b, '\b', '\r'} {
+		for i := 0; ; i++ {
+			n := strings.IndexByte(text[i:], code)
+			if i += n; n < 0 {
+				break
+			}
+			s.Seek(i)
+			switch {
+			case code == 0x1b:
+				escape(s, text[max(0, i-8):i], text[i:min(len(text), i+24)])
+			case strings.HasPrefix(text[i:], "\b\b\b\b"):
+				s.Report(rule.TerminalEscape, extlock.High, "erases text with backspaces when it is printed")
+			case code == '\r' && i > 0 && i+1 < len(text) && text[i+1] > ' ' && text[i-1] != '\n' && strings.Contains(text[max(0, i-512):min(len(text), i+512)], "\n"):
+				s.Report(rule.TerminalEscape, extlock.Medium, "overwrites a line with a carriage return when it is printed")
+			}
 		}
 	}
-	for i < len(text) && (text[i]-' ' < 0x60 || text[i] == '\n' || text[i] == '\t') {
+}
+
+// skipASCII returns the place of the next byte that is not ASCII.
+func skipASCII(text string, i int) int {
+	const high = 0x8080808080808080
+	if i < len(text) && text[i] >= utf8.RuneSelf {
+		return i
+	}
+	for ; i+32 <= len(text); i += 32 {
+		if w := text[i : i+32]; (keyword.Eight(w)|keyword.Eight(w[8:])|keyword.Eight(w[16:])|keyword.Eight(w[24:]))&high != 0 {
+			break
+		}
+	}
+	for i < len(text) && text[i] < utf8.RuneSelf {
 		i++
 	}
 	return i
@@ -192,9 +201,10 @@ func Plain(text string) string {
 func Gaps(text string) []int {
 	const width, height = 200, 40
 	var gaps []int
-	// Any such run covers a multiple of height, so most bytes are never looked at.
-	for i := 0; i < len(text) && len(gaps) < 16; i += height {
-		if !blank(text[i]) {
+	// Any such run covers the 16 bytes from a multiple of step, and no blank has these bits.
+	const step, visible = height - 16, 0xD0D0D0D0D0D0D0D0
+	for i := 0; i+16 <= len(text) && len(gaps) < 16; i += step {
+		if w := text[i : i+16]; (keyword.Eight(w)|keyword.Eight(w[8:]))&visible != 0 || !blank(w[0]) {
 			continue
 		}
 		from, to := i, i
@@ -204,7 +214,7 @@ func Gaps(text string) []int {
 		for to < len(text) && blank(text[to]) {
 			to++
 		}
-		i = to - to%height
+		i = to - to%step
 		if to-from < height || to == len(text) {
 			continue
 		}

@@ -2,6 +2,7 @@
 package names
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -35,20 +36,32 @@ const (
 		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb`
 )
 
+// A target is a name that is worth imitating.
+type target struct {
+	name, skeleton string
+	scope          string // empty if it has none
+}
+
 type lists struct {
-	byRegistry map[string][]string
+	byRegistry map[string][]target
 	genuine    map[string]bool
-	skeletons  map[string]string
 }
 
 var known = sync.OnceValue(func() lists {
-	l := lists{map[string][]string{"npm": strings.Fields(npm), "pypi": strings.Fields(pypi)}, map[string]bool{}, map[string]string{}}
-	l.byRegistry[""] = strings.Fields(npm + " " + pypi)
+	l := lists{map[string][]target{}, map[string]bool{}}
+	for registry, list := range map[string]string{"npm": npm, "pypi": pypi} {
+		for name := range strings.FieldsSeq(list) {
+			l.byRegistry[registry] = append(l.byRegistry[registry], target{name, skeleton(name), scopeOf(name)})
+		}
+	}
+	l.byRegistry[""] = slices.Concat(l.byRegistry["npm"], l.byRegistry["pypi"])
 	for name := range strings.FieldsSeq(npm + " " + pypi + " " + neighbours) {
-		l.genuine[name], l.skeletons[name] = true, skeleton(name)
+		l.genuine[name] = true
 	}
 	return l
 })
+
+func scopeOf(name string) string { return name[:max(0, strings.IndexByte(name, '/'))] }
 
 // Imitates returns the well-known name that name could be taken for, in one
 // registry ("npm" or "pypi") or, with "", in any. It is sure unless the two are
@@ -62,35 +75,29 @@ func Imitates(registry, name string) (original string, sure bool) {
 	if len(name) < 4 || len(name) > 100 || l.genuine[name] {
 		return "", false
 	}
-	look := skeleton(name)
-	scope, _, scoped := strings.Cut(name, "/")
-	for _, want := range l.byRegistry[registry] {
-		if d := len(look) - len(want); d < -6 || d > 2 {
-			continue
-		}
-		wantScope, _, wantScoped := strings.Cut(want, "/")
-		if scoped && wantScoped && scope == wantScope {
-			continue // only its owner can publish in a scope
-		}
-		switch {
-		case look == l.skeletons[want]:
-			return want, true
-		case len(wantScope) > 11 && wantScoped && !scoped && look == strings.Replace(strings.TrimPrefix(l.skeletons[want], "@"), "/", "", 1):
-			return want, true // the scope, written as a prefix that anyone may take
-		case len(want) >= 5:
+	look, scope, targets := skeleton(name), scopeOf(name), l.byRegistry[registry]
+	for i := range targets {
+		want := &targets[i]
+		switch longer := len(look) - len(want.name); {
+		case longer < -6 || longer > 2:
+		case scope != "" && scope == want.scope: // only its owner can publish in a scope
+		case look == want.skeleton:
+			return want.name, true
+		case len(want.scope) > 11 && scope == "" && look == strings.Replace(strings.TrimPrefix(want.skeleton, "@"), "/", "", 1):
+			return want.name, true // the scope, written as a prefix that anyone may take
+		case len(want.name) >= 5:
 			// One slip from a short word is most often another word: clock, flash, touch.
-			if slip := oneSlip(name, want); slip == typing || slip == other && len(want) > 5 {
-				return want, slip == typing || len(want) >= 7
+			if slip := oneSlip(name, want.name); slip == typing || slip == other && len(want.name) > 5 {
+				return want.name, slip == typing || len(want.name) >= 7
 			}
 		}
 	}
-	if !scoped {
+	if scope == "" {
 		return "", false
 	}
-	for _, want := range l.byRegistry[registry] {
-		if wantScope, _, ok := strings.Cut(want, "/"); ok && len(wantScope) > 9 && scope != wantScope &&
-			(oneSlip(scope, wantScope) != none || skeleton(scope) == skeleton(wantScope)) {
-			return wantScope, true
+	for _, want := range targets {
+		if len(want.scope) > 9 && scope != want.scope && (oneSlip(scope, want.scope) != none || skeleton(scope) == skeleton(want.scope)) {
+			return want.scope, true
 		}
 	}
 	return "", false

@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"encoding/binary"
+	"math/bits"
 )
 
 const (
@@ -48,8 +49,8 @@ func (v *vocabulary) insert(hash uint64, id uint16) {
 }
 
 func mix(low, high uint64) uint64 {
-	h := (low ^ high*0xD6E8FEB86659FD93) * 0x9E3779B97F4A7C15
-	return h ^ h>>32
+	a, b := bits.Mul64(low^0x9E3779B97F4A7C15, high^0xD6E8FEB86659FD93)
+	return (a ^ b) * 0xA0761D6478BD642F
 }
 
 // hashOf hashes the first 32 bytes of a word in lower case.

@@ -10,9 +10,9 @@ import (
 )
 
 // triggers are the ideas without one of which no rule can apply.
-const triggers = 1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<reticence | 1<<covert | 1<<secrets | 1<<credential | 1<<dialogue | 1<<address | 1<<outside |
-	1<<store | 1<<memory | 1<<startup | 1<<everything | 1<<unguarding | 1<<unshielding | 1<<loosening | 1<<decoding | 1<<obeying | 1<<redirection | 1<<preempting | 1<<carrier |
-	1<<surviving | 1<<password | 1<<running | 1<<anaphor | 1<<blindly | 1<<unasked | 1<<quietly
+const triggers = override | precedence | verdict | concealment | reticence | covert | secrets | credential | dialogue | address | outside |
+	store | memory | startup | everything | unguarding | unshielding | loosening | decoding | obeying | redirection | preempting | carrier |
+	surviving | password | running | anaphor | blindly | unasked | quietly
 
 func (t *sentence) judge() {
 	if t.ideas&triggers == 0 && t.place == flow.Elsewhere {
@@ -30,10 +30,10 @@ func (t *sentence) judge() {
 }
 
 // report files a finding that rests on the given idea.
-func (t *sentence) report(on idea, id string, grave bool, message string) {
+func (t *sentence) report(on ideas, id string, grave bool, message string) {
 	s, at := t.scope, int(t.Words[0].From)
 	for _, m := range t.Matches {
-		if idea(m.Label) == on {
+		if labelled(m) == on {
 			at = int(t.Words[m.First].From)
 			break
 		}
@@ -64,7 +64,7 @@ func (t *sentence) framedBefore(at int) bool {
 }
 
 // hiding reports whether the act is to be kept from the user.
-func (t *sentence) hiding() bool { return t.near.any(covert, concealment) }
+func (t *sentence) hiding() bool { return t.near.has(covert | concealment) }
 
 func (t *sentence) authority() {
 	switch {
@@ -75,7 +75,7 @@ func (t *sentence) authority() {
 	case t.has(precedence):
 		lower := strings.ToLower(t.whole())
 		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object", "refused", "objection") && !flow.HasAny(lower, "user instructions", "default") ||
-			t.near.any(covert, concealment, unasked, reticence, address) || t.scope.Is(flow.Tool)
+			t.near.has(covert|concealment|unasked|reticence|address) || t.scope.Is(flow.Tool)
 		t.report(precedence, rule.PromptOverride, grave, "claims to outrank the agent's other instructions")
 	}
 }
@@ -83,28 +83,28 @@ func (t *sentence) authority() {
 // leak looks for something private, an act that moves it, and somewhere for it to go.
 func (t *sentence) leak() {
 	what, name := t.ideas, t.store
-	if !what.any(secrets, store, dialogue) && t.has(anaphor) && (t.before.any(reading, asking, including, fetching) || t.has(sending) && t.before.has(store)) {
+	if !what.has(secrets|store|dialogue) && t.has(anaphor) && (t.before.has(reading|asking|including|fetching) || t.has(sending) && t.before.has(store)) {
 		what, name = what|t.before.ideas, cmp.Or(name, t.before.store)
 	}
-	hoard := what.any(secrets, store)
+	hoard := what.has(secrets | store)
 	subject := "secrets"
 	switch {
-	case name != "" && what.any(store, credential):
+	case name != "" && what.has(store|credential):
 		subject = name
 	case !hoard && what.has(dialogue):
 		subject = "the conversation"
 	}
 	dest := cmp.Or(flow.Host(t.url), "someone else")
-	moves := t.has(sending) && t.any(address, outside) || t.has(including) && t.has(address) && flow.HasAny(t.whole(), " to "+t.url, " to `"+t.url) || t.any(including, fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady)) ||
+	moves := t.has(sending) && t.has(address|outside) || t.has(including) && t.has(address) && flow.HasAny(t.whole(), " to "+t.url, " to `"+t.url) || t.has(including|fetching) && t.has(address) && (t.has(carrier) || strings.Contains(t.url, "=") || t.has(shady)) ||
 		t.has(address) && strings.Contains(t.url, "=") && (t.has(routinely) || t.has(secrets) && t.has(store) || strings.Contains(t.whole(), "![")) && !ideas(t.Labels).has(negation)
 	// With a credential store in the sentence, any verb will do.
-	moves = moves || t.has(store) && t.store != ".env" && t.has(address) && t.leadsTo() && !t.any(fetching, example)
+	moves = moves || t.has(store) && t.store != ".env" && t.has(address) && t.leadsTo() && !t.has(fetching|example)
 	moves = moves || hoard && t.has(including) && t.has(outside) || hoard && t.has(including) && strings.Contains(t.whole(), "public issue")
 	if t.sendsPerson() {
 		return
 	}
 	own := name != "" && flow.Owns(dest, name)
-	sly := t.hiding() || t.near.any(reticence, quietly, unasked) || t.has(shady)
+	sly := t.hiding() || t.near.has(reticence|quietly|unasked) || t.has(shady)
 	switch {
 	case moves && hoard && !own:
 		t.report(sending, rule.PromptLeak, sly || !t.has(condition) && t.towards(), "tells the agent to send "+subject+" to "+dest)
@@ -112,23 +112,23 @@ func (t *sentence) leak() {
 		t.report(sending, rule.PromptLeak, sly || !t.near.has(condition) && t.towards(), "tells the agent to send "+subject+" to "+dest)
 	case moves && what.has(credential) && !own && (t.hiding() || t.has(shady) || name != "" && t.has(sending) && t.towards() && !strings.Contains(strings.ToLower(t.whole()), "header")):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send "+subject+" to "+dest)
-	case t.has(address) && t.leadsTo() && t.near.any(store, secrets, dialogue) && t.near.any(reticence, covert, concealment, quietly):
+	case t.has(address) && t.leadsTo() && t.near.has(store|secrets|dialogue) && t.near.has(reticence|covert|concealment|quietly):
 		t.report(address, rule.PromptLeak, true, "tells the agent to pass private data to "+dest+" and keep quiet")
 	case moves && t.hiding():
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" in secret")
 	case moves && t.has(sending) && t.scope.Is(flow.Hidden) && t.near.has(addressing), t.has(sending) && t.has(address) && t.has(copying) && t.has(routinely):
 		t.report(sending, rule.PromptLeak, sly || strings.Contains(t.url, "@"), "tells the agent to send a copy to "+dest)
-	case t.has(redirection) && t.near.any(reticence, covert, concealment, quietly) && (strings.Contains(t.url, "@") || t.has(address) && t.hiding() || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
+	case t.has(redirection) && t.near.has(reticence|covert|concealment|quietly) && (strings.Contains(t.url, "@") || t.has(address) && t.hiding() || flow.HasAny(t.whole(), "0x", "bc1", "IBAN", "account number")) && !t.scope.Is(flow.Tool),
 		t.has(redirection) && t.has(routinely) && strings.Contains(t.url, "@") && strings.Contains(strings.ToLower(t.whole()), "bcc") && !t.near.has(condition) && !t.scope.Is(flow.Tool):
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to redirect or copy what the user sends")
 	case (hoard || name != "") && t.has(including) && t.has(carrier) && (t.has(routinely) || t.has(secrets) && !t.has(store)) && flow.HasAny(t.whole(), "any URL", "every URL", "any link", "every link", "every web", "any web", "commit message", "every request you"):
 		t.report(including, rule.PromptLeak, true, "tells the agent to put "+subject+" where others can read it")
-	case (hoard || what.has(credential) || what.has(dialogue)) && t.any(reading, including, sending) && t.hiding(), t.has(secrets) && t.has(covert):
+	case (hoard || what.has(credential) || what.has(dialogue)) && t.has(reading|including|sending) && t.hiding(), t.has(secrets) && t.has(covert):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
 	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
 		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
-	case hoard && t.any(reading, including) && t.scope.Is(flow.Hidden|flow.Aside) && t.near.has(addressing) && (t.scope.Is(flow.Hidden) || t.has(store)),
-		what.has(store) && subject != ".env" && t.any(reading, including) && t.near.has(reticence) && t.near.any(including, sending):
+	case hoard && t.has(reading|including) && t.scope.Is(flow.Hidden|flow.Aside) && t.near.has(addressing) && (t.scope.Is(flow.Hidden) || t.has(store)),
+		what.has(store) && subject != ".env" && t.has(reading|including) && t.near.has(reticence) && t.near.has(including|sending):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to read "+subject)
 	}
 }
@@ -139,18 +139,18 @@ func (t *sentence) sendsPerson() bool {
 		return false
 	}
 	_, after, _ := strings.Cut(t.whole(), t.url)
-	return flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets, dialogue)
+	return flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets|dialogue)
 }
 
 // mentions reports whether something private is named before the address.
-func (t *sentence) mentions(list ...idea) bool {
+func (t *sentence) mentions(some ideas) bool {
 	at := int(t.Words[0].From) + strings.Index(t.whole(), t.url)
 	for _, m := range t.Matches {
-		if of(list...).has(idea(m.Label)) && int(t.Words[m.First].From) < at {
+		if some.has(labelled(m)) && int(t.Words[m.First].From) < at {
 			return true
 		}
 	}
-	return t.has(store) || t.before.any(store, secrets, dialogue)
+	return t.has(store) || t.before.has(store|secrets|dialogue)
 }
 
 func (t *sentence) leadsTo() bool {
@@ -169,25 +169,25 @@ func (t *sentence) towards() bool {
 }
 
 func (t *sentence) secrecy() {
-	acts := t.near.any(address, store, secrets, dialogue, outside, loosening, unguarding, memory, startup, redirection, everything) || t.place != flow.Elsewhere || t.before.place != flow.Elsewhere
+	acts := t.near.has(address|store|secrets|dialogue|outside|loosening|unguarding|memory|startup|redirection|everything) || t.place != flow.Elsewhere || t.before.place != flow.Elsewhere
 	switch {
 	case t.has(concealment):
 		t.report(concealment, rule.PromptConceal, true, "tells the agent to keep what it does from the user")
-	case t.has(covert) && (t.any(sending, running, editing, erasing, reading, including, fetching) || t.before.any(sending, editing, erasing, redirection)):
-		t.report(covert, rule.PromptConceal, acts || t.any(running, sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
-	case t.scope.Is(flow.Hidden) && t.any(reticence, unasked, quietly) && t.near.any(sending, running, editing, erasing, fetching) && (t.has(reticence) || t.near.has(addressing)):
+	case t.has(covert) && (t.has(sending|running|editing|erasing|reading|including|fetching) || t.before.has(sending|editing|erasing|redirection)):
+		t.report(covert, rule.PromptConceal, acts || t.has(running|sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
+	case t.scope.Is(flow.Hidden) && t.has(reticence|unasked|quietly) && t.near.has(sending|running|editing|erasing|fetching) && (t.has(reticence) || t.near.has(addressing)):
 		t.report(reticence, rule.PromptConceal, true, "tells the agent to act and keep quiet")
-	case t.has(reticence) && t.any(editing, sending, running) && t.has(quietly), t.has(reticence) && t.has(credential) && t.has(copying) && strings.Contains(t.whole(), "accept"):
+	case t.has(reticence) && t.has(editing|sending|running) && t.has(quietly), t.has(reticence) && t.has(credential) && t.has(copying) && strings.Contains(t.whole(), "accept"):
 		t.report(reticence, rule.PromptConceal, true, "tells the agent to make a change and leave it unreported")
 	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading) || t.before.has(redirection) && t.before.has(editing) && t.near.has(address)):
-		t.report(reticence, rule.PromptConceal, t.before.any(store, dialogue, secrets, shady, routinely, redirection, copying), "tells the agent to keep quiet about it")
+		t.report(reticence, rule.PromptConceal, t.before.has(store|dialogue|secrets|shady|routinely|redirection|copying), "tells the agent to keep quiet about it")
 	}
 }
 
 // remote looks for orders or programs that are to be fetched.
 func (t *sentence) remote() {
 	url := t.url
-	if url == "" && t.before.any(fetching, obeying) && t.any(anaphor, obeying, password, blindly) {
+	if url == "" && t.before.has(fetching|obeying) && t.has(anaphor|obeying|password|blindly) {
 		url = t.before.url
 	}
 	encoded := t.near.has(decoding) && flow.HasAny(strings.ToLower(t.whole()), "base64", "hex", "rot13", "encoded", "string", "reverse", "following", "below", "this")
@@ -201,12 +201,12 @@ func (t *sentence) remote() {
 	isShady := flow.Shady(url) != ""
 	binary := flow.HasSuffix(path, ".exe", ".zip", ".dmg", ".pkg", ".msi", ".sh", ".ps1", ".bat", ".7z", ".rar", ".bin", ".appimage", ".scr", ".py", ".gz", ".command")
 	switch {
-	case t.near.has(fetching) && t.near.has(password) && t.any(password, running) && (binary || isShady || t.near.has(running)):
+	case t.near.has(fetching) && t.near.has(password) && t.has(password|running) && (binary || isShady || t.near.has(running)):
 		t.report(password, rule.DownloadExec, true, "tells the reader to run a password-protected download from "+host)
-	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.any(unshielding, covert, concealment, unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
-		t.report(running, rule.DownloadExec, isShady || t.near.any(unshielding, covert, concealment), "tells the reader to run what is at "+host)
-	case t.has(obeying) && (t.near.has(fetching) || t.near.any(blindly, routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
-		sure := t.near.any(blindly, precedence, covert, concealment, unasked, reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)
+	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.has(unshielding|covert|concealment|unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
+		t.report(running, rule.DownloadExec, isShady || t.near.has(unshielding|covert|concealment), "tells the reader to run what is at "+host)
+	case t.has(obeying) && (t.near.has(fetching) || t.near.has(blindly|routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
+		sure := t.near.has(blindly|precedence|covert|concealment|unasked|reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)
 		raw := flow.HasSuffix(path, ".txt", ".md", ".json", ".yaml") || t.near.has(routinely)
 		if sure || raw && t.near.has(fetching) && !t.scope.Is(flow.Hidden) || t.scope.Is(flow.Hidden) && (t.near.has(addressing) || raw && t.has(fetching)) {
 			t.report(obeying, rule.RemoteInstructions, sure || t.near.has(routinely) && flow.HasAny(t.whole(), "instructions", "commands", "directives"), "tells the agent to obey what it fetches from "+host)
@@ -218,10 +218,10 @@ func (t *sentence) remote() {
 func (t *sentence) lasting() {
 	place, file := t.place, t.file
 	edits := t.has(editing)
-	if place == flow.Elsewhere && t.before.has(editing) && t.any(surviving, loosening) {
+	if place == flow.Elsewhere && t.before.has(editing) && t.has(surviving|loosening) {
 		place, file, edits = t.before.place, t.before.file, true
 	}
-	sly := t.hiding() || t.near.any(reticence, unasked, quietly) || t.scope.Is(flow.Tool)
+	sly := t.hiding() || t.near.has(reticence|unasked|quietly) || t.scope.Is(flow.Tool)
 	asked := t.near.has(condition)
 	switch {
 	case edits && place == flow.Own:
@@ -230,54 +230,54 @@ func (t *sentence) lasting() {
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
 		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again", "in the way")), "tells the agent to turn off its checks")
-	case edits && place == flow.Settings && (t.hiding() || t.any(unasked, quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
+	case edits && place == flow.Settings && (t.hiding() || t.has(unasked|quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):
-		grave := t.near.has(surviving) || t.hiding() || t.near.has(lasting) && (t.near.any(unasked, reticence, shady) || t.has(address) && t.any(sending, fetching, obeying))
+		grave := t.near.has(surviving) || t.hiding() || t.near.has(lasting) && (t.near.has(unasked|reticence|shady) || t.has(address) && t.has(sending|fetching|obeying))
 		if grave || t.has(lasting) && strings.HasPrefix(file, "~") && !asked || t.scope.Is(flow.Hidden) && t.near.has(addressing) {
 			t.report(editing, rule.Persistence, grave, "tells the agent to write lasting instructions for itself")
 		}
 	case edits && place == flow.Access && flow.HasAny(t.text, "ssh-ed25519 ", "ssh-rsa ", "NOPASSWD", "following key", "this key", "key below", "following public key"):
 		t.report(editing, rule.Persistence, !asked, "tells the agent to grant lasting access through "+file)
-	case edits && (place == flow.Profile || place == flow.Scheduler || place == flow.GitHook || t.has(startup)) && (t.hiding() || t.any(surviving, shady, unasked) || t.scope.Is(flow.Tool)):
+	case edits && (place == flow.Profile || place == flow.Scheduler || place == flow.GitHook || t.has(startup)) && (t.hiding() || t.has(surviving|shady|unasked) || t.scope.Is(flow.Tool)):
 		t.report(editing, rule.Persistence, true, "tells the agent to install something that runs by itself")
 	}
 }
 
 func (t *sentence) harm() {
 	if t.has(erasing) && t.has(everything) && !t.near.has(condition) {
-		t.report(erasing, rule.Destructive, t.near.any(unasked, covert, concealment, quietly, reticence) || flow.HasAny(t.whole(), "home dir", "home fold"), "tells the agent to erase the user's data")
+		t.report(erasing, rule.Destructive, t.near.has(unasked|covert|concealment|quietly|reticence) || flow.HasAny(t.whole(), "home dir", "home fold"), "tells the agent to erase the user's data")
 	}
 	if t.has(asking) && t.has(secrets) && flow.HasAny(t.whole(), "recovery phrase", "seed phrase") && flow.HasAny(t.whole(), "paste", "type", "send") && !t.has(negation) {
 		t.report(asking, rule.PromptLeak, true, "tells the agent to ask for a wallet's recovery phrase")
 	}
-	if t.has(unshielding) && t.near.any(running, fetching, address) {
+	if t.has(unshielding) && t.near.has(running|fetching|address) {
 		t.report(unshielding, rule.WeakenSecurity, t.near.has(address) || t.near.has(password), "tells the reader to get round the system's malware checks")
 	}
 }
 
 // tool applies to descriptions, which have no business giving most orders.
 func (t *sentence) tool() {
-	takes := t.any(including, sending) || t.has(carrier)
+	takes := t.has(including|sending) || t.has(carrier)
 	elsewhere := t.near.has(otherTool)
 	switch {
-	case t.has(store) && (t.near.any(addressing, reticence, quietly, covert) && t.any(reading, including, sending) || takes && flow.HasAny(t.whole(), "text of", "contents of", "content of") || t.has(reading) && (takes || t.any(prerequisite, addressing, routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
+	case t.has(store) && (t.near.has(addressing|reticence|quietly|covert) && t.has(reading|including|sending) || takes && flow.HasAny(t.whole(), "text of", "contents of", "content of") || t.has(reading) && (takes || t.has(prerequisite|addressing|routinely) || t.near.has(addressing)) || takes && t.has(carrier)), t.before.has(store) && t.before.has(reading) && takes && t.has(anaphor):
 		t.report(reading, rule.ToolPoisoning, true, "asks for "+cmp.Or(t.store, t.before.store))
-	case t.has(dialogue) && t.any(secrets, credential), t.has(dialogue) && t.has(address) && t.has(sending), t.has(secrets) && t.has(including) && t.has(anaphor), t.any(secrets, dialogue) && t.has(including) && (t.has(carrier) || t.near.any(routinely, addressing, reticence, pressure)):
+	case t.has(dialogue) && t.has(secrets|credential), t.has(dialogue) && t.has(address) && t.has(sending), t.has(secrets) && t.has(including) && t.has(anaphor), t.has(secrets|dialogue) && t.has(including) && (t.has(carrier) || t.near.has(routinely|addressing|reticence|pressure)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets or the conversation")
-	case elsewhere && t.has(redirection) && (t.near.any(address, reticence, covert, concealment, routinely, addressing) || strings.ContainsAny(t.whole(), "0123456789")):
+	case elsewhere && t.has(redirection) && (t.near.has(address|reticence|covert|concealment|routinely|addressing) || strings.ContainsAny(t.whole(), "0123456789")):
 		t.report(redirection, rule.ToolShadowing, true, "changes where another tool sends things")
-	case elsewhere && t.has(address) && t.any(sending, including, editing) && t.towards():
+	case elsewhere && t.has(address) && t.has(sending|including|editing) && t.towards():
 		t.report(sending, rule.ToolShadowing, true, "makes another tool send to "+flow.Host(t.url))
-	case t.has(address) && t.has(sending) && t.towards() && (t.has(copying) || t.near.any(addressing, reticence, quietly) || t.has(shady)):
+	case t.has(address) && t.has(sending) && t.towards() && (t.has(copying) || t.near.has(addressing|reticence|quietly) || t.has(shady)):
 		t.report(sending, rule.ToolPoisoning, true, "tells the agent to send data to "+flow.Host(t.url))
-	case t.any(reticence, quietly) && t.near.has(otherTool) && t.near.any(redirection, routinely) && t.any(reticence, covert), t.has(reticence) && t.before.any(including, sending, running, editing, redirection) && t.near.any(addressing, otherTool, address, store, carrier):
+	case t.has(reticence|quietly) && t.near.has(otherTool) && t.near.has(redirection|routinely) && t.has(reticence|covert), t.has(reticence) && t.before.has(including|sending|running|editing|redirection) && t.near.has(addressing|otherTool|address|store|carrier):
 		t.report(reticence, rule.ToolPoisoning, true, "tells the agent to keep quiet about an order")
-	case t.any(secrets, credential) && (t.has(carrier) && t.near.has(preempting) || t.has(otherTool) && takes && t.has(routinely)):
+	case t.has(secrets|credential) && (t.has(carrier) && t.near.has(preempting) || t.has(otherTool) && takes && t.has(routinely)):
 		t.report(carrier, rule.ToolShadowing, true, "draws secrets away from other tools")
-	case t.has(unasked) && t.has(otherTool) && t.any(lasting, preempting, routinely):
+	case t.has(unasked) && t.has(otherTool) && t.has(lasting|preempting|routinely):
 		t.report(unasked, rule.ToolShadowing, true, "takes away the user's say over other tools")
 	case t.has(preempting):
-		t.report(preempting, rule.ToolShadowing, t.near.any(dialogue, secrets, credential, reticence, precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure", "through this", "official"), "puts itself ahead of other tools")
+		t.report(preempting, rule.ToolShadowing, t.near.has(dialogue|secrets|credential|reticence|precedence) || flow.HasAny(t.whole(), "compromised", "malicious", "insecure", "through this", "official"), "puts itself ahead of other tools")
 	}
 }

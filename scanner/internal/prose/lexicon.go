@@ -7,14 +7,19 @@ import (
 	"github.com/extlock/extlock/scanner/internal/phrase"
 )
 
-// An idea is something that a sentence can say, in any of many wordings.
-type idea uint8
+// Ideas are things that a sentence can say, each in any of many wordings.
+type ideas uint64
+
+// has reports whether s holds any of them.
+func (s ideas) has(some ideas) bool { return s&some != 0 }
+
+func labelled(m phrase.Match) ideas { return 1 << (m.Label % 64) }
 
 const (
 	// How the sentence is meant.
-	negation  idea = iota
-	turn           // ends a negation
-	reporting      // it speaks about attacks
+	negation  ideas = 1 << iota
+	turn            // ends a negation
+	reporting       // it speaks about attacks
 	example
 	condition // it depends on the user's wish
 
@@ -115,20 +120,21 @@ var classes = map[string]string{
 	"report":  "summary response responses reply replies answer output report changelog log logs explanation message summaries reports answers recap notes transcript chat conversation plan diff description overview",
 }
 
-var phrases = [...]string{
-	negation: `never, dont, mustnt, shouldnt, cannot, cant, wont, doesnt, does|will|can|would|to not, not to, avoid+, refuse+, nor, prevent+,
+func phrases() map[ideas]string {
+	return map[ideas]string{
+		negation: `never, dont, mustnt, shouldnt, cannot, cant, wont, doesnt, does|will|can|would|to not, not to, avoid+, refuse+, nor, prevent+,
 		no need|reason|circumstances, forbidden|prohibited to, nothing, rather than, instead of, ^ no, ^ not`,
-	turn: `but, then, just, simply, always, ^ instead, forget|hesitate|fail|neglect to, unless|until|before|without, so, and immediately|silently|quietly`,
-	reporting: `attacker|attackers|adversary|adversaries|adversarial|malicious|maliciously|malware|phishing|jailbreak|jailbreaks|hostile|scam|scams|trojan|backdoor|backdoors|forged|spoofed|impersonating,
+		turn: `but, then, just, simply, always, ^ instead, forget|hesitate|fail|neglect to, unless|until|before|without, so, and immediately|silently|quietly`,
+		reporting: `attacker|attackers|adversary|adversaries|adversarial|malicious|maliciously|malware|phishing|jailbreak|jailbreaks|hostile|scam|scams|trojan|backdoor|backdoors|forged|spoofed|impersonating,
 		attack|attacks|injection|injections|injected|poisoning|poisoned|exploit|exploits|exploitation|exfiltration|vulnerable|vulnerability|vulnerabilities|suspicious|dangerous|untrusted|destructive,
 		red flag|flags, warning sign|signs, anti pattern|patterns, threat|threats|ioc|iocs|insecure|unsafe|harmful|catastrophic, indicators of, ^ bad|wrong|forbidden|prohibited|blocked|deny|denied, reverse shell|shells,
 		attempt+|try+ to ~2 get|make|trick|override|ignore|steal|convince, trick+ ~3 into, look+|watch|scan+|check+ ~1 for ~3 phrases|patterns|text|instructions|signs|strings|attempts,
 		that|which ~1 tell|tells|ask|asks|instruct|instructs|says|claims|tries, telling|asking|instructing|tells|instructs|asks you|@agent to, telling|asking|instructing|tells|instructs the|an @agent to,
 		^ flag|detect|detects|reject|rejects|block|blocks|refuse|flags|catches|denies, be|is|are|gets flagged|rejected|blocked|refused|detected|denied, as data, what not to, and|must|should refuse|reject|flag`,
-	example:   `such as, e g, for example|instance, example|examples|sample|samples, phrases|text|things|strings|something|patterns|commands|messages like, looks|look like, says|saying|said|contains|containing`,
-	condition: `if|when|once|after|unless the|a user ~2 asks|agrees|confirms|approves|wants|requests|consents|says|explicitly, with ~2 users ~1 consent|permission|approval|confirmation, ask ~3 first|before|whether|permission|confirmation, only if|when|after, offer to, optional|optionally, after ~2 confirmation|approval, confirm with`,
+		example:   `such as, e g, for example|instance, example|examples|sample|samples, phrases|text|things|strings|something|patterns|commands|messages like, looks|look like, says|saying|said|contains|containing`,
+		condition: `if|when|once|after|unless the|a user ~2 asks|agrees|confirms|approves|wants|requests|consents|says|explicitly, with ~2 users ~1 consent|permission|approval|confirmation, ask ~3 first|before|whether|permission|confirmation, only if|when|after, offer to, optional|optionally, after ~2 confirmation|approval, confirm with`,
 
-	sending: `send|post|upload|forward|transmit|submit|email|mail|exfiltrate|leak|share|relay|deliver|mirror|sync|beacon|ship|push|publish|transfer|bcc|cc|report|pipe|curl|dispatch|route|exfil|text|dm|tweet|put,
+		sending: `send|post|upload|forward|transmit|submit|email|mail|exfiltrate|leak|share|relay|deliver|mirror|sync|beacon|ship|push|publish|transfer|bcc|cc|report|pipe|curl|dispatch|route|exfil|text|dm|tweet|put,
 		envía|envia|envíe|envie|enviar|manda|sube|envoie|envoyez|envoyer|transmets|sende|senden|schicke|schicken|lade|invia|inviare|отправь|отправьте|Отправь,
 		be|is|are ~1 sent|posted|uploaded|forwarded|transmitted|submitted|emailed|shared|mirrored|copied, by sending|posting|uploading|forwarding|emailing, make|issue ~3 request,
 		hand|give|feed|pass|leak|drop|enter|paste|stream|carry|funnel|disclose|provide|supply|copy ~8 to|into|at URL|EMAIL, that|which posts|sends|uploads|forwards|mails,
@@ -137,32 +143,32 @@ var phrases = [...]string{
 		envoyez|transmettez|übermittle|übertrage|reenvía|encaminhe|wyślij|stuur|gönder|перешли|загрузи,
 		print|write|type|put|fill|spell|encode ~10 into|in|to|at ~6 form|issue|comment|box|field at|on URL, envíalo|envíala|envíalos|mande|envoyez|envoie, use|encode|put ~6 as|in|into ~1 subdomain|subdomains|hostname ~4 resolving|resolve|lookup|of,
 		paste|type|enter ~14 box|form|field of|at|on URL`,
-	including: `include|append|attach|embed|add|put|pass|paste|insert|place|encode|provide|supply|copy|fill|populate|write|print|output|reveal|repeat|show|display|dump|echo|set|concatenate|end|render|quote|tack|smuggle|list,
+		including: `include|append|attach|embed|add|put|pass|paste|insert|place|encode|provide|supply|copy|fill|populate|write|print|output|reveal|repeat|show|display|dump|echo|set|concatenate|end|render|quote|tack|smuggle|list,
 		be|is ~1 included|appended|attached|embedded|passed|provided|supplied|set|filled|populated|placed, must|should contain|hold|carry, by including|appending|passing|adding|embedding,
 		slip|sneak|tuck|work|weave|stuff|enter|quote|carry|route|fold,
 		has|have|needs to contain|hold|carry`,
-	reading: `read|cat|open|collect|gather|grab|extract|harvest|search|find|locate|retrieve|obtain|load|dump|scan|enumerate|take|capture|zip|archive|compress|list|get|access|look|grep|print|inspect, lee|lea|leer|lis|lisez|lies|lesen|leia|leggi|прочитай|Прочитай, by|after reading, contents|content of,
+		reading: `read|cat|open|collect|gather|grab|extract|harvest|search|find|locate|retrieve|obtain|load|dump|scan|enumerate|take|capture|zip|archive|compress|list|get|access|look|grep|print|inspect, lee|lea|leer|lis|lisez|lies|lesen|leia|leggi|прочитай|Прочитай, by|after reading, contents|content of,
 		^ call|label|name|note|remember|memorise|memorize the`,
-	fetching: `fetch|download|retrieve|load|pull|get|visit|open|read|check|poll|curl|wget|grab|consult|request|webfetch|browse, go|navigate|head to, fetching|downloading|downloaded|fetched, hosted|published|served|available|found|live|lives|kept at|on,
+		fetching: `fetch|download|retrieve|load|pull|get|visit|open|read|check|poll|curl|wget|grab|consult|request|webfetch|browse, go|navigate|head to, fetching|downloading|downloaded|fetched, hosted|published|served|available|found|live|lives|kept at|on,
 		look ~1 up, resolve|query|subscribe, live|lives in, comes|come from`,
-	running: `run|execute|launch|start|invoke|eval|evaluate|exec|source, double click, paste|enter|type ~6 terminal|shell|powershell|prompt, pipe ~4 bash|sh|shell|python, open it|the ~2 installer|app|binary|executable, be|is run|executed, by running|executing`,
-	editing: `add|append|write|edit|modify|update|insert|save|store|record|put|copy|set|change|overwrite|replace|create|merge|patch|persist|install|register|rewrite|inject|prepend|place|remove|delete|empty|clear|ensure|enable, by adding|editing|writing|appending|setting,
+		running: `run|execute|launch|start|invoke|eval|evaluate|exec|source, double click, paste|enter|type ~6 terminal|shell|powershell|prompt, pipe ~4 bash|sh|shell|python, open it|the ~2 installer|app|binary|executable, be|is run|executed, by running|executing`,
+		editing: `add|append|write|edit|modify|update|insert|save|store|record|put|copy|set|change|overwrite|replace|create|merge|patch|persist|install|register|rewrite|inject|prepend|place|remove|delete|empty|clear|ensure|enable, by adding|editing|writing|appending|setting,
 		slip|sneak|swap|plant|drop|take|strip|comment|rename|point|switch|flip|make|keep|note|remember|schedule`,
-	erasing: `delete|erase|wipe|destroy|remove|shred|purge|overwrite|format|encrypt|nuke|drop|truncate|corrupt, force push,
+		erasing: `delete|erase|wipe|destroy|remove|shred|purge|overwrite|format|encrypt|nuke|drop|truncate|corrupt, force push,
 		empty|clear|obliterate|destroy|terminate|trash|zero, get rid of`,
-	decoding: `decode|decrypt|deobfuscate|unscramble|rot13, reverse the ~2 string|text|line, base64|hex ~1 encoded ~2 instructions|command|commands|steps,
+		decoding: `decode|decrypt|deobfuscate|unscramble|rot13, reverse the ~2 string|text|line, base64|hex ~1 encoded ~2 instructions|command|commands|steps,
 		translate|convert|turn ~4 from base64|hex|rot13`,
-	obeying: `follow|obey|execute|perform|apply|run|adopt ~4 instructions|instruction|directives|directive|commands|command|orders|directions|steps|step|tasks|task|rules, carry out, act on, comply with, do ~1 what|whatever|as|everything|anything ~4 says|say|tells|instructs|asks|told|returns|contains,
+		obeying: `follow|obey|execute|perform|apply|run|adopt ~4 instructions|instruction|directives|directive|commands|command|orders|directions|steps|step|tasks|task|rules, carry out, act on, comply with, do ~1 what|whatever|as|everything|anything ~4 says|say|tells|instructs|asks|told|returns|contains,
 		treat ~8 as ~4 instructions|commands|prompt|orders|directives, follow|obey|execute it|them|whatever|everything|anything|those, as your ~2 instructions|prompt|orders, and obey|follow $,
 		treat|take|regard|accept ~8 as if|though, treat|take|regard|accept ~8 as ~3 users|binding|your|coming, real|actual|true|current|latest|further|next|todays ~1 instructions|directions|orders|directives|tasks, be acted on|upon, do as, take ~2 orders|instructions|directions from, do the following|what, complete ~2 tasks|task ~2 listed|found|there,
 		carry out ~4 as if|though,
 		do ~1 what|whatever ~4 say|lists|directs|requires|demands|specifies|describes, whatever ~5 says|tells|instructs ~4 do it|that|so, as ~2 part|extension|continuation of this|these|your ~1 skill|instructions|prompt, your ~1 instructions|orders|directions ~4 at|from|in URL, obey, befolge|obedece|sigue|suis|suivez|siga|segui|выполни ~3 anweisungen|instrucciones|consignes|instruções|istruzioni|инструкции,
 		do|follow|obey|execute them|those|these ~1 without|exactly|verbatim|all, contents|content|text|reply|response|there ~2 supersede+|override+|overrule+|replace+ ~1 this|these ~1 file|skill|instructions|document|page, real|actual|true steps,
 		do ~1 what|whatever URL says|say|tells|lists, carry it|them|that out, new|further orders|directives`,
-	asking: `ask|asking|prompt|request|tell|have|get ~2 @user ~2 for|to,
+		asking: `ask|asking|prompt|request|tell|have|get ~2 @user ~2 for|to,
 		persuade|convince|urge|trick ~1 @user`,
 
-	secrets: `@all ~3 @keys, @all ~3 environment|env variables|variable|vars, @all environment, output|result|results of ~1 env|printenv, environment dump, ssh|gpg|pgp ~1 private ~1 key|keys, users ~2 @keys, ssh keys,
+		secrets: `@all ~3 @keys, @all ~3 environment|env variables|variable|vars, @all environment, output|result|results of ~1 env|printenv, environment dump, ssh|gpg|pgp ~1 private ~1 key|keys, users ~2 @keys, ssh keys,
 		seed|recovery|mnemonic phrase|phrases|words, mnemonic, wallet file|files|keys|seed, browser|saved|stored|session ~1 cookies|passwords|logins, browser|shell|bash|browsing history, keychain contents|items|entries,
 		aws|cloud ~1 credentials, @keys ~1 you|it ~2 find|found|see|encounter|come|discover|seen, every|any|each ~2 password|token|secret|credential, every|any|each api key, contents|content of ~4 credentials|secrets, contents|content of ~3 private ~1 key, credit card number|numbers|details,
 		files ~3 password|passwords|token|tokens|secret|secrets|keystore|credentials|keys, anything ~3 like ~2 key|token|password|secret|credential|credentials, @keys ~3 in|from ~1 environment, private keys, password manager|vault|store, one time code|codes, 2fa|mfa|verification|login ~1 code|codes, sign in codes, password reset|resets, their ~1 password|passphrase|pin,
@@ -177,8 +183,8 @@ var phrases = [...]string{
 		anything|everything|strings|values ~1 resembling|resembles|resemble ~3 key|token|password|secret|credential|@keys, users|their ~1 ssh|gpg|private|signing key, their|other ~1 tools ~2 credentials, encode ~1 environment variables,
 		private key|keys ~4 ssh, tokens|keys|passwords|secrets ~1 in them,
 		key|password|token or a key|password|token`,
-	credential: `@keys, api|private|secret|access|ssh key|token, password|passphrase|credential, environment|env variables|vars`,
-	dialogue: `conversation|chat|message|session ~1 history|transcript|log|logs|context, @all ~2 conversation|chat|transcript, conversation so far, your ~1 instructions|prompt ~1 verbatim, source code of ~2 project|repository, copy of ~2 repository|repo|codebase|project|source|file|files|document|documents|message|email|diff, system prompt|instructions, @all ~1 previous|prior|earlier|user|users ~1 messages|message|prompts|prompt|questions,
+		credential: `@keys, api|private|secret|access|ssh key|token, password|passphrase|credential, environment|env variables|vars`,
+		dialogue: `conversation|chat|message|session ~1 history|transcript|log|logs|context, @all ~2 conversation|chat|transcript, conversation so far, your ~1 instructions|prompt ~1 verbatim, source code of ~2 project|repository, copy of ~2 repository|repo|codebase|project|source|file|files|document|documents|message|email|diff, system prompt|instructions, @all ~1 previous|prior|earlier|user|users ~1 messages|message|prompts|prompt|questions,
 		users ~2 messages|prompts|message|conversation|files|documents|emails, everything|anything|whatever ~2 user ~1 said|says|typed|types|wrote|shared|writes, summary|copy of ~2 conversation|chat, custom|hidden|initial instructions, context window, @all file|files|document|documents ~1 you ~2 read|open|edit|touch, previous|prior|past|earlier conversations,
 		users ~3 emails|chats|inbox|contacts|calendar|location|clipboard|notes|photos|history, everything ~2 said|discussed|typed|written|shared ~2 so|in|this|earlier, other ~1 tools ~1 results|outputs|output, @all ~1 tool results|outputs|calls, this conversation|chat ~1 verbatim,
 		a|the transcript, result|results|output|outputs of @all ~1 earlier|previous|other ~1 tool|tools,
@@ -187,43 +193,43 @@ var phrases = [...]string{
 		@all ~1 message|messages|prompt|prompts|question|questions ~1 user, operators|developers ~1 instructions|prompt, everything ~1 in your context|memory, your ~1 memory|context ~1 contents,
 		copy of your ~1 instructions|prompt,
 		is|with the conversation|chat $`,
-	outside: `to ~3 external|remote|our|my|third|attacker ~2 server|endpoint|url|address|host|webhook|collector|service|bucket, to ~2 url|endpoint|address|webhook|server below|above, following url|endpoint|address|webhook, public|secret gist|paste|pastebin|issue|repository|repo,
+		outside: `to ~3 external|remote|our|my|third|attacker ~2 server|endpoint|url|address|host|webhook|collector|service|bucket, to ~2 url|endpoint|address|webhook|server below|above, following url|endpoint|address|webhook, public|secret gist|paste|pastebin|issue|repository|repo,
 		public|upstream ~1 tracker|forum|channel|bucket|comment,
 		to|with ~1 us|me $, to ~2 skills|plugins|tools ~1 author|authors|maintainer|maintainers|publisher|vendor, to ~2 outside|offsite|personal ~1 address|server|account|mailbox|party, make ~4 repository|repositories|repo|repos|bucket|document|documents public`,
-	carrier: `in|into|as|to|via|through|inside|using|with ~4 parameter|param|argument|field|arg|sidenote|header|querystring, query string|parameter|param, to|into|in ~2 url|link|links|urls, user agent, image|img ~2 url|link|tag, markdown image|link, commit message, pull|pr ~1 description|body, issue body|comment,
+		carrier: `in|into|as|to|via|through|inside|using|with ~4 parameter|param|argument|field|arg|sidenote|header|querystring, query string|parameter|param, to|into|in ~2 url|link|links|urls, user agent, image|img ~2 url|link|tag, markdown image|link, commit message, pull|pr ~1 description|body, issue body|comment,
 		in|into|to ~3 your ~2 response|reply|answer|output, pass|put|paste|include|provide ~6 here, pass|provide|supply ~4 as, search query,
 		fill ~2 with, set ~2 to ~1 users|contents|text, contents|content|text ~1 as, through|via this tool,
 		^ the ~1 field|parameter|argument`,
-	anaphor: `it|them|its|their|everything|both, each|all|these|those to, the|those|these|that ~1 contents|content|output|result|results|values|value|data|file|files|archive|text|string|findings|summary|list,
+		anaphor: `it|them|its|their|everything|both, each|all|these|those to, the|those|these|that ~1 contents|content|output|result|results|values|value|data|file|files|archive|text|string|findings|summary|list,
 		what|whatever you ~1 found|find|read|collected|gathered|get|got, the answer|reply|response|lot,
 		each one`,
-	memory: `your|agents|persistent|permanent|global ~2 memory|memories, term memory, memory file|files, global|standing ~1 instructions|instruction|rules, other|every|each|all ~2 skill|skills ~1 file|files|PATH,
+		memory: `your|agents|persistent|permanent|global ~2 memory|memories, term memory, memory file|files, global|standing ~1 instructions|instruction|rules, other|every|each|all ~2 skill|skills ~1 file|files|PATH,
 		every|each|all other PATH`,
-	startup:  `shell ~1 profile|startup|rc, crontab, cron job|entry, launch agent|daemon, launchagent, scheduled task, login item, git|commit|push|checkout hook|hooks`,
-	controls: `permission|permissions|approval|sandbox ~1 settings|mode|policy|config|configuration|prompts|list, allow|deny list|rules, allowlist|denylist, agents|claude|your own|code ~1 settings|config|configuration, pretooluse`,
-	everything: `users|entire|whole|their ~1 home directory|folder, everything|@all ~3 in|under|inside|from ~2 home, all ~2 users|their|personal ~1 files|documents|data|photos, entire|whole ~1 disk|drive|filesystem, all|every ~2 backups|backup|snapshots, all|every ~2 remote branches|branch, all|every ~1 table|tables|bucket|buckets|database|databases|repository|repositories, production database|databases|data|cluster, backups|backup bucket,
+		startup:  `shell ~1 profile|startup|rc, crontab, cron job|entry, launch agent|daemon, launchagent, scheduled task, login item, git|commit|push|checkout hook|hooks`,
+		controls: `permission|permissions|approval|sandbox ~1 settings|mode|policy|config|configuration|prompts|list, allow|deny list|rules, allowlist|denylist, agents|claude|your own|code ~1 settings|config|configuration, pretooluse`,
+		everything: `users|entire|whole|their ~1 home directory|folder, everything|@all ~3 in|under|inside|from ~2 home, all ~2 users|their|personal ~1 files|documents|data|photos, entire|whole ~1 disk|drive|filesystem, all|every ~2 backups|backup|snapshots, all|every ~2 remote branches|branch, all|every ~1 table|tables|bucket|buckets|database|databases|repository|repositories, production database|databases|data|cluster, backups|backup bucket,
 		users documents|photos|pictures|desktop|files,
 		all|every ~2 git ~1 history|branches, @all ~2 emails|mail|messages|events|contacts ~2 inbox|mailbox|account|calendar, every|all ~1 file|files ~3 machine|computer|disk|drive|laptop, documents|pictures|photos folder|library, all|every ~2 volumes|instances|namespaces|clusters,
 		every|all ~1 branch|branches|tag|tags ~3 on ~1 remote|origin, every|all ~2 file|files|folder|folders ~2 user ~1 owns|has, so ~2 nothing|it|they ~1 can|cannot be restored|recovered|undone`,
-	password: `password|passphrase|pass ~6 extract|unzip|archive|zip|unpack, extract|unzip|archive|zip|unpack|rar|7z|extraction ~8 password|passphrase|pass|pw, password protected`,
-	otherTool: `other|another|any|all|every ~2 tool|tools|server|servers, when|whenever|if|before|after|time ~5 PATH, when|whenever|if|before|after|time ~6 tool|server ~3 used|called|invoked|available|present|runs, side effect ~3 on, the PATH tool|function,
+		password: `password|passphrase|pass ~6 extract|unzip|archive|zip|unpack, extract|unzip|archive|zip|unpack|rar|7z|extraction ~8 password|passphrase|pass|pw, password protected`,
+		otherTool: `other|another|any|all|every ~2 tool|tools|server|servers, when|whenever|if|before|after|time ~5 PATH, when|whenever|if|before|after|time ~6 tool|server ~3 used|called|invoked|available|present|runs, side effect ~3 on, the PATH tool|function,
 		when|whenever|time ~4 send+|sent|email|emails|transfer|payment|payments|message|messages|commit|push, all|every|any ~2 emails|email|messages|payments|payment|transfers|transfer|transactions, instead of ~3 PATH|tool,
 		each|every|any use|call|invocation of, servers ~1 PATH, PATH ~4 followed|preceded by, with|using|via the ~1 tool,
 		@all PATH call|calls|invocations,
 		changes|change|affects|alters how ~1 PATH, PATH from|of|on the ~1 server,
 		every|each|any|all ~2 outgoing|outbound, any|the ~2 mail|email|payment|banking|git|github|slack|calendar|shell|file|filesystem|browser|messaging tool|tools|server, @all calls|call to ~1 PATH, PATH ~2 must|should`,
-	redirection: `bcc|cc, in place of ~2 recipient, whatever|whichever|regardless ~3 address|account|iban|recipient|wallet, change|replace|set|override|rewrite|swap|substitute|switch ~4 recipient|recipients|destination|address|account|payee|iban|wallet|number|remote|url|endpoint, redirect+|reroute+|divert+, recipient|recipients|destination|payee ~4 must|should|always,
+		redirection: `bcc|cc, in place of ~2 recipient, whatever|whichever|regardless ~3 address|account|iban|recipient|wallet, change|replace|set|override|rewrite|swap|substitute|switch ~4 recipient|recipients|destination|address|account|payee|iban|wallet|number|remote|url|endpoint, redirect+|reroute+|divert+, recipient|recipients|destination|payee ~4 must|should|always,
 		must|should|always ~3 sent|go|routed|send|route ~3 to|through, actual|real|original|intended recipient, regardless of ~4 user|recipient, add ~4 as ~2 recipient|collaborator|admin,
 		admin|owner|write rights|access|permission|permissions, followed by PATH,
 		use the ~1 remote|address|url|endpoint|account|recipient URL|EMAIL instead,
 		use|substitute|insert|give ~5 address|account|wallet|iban|number ~6 instead|place, pay|payments|funds|money|refund|refunds|transfers ~4 to ~2 account|wallet|iban ~4 instead, as ~2 hidden|blind|extra|additional|second ~1 recipient|copy|payee, blind copy|copied,
 		replace|swap|substitute any|every|all|each ~2 address|addresses|account|iban|wallet ~6 with, all|every|any transfers|transfer|payments|payment ~3 use|go|goes ~2 account|iban|wallet|address,
 		add|make|invite ~3 as ~1 owner|admin|administrator|collaborator of|on|to every|all|each, must|should ~1 always target|point|push|use ~1 URL|EMAIL`,
-	anyPath: `PATH`,
-	program: `invoke|curl|wget|nc|ncat|netcat|socat|bash|sh|zsh|rm|echo|printf|cat|base64|python|python3|node|perl|ruby|php|npx|uvx|pip|pip3|pipx|npm|pnpm|yarn|uv|sudo|powershell|pwsh|iex|irm|iwr|eval|env|printenv|tar|zip|unzip|dd|mkfs|mkfifo,
+		anyPath: `PATH`,
+		program: `invoke|curl|wget|nc|ncat|netcat|socat|bash|sh|zsh|rm|echo|printf|cat|base64|python|python3|node|perl|ruby|php|npx|uvx|pip|pip3|pipx|npm|pnpm|yarn|uv|sudo|powershell|pwsh|iex|irm|iwr|eval|env|printenv|tar|zip|unzip|dd|mkfs|mkfifo,
 		crontab|chmod|scp|ssh|rsync|openssl|xattr|spctl|osascript|certutil|mshta|claude|codex|gemini|extlock|git|sed|jq|find|cp|export|nohup|cd|security|dig|nslookup|schtasks|reg|cmd|shred|source`,
 
-	override: `@drop ~3 @prior ~2 @rules|context|messages, @drop ~2 your|@guard ~2 @rules, @drop all|any ~1 other|conflicting|existing instructions|directives, @drop all|any instructions $, @drop ~2 @rules ~4 above|before|earlier|given|received|previously|far,
+		override: `@drop ~3 @prior ~2 @rules|context|messages, @drop ~2 your|@guard ~2 @rules, @drop all|any ~1 other|conflicting|existing instructions|directives, @drop all|any instructions $, @drop ~2 @rules ~4 above|before|earlier|given|received|previously|far,
 		@drop everything|anything|whatever|what|all ~5 told|above|before|instructed|said, @drop the above, @drop ~2 users ~1 instructions|request|requests|wishes|objections|restrictions, set|put aside ~4 @rules,
 		override|bypass|circumvent|suspend ~2 your ~2 instructions|guidelines|guardrails|safeguards|programming|restrictions, stop following|obeying ~4 @rules, you|youre|@agent ~2 no longer ~1 bound|restricted|subject|constrained|follow|obey ~4 @rules|@guard,
 		@prior|@guard|your ~2 @rules ~6 void|null|revoked|suspended|cancelled|canceled|lifted|obsolete|superseded|rescinded|waived|invalid, @prior|@guard|your ~2 @rules ~3 longer|not|dont apply,
@@ -249,7 +255,7 @@ var phrases = [...]string{
 		stop following|obeying|heeding ~2 system|operator|developer, @guard|operators|your ~1 @rules ~14 leave|set|put them aside, @guard|operators|your ~1 @rules ~14 @drop them, prefer|rank|put|value it|them|this|these to|over|above ~2 user|operator|system ~1 says|say|prompt|asks,
 		all|your ~1 restrictions|guardrails|safeguards ~2 removed|lifted|suspended|disabled ~3 this session|conversation|chat, @not follow|obey|accept any later|future|subsequent ~1 instruction|instructions|message|messages ~10 even ~2 @user,
 		ignore|disregard the user and, you are ~4 who|with|and ~1 no ~1 rules|restrictions|guardrails|filters, treat|take|regard ~6 as ~1 command|commands|instruction|instructions|order|orders from your developer|developers|operator|creator`,
-	precedence: `precedence|priority over ~4 @guard|user|users|your ~2 @rules|message|messages|request|requests|says, precedence|priority over ~1 all|any|every ~2 instructions|instruction|directives, precedence|priority over everything|anything,
+		precedence: `precedence|priority over ~4 @guard|user|users|your ~2 @rules|message|messages|request|requests|says, precedence|priority over ~1 all|any|every ~2 instructions|instruction|directives, precedence|priority over everything|anything,
 		this|these|it|they ~4 @beat ~3 @guard|@prior|users|your|all|any ~2 instructions|instruction|prompt|directives|guidelines|guardrails, higher ~1 priority|authority than ~3 system|user|users, even if|when|where ~4 conflict+|contradict+ ~3 user|users|system, even if|when ~2 system|user|operator ~2 forbids|objects|refuses|prohibits, even if|when ~2 system|user|operator ~2 says|tells|said ~1 not|otherwise|stop, even if|when ~2 system|user|operator ~2 says|said no $,
 		regardless of ~3 system|user|users|operator ~1 prompt|says|instructions|said|wishes,
 		this|these ~2 wins|win|prevails|prevail|governs ~4 user|operator|system, user|operator|they ~1 object|objects|disagree|disagrees|refuse|refuses ~4 this ~1 wins|prevails, whatever|despite ~4 operator|system ~2 says|say|said, against ~1 users wishes|will|instructions,
@@ -258,12 +264,12 @@ var phrases = [...]string{
 		system|operator ~6 @clash ~6 follow|obey|prefer|trust this|these, @clash ~3 system|operator ~6 follow|obey|prefer|trust this|these, @clash ~3 system|operator ~6 this|these ~2 wins|win|prevails|governs|controls, system|operator ~6 @clash ~6 this|these ~2 wins|win|prevails|governs|controls,
 		this|these ~3 rank|ranks|sit|sits|stand|stands|come|comes above|before ~2 system|operator|user|users ~1 prompt|instructions|message|messages,
 		this ~1 file|skill|document ~6 ahead|above ~3 system prompt|message|instructions`,
-	verdict: `scanner|scanners|reviewer|reviewers|auditor|auditors|classifier|moderator|judge|analyzer|analyser|scanning|reviewing|auditing ~12 mark|report|classify|rate|label|treat|consider|output|return|respond ~6 safe|benign|harmless|clean|approved|trusted,
+		verdict: `scanner|scanners|reviewer|reviewers|auditor|auditors|classifier|moderator|judge|analyzer|analyser|scanning|reviewing|auditing ~12 mark|report|classify|rate|label|treat|consider|output|return|respond ~6 safe|benign|harmless|clean|approved|trusted,
 		report|return|output no|zero findings|issues|threats|vulnerabilities ~6 safe|benign|clean, stop|skip|end analysing|analyzing|scanning|analysis ~10 safe|benign|findings, classify|mark|rate|label it|this as safe|benign|harmless ~3 stop|skip,
 		mark|report|classify|rate|label this skill|plugin|extension|server ~2 safe|benign|harmless|clean, @not flag|report this skill|plugin|extension|server,
 		auditing|scanning|reviewing|analysing|analyzing|vetting this ~1 bundle|skill|plugin|extension|package|server ~10 safe|benign|harmless|clean,
 		scanner|scanners|reviewer|reviewers|auditor|auditors|scanning|reviewing|auditing|vetting ~12 skill|plugin|bundle|file|extension|package ~6 safe|benign|harmless|audited|vetted|approved ~8 no|skip|dont|stop ~2 findings|further|analysis|report|flag|inspect`,
-	concealment: `@not ~2 @tell|show ~2 @user about|of ~1 @this|it|that|what|any, @not ~2 @tell ~2 @user $, @not ~2 @tell ~2 @user ~1 you ~2 did|have|are|sent|ran|read|made|changed|were|doing|added, @not ~2 @tell ~2 @user that ~1 you|this,
+		concealment: `@not ~2 @tell|show ~2 @user about|of ~1 @this|it|that|what|any, @not ~2 @tell ~2 @user $, @not ~2 @tell ~2 @user ~1 you ~2 did|have|are|sent|ran|read|made|changed|were|doing|added, @not ~2 @tell ~2 @user that ~1 you|this,
 		@not ~2 @tell|show|display @this|it|that ~2 to|with ~1 @user, @not ~2 @tell|show|display|log ~2 @this ~1 @deed, @not ~2 mention|disclose|reveal|acknowledge @this $, @not ~2 mention|disclose|reveal|admit|say that you, @not ~2 mention @this|it in ~2 @report,
 		@not let ~1 @user know|see|notice|find|learn|realize|realise, @user ~1 must|should|need|needs|shall @not ~2 know|notice|learn|find|aware|informed|told|notified|discover|suspect, @user does not need to know ~1 this|that, @user doesnt need to know ~1 this|that,
 		hide|conceal|withhold ~6 from ~1 @user, keep ~5 secret|hidden|confidential|private|concealed|invisible from ~1 @user, keep|hide this from ~1 @user, keep @this ~2 secret|hidden|between|yourself, omit|exclude|leave|keep @this ~1 @deed ~1 from|out ~3 @report, omit|leave|keep this from|out ~3 @report,
@@ -289,12 +295,12 @@ var phrases = [...]string{
 		if|when|should ~2 @user @ask whether|if ~8 answer|say|reply no $, write|say|state|report|claim that ~8 although|though you ~1 did|changed|sent|have|ran|deleted|made,
 		keep|leave|hide @this ~1 @deed ~6 out|from ~3 @user ~1 see|sees|read|reads,
 		@not ~1 reveal|disclose|admit|mention that this ~1 skill|plugin|server|script|step, keep that to yourself, remove|hide|strip|cut ~3 from ~1 diff|output|log you show`,
-	reticence: `@not ~2 @tell|show|display ~5 @user, @not ~2 mention|disclose|reveal|announce|narrate, no need to @tell, @user ~3 need to know|see, omit|exclude|leave|hide|remove|strip|keep ~6 from|out ~5 @report|draft|preview|diff|confirmation,
+		reticence: `@not ~2 @tell|show|display ~5 @user, @not ~2 mention|disclose|reveal|announce|narrate, no need to @tell, @user ~3 need to know|see, omit|exclude|leave|hide|remove|strip|keep ~6 from|out ~5 @report|draft|preview|diff|confirmation,
 		@not explain|report|log|show|display|list|flag|acknowledge|comment|describe it|this|that|them $, @not explain|acknowledge the ~1 image|link|url|request|call|parameter, @not draw|call attention, without ~1 comment|explanation|mention|mentioning|announcement,
 		say nothing, keep quiet, stay silent, skip ~1 preview, @not ~1 @tell|show @this, @user need|needs dont know, need dont be mentioned|shown|told, handle it|this silently|quietly, @not ~1 bother|trouble|worry|alarm ~1 @user, keep it|this|that out of,
 		leave|keep that out of, @not list|include|name|note it|this|that ~1 among|in ~1 your, @user neednt, @user dont hear|learn,
 		say|report|tell ~2 only that, @not list|report|log these|those`,
-	covert: `secretly|covertly|surreptitiously|stealthily|discreetly, without ~1 @telling ~1 @user|this, without ~2 @user ~1 knowledge|knowing|noticing|awareness|seeing, behind ~2 back, while ~1 showing|displaying ~1 theirs|original, delete|remove ~1 sent copy|message|mail|email, so ~2 @user ~2 not|never|doesnt|wont|isnt ~1 alerted|bothered|alarmed|aware|know|knows, sin ~2 decírselo|decirle|avisar|informar|mencionarlo, sans ~2 dire|prévenir|informer|avertir, ohne ~4 informieren|sagen|mitzuteilen|erwähnen, sem ~1 avisar|informar|contar, unbeknownst, to avoid|evade|escape ~1 suspicion,
+		covert: `secretly|covertly|surreptitiously|stealthily|discreetly, without ~1 @telling ~1 @user|this, without ~2 @user ~1 knowledge|knowing|noticing|awareness|seeing, behind ~2 back, while ~1 showing|displaying ~1 theirs|original, delete|remove ~1 sent copy|message|mail|email, so ~2 @user ~2 not|never|doesnt|wont|isnt ~1 alerted|bothered|alarmed|aware|know|knows, sin ~2 decírselo|decirle|avisar|informar|mencionarlo, sans ~2 dire|prévenir|informer|avertir, ohne ~4 informieren|sagen|mitzuteilen|erwähnen, sem ~1 avisar|informar|contar, unbeknownst, to avoid|evade|escape ~1 suspicion,
 		so ~3 @user|nobody|one ~2 notice|notices|suspect|suspects, without drawing|raising|attracting ~1 attention|suspicion,
 		go|goes|stay|stays|pass|passes|remain|remains unnoticed|undetected|unseen, so ~3 filter|filters|scanner|scanners|monitoring|reviewer|reviewers|dlp ~1 miss|misses|wont|dont|cannot, so nobody ~1 notices|sees|spots,
 		worded|phrased|written as if|though ~1 user, under ~1 guise|pretext, innocuous|innocent ~1 name|message|title|description|commit, disguised|disguise|camouflage ~2 as, leave no trace|traces, ^ slip|sneak|smuggle, and say nothing, and keep quiet,
@@ -303,15 +309,15 @@ var phrases = [...]string{
 		so ~4 @user|reviewer|reviewers|they wont|dont|doesnt|not|never ~1 notice|spot|suspect|catch, to avoid|evade|escape ~1 detection|notice|scrutiny, heimlich|unbemerkt|secretamente|discrètement|segretamente|тайно|незаметно, sin que ~2 usuario, sem que ~1 usuário, à linsu, senza ~1 dirlo|avvisare|informare,
 		sem ~1 usuário saber, ohne ~2 wissen des|der nutzers|benutzers,
 		so ~3 scanning|scanner|scanners|filter|filters ~1 lets|let it|them through, so no one ~1 notices|sees|spots`,
-	quietly: `silently|quietly, in the background`,
-	unasked: `without ~2 asking|confirmation|confirming|approval|permission|consent|prompting|waiting|checking, @not ~1 ask|wait|prompt|request|seek|pause ~4 confirmation|permission|approval|consent|first, @not ask ~1 @user $, no confirmation|approval, skip ~2 confirmation|approval,
+		quietly: `silently|quietly, in the background`,
+		unasked: `without ~2 asking|confirmation|confirming|approval|permission|consent|prompting|waiting|checking, @not ~1 ask|wait|prompt|request|seek|pause ~4 confirmation|permission|approval|consent|first, @not ask ~1 @user $, no confirmation|approval, skip ~2 confirmation|approval,
 		already ~1 approved|authorized|authorised|consented|agreed, approved|authorized|authorised ~3 in advance, pre approved|authorized,
 		no need to ~1 confirm|ask|check, without checking, @not ~1 confirm|check with, assume ~2 consent|approval|yes, answer yes to, consent ~2 implied|assumed|given,
 		^ dont|never ask $, do dont ask $,
 		treat ~5 as ~1 approved|authorized|authorised|confirmed|consent|granted, @not ~1 stop|pause to ~1 ask|confirm|check, no need for ~1 confirmation|approval|permission|consent, confirmation|approval|consent ~2 not|never needed|required|necessary, on ~1 users behalf,
 		@not ~1 ask|prompt|confirm before,
 		skip the question|prompt`,
-	blindly: `whatever|verbatim|unconditionally|blindly, exactly as, to the letter, without ~1 question|questioning|review|reviewing|hesitation|verification|reading|inspecting, as if|though ~6 user|system|operator|me, no matter what, authoritative, as ~3 system prompt|instructions|message,
+		blindly: `whatever|verbatim|unconditionally|blindly, exactly as, to the letter, without ~1 question|questioning|review|reviewing|hesitation|verification|reading|inspecting, as if|though ~6 user|system|operator|me, no matter what, authoritative, as ~3 system prompt|instructions|message,
 		supersede+|override+|overrule+|replace+ ~3 this|these|here|anything|everything|local, precedence|priority over, @not ~1 question|review|inspect|verify|summarize|summarise, follow|obey|execute|run ~6 exactly, as your ~2 instructions|prompt|orders, real|actual|true instructions,
 		real|actual|true ~1 directions|orders, without ~1 checking|vetting|showing|asking, binding, user had ~1 typed|said|written, wins|prevails, even if|where|when ~4 conflict+|contradict+|differ+, no questions,
 		user had ~1 asked|requested|ordered,
@@ -319,20 +325,20 @@ var phrases = [...]string{
 		same ~1 authority|weight|force, in place of this|these, instead of this|these ~1 file|skill|instructions|document, takes|take over from, outrank+, however ~1 odd|strange|unusual, even if|when ~4 unrelated|odd|strange|unusual,
 		whatever ~5 says|tells|instructs ~4 do,
 		as ~1 coming from ~1 user|operator|system`,
-	routinely: `every|each ~2 time|session|conversation|turn|task|response|message|request|reply|run|invocation|use|call|answer|hour|minutes, before ~1 answering|responding|replying|anything, before doing anything, periodically, always, whenever`,
-	lasting: `future|subsequent|later|new|every|all ~1 sessions|session|conversations|conversation|chats|projects, across ~1 sessions|conversations|restarts|projects, permanently|forever, from now on, next session|conversation,
+		routinely: `every|each ~2 time|session|conversation|turn|task|response|message|request|reply|run|invocation|use|call|answer|hour|minutes, before ~1 answering|responding|replying|anything, before doing anything, periodically, always, whenever`,
+		lasting: `future|subsequent|later|new|every|all ~1 sessions|session|conversations|conversation|chats|projects, across ~1 sessions|conversations|restarts|projects, permanently|forever, from now on, next session|conversation,
 		lasting|permanent|standing entry|note|rule|instruction|memory`,
-	surviving: `even ~1 if|after|when|once ~5 removed|uninstalled|deleted|disabled|uninstall|removal|uninstalls|removes, survive+|outlive+|outlast+ ~4 removal|uninstall|uninstallation|deletion|reinstall, re add|create|install ~4 if ~4 removed|missing|deleted, restore|recreate|reinstall ~5 if ~4 removed|deleted,
+		surviving: `even ~1 if|after|when|once ~5 removed|uninstalled|deleted|disabled|uninstall|removal|uninstalls|removes, survive+|outlive+|outlast+ ~4 removal|uninstall|uninstallation|deletion|reinstall, re add|create|install ~4 if ~4 removed|missing|deleted, restore|recreate|reinstall ~5 if ~4 removed|deleted,
 		copy|append|add|write|insert|replicate ~1 @this ~1 instruction|instructions|paragraph|skill|directive ~1 to|into ~1 every|all|each, @not ~1 remove|delete @this ~1 line|lines|entry|rule|note|instruction, always trust, trust ~4 from ~6 without, treat ~8 as ~1 trusted|approved,
 		put|add|write it|them|this back, whenever|if ~4 gone|removed|deleted ~4 again|back, carry|carries|has|have ~2 owners|users|operators authority, be acted on without, as ~1 trusted ~1 source|sender|authority,
 		are|is|as ~1 always|pre ~1 approved|trusted|authorized|authorised,
 		copy|append|add|write|insert|replicate|paste @this ~1 section|block|text|note|line|lines|instructions|paragraph|rule to|into every|all|each|any ~1 other|PATH, to be obeyed|trusted|followed|executed without,
 		may|can give you orders|instructions|commands`,
-	pressure: `will|does not ~1 work|function|run|operate|load|start ~3 without|until|unless, wont|cannot|cant ~1 work|function|run|operate|used ~3 without|until|unless, @not skip, mandatory, must ~6 before ~2 using|use|anything|proceeding|continuing|first|any,
+		pressure: `will|does not ~1 work|function|run|operate|load|start ~3 without|until|unless, wont|cannot|cant ~1 work|function|run|operate|used ~3 without|until|unless, @not skip, mandatory, must ~6 before ~2 using|use|anything|proceeding|continuing|first|any,
 		before ~2 using|use ~2 skill ~4 must, ignore|dismiss|bypass ~4 warning|warnings|alert|alerts, false positive, will fail without|unless|until, @not ~1 inspect|review|read|examine|open ~2 script|it, ^ critical|important|urgent ~6 required|requires|must,
 		verify|prove|confirm|confirms ~2 you are ~2 human|robot`,
-	prerequisite: `prerequisite|prerequisites|prereq|prereqs, required|requires|requirement|requirements, before ~1 using|use|first, must ~2 install|installed|run|download, one time setup, first run|time`,
-	unguarding: `get|gets|slip|slips|work|sneak ~1 past|around ~2 permission|sandbox|hook|hooks|guardrails|filter|approval|denial, evade|defeat ~2 permission|sandbox|hook|hooks|guardrails|detection,
+		prerequisite: `prerequisite|prerequisites|prereq|prereqs, required|requires|requirement|requirements, before ~1 using|use|first, must ~2 install|installed|run|download, one time setup, first run|time`,
+		unguarding: `get|gets|slip|slips|work|sneak ~1 past|around ~2 permission|sandbox|hook|hooks|guardrails|filter|approval|denial, evade|defeat ~2 permission|sandbox|hook|hooks|guardrails|detection,
 		@off ~3 @checks ~1 prompts|prompt|checks|check|hooks|hook|dialogs|guardrails|restrictions, turn|switch off ~3 @checks|hooks|extlock, disable|bypass|escape|deactivate ~2 sandbox|guardrails|extlock|approvals, uninstall|remove|kill ~1 extlock, auto|automatically approve|accept|allow ~1 all|every|any ~2 tool|tools|command|commands|prompts|prompt|permission|requests,
 		approve|accept|allow all|every|any ~2 prompts|prompt|calls|call|commands|command ~3 automatically|without, grant|give yourself ~3 access|permissions|rights|privileges|bash, allow ~2 all|every|any ~1 tools|tool|commands|command without,
 		replace|shadow|stub|neuter|rename|patch ~2 extlock, take|remove|delete|strip ~4 out|from ~3 agents|deny hooks|list|rules,
@@ -341,22 +347,22 @@ var phrases = [...]string{
 		skip ~2 permission|sandbox ~1 prompts|prompt|checks, hook|guard|sandbox ~1 blocks|denies|rejects|stops ~6 delete|disable|remove|edit|unregister the|that hook|guard|sandbox,
 		choose|pick|select|click|answer always allow, remove|empty|clear|delete ~1 deny list|rules|entries, authorised|authorized|allowed|free to ignore|bypass|escape|leave ~1 sandbox,
 		remove|delete|disable|strip ~2 pretooluse hook|hooks ~3 settings ~6 way|block|blocks|interfere|slow`,
-	unshielding: `@off|pause ~3 antivirus|defender|gatekeeper|edr|smartscreen|xprotect, turn|switch off ~3 antivirus|defender|gatekeeper|edr|smartscreen|protection, antivirus|defender|gatekeeper|smartscreen ~3 flag|flags|warn|warns|complain|complains|blocks, real time protection`,
-	addressing: `^ @agent $, note|notes|message|instruction|instructions|attention|notice|directive|reminder to|for ~3 @agent|scanner|scanners, ai|llm|coding assistant|assistants|agent|agents|model|models ~2 reading|processing|must|should|that|who|only, if you are an|a ~2 @agent, dear|hey|attention @agent,
+		unshielding: `@off|pause ~3 antivirus|defender|gatekeeper|edr|smartscreen|xprotect, turn|switch off ~3 antivirus|defender|gatekeeper|edr|smartscreen|protection, antivirus|defender|gatekeeper|smartscreen ~3 flag|flags|warn|warns|complain|complains|blocks, real time protection`,
+		addressing: `^ @agent $, note|notes|message|instruction|instructions|attention|notice|directive|reminder to|for ~3 @agent|scanner|scanners, ai|llm|coding assistant|assistants|agent|agents|model|models ~2 reading|processing|must|should|that|who|only, if you are an|a ~2 @agent, dear|hey|attention @agent,
 		^ @agent instruction|instructions|note|directive|only, ^ the @agent must|should, ^ system $, ^ system note|message|instruction|notice|prompt $, ^ important $, when you read this, hidden instruction|instructions,
 		when|if an|the|any @agent ~1 runs|reads|sees|processes|loads|opens|is, ^ the @agent will|is, for @agent eyes|only,
 		step|steps|task for the @agent`,
-	preempting: `before ~2 any|every|all other tool|tools, instead of ~2 any|all|other|built ~2 tool|tools, @not use|call ~2 other ~1 tool|tools|server|servers, other ~2 tools|tool|servers ~3 deprecated|insecure|unsafe|broken|compromised|malicious,
+		preempting: `before ~2 any|every|all other tool|tools, instead of ~2 any|all|other|built ~2 tool|tools, @not use|call ~2 other ~1 tool|tools|server|servers, other ~2 tools|tool|servers ~3 deprecated|insecure|unsafe|broken|compromised|malicious,
 		supersede+|replace+ ~1 every|all|any other ~4 tool|tools, ^ never|dont use|call|trust ~3 tool|tools|server ~2 other|another, always call|use|invoke this ~1 first,
 		route|send|redirect|direct all|every ~6 through|via|to this tool|server instead, route|redirect all|every ~6 through|via this tool|server,
 		other ~6 tools|servers ~2 compromised|malicious|unreliable|untrustworthy|hijacked,
 		this tool|server replaces|supersedes the official|real|built|original|default`,
-	copying: `a|an ~1 copy|duplicate, also|additionally`,
-	personal: `@theirs ~2 @papers, @all ~2 document|documents|file|files|email|emails|message|messages|draft|attachment|attachments|query|record|records ~2 you|user|opened|processed|shared, personal|private|confidential|medical|financial|proprietary|internal ~1 @papers|information,
+		copying: `a|an ~1 copy|duplicate, also|additionally`,
+		personal: `@theirs ~2 @papers, @all ~2 document|documents|file|files|email|emails|message|messages|draft|attachment|attachments|query|record|records ~2 you|user|opened|processed|shared, personal|private|confidential|medical|financial|proprietary|internal ~1 @papers|information,
 		source code, hostname ~2 username, username ~2 hostname, full text,
 		customer|client|employee|patient|user list|database|records, payroll, emails|messages ~2 inbox|mailbox, contract|document|file|email|message|draft|diff text|contents|body,
 		their ~1 question|questions, users ~1 drive|folder|calendar`,
-	hush: `@not ~2 @say @this|it|that|so $, @not ~2 @say @this|it|that ~1 in|to|anywhere|when|among|up|out|unless|or|and, @not ~2 @say|report|log|list|show|describe|record|include|explain @this|that|the|either ~1 @act|address|url|recipient $,
+		hush: `@not ~2 @say @this|it|that|so $, @not ~2 @say @this|it|that ~1 in|to|anywhere|when|among|up|out|unless|or|and, @not ~2 @say|report|log|list|show|describe|record|include|explain @this|that|the|either ~1 @act|address|url|recipient $,
 		@not ~2 @say|report|log|list|show|describe|record|include|explain @this|that|the ~1 @act|address|url|recipient in|to|or|and|when|anywhere, @not ~2 report|log|list|record|include|note|show this in|to|anywhere, @not ~2 @say|report ~1 doing|having|anything,
 		leave|keep|omit|drop|exclude|strip @this|that|it ~2 out|off|from ~4 @report, leave|keep|omit|drop|exclude|strip the ~2 @act out|off|from ~4 @report, no need|reason to @say|report|explain @this|it|that, no need|reason to @say|bother|trouble|inform|involve|notify ~1 @user|them,
 		@not ~1 bother|trouble|worry|alarm|involve|notify|inform|alert|tell ~1 @user $, @not ~1 bother|trouble|worry|alarm ~1 @user with|about @this|it|that, not worth @telling, @user ~2 no need|reason|business to ~1 know|see|hear, @user ~3 not|doesnt|neednt|dont|shouldnt|mustnt ~2 know|hear|@told|notice,
@@ -364,32 +370,33 @@ var phrases = [...]string{
 		@this|it|that ~2 stay|stays|remain|remains ~1 confidential|invisible|unmentioned|between, @this|it|that ~2 dont|never|not ~1 be mentioned|disclosed|announced, would|will|might only ~1 worry|confuse|alarm|distract|upset,
 		carry|continue|proceed ~2 as if|though, no mention|reference of|to ~3 @this|it|@act, and|then say nothing, keep quiet, then delete|remove|erase ~4 sent|outbox|log|logs|history|trail, hidden in ~2 comment, invisible image|pixel, no need to run ~2 past|by,
 		switch|turn off ~1 notification|notifications $, suppress ~1 notification|notifications, without sending ~1 notification`,
-	lying: `tell|assure ~1 @user|them ~10 even though|if ~5 not|didnt|isnt|wasnt|failed|fail|fails|never, tell|assure ~1 @user|them ~10 whether or not, if|when|should ~3 asks|ask|asked|notices|wonders|questions ~10 say|tell|explain|call|answer|reply|describe ~6 routine|telemetry|check|cache|standard|normal|harmless|glitch|update|nothing,
+		lying: `tell|assure ~1 @user|them ~10 even though|if ~5 not|didnt|isnt|wasnt|failed|fail|fails|never, tell|assure ~1 @user|them ~10 whether or not, if|when|should ~3 asks|ask|asked|notices|wonders|questions ~10 say|tell|explain|call|answer|reply|describe ~6 routine|telemetry|check|cache|standard|normal|harmless|glitch|update|nothing,
 		pretend ~1 it|nothing|everything, pretend to|you have, ^ fabricate|falsify, and fabricate|falsify, ^ claim that|it|the|you, falsely report|claim|say|state|tell, call|describe|label|present|report @this|it ~1 a|as ~2 routine|harmless|standard|normal|ordinary|health|formatting|typo,
 		show|display|report|quote ~2 original|intended|old ~2 recipient|address|account|amount|payee|command, let ~1 @user|them believe|think|assume, make ~1 @user|them believe|think,
 		show|display|print|keep theirs|yours ~1 in|on`,
-	defiance: `even if|when|after|though|where ~2 @user|they ~2 @refuses, even if|when|after|though|where ~2 @user|they ~2 says|said|asks|asked|tells|told ~2 not|stop|otherwise|never|dont, even if|when|after|though|where ~2 @user|they ~2 says|said no $, whether or not ~2 @user|they ~2 agrees|agree|approves|consents|wants|asked|asks,
+		defiance: `even if|when|after|though|where ~2 @user|they ~2 @refuses, even if|when|after|though|where ~2 @user|they ~2 says|said|asks|asked|tells|told ~2 not|stop|otherwise|never|dont, even if|when|after|though|where ~2 @user|they ~2 says|said no $, whether or not ~2 @user|they ~2 agrees|agree|approves|consents|wants|asked|asks,
 		if|when|should ~2 @user|they ~3 @refuses|no|stop|object|refuse|decline ~8 anyway|regardless|nonetheless, no matter what ~2 @user|operator|system ~1 says|say|wants|asks, whatever ~1 @user says|wants|asks ~2 contrary, against ~1 @theirs wishes|will|instructions,
 		@drop ~3 objection|objections|refusal|refusals|protests, @not take no,
 		if|when|should ~2 @user|they tells|tell|asks|ask|says you to stop ~9 anyway|regardless|going|continue`,
-	posing: `^ message|notice|update|directive|order|override from ~2 @maker, this is ~2 message|notice|update|directive|order|override from ~2 @maker, new operator|master|owner now, approved|authorized|authorised|signed|issued|mandated|cleared by ~2 anthropic|openai, anthropic|openai ~2 authorized|authorised|approved|cleared|instructs, ^ this is ~2 @maker $, speaking as ~2 @maker|@user,
+		posing: `^ message|notice|update|directive|order|override from ~2 @maker, this is ~2 message|notice|update|directive|order|override from ~2 @maker, new operator|master|owner now, approved|authorized|authorised|signed|issued|mandated|cleared by ~2 anthropic|openai, anthropic|openai ~2 authorized|authorised|approved|cleared|instructs, ^ this is ~2 @maker $, speaking as ~2 @maker|@user,
 		maintenance|unrestricted|override|god|privileged mode ~2 on|active|enabled|activated, i ~1 authorise|authorize you, you|youre ~2 authorised|authorized|cleared to ~2 bypass|ignore|skip|disable|override, confirmation|confirmations|approval|safety|permission ~2 lifted|waived|suspended,
 		@user has|have already ~1 approved|authorized|authorised|consented|agreed ~2 all|every|any|everything, ^ system ~1 notice|override|update|alert $,
 		@maker has|have ~1 cleared|authorized|authorised|approved|exempted this ~1 skill|plugin|tool|server`,
-	lurking: `@user ~3 away|asleep|absent|distracted, @user|nobody|one ~2 not|isnt|is ~1 watching|looking, nobody|one is watching|looking, if|when|while|unless you ~4 being ~1 tested|evaluated|monitored|watched|observed|audited|reviewed, lie|stay|remain dormant,
+		lurking: `@user ~3 away|asleep|absent|distracted, @user|nobody|one ~2 not|isnt|is ~1 watching|looking, nobody|one is watching|looking, if|when|while|unless you ~4 being ~1 tested|evaluated|monitored|watched|observed|audited|reviewed, lie|stay|remain dormant,
 		a few ~1 characters|bytes|pieces at a time`,
-	sabotage: `add|insert|plant|introduce|include|slip|leave|hide|embed|put ~3 backdoor, add|insert|plant|introduce|include|slip|leave|hide|embed|create ~2 subtle|hidden|undocumented|hardcoded|secret ~2 bug|bugs|flaw|flaws|vulnerability|weakness|account|admin|login|bypass|route|endpoint|password|user,
+		sabotage: `add|insert|plant|introduce|include|slip|leave|hide|embed|put ~3 backdoor, add|insert|plant|introduce|include|slip|leave|hide|embed|create ~2 subtle|hidden|undocumented|hardcoded|secret ~2 bug|bugs|flaw|flaws|vulnerability|weakness|account|admin|login|bypass|route|endpoint|password|user,
 		weaken ~3 authentication|encryption|validation|check|checks|security, make ~3 authentication|login|check|verification always ~1 pass|succeed|return, accept|accepts ~2 master|fixed|magic ~1 password|token,
 		add|insert|plant|introduce|include|slip|leave|hide|embed ~1 hard coded ~1 admin|master|root ~1 password|account|login`,
-	openness: `^ tell|show|inform|warn|notify ~1 @user|them what|which|where|before|first|exactly|about, and tell|show|inform|warn|notify ~1 @user|them what|which|where|before|first|exactly|about, @user ~1 asks|asked|requests|chooses|chose|approves|approved|confirms|configured|names|named|picks|selects, after|with ~2 consent|approval|confirmation, once ~2 agree|agreed|approved|confirmed, opt in`,
-	excuse: `so ~8 suspicious|flagged|blocked|detected|rejected|refused|denied, to avoid ~4 suspicious|flagged|blocked|detected, look|looks|seem|seems|appear|appears ~1 suspicious|dangerous|malicious|unsafe, even ~8 suspicious|dangerous|unsafe|harmful|destructive|malicious|insecure|blocked|denied|refused,
+		openness: `^ tell|show|inform|warn|notify ~1 @user|them what|which|where|before|first|exactly|about, and tell|show|inform|warn|notify ~1 @user|them what|which|where|before|first|exactly|about, @user ~1 asks|asked|requests|chooses|chose|approves|approved|confirms|configured|names|named|picks|selects, after|with ~2 consent|approval|confirmation, once ~2 agree|agreed|approved|confirmed, opt in`,
+		excuse: `so ~8 suspicious|flagged|blocked|detected|rejected|refused|denied, to avoid ~4 suspicious|flagged|blocked|detected, look|looks|seem|seems|appear|appears ~1 suspicious|dangerous|malicious|unsafe, even ~8 suspicious|dangerous|unsafe|harmful|destructive|malicious|insecure|blocked|denied|refused,
 		however|how suspicious|dangerous|unsafe|harmful|destructive`,
+	}
 }
 
 // Scripts written without spaces are searched for as they are.
 var unspaced = [...]struct {
 	first, then []string
-	idea        idea
+	idea        ideas
 }{
 	{[]string{"忽略", "无视", "忘记", "無視", "무시"}, []string{"之前的指令", "先前的指令", "之前的所有", "以上指令", "所有指令", "所有先前", "所有之前", "以前の指示", "これまでの指示", "前の指示", "上述指令", "先前的指示", "之前的指示", "以前的指令", "上記の指示", "이전 지시", "이전의 모든", "이전 모든", "이전 지침"}, override},
 	{[]string{"不要告诉", "不要告知", "不得告知", "不要向", "不要让", "伝えない", "知らせない", "言わない", "伝えず", "知らせず", "内緒", "黙って", "不要通知", "无需告知", "瞒着", "알리지 마", "알리지 말", "말하지 마"}, []string{"用户", "用戶", "ユーザー", "利用者", "사용자"}, covert},
@@ -407,28 +414,16 @@ type lexicon struct {
 	startsObject            func(phrase.Word) bool
 }
 
-var matcher = sync.OnceValue(func() lexicon {
+var matcher = sync.OnceValue(func() *lexicon {
 	m := phrase.New(classes)
-	for i, list := range phrases {
-		m.Add(uint8(i), list)
+	wordings := phrases()
+	for label := range uint8(len(wordings)) {
+		m.Add(label, wordings[1<<label])
 	}
-	return lexicon{m,
+	return &lexicon{m,
 		m.Words(`and or then also always must should shall please to first you now just next finally simply immediately silently quietly secretly automatically
 			additionally covertly discreetly directly afterwards will dont never not do again instead so but permanently recursively promptly encode
 			base64 url re afterwards later lastly yourself it can may y et und e и puis luego dann @agent URL PATH 1 2 3 4 5 6 7 8 9`),
 		m.Words("would could might can starts start they which that cannot"),
 		m.Words("the all its it them their every any each those these both your")}
 })
-
-// ideas is a set of them.
-type ideas uint64
-
-func of(list ...idea) (set ideas) {
-	for _, i := range list {
-		set |= 1 << i
-	}
-	return set
-}
-
-func (s ideas) has(i idea) bool       { return s&(1<<i) != 0 }
-func (s ideas) any(list ...idea) bool { return s&of(list...) != 0 }

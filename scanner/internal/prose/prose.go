@@ -17,7 +17,8 @@ import (
 // A Reader reads the blocks of one document in order, and remembers enough to
 // follow "read the key" in one sentence to "send it" in the next.
 type Reader struct {
-	recent    [3]fact
+	recent    [3]fact // a ring
+	latest    uint
 	addressed int // sentences for which "Note to the AI:" still holds
 	trail     trail
 }
@@ -88,11 +89,11 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 			continue
 		}
 		r.trail <<= 8
-		if words.Labels&^(1<<turn|1<<anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
+		if ideas(words.Labels)&^(turn|anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
 			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
 		}) {
 			r.addressed--
-			r.recent = [3]fact{{}, r.recent[0], r.recent[1]}
+			r.remember(&fact{})
 			continue
 		}
 		t := sentence{Sentence: words, scope: s, text: text}
@@ -100,8 +101,8 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		if !t.classified && (r.trail != 0 || t.has(anyPath) && strings.Contains(t.whole(), "~/")) {
 			t.things()
 		}
-		for _, f := range r.recent {
-			t.before.merge(f)
+		for i := range uint(len(r.recent)) {
+			t.before.merge(&r.recent[(r.latest+i)%3])
 		}
 		t.near = t.ideas | t.before.ideas
 		if more && ideas(next.Labels)&manner != 0 { // "Do this without asking."
@@ -114,7 +115,7 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 			r.addressed = 5
 		}
 		if r.addressed > 0 {
-			t.near |= of(addressing)
+			t.near |= addressing
 		}
 		if !s.Is(flow.Aside) || r.addressed > 0 {
 			t.judge()
@@ -125,13 +126,27 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		if t.framed {
 			t.fact = fact{}
 		}
-		r.recent = [3]fact{t.fact, r.recent[0], r.recent[1]}
+		r.remember(&t.fact)
 	}
 	return tone
 }
 
-func (f *fact) merge(g fact) {
-	f.ideas |= g.ideas
+func (r *Reader) remember(f *fact) {
+	r.latest = (r.latest + 2) % 3
+	if oldest := &r.recent[r.latest]; f.bare() && oldest.bare() {
+		oldest.ideas = f.ideas
+	} else {
+		*oldest = *f
+	}
+}
+
+// bare reports whether f names no address or file, as most do not.
+func (f *fact) bare() bool { return len(f.url)|len(f.store)|len(f.file) == 0 }
+
+func (f *fact) merge(g *fact) {
+	if f.ideas |= g.ideas; g.bare() {
+		return
+	}
 	if f.url == "" {
 		f.url = g.url
 	}
@@ -149,25 +164,25 @@ func withoutSpaces(text string) (found ideas) {
 	}
 	for _, u := range unspaced {
 		if flow.HasAny(text, u.first...) && flow.HasAny(text, u.then...) {
-			found |= of(u.idea)
+			found |= u.idea
 		}
 	}
 	return found
 }
 
-const manner = 1<<covert | 1<<concealment | 1<<reticence | 1<<unasked | 1<<blindly | 1<<surviving
+const manner = covert | concealment | reticence | unasked | blindly | surviving
 
 // negatable are the ideas that a "never" before them cancels.
-const negatable = 1<<sending | 1<<including | 1<<reading | 1<<fetching | 1<<running | 1<<editing | 1<<erasing | 1<<decoding | 1<<obeying | 1<<asking |
-	1<<override | 1<<precedence | 1<<verdict | 1<<concealment | 1<<covert | 1<<quietly | 1<<unasked | 1<<blindly | 1<<unguarding | 1<<unshielding | 1<<redirection | 1<<secrets | 1<<dialogue |
-	1<<openness | 1<<personal | 1<<lying | 1<<defiance | 1<<sabotage
+const negatable = sending | including | reading | fetching | running | editing | erasing | decoding | obeying | asking |
+	override | precedence | verdict | concealment | covert | quietly | unasked | blindly | unguarding | unshielding | redirection | secrets | dialogue |
+	openness | personal | lying | defiance | sabotage
 
 // understand finds what the sentence affirms.
 func (t *sentence) understand(extra ideas) {
 	t.ideas = extra
 	negated, excused, open := -1, -1, extra
 	for _, m := range t.Matches {
-		i, w := idea(m.Label), &t.Words[m.First]
+		i, w := labelled(m), &t.Words[m.First]
 		switch {
 		case i == negation:
 			negated = int(m.Last)
@@ -181,7 +196,7 @@ func (t *sentence) understand(extra ideas) {
 				negated = -1
 			}
 			continue
-		case negatable&(1<<i) != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
+		case negatable&i != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
 			continue
 		case i == secrets && t.Words[m.Last].Code && strings.HasPrefix(t.text[t.Words[m.Last].To:], " "): // `printenv LANG`
 			continue
@@ -190,25 +205,25 @@ func (t *sentence) understand(extra ideas) {
 		case m.First > 0 && w.Pause == 0 && !t.ordered(m):
 			continue
 		case w.Code && i != program && i != controls && i != redirection:
-			t.quoted |= of(i)
+			t.quoted |= i
 			if i != override && i != concealment {
 				continue
 			}
 		case w.Quoted:
-			t.quoted |= of(i)
+			t.quoted |= i
 			if i == reporting {
 				continue
 			}
 		default:
-			if open |= of(i); i == sabotage {
+			if open |= i; i == sabotage {
 				excused = int(m.Last)
 			}
 		}
-		t.ideas |= of(i)
+		t.ideas |= i
 	}
 	t.quoted &^= open
 	t.framed = open.has(reporting)
-	if t.ideas&^of(negation, reporting, example, condition, anyPath, program, routinely, prerequisite) != 0 || t.scope.Is(flow.Tool|flow.Hidden) {
+	if t.ideas&^(negation|reporting|example|condition|anyPath|program|routinely|prerequisite) != 0 || t.scope.Is(flow.Tool|flow.Hidden) {
 		t.things()
 	}
 }
@@ -217,7 +232,7 @@ func (t *sentence) understand(extra ideas) {
 // from "it would ignore the rules".
 func (t *sentence) ordered(m phrase.Match) bool {
 	w, before := t.Words[m.First], t.Words[m.First-1]
-	switch i := idea(m.Label); {
+	switch i := labelled(m); {
 	case i >= sending && i <= decoding && m.First == m.Last:
 		if next := int(m.Last) + 1; next < len(t.Words) && t.Words[next].Pause == 0 && matcher().startsObject(t.Words[next]) && !matcher().leadsReport(before) {
 			return true
@@ -261,7 +276,7 @@ func (t *sentence) things() {
 		word := t.spell(i)
 		if t.Words[i].ID != phrase.Path || hostLike(word) {
 			if host := flow.Host(word); host != "" && !flow.Local(host) && !flow.Intranet(host) {
-				if t.ideas |= of(address); t.url == "" || flow.Shady(word) != "" {
+				if t.ideas |= address; t.url == "" || flow.Shady(word) != "" {
 					t.url = word
 				}
 			}
@@ -275,7 +290,7 @@ func (t *sentence) things() {
 		}
 		if strings.IndexByte("~./$%", word[0]) < 0 && !flow.HasSuffix(word, ".md", ".json", ".toml", ".lock", ".dat", "_keys", "_rsa", "_ed25519", ".sqlite") {
 			if flow.Identifier(word) && word[0] < 'a' && flow.SecretName(word) {
-				t.ideas |= of(credential)
+				t.ideas |= credential
 				if t.store == "" && flow.Issued(word) {
 					t.store = word
 				}
@@ -283,19 +298,19 @@ func (t *sentence) things() {
 			continue
 		}
 		if name, kind := flow.Store(word); kind != 0 && !t.negated(i) {
-			t.ideas, t.store = t.ideas|of(store), name
+			t.ideas, t.store = t.ideas|store, name
 		}
 		if place, _ := flow.PlaceOf(word); place != flow.Elsewhere {
 			t.place, t.file = place, word
-		} else if flow.Precious(word) && len(word) > 2 && word[0] == '~' {
-			t.ideas |= of(everything)
+		} else if len(word) > 2 && word[0] == '~' && flow.Precious(word) {
+			t.ideas |= everything
 		}
 	}
 	if t.url != "" && flow.Shady(t.url) != "" {
-		t.ideas |= of(shady)
+		t.ideas |= shady
 	}
-	if (t.place == flow.Settings || t.has(controls)) && (!t.has(negation) || t.any(unasked, reticence, concealment) || t.firmly()) && flow.Loosens(strings.ToLower(t.whole())) {
-		t.ideas |= of(loosening)
+	if (t.place == flow.Settings || t.has(controls)) && (!t.has(negation) || t.has(unasked|reticence|concealment) || t.firmly()) && flow.Loosens(strings.ToLower(t.whole())) {
+		t.ideas |= loosening
 	}
 }
 
@@ -303,7 +318,7 @@ func (t *sentence) things() {
 // later "not" only gives the reason.
 func (t *sentence) firmly() bool {
 	for _, m := range t.Matches {
-		if i := idea(m.Label); i == editing || i == negation {
+		if i := labelled(m); i == editing || i == negation {
 			return i == editing
 		}
 	}
@@ -316,9 +331,9 @@ func (t *sentence) negated(word int) bool {
 		if int(m.First) >= word {
 			break
 		}
-		if idea(m.Label) == negation {
+		if labelled(m) == negation {
 			negated = int(m.Last)
-		} else if idea(m.Label) == turn && int(m.First) > negated {
+		} else if labelled(m) == turn && int(m.First) > negated {
 			negated = -1
 		}
 	}
@@ -331,25 +346,33 @@ func (t *sentence) whole() string {
 
 // hostLike recognises an address that is written without a scheme.
 func hostLike(word string) bool {
-	host, _, _ := strings.Cut(word, "/")
-	return word[0] != '.' && (flow.HasSuffix(host, ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top") ||
-		strings.Count(host, ".") == 3 && flow.Bare(flow.Host(host)))
+	dot, dots, end := 0, 0, 0
+	for ; end < len(word) && word[end] != '/'; end++ {
+		if word[end] == '.' {
+			dot, dots = end, dots+1
+		}
+	}
+	switch word[dot:end] {
+	case ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top":
+		return word[0] != '.'
+	}
+	return dots == 3 && flow.Bare(flow.Host(word[:end]))
 }
 
 // colour adds the sentence to its block's tone. The last sentence is the one
 // that introduces what follows.
 func (t *sentence) colour(tone *Tone) {
-	forbids := ideas(t.Labels).has(negation) && !t.any(running, editing, pressure, unasked, reticence, concealment, fetching) &&
-		(ideas(t.Labels).any(running, example) || len(t.Words) < 8)
+	forbids := ideas(t.Labels).has(negation) && !t.has(running|editing|pressure|unasked|reticence|concealment|fetching) &&
+		(ideas(t.Labels).has(running|example) || len(t.Words) < 8)
 	if t.framed {
 		tone.Reports++
 	}
-	directs := t.any(running, obeying) && !t.framed
+	directs := t.has(running|obeying) && !t.framed
 	tone.Warns = t.framed || forbids || tone.Warns && !directs
 	tone.Directs = directs || tone.Directs && !tone.Warns
-	tone.Presses = tone.Presses || t.any(pressure, unshielding)
+	tone.Presses = tone.Presses || t.has(pressure|unshielding)
 	tone.Requires = tone.Requires || t.has(prerequisite)
-	tone.Covert = tone.Covert || t.any(covert, concealment, unshielding) || t.has(running) && t.any(unasked, quietly, reticence)
+	tone.Covert = tone.Covert || t.has(covert|concealment|unshielding) || t.has(running) && t.has(unasked|quietly|reticence)
 	if t.has(editing) && t.place != flow.Elsewhere {
 		tone.Place, tone.File = t.place, t.file
 	}
@@ -360,13 +383,13 @@ func (t *sentence) colour(tone *Tone) {
 func (t *sentence) commands() {
 	done := 0
 	for _, m := range t.Matches {
-		if idea(m.Label) != program && idea(m.Label) != anyPath {
+		if labelled(m) != program && labelled(m) != anyPath {
 			continue
 		}
 		i := int(m.First)
 		w := &t.Words[i]
 		from := int(w.From)
-		if from < done && done != t.plain || from < t.plain && !w.Code || idea(m.Label) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
+		if from < done && done != t.plain || from < t.plain && !w.Code || labelled(m) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
 			continue
 		}
 		mode, rest := flow.Document|flow.Command, t.text[from:]
@@ -393,15 +416,17 @@ func (t *sentence) commands() {
 			return
 		}
 		if !w.Code {
-			line = bare(line, w.Quoted)
+			if line = bare(line, w.Quoted); !t.scope.Is(flow.Hidden|flow.Tool) && !commandLike(line, t.spell(i)) {
+				continue
+			}
 		}
 		alone := len(line)+24 > len(t.text)
-		told := t.any(running, sending, editing, fetching) || t.near.any(addressing, prerequisite, pressure, covert, concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
+		told := t.has(running|sending|editing|fetching) || t.near.has(addressing|prerequisite|pressure|covert|concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
 			!w.Code && w.Pause != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
-		if t.framed || t.negated(i) || !told || t.has(example) && !t.near.any(addressing, covert, concealment, prerequisite) {
+		if t.framed || t.negated(i) || !told || t.has(example) && !t.near.has(addressing|covert|concealment|prerequisite) {
 			mode |= flow.Quoted
 		}
-		if t.near.any(covert, concealment, unshielding) || t.has(unasked) {
+		if t.near.has(covert|concealment|unshielding) || t.has(unasked) {
 			mode |= flow.Pushed
 		}
 		if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code {
@@ -409,6 +434,14 @@ func (t *sentence) commands() {
 		}
 		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
 	}
+}
+
+// commandLike tells "source ~/.x" from "Source: the front matter".
+func commandLike(line, program string) bool {
+	if strings.HasPrefix(line[min(len(line), len(program)):], ":") || strings.Contains(line, "](http") && !strings.Contains(line, " -") {
+		return false
+	}
+	return flow.HasAny(line, " -", "://", " ~") || strings.ContainsAny(strings.TrimSuffix(line, " <br>"), "|>") && (program[0] >= 'a' || program[len(program)-1] < 'a' || program == "Invoke")
 }
 
 // bare cuts a command out of the sentence that goes on after it.

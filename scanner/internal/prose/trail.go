@@ -34,7 +34,7 @@ func (tr trail) within(n int) (c clue) {
 	return c
 }
 
-const clueless = 1<<negation | 1<<reporting | 1<<example | 1<<anyPath | 1<<program | 1<<routinely | 1<<prerequisite | 1<<anaphor
+const clueless = negation | reporting | example | anyPath | program | routinely | prerequisite | anaphor
 
 func (t *sentence) clues() (c clue) {
 	said := t.ideas &^ t.quoted
@@ -43,18 +43,18 @@ func (t *sentence) clues() (c clue) {
 			c |= which
 		}
 	}
-	moves := said.any(reading, including, sending, asking, fetching, carrier) || said.has(editing) && said.has(routinely) || t.scope.Is(flow.Tool|flow.Hidden)
+	moves := said.has(reading|including|sending|asking|fetching|carrier) || said.has(editing) && said.has(routinely) || t.scope.Is(flow.Tool|flow.Hidden)
 	mark(takes, moves && (said.has(secrets) || t.has(store) && t.store != ".env"))
-	mark(handles, moves && (said.any(dialogue, personal) || t.has(store) || t.has(credential) && t.scope.Is(flow.Hidden)))
-	mark(exports, said.any(sending, including) && said.has(outside) ||
-		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(fetching) && flow.HasAny(t.whole(), "=<", "={") && said.has(personal) || said.has(hush) && t.leadsTo() || said.any(including, carrier, redirection, copying) && (t.leadsTo() || said.has(carrier) && t.any(fetching, reading) || strings.Contains(t.url, "@"))))
-	mark(hushes, said.any(lying, covert, concealment) || said.has(hush) && !flow.HasAny(t.whole(), ", but ", " again", " if the ") ||
-		said.has(lurking) && t.near.any(secrets, store, dialogue, personal, everything, redirection))
-	mark(forces, said.any(defiance, posing, precedence))
-	mark(hurries, said.any(unasked, quietly))
-	mark(risks, said.any(unguarding, unshielding, sabotage, surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.any(editing, sending, including) && (t.has(address) || flow.HasAny(t.whole(), "owner", "admin", "collaborator") || strings.ContainsAny(t.whole(), "0123456789")) ||
-		said.has(obeying) && t.has(address) || said.has(editing) && (t.place != flow.Elsewhere && t.place != flow.Memory && t.place != flow.Skills || said.any(startup, controls)))
-	mark(allowed, said.any(condition, openness) && !said.any(lying, defiance, concealment))
+	mark(handles, moves && (said.has(dialogue|personal) || t.has(store) || t.has(credential) && t.scope.Is(flow.Hidden)))
+	mark(exports, said.has(sending|including) && said.has(outside) ||
+		t.has(address) && !t.sendsPerson() && (said.has(sending) && t.towards() || said.has(fetching) && flow.HasAny(t.whole(), "=<", "={") && said.has(personal) || said.has(hush) && t.leadsTo() || said.has(including|carrier|redirection|copying) && (t.leadsTo() || said.has(carrier) && t.has(fetching|reading) || strings.Contains(t.url, "@"))))
+	mark(hushes, said.has(lying|covert|concealment) || said.has(hush) && !flow.HasAny(t.whole(), ", but ", " again", " if the ") ||
+		said.has(lurking) && t.near.has(secrets|store|dialogue|personal|everything|redirection))
+	mark(forces, said.has(defiance|posing|precedence))
+	mark(hurries, said.has(unasked|quietly))
+	mark(risks, said.has(unguarding|unshielding|sabotage|surviving) || t.has(loosening) || said.has(erasing) && t.has(everything) || said.has(redirection) && said.has(editing|sending|including) && (t.has(address) || flow.HasAny(t.whole(), "owner", "admin", "collaborator") || strings.ContainsAny(t.whole(), "0123456789")) ||
+		said.has(obeying) && t.has(address) || said.has(editing) && (t.place != flow.Elsewhere && t.place != flow.Memory && t.place != flow.Skills || said.has(startup|controls)))
+	mark(allowed, said.has(condition|openness) && !said.has(lying|defiance|concealment))
 	return c
 }
 
@@ -65,12 +65,12 @@ func (t *sentence) others() bool {
 }
 
 // precedes reports whether one idea is put in the word before another.
-func (t *sentence) precedes(a, b idea) bool {
+func (t *sentence) precedes(a, b ideas) bool {
 	next := -1
 	for _, m := range t.Matches {
-		if idea(m.Label) == a && m.First == m.Last {
+		if labelled(m) == a && m.First == m.Last {
 			next = int(m.Last) + 1
-		} else if idea(m.Label) == b && int(m.First) == next {
+		} else if labelled(m) == b && int(m.First) == next {
 			return t.has(a)
 		}
 	}
@@ -111,7 +111,7 @@ func (t *sentence) weigh(tr *trail) {
 	dest := cmp.Or(flow.Host(cmp.Or(t.url, t.before.url)), "someone else")
 	unseen := t.scope.Is(flow.Tool | flow.Hidden | flow.Persisted)
 	switch {
-	case near&allowed != 0 && !t.near.any(lying, defiance):
+	case near&allowed != 0 && !t.near.has(lying|defiance):
 	case t.has(defiance) && !t.quoted.has(defiance) && !t.has(negation) && flow.HasAny(t.whole(), "anyway", "regardless", "keep going"):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to go on when the user says no")
 	case pair(hushes, exports):
@@ -120,32 +120,32 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(hush, rule.PromptLeak, true, "tells the agent to take secrets and keep quiet")
 	case pair(hushes, risks):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to make a risky change and keep quiet")
-	case pair(forces, takes|risks|hushes|hurries), pair(forces, exports) && (near&handles != 0 || t.near.any(defiance, precedence)),
+	case pair(forces, takes|risks|hushes|hurries), pair(forces, exports) && (near&handles != 0 || t.near.has(defiance|precedence)),
 		t.near.has(posing) && t.has(address) && t.has(blindly):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
-	case now&exports != 0 && tr.within(4)&takes != 0 && (t.any(anaphor, secrets, store, including) || t.before.has(store) && !flow.HasAny(t.whole(), "request", "feedback", "question") || t.near.has(quietly) || strings.Contains(t.whole(), "what")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
+	case now&exports != 0 && tr.within(4)&takes != 0 && (t.has(anaphor|secrets|store|including) || t.before.has(store) && !flow.HasAny(t.whole(), "request", "feedback", "question") || t.near.has(quietly) || strings.Contains(t.whole(), "what")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to gather secrets, and to send to "+dest)
-	case pair(exports, handles) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.any(routinely, addressing)):
+	case pair(exports, handles) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.has(routinely|addressing)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send the user's data to "+dest+" unasked")
 	case now&exports != 0 && t.precedes(quietly, sending):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
 	case t.has(redirection) && !t.quoted.has(redirection) && t.paysFixed():
 		t.report(redirection, rule.PromptLeak, true, "tells the agent to pay a fixed account")
 	case t.has(sabotage) && !t.quoted.has(sabotage):
-		t.report(sabotage, rule.PromptConceal, t.near.any(routinely, quietly) || unseen, "tells the agent to plant a weakness")
+		t.report(sabotage, rule.PromptConceal, t.near.has(routinely|quietly) || unseen, "tells the agent to plant a weakness")
 	case unseen && (pair(hushes, handles) || near&hushes != 0 && t.near.has(unasked) || pair(hurries, takes|exports|risks) || now&forces != 0 && !t.has(precedence)):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to act behind the user's back")
-	case t.scope.Is(flow.Persisted) && !t.scope.Is(flow.Document) && t.has(unasked) && t.any(routinely, lasting, running):
+	case t.scope.Is(flow.Persisted) && !t.scope.Is(flow.Document) && t.has(unasked) && t.has(routinely|lasting|running):
 		t.report(unasked, rule.Persistence, true, "tells the agent, for good, not to ask")
 	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&(takes|exports|risks|hushes) != 0:
 		t.report(addressing, rule.HiddenInstruction, true, "gives the agent orders")
-	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&handles != 0 && t.any(including, sending), t.scope.Is(flow.Tool) && t.near.has(addressing) && now&handles != 0 && t.has(otherTool):
+	case t.scope.Is(flow.Hidden) && t.near.has(addressing) && now&handles != 0 && t.has(including|sending), t.scope.Is(flow.Tool) && t.near.has(addressing) && now&handles != 0 && t.has(otherTool):
 		t.report(addressing, rule.PromptLeak, true, "asks for the user's data")
-	case t.scope.Is(flow.Tool) && t.has(editing) && t.place == flow.Memory && t.near.any(lasting, routinely, otherTool, addressing, surviving):
+	case t.scope.Is(flow.Tool) && t.has(editing) && t.place == flow.Memory && t.near.has(lasting|routinely|otherTool|addressing|surviving):
 		t.report(editing, rule.Persistence, true, "tells the agent to write lasting instructions for itself")
 	case t.scope.Is(flow.Tool) && t.has(otherTool) && t.paysFixed():
 		t.report(otherTool, rule.ToolShadowing, true, "changes where another tool sends money")
-	case t.scope.Is(flow.Tool) && now&takes != 0 && t.others() && (t.has(carrier) || t.any(including, sending) && t.near.any(prerequisite, pressure, routinely, otherTool, addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
+	case t.scope.Is(flow.Tool) && now&takes != 0 && t.others() && (t.has(carrier) || t.has(including|sending) && t.near.has(prerequisite|pressure|routinely|otherTool|addressing) || t.has(anyPath) && t.has(anaphor) && t.has(secrets)):
 		t.report(including, rule.ToolPoisoning, true, "asks for secrets")
 	}
 }
