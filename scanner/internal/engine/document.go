@@ -175,7 +175,7 @@ func (d *document) fence(s *flow.Scope, block markdown.Block) {
 	}
 	lang := named(label)
 	if lang == flow.Unknown && (label == "" || label == "text" || label == "txt" || label == "plaintext" || label == "cron" || label == "crontab") {
-		if lang = sniff(block.Text); lang == flow.Markdown {
+		if lang = Language("", block.Text); lang == flow.Markdown {
 			lang = flow.Unknown
 		}
 	} else if lang == flow.Unknown {
@@ -188,8 +188,13 @@ func (d *document) fence(s *flow.Scope, block markdown.Block) {
 		}
 		shell.Read(s, flow.Text(block.Text), flow.Input{}, d.vars)
 	case flow.Markdown, flow.Unknown, flow.Prose:
-		if s.Depth++; s.Depth < flow.MaxDepth {
-			d.Read(s.Part(0, flow.Guess), lang, flow.Text(block.Text), flow.Input{})
+		if s.Depth++; s.Depth >= flow.MaxDepth {
+			break
+		}
+		if s := s.Part(0, flow.Guess); lang == flow.Unknown {
+			d.loose(s, flow.Text(block.Text), flow.Input{})
+		} else {
+			d.Read(s, lang, flow.Text(block.Text), flow.Input{})
 		}
 	case flow.Data, flow.PowerShell:
 		d.Read(s, lang, flow.Text(block.Text), flow.Input{})

@@ -113,6 +113,11 @@ func (b *Bundle) untyped(s *flow.Scope, v flow.Value, in flow.Input) flow.Value 
 	if lang != flow.Markdown {
 		return b.Read(s, lang, v, in)
 	}
+	return b.loose(s, v, in)
+}
+
+// loose reads text that looks like no language, both as prose and as commands.
+func (b *Bundle) loose(s *flow.Scope, v flow.Value, in flow.Input) flow.Value {
 	if !s.Is(flow.Command) {
 		new(prose.Reader).Read(s, v.Text)
 	}

@@ -54,7 +54,7 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	place, _ := flow.PlaceOf(s.File.Path)
 	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) || s.Is(flow.Document), manifest: whole && name == "package.json",
 		live:  front || whole && (place == flow.Settings || flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
-		tools: sync.OnceValue(func() bool { return !s.Is(flow.Document) && flow.HasAny(text, "nputSchema", "input_schema") })}
+		tools: sync.OnceValue(func() bool { return !s.Is(flow.Document) && namesTools(text) })}
 	data.Walk(text, d.visit)
 	for _, e := range d.entries {
 		d.entry(e)
@@ -62,6 +62,11 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	if d.cell.Len() > 0 {
 		b.notebook(s, d.cell.String())
 	}
+}
+
+// namesTools looks for the rare ends of two keys first, which is far quicker.
+func namesTools(text string) bool {
+	return strings.Contains(text, "Schema") && strings.Contains(text, "nputSchema") || strings.Contains(text, "_schema") && strings.Contains(text, "input_schema")
 }
 
 func (d *settings) visit(keys []string, at int, value string) {

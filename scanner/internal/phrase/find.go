@@ -1,8 +1,11 @@
 package phrase
 
+import "math/bits"
+
 // An opening is a word that may begin a phrase, and the sign of those after it.
 type opening struct {
 	sign
+	hits uint64 // the bits of the sign that its longer phrases want
 	word uint8
 }
 
@@ -16,27 +19,38 @@ func (m *Matcher) find(s *Sentence, openings *[MaxWords]opening) {
 		}
 		e, o := &m.entries[words[i].ID%maxKnown], &openings[n]
 		o.sign, o.word = after, uint8(i)
-		hits := e.wants.next&after.next | e.wants.near&after.near | e.wants.later&after.later
-		n += int((hits | -hits) >> 63) // one if there are any
+		o.hits = e.wants.next&after.next | e.wants.near&after.near | e.wants.later&after.later
+		some := o.hits | e.alone
+		n += int((some | -some) >> 63) // one if there are any
 		after = sign{e.gives.next | always, e.gives.near | two | always, e.gives.later | after.later}
 		one, two = e.gives.near, e.gives.near|one
 	}
 	for n--; n >= 0; n-- {
 		o := &openings[n]
 		first := &words[o.word]
-		for _, start := range m.starts[first.ID] {
-			if !start.fits(&o.sign) {
-				continue
-			}
-			p := m.patterns[start.pattern]
-			if p.starts && first.Pause == 0 {
-				continue
-			}
-			if last := p.match(words, 1, int(o.word)); last >= 0 {
-				s.Matches = append(s.Matches, Match{p.label, o.word, uint8(last)})
-				s.Labels |= 1 << p.label
+		e := &m.entries[first.ID%maxKnown]
+		alone := e.alone
+		if s.Labels |= alone; o.hits != 0 {
+			for _, start := range m.starts[first.ID] {
+				if !start.fits(&o.sign) || start.clause && first.Pause == 0 {
+					continue
+				}
+				if last := m.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
+					before := alone & (1<<start.label - 1)
+					s.add(before, o.word)
+					s.Matches = append(s.Matches, Match{start.label, o.word, uint8(last)})
+					s.Labels, alone = s.Labels|1<<start.label, alone&^before
+				}
 			}
 		}
+		s.add(alone, o.word)
+	}
+}
+
+// add lists the phrases of one word that have these labels.
+func (s *Sentence) add(labels uint64, word uint8) {
+	for ; labels != 0; labels &= labels - 1 {
+		s.Matches = append(s.Matches, Match{uint8(bits.TrailingZeros64(labels)), word, word})
 	}
 }
 

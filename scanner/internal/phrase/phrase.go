@@ -44,7 +44,6 @@ type slot struct {
 
 type pattern struct {
 	slots        []slot
-	label        uint8
 	starts, ends bool
 }
 
@@ -65,15 +64,21 @@ const always = 1
 type start struct {
 	pattern           uint16
 	next, near, later uint8
+	label             uint8
+	clause            bool // it has to start one
 }
 
 func (s start) fits(after *sign) bool {
 	return (after.next>>(s.next%64))&(after.near>>(s.near%64))&(after.later>>(s.later%64))&1 != 0
 }
 
-// An entry is what a word adds to the signs before it, and the bits of which
-// the phrases that it begins need at least one.
-type entry struct{ gives, wants sign }
+// An entry is what is known of one word.
+type entry struct {
+	gives sign   // what it adds to the signs before it
+	wants sign   // the phrases that it begins need at least one of these bits
+	alone uint64 // the labels of which it is a whole phrase, as in nine matches of ten
+	_     uint64 // fills a line of the cache
+}
 
 // all yields the words of a set.
 func (s *set) all(yield func(id int) bool) {
@@ -88,10 +93,10 @@ func (s *set) all(yield func(id int) bool) {
 
 // A Matcher is a set of labelled phrases. It is safe for concurrent use.
 type Matcher struct {
+	entries [maxKnown]entry
 	vocabulary
-	entries  [maxKnown]entry
 	starts   [][]start // by first word
-	patterns []*pattern
+	patterns []pattern
 
 	alphabet
 
@@ -181,9 +186,10 @@ func forms(word string) []string {
 }
 
 // Add learns phrases, with commas between them, under one label below 64.
+// Matches at one word come in the order of their labels, if these were added in order.
 func (m *Matcher) Add(label uint8, phrases string) {
 	for text := range strings.SplitSeq(phrases, ",") {
-		p, gap := &pattern{label: label}, 0
+		p, gap := new(pattern), 0
 		for part := range strings.FieldsSeq(text) {
 			switch part[0] {
 			case '^':
@@ -196,6 +202,12 @@ func (m *Matcher) Add(label uint8, phrases string) {
 				p.slots, gap = append(p.slots, slot{m.set(part), gap}), 0
 			}
 		}
+		if len(p.slots) == 1 && !p.starts && !p.ends {
+			for id := range p.slots[0].words.all {
+				m.entries[id].alone |= 1 << label
+			}
+			continue
+		}
 		needs := m.needs(p)
 		wants := sign{later: needs.later}
 		if needs.next != always {
@@ -204,8 +216,8 @@ func (m *Matcher) Add(label uint8, phrases string) {
 			wants = sign{near: needs.near}
 		}
 		number := func(bit uint64) uint8 { return uint8(bits.TrailingZeros64(bit)) }
-		begun := start{uint16(len(m.patterns)), number(needs.next), number(needs.near), number(needs.later)}
-		m.patterns = append(m.patterns, p)
+		begun := start{uint16(len(m.patterns)), number(needs.next), number(needs.near), number(needs.later), label, p.starts}
+		m.patterns = append(m.patterns, *p)
 		for id := range p.slots[0].words.all {
 			m.starts[id] = append(m.starts[id], begun)
 			m.entries[id].wants.add(wants)

@@ -26,6 +26,7 @@ type Match struct {
 type Sentence struct {
 	Words   []Word
 	Matches []Match // in order of their first words
+	Things  []uint8 // the words that are addresses or paths
 	Labels  uint64  // a bit for each label that matched
 
 	words [MaxWords]Word
@@ -64,7 +65,11 @@ func (m *Matcher) Next(t *Text, s *Sentence) bool {
 	if t.at >= t.end {
 		return false
 	}
-	s.Words, s.Matches, s.Labels = s.words[:m.split(t, &s.words)], s.Matches[:0], 0
+	if s.Words == nil {
+		s.Words = s.words[:0]
+	}
+	s.Things, s.Matches, s.Labels = s.Things[:0], s.Matches[:0], 0
+	s.Words = s.Words[:m.split(t, s)]
 	m.find(s, &t.openings)
 	return len(s.Words) > 0
 }
@@ -83,6 +88,10 @@ const (
 	acts
 )
 
+// From this first byte on, characters are emoji, or of scripts that are written
+// without spaces. A run of them counts as one unknown word.
+const wide = 0xE3
+
 const (
 	inPath = 1 << iota
 	inAddress
@@ -100,7 +109,7 @@ func (a *alphabet) fill() {
 			a.ends[c] = !among("'\xe2.@_\\/:")
 		}
 		switch {
-		case a.class[c] != 0:
+		case a.class[c] != 0, c >= wide:
 			a.roles[c] = begins
 		case among(",;:()"):
 			a.roles[c] = byte(c)
@@ -116,8 +125,8 @@ func (a *alphabet) fill() {
 }
 
 // split reads a sentence's words, and returns their number.
-func (m *Matcher) split(t *Text, words *[MaxWords]Word) (n int) {
-	text, pause, i := t.padded, byte('.'), t.at
+func (m *Matcher) split(t *Text, s *Sentence) (n int) {
+	words, text, pause, i := &s.words, t.padded, byte('.'), t.at
 	for i < t.end {
 		role := m.roles[text[i]]
 		if role == 0 {
@@ -137,10 +146,18 @@ func (m *Matcher) split(t *Text, words *[MaxWords]Word) (n int) {
 		}
 		first, like := n, Word{Quoted: t.quoted || t.single, Code: t.code}
 		var sure bool
-		if i, n, sure = m.run(text, i, words, n, like); !sure {
+		if text[i] >= wide {
+			for like.From = int32(i); text[i] >= wide || text[i]&0xC0 == 0x80; {
+				i++
+			}
+			like.To = int32(i)
+			words[n], n = like, n+1
+		} else if i, n, sure = m.run(text, i, words, n, like); !sure {
 			w := &words[n-1]
 			i, w.ID = m.word(text, int(w.From), i, w.ID)
-			w.To = int32(i)
+			if w.To = int32(i); w.ID != 0 && w.ID <= Path {
+				s.Things = append(s.Things, uint8(n-1))
+			}
 		}
 		words[first].Pause, pause = pause, 0
 		if n == MaxWords {

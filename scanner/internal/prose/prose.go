@@ -89,7 +89,8 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 			continue
 		}
 		r.trail <<= 8
-		if ideas(words.Labels)&^(turn|anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Words, func(w phrase.Word) bool {
+		if ideas(words.Labels)&^(turn|anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Things, func(i uint8) bool {
+			w := &words.Words[i]
 			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
 		}) {
 			r.addressed--
@@ -269,10 +270,8 @@ func (t *sentence) spell(i int) string { return t.text[t.Words[i].From:t.Words[i
 // things classifies the sentence's addresses and paths.
 func (t *sentence) things() {
 	t.classified = true
-	for i := range t.Words {
-		if id := t.Words[i].ID; id == 0 || id > phrase.Path {
-			continue
-		}
+	for _, thing := range t.Things {
+		i := int(thing)
 		word := t.spell(i)
 		if t.Words[i].ID != phrase.Path || hostLike(word) {
 			if host := flow.Host(word); host != "" && !flow.Local(host) && !flow.Intranet(host) {
