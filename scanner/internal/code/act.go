@@ -180,7 +180,7 @@ func (c *site) run() (value, bool) {
 	if file := c.get("stdout"); file != nil {
 		c.writeTo(file, out)
 	}
-	process := &object{}
+	process := c.object(object{})
 	if len(argv) > 0 && len(argv) < 8 {
 		process.items = append(process.items, plain(flow.Join(argv, " "))) // to run again when its input is known
 	}
@@ -215,7 +215,7 @@ func (c *site) open() (value, bool) {
 	writing := len(mode.Text) < 6 && strings.ContainsAny(mode.Text, "wax+") || strings.HasPrefix(mode.Text, ">") || in(c.name, "create", "createwritestream", "openfile")
 	var out value
 	if writing {
-		out = value{obj: &object{path: new(path.Value), target: path.obj}}
+		out = value{obj: c.object(object{path: new(path.Value), target: path.obj})}
 		if c.name == "zipfile" || c.root == "tarfile" {
 			out.root = "archive"
 		}
@@ -370,7 +370,7 @@ func (c *site) stranger(member string) (value, bool) {
 			c.Exec(flow.Unknown, v.Origin(), flow.InProcess, flow.Input{})
 		}
 		if c.root == "winreg" && flow.HasPrefix(member, "OpenKey", "CreateKey") {
-			return value{obj: &object{path: new(c.list[i].Value)}}, true
+			return value{obj: c.object(object{path: new(c.list[i].Value)})}, true
 		}
 	}
 	if c.root == "winreg" && strings.HasPrefix(member, "SetValue") {
@@ -387,7 +387,7 @@ func (c *site) stranger(member string) (value, bool) {
 		if strings.Contains(lower, "dotenv") {
 			return value{}, true
 		}
-		return value{Value: c.Read(first.Value).Origin(), obj: &object{parsed: true}}, true
+		return value{Value: c.Read(first.Value).Origin(), obj: c.object(object{parsed: true})}, true
 	case flow.HasAny(lower, "write", "output", "save", "append", "spew") && len(c.list) > 1:
 		c.acts++
 		c.Write(first.Value, c.list[1].render())

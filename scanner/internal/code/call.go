@@ -108,7 +108,7 @@ func (c *site) callbacks(out value, member string) value {
 		case member == "then":
 			out = result
 		case member == "map" || member == "flatMap" || member == "reduce":
-			list := &object{list: true, parsed: true}
+			list := c.object(object{list: true, parsed: true})
 			list.push(result)
 			out = value{obj: list}
 		case narrows:
@@ -137,7 +137,7 @@ func (c *site) promised(f *function) flow.Value {
 		return flow.Value{}
 	}
 	c.fuel -= size
-	settled := &object{}
+	settled := c.object(object{})
 	c.enter(f, &arguments{list: []value{{obj: settled, member: "push"}}})
 	return settled.added.Origin()
 }
@@ -221,7 +221,7 @@ func (c *site) compute(act action) (value, bool) {
 		if c.name == "gettempdir" || c.name == "tmpdir" {
 			path = flow.Text("/tmp")
 		}
-		return value{Value: path, obj: &object{path: &path}}, true
+		return value{Value: path, obj: c.object(object{path: &path})}, true
 	case joins:
 		return c.join()
 	case formats:
@@ -245,7 +245,7 @@ func (c *site) compute(act action) (value, bool) {
 			if first.member == `""` {
 				return *c.self, true
 			}
-			list := &object{list: true}
+			list := c.object(object{list: true})
 			for word := range strings.FieldsSeq(c.subject().Text[:min(len(c.subject().Text), 1024)]) {
 				list.push(plain(c.subject().Retext(strings.Trim(word, `"'`))))
 			}
@@ -259,7 +259,7 @@ func (c *site) compute(act action) (value, bool) {
 		if items := v.items(); len(items) == 1 && items[0].Known() {
 			return plain(command.Decode(items[0].Value, decode.Reverse)), true
 		} else if len(items) > 1 {
-			list := &object{list: true, items: slices.Clone(items), added: v.obj.added}
+			list := c.object(object{list: true, items: slices.Clone(items), added: v.obj.added})
 			slices.Reverse(list.items)
 			return value{obj: list}, true
 		}
@@ -308,7 +308,7 @@ func (c *site) keep() (value, bool) {
 	case (c.name == "bytes" || c.name == "bytearray") && v.obj != nil:
 		return plain(fromNumbers(v.items()).With(v.flat())), true
 	case (c.name == "bytesio" || c.name == "stringio") && v.obj == nil:
-		return value{Value: c.origins(), obj: new(object)}, true
+		return value{Value: c.origins(), obj: c.object(object{})}, true
 	case c.name == "set" && len(c.list) == 2:
 		return c.add()
 	case c.name == "str" || c.name == "string":
@@ -386,7 +386,7 @@ func (c *site) add() (value, bool) {
 		return value{}, true
 	}
 	if c.self.obj == nil && c.from.slot != nil {
-		c.from.slot.obj = new(object)
+		c.from.slot.obj = c.object(object{})
 		c.self.obj = c.from.slot.obj
 	}
 	if o := c.self.obj; o != nil {

@@ -114,7 +114,7 @@ func (r *reader) sum() value {
 		w := r.operand()
 		switch a, b := v.flat(), w.flat(); {
 		case op == '+' && v.obj != nil && v.obj.list:
-			list := &object{list: true}
+			list := r.object(object{list: true})
 			for _, item := range append(v.items()[:min(len(v.obj.items), 64):min(len(v.obj.items), 64)], w.items()[:min(len(w.items()), 64)]...) {
 				list.push(item)
 			}
@@ -330,7 +330,7 @@ func (r *reader) assign(old value, receiver *value, p place, op string) value {
 	}
 	if p.base != p.slot || p.holder != nil { // a field
 		if p.holder != nil && p.holder.obj == nil {
-			p.holder.obj = new(object)
+			p.holder.obj = r.object(object{})
 			receiver.obj = p.holder.obj
 		}
 		if receiver.obj != nil {

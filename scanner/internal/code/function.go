@@ -61,9 +61,10 @@ func (a *arguments) origins() flow.Value {
 }
 
 func (r *reader) newFunction(params, body span, expression bool) value {
-	f := &function{unit: r.unit, scope: r.scope, params: params, body: body, expression: expression, tool: r.tool}
+	f := &r.functions.take(1)[0]
+	*f = function{unit: r.unit, scope: r.scope, params: params, body: body, expression: expression, tool: r.tool}
 	r.pending, r.tool = append(r.pending, f), false
-	return value{obj: &object{fn: f}}
+	return value{obj: r.object(object{fn: f})}
 }
 
 // declare reads a function from after its keyword.
@@ -135,7 +136,7 @@ func (r *reader) dedent(head int) int {
 func (r *reader) class() value {
 	start := r.at
 	title := r.spell(r.at + 1)
-	self := &object{class: true, parent: r.scope}
+	self := r.object(object{class: true, parent: r.scope})
 	for r.at++; r.at < min(r.end, start+64) && !r.opens(r.at, '{') && (!r.indented() || !r.peek().first); {
 		r.at = r.next(r.at)
 	}
@@ -302,7 +303,7 @@ func (v value) orObject(before value) value {
 func (r *reader) enter(f *function, args *arguments) value {
 	first := !f.read
 	f.read, f.running = true, true
-	callee := reader{machine: r.machine, unit: f.unit, scope: &object{parent: f.scope}, at: f.params.from, end: f.params.to}
+	callee := reader{machine: r.machine, unit: f.unit, scope: r.object(object{parent: f.scope}), at: f.params.from, end: f.params.to}
 	if f.self != nil {
 		self := value{obj: f.self}
 		*callee.scope.slot("this"), *callee.scope.slot("self") = self, self
@@ -334,7 +335,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 
 func (r *reader) parameters(args *arguments) {
 	if r.lang == flow.Perl {
-		*r.scope.slot("_") = value{obj: &object{list: true, items: slices.Clone(args.list), added: origins(args.list)}}
+		*r.scope.slot("_") = value{obj: r.object(object{list: true, items: slices.Clone(args.list), added: origins(args.list)})}
 		*r.scope.slot("shift") = *args.arg(0)
 	}
 	for n := 0; r.at < r.end; r.at++ {
@@ -346,11 +347,14 @@ func (r *reader) parameters(args *arguments) {
 			return
 		}
 		from, to := r.at, r.next(r.at)
-		title, v := r.spell(from), *args.arg(n)
+		title, v := r.spell(from), value{}
+		if n < len(args.list) {
+			v = args.list[n]
+		}
 		if named := args.named.get(title); named != nil {
 			v = *named
 		} else if rest {
-			v = value{obj: &object{list: true, items: slices.Clone(args.list[min(n, len(args.list)):]), added: args.origins()}}
+			v = value{obj: r.object(object{list: true, items: slices.Clone(args.list[min(n, len(args.list)):]), added: args.origins()})}
 		}
 		for r.at = to; r.at < r.end && r.peek().char != ','; {
 			if !r.take("=") {

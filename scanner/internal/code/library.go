@@ -175,7 +175,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 			var buf [32]byte
 			if a, _ := lookup(key, &buf); (a == passes || a == defines) && key != "root" {
 				slot = o.slot(key)
-				*slot = value{Value: v.flat().Narrowed(), obj: &object{parsed: true}, member: key}
+				*slot = value{Value: v.flat().Narrowed(), obj: r.object(object{parsed: true}), member: key}
 				if v.Is(flow.Event) && key == "transcript_path" {
 					slot.Text = "${transcript}"
 				} else if !in(key, "prompt", "tool_input", "tool_response", "tool_output", "command", "content", "message", "new_string") {

@@ -141,7 +141,7 @@ func (r *reader) brackets() (v value) {
 				return
 			}
 		}
-		list := &object{list: true}
+		list := r.object(object{list: true})
 		if char == '(' {
 			list.push(v)
 		}
@@ -193,14 +193,14 @@ func (r *reader) comprehension(out *value) bool {
 		v = either(r.expression(), v)
 	}
 	r.at, r.end = stop, stop
-	list := &object{list: true, parsed: true}
+	list := r.object(object{list: true, parsed: true})
 	list.push(v)
 	*out = value{obj: list}
 	return true
 }
 
 func (r *reader) dictionary() value {
-	o := new(object)
+	o := r.object(object{})
 	for r.at < r.end {
 		start, t := r.at, r.peek()
 		separator := r.spell(r.at + 1)
@@ -208,7 +208,7 @@ func (r *reader) dictionary() value {
 		case t.char == ',':
 		case t.kind == name && r.lang == flow.JavaScript && r.opens(r.at+1, '(') && (r.opens(r.next(r.at+1), '{') || r.spell(r.next(r.at+1)) == ":"):
 			outer := r.scope
-			r.scope = &object{parent: outer}
+			r.scope = r.object(object{parent: outer})
 			title := r.spell(r.at)
 			method := r.declare()
 			if r.scope = outer; method.obj != nil {
@@ -287,7 +287,7 @@ func (r *reader) argument(args *arguments) {
 	t := r.peek()
 	if separator := r.spell(r.at + 1); t.kind == name && (separator == "=" && r.lang == flow.Python || r.lang != flow.JavaScript && r.lang != flow.Python && (separator == ":" || separator == "=>")) {
 		if args.named == nil {
-			args.named = new(object)
+			args.named = r.object(object{})
 		}
 		r.at += 2
 		r.entry(args.named, r.src[t.from:t.to], int(t.from))

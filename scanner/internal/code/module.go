@@ -116,7 +116,7 @@ func (r *reader) module(path string) value {
 		v.member = "fetch"
 	}
 	if r.lang == flow.Python && !standard(root) || root == "" {
-		v.obj = &object{module: path}
+		v.obj = r.object(object{module: path})
 	} else if r.lang == flow.Python {
 		v.member = path[strings.LastIndexByte(path, '.')+1:]
 	}
@@ -167,10 +167,10 @@ func (r *reader) load(v *value) *object {
 			scope = parse(f.Text)
 		}
 		if scope == nil {
-			scope = new(object)
+			scope = r.object(object{})
 			r.modules[f.Path] = scope
 			exports := value{obj: scope}
-			*scope.slot("exports"), *scope.slot("module") = exports, value{obj: new(object)}
+			*scope.slot("exports"), *scope.slot("module") = exports, value{obj: r.object(object{})}
 			*scope.get("module").obj.slot("exports") = exports
 			if r.run(r.In(f), r.lang, f.Text, scope, false); scope.get("module").obj != nil {
 				if replaced := scope.get("module").obj.get("exports"); replaced != nil && replaced.obj != scope && replaced.obj != nil {

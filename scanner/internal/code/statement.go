@@ -20,12 +20,12 @@ const (
 
 // A machine is one reading of a program and of the modules that it imports.
 type machine struct {
+	*heap
 	input   flow.Input
 	printed flow.Value
 	modules map[string]*object
 	fuel    int // tokens that may still be read again
 	buffers []*[]token
-	frames  []*frame
 	used    int
 	nesting int
 	calls   int
@@ -58,8 +58,9 @@ type reader struct {
 
 // Read analyses a program and returns what it prints.
 func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flow.Value {
-	m := &machine{input: in}
-	top := new(object)
+	h := heaps.Get().(*heap)
+	m := &machine{heap: h, input: in}
+	top := m.object(object{})
 	if code.Taint&^flow.Decoded != 0 {
 		top.set("$", plain(code.Origin())) // what a hole in computed code reads as
 	}
@@ -70,6 +71,7 @@ func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flo
 	for _, b := range m.buffers {
 		tokenBuffers(cap(*b) > largeText).Put(b)
 	}
+	h.release()
 	return m.printed
 }
 
@@ -365,7 +367,7 @@ func (r *reader) assignment(declares bool) bool {
 	r.at = equals + 1
 	v := r.expression()
 	if r.indented() && r.spell(r.at) == "," { // a, b = x, y
-		list := &object{list: true}
+		list := r.object(object{list: true})
 		for list.push(v); r.take(","); {
 			list.push(r.expression())
 		}

@@ -24,6 +24,7 @@ type object struct {
 	index  map[string]*value // once there are many fields
 	added  flow.Value        // the origins of everything put in it
 	parent *object           // of a scope
+	heap   *heap             // where its fields are made; may be nil
 	fn     *function
 	path   *flow.Value // of a file that is open for writing
 	target *object     // the buffer that it writes to
@@ -133,13 +134,10 @@ func (o *object) slot(name string) *value {
 		return v
 	}
 	if o.names == nil {
-		room := new(struct {
-			names  [4]string
-			fields [4]*value
-		})
+		room := o.heap.room()
 		o.names, o.fields = room.names[:0], room.fields[:0]
 	}
-	v := new(value)
+	v := &o.heap.values(1)[0]
 	o.names, o.fields = append(o.names, name), append(o.fields, v)
 	if o.index != nil {
 		o.index[name] = v
@@ -160,6 +158,9 @@ func (o *object) set(name string, v value) {
 
 func (o *object) push(v value) {
 	if o.added = o.added.With(v.flat()); len(o.items) < maxItems {
+		if o.items == nil {
+			o.items = o.heap.values(4)[:0]
+		}
 		o.items = append(o.items, v)
 	}
 }
