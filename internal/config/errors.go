@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/extlock/extlock/internal/conf"
 )
 
 // A placedError is about a key, which [offsetOf] can find.
@@ -46,11 +48,14 @@ func unknownKey(key string) error {
 // place names the file and line, or the variable, that an error is about.
 func (l *Layer) place(err error, data []byte) error {
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		if regexp.MustCompile(`(?m)^<{7}`).Match(data) {
-			return fmt.Errorf("%s:%d: holds git conflict markers; keep both sides' tables, then run: extlock lock", l.Path, line)
+		cause := conf.TOMLError(data, syntax)
+		switch {
+		case regexp.MustCompile(`(?m)^<{7}`).Match(data):
+			cause.Reason = "holds git conflict markers; keep both sides' tables, then run: extlock lock"
+		case bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data):
+			cause.Reason = "is not UTF-8; save it as UTF-8"
 		}
-		return fmt.Errorf("%s:%d: %s", l.Path, line, syntaxCause(syntax, data))
+		return fmt.Errorf("%s:%d: %s", l.Path, cause.Line, cause.Reason)
 	}
 	placed, ok := errors.AsType[*placedError](err)
 	if !ok {
@@ -77,25 +82,4 @@ func offsetOf(data []byte, key string) (offset int, ok bool) {
 		}
 	}
 	return offset, ok
-}
-
-// syntaxCause rewords the errors that an editor or a habit causes. The parser
-// names only the first byte of a character.
-func syntaxCause(err *toml.DecodeError, data []byte) string {
-	var at rune
-	line, column := err.Position()
-	if lines := bytes.Split(data, []byte("\n")); line >= 1 && line <= len(lines) && column >= 1 && column <= len(lines[line-1]) {
-		at, _ = utf8.DecodeRune(lines[line-1][column-1:])
-	}
-	switch {
-	case bytes.IndexByte(data, 0) >= 0:
-		return "has NUL bytes, as UTF-16 does; save it as UTF-8"
-	case !utf8.Valid(data):
-		return "is not UTF-8; save it as that"
-	case strings.Contains(err.Error(), "escape"):
-		return "has a backslash in double quotes; write a path with /, or in single quotes"
-	case at >= utf8.RuneSelf && at != utf8.RuneError:
-		return fmt.Sprintf("has the character %#U where only plain quotes and spaces will do", at)
-	}
-	return err.Error()
 }

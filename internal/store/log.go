@@ -9,8 +9,8 @@ import (
 // maxLog is the size at which the log starts anew. One older file is kept.
 const maxLog = 32 << 20
 
-// LogFile is the record of refusals, approvals and quarantines, in JSON Lines.
-func (s Store) LogFile() string { return filepath.Join(s.State, "log.jsonl") }
+// logFile is the record of refusals, approvals and quarantines, in JSON Lines.
+func (s Store) logFile() string { return filepath.Join(s.State, "log.jsonl") }
 
 // Append adds whole lines to the log. One write keeps them apart from those of
 // another process.
@@ -18,10 +18,10 @@ func (s Store) Append(lines []byte) error {
 	if err := os.MkdirAll(s.State, 0o700); err != nil {
 		return err
 	}
-	if in, err := os.Stat(s.LogFile()); err == nil && in.Size() > maxLog {
-		_ = os.Rename(s.LogFile(), s.LogFile()+".1") // failing that, the log only grows
+	if in, err := os.Stat(s.logFile()); err == nil && in.Size() > maxLog {
+		_ = os.Rename(s.logFile(), s.logFile()+".1") // failing that, the log only grows
 	}
-	f, err := os.OpenFile(s.LogFile(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(s.logFile(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}

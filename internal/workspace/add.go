@@ -2,10 +2,12 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/lockfile"
@@ -96,9 +98,7 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 	case i >= 0 && len(v.decls[i].Hosts) > 0:
 		hosts = v.decls[i].Hosts
 	default:
-		if hosts, guessed = w.likelyHosts(u), true; len(hosts) == 0 && len(v.problems) > 0 {
-			return nil, usagef("%w\nMend that, or name a host with --host", v.problems[0])
-		} else if len(hosts) == 0 {
+		if hosts, guessed = w.likelyHosts(u), true; len(hosts) == 0 {
 			hosts = defaultHosts(u.Key.Kind)
 		}
 	}
@@ -166,7 +166,7 @@ func (p placement) readd(e lockfile.Entry, disk *subject) {
 func (w *Workspace) likelyHosts(u *subject) []string {
 	return slices.DeleteFunc(w.machine.Detected(u.scope.kind), func(id string) bool {
 		_, err := w.machine.Target(id, u.Key.Kind, u.scope.kind, u.Name)
-		return err != nil
+		return err != nil && !errors.Is(err, host.ErrSettings) // which then stops the command
 	})
 }
 

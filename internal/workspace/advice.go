@@ -165,7 +165,7 @@ func (w *Workspace) lastAside(u *subject) string {
 	if u.Key.Kind.Defined() {
 		return ""
 	}
-	asides, _ := w.store.Asides() // without them, the other steps still stand
+	asides, _ := w.asides() // without them, the other steps still stand
 	from := store.Real(u.Path)
 	for _, a := range slices.Backward(asides) {
 		if a.From == from {

@@ -89,7 +89,7 @@ func (g *Guard) start(ctx context.Context) error {
 	g.watch(nil)
 	g.warn(g.watcher.Take())
 	subjects, problems, err := g.survey()
-	if err == nil {
+	if g.changedRules(subjects); err == nil {
 		err = w.inspectAll(ctx, subjects, hashing)
 	}
 	if err != nil {
@@ -150,7 +150,6 @@ func (g *Guard) readRules(r *report.Report) error {
 			}
 		}
 	}
-	g.changedRules()
 	return nil
 }
 

@@ -59,14 +59,13 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused, allowed [
 
 	trusted := w.project.trusted
 	refused = g.reread()
-	for _, path := range g.changedRules() {
+	subjects, problems, err := g.survey()
+	for _, path := range g.changedRules(subjects) {
 		batch.All = true
 		g.log("reloaded", nil, path+" has changed")
 		w.opts.UI.Notice(path + " has changed, and applies from now on")
 	}
 	batch.All = batch.All || trusted != w.project.trusted
-
-	subjects, problems, err := g.survey()
 	if err != nil {
 		clear(g.approved) // or what this batch touched would be passed over
 		return append(refused, g.trouble(w.scope, "", w.scope.layer.Path, err)), nil
@@ -159,13 +158,13 @@ func (g *Guard) reread() (troubles []*subject) {
 }
 
 // changedRules returns the locks and settings files that differ from last time.
-func (g *Guard) changedRules() (changed []string) {
+func (g *Guard) changedRules(subjects []*subject) (changed []string) {
 	note := func(path string, content []byte) {
 		if g.rules[path] != string(content) {
 			g.rules[path], changed = string(content), append(changed, path)
 		}
 	}
-	for _, s := range g.scopes {
+	for _, s := range g.scopesOf(subjects) {
 		note(s.lockPath(), s.lockText)
 		// One that cannot be used was not taken up, and [Guard.reread] says so.
 		if content, err := text.ReadRaw(s.layer.Path, s.cfg.Limits); err == nil {
@@ -175,6 +174,17 @@ func (g *Guard) changedRules() (changed []string) {
 		}
 	}
 	return changed
+}
+
+// scopesOf returns the guard's own scopes, and the keepers' that subjects answer to.
+func (g *Guard) scopesOf(subjects []*subject) []*scope {
+	scopes := slices.Clone(g.scopes)
+	for _, u := range subjects {
+		if !slices.Contains(scopes, u.scope) {
+			scopes = append(scopes, u.scope)
+		}
+	}
+	return scopes
 }
 
 // survey lists each scope as verify does, and gives a subject to each place
@@ -248,7 +258,7 @@ func (g *Guard) watch(subjects []*subject) {
 	g.reach = w.machine.Reach()
 	t := watch.Targets{Files: g.reach.Settings, Folders: g.reach.Searched,
 		Anchors: []string{w.opts.Home, w.project.dir}, Limit: w.scope.cfg.Limits.OrDefault().Entries}
-	for _, s := range g.scopes {
+	for _, s := range g.scopesOf(subjects) {
 		t.Files = append(t.Files, s.layer.Path, s.lockPath(), filepath.Join(s.dir, config.LockSignatureName))
 	}
 	for _, load := range g.reach.Loads {
@@ -262,9 +272,6 @@ func (g *Guard) watch(subjects []*subject) {
 		}
 	}
 	for _, u := range subjects {
-		if u.kept && !slices.Contains(t.Files, u.scope.lockPath()) {
-			t.Files = append(t.Files, u.scope.lockPath(), u.scope.layer.Path)
-		}
 		for _, script := range u.server.Scripts {
 			if path := w.scriptPath(u, script); path != "" {
 				t.Files = append(t.Files, path)
@@ -273,7 +280,7 @@ func (g *Guard) watch(subjects []*subject) {
 		for _, name := range u.Files {
 			t.Files = append(t.Files, filepath.Join(u.Path, filepath.FromSlash(name)))
 		}
-		if u.Key.Root == "" || u.Key.Kind.Defined() || u.Files != nil {
+		if u.Key.Root == "" || u.Path == "" || u.Key.Kind.Defined() || u.Files != nil {
 			continue
 		}
 		t.Trees = append(t.Trees, u.Path)

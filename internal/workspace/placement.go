@@ -55,7 +55,7 @@ func (w *Workspace) place(ctx context.Context, v *survey, u *subject, key extloc
 // overlaps the folder that it is copied from.
 func (w *Workspace) checkPlace(u *subject) {
 	if other, ok := u.scope.lock.Lookalike(u.Key); ok && !u.Key.Kind.Defined() {
-		u.raise(verify.RuleOccupied, "differs only by case from %s, and on macOS and Windows those are one folder", other.Path)
+		u.raise(verify.RuleOccupied, "differs only by case or Unicode form from %s, and on macOS or Windows those are one folder", other.Path)
 	}
 	if source, ok := w.sourceFolder(u); ok {
 		source, place := store.Real(source), store.Real(u.Path)

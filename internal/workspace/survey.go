@@ -119,10 +119,12 @@ func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 		if parent = nil; item.Scope != s.kind && !lockedBy(s) || s == w.project && s.lock == nil && lockedBy(w.user) {
 			continue
 		}
-		if k := kept.of(w, userKey(item)); k != nil && s == w.user {
-			parent = k.subject(w, item)
-			subjects = append(subjects, parent)
-			continue
+		if s == w.user {
+			if k := kept.of(w, userKey(item)); k != nil {
+				parent = k.subject(w, item)
+				subjects = append(subjects, parent)
+				continue
+			}
 		}
 		parent = w.newSubject(s, item)
 		subjects = append(subjects, parent)

@@ -72,6 +72,7 @@ type Workspace struct {
 	writing       bool // the command began as one that may write
 
 	network network
+	asides  func() ([]store.Aside, error) // the quarantine, read once
 
 	mu      sync.Mutex
 	secrets []string
@@ -98,6 +99,7 @@ func Open(opts Options) (*Workspace, error) {
 	w := &Workspace{opts: opts, dirs: config.UserDirs(opts.Home, dirsEnv), now: time.Now(), foreign: dirsEnv == nil}
 	w.network.gitform.Env = opts.Env
 	w.store = store.Store{Cache: w.dirs.Cache, State: w.dirs.State}
+	w.asides = sync.OnceValues(w.store.Asides)
 	w.user = &scope{mu: new(sync.Mutex), kind: extlock.User, dir: w.dirs.Config}
 	w.project = &scope{mu: new(sync.Mutex), kind: extlock.Project, dir: config.ProjectRoot(opts.Cwd, w.dirs)}
 	// What hosts load from the home folder is the user's, so that folder is no project.
