@@ -32,7 +32,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		"trusted_root = 'mine.json'":                                 ":1: trusted_root cannot be set by a project",
 		"[services]\nosv = 'https://example.com'":                    ":1: services cannot be set by a project",
 		"[limits]\nentries = 0":                                      "not a positive number",
-		"a = \n":                                                     ":1: toml:",
+		"a = \n":                                                     ":1: unexpected character",
 		"<<<<<<< ours\n":                                             "conflict markers",
 	} {
 		if _, err := read(t, Project, content); err == nil || !strings.Contains(err.Error(), want) {

@@ -1,9 +1,11 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
@@ -32,7 +34,7 @@ func (w *Workspace) Remove(ctx context.Context, names []string) (*report.Report,
 	if err := w.undeclare(v, subjects); err != nil {
 		return nil, err
 	}
-	for _, u := range subjects {
+	for _, u := range slices.SortedStableFunc(slices.Values(subjects), lastFirst) {
 		w.inspect(ctx, u, hashing)
 		if err := w.uninstall(ctx, u); err != nil {
 			return nil, fmt.Errorf("%w; nothing was changed", err)
@@ -50,6 +52,12 @@ func (w *Workspace) Remove(ctx context.Context, names []string) (*report.Report,
 		return nil, err
 	}
 	return w.report(r, subjects...), nil
+}
+
+// lastFirst orders entries so that deleting one from a list moves none that is
+// still to go.
+func lastFirst(a, b *subject) int {
+	return slices.CompareFunc(b.Pointer, a.Pointer, func(x, y string) int { return cmp.Or(len(x)-len(y), strings.Compare(x, y)) })
 }
 
 // removable returns what a name stands for: extensions, or else a table that

@@ -9,6 +9,7 @@ import (
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -70,17 +71,19 @@ func (w *Workspace) openKeeper(dir string) *keeper {
 func (k *keeper) subject(w *Workspace, item host.Item) *subject {
 	u := w.newSubject(k.project, item)
 	u.kept = true
-	for _, key := range u.keys() {
-		if key.Root != item.Key.Root {
-			continue
-		}
-		key.Root = string(extlock.Project)
-		if key.Kind.Defined() { // the key that pin wrote
-			u.Aliases = append(slices.Clip(u.Aliases), key)
-		}
-		if e, ok := k.project.lock.Get(key); ok && u.entry == nil {
-			u.locked(e)
-		}
+	key := userKey(item)
+	key.Root = string(extlock.Project)
+	if key.Kind.Defined() { // the key that pin wrote
+		u.Aliases = append(slices.Clip(u.Aliases), key)
+	}
+	e, locked := k.project.lock.Get(key)
+	// The project's key is that of the real folder, which this agent may reach only by a link.
+	if rel, inside := store.Within(store.Real(k.project.dir), store.Real(item.Path)); !locked && inside {
+		key.Path = rel
+		e, locked = k.project.lock.Get(key)
+	}
+	if locked {
+		u.locked(e)
 	}
 	w.attach(u, k.decls)
 	return u
