@@ -64,9 +64,8 @@ func hashEntry(e tree.Entry) (File, error) {
 	if e.Exec {
 		f.Mode = Executable
 	}
-	h := sha256.New()
-	err := e.CopyTo(h)
-	h.Sum(f.SHA256[:0])
+	var err error
+	f.SHA256, err = e.SHA256()
 	return f, err
 }
 

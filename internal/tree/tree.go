@@ -24,6 +24,7 @@ type Entry struct {
 	Special bool   // a FIFO, socket or device, which is never opened
 	// Open reads a file. It is nil for a link or a special file.
 	Open func() (io.ReadCloser, error)
+	Held *Held // what Open reads, after [Tree.Preload]
 }
 
 // Bytes returns a file entry that holds data.

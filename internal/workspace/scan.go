@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -127,9 +126,9 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 		w.assess(ctx, u)
 		return
 	}
-	buf := scanBuffers.Get().(*bytes.Buffer)
+	buf := scanBuffers.Get().(*scanBuffer)
 	defer scanBuffers.Put(buf)
-	files = preload(files, buf)
+	files = files.Preload(buf[:])
 	// The fingerprint is the one that add would give, so that a waiver fits both.
 	locked := files
 	if job.folder {
@@ -145,18 +144,7 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	u.files = nil
 }
 
-var scanBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// A scanBuffer holds a bundle's first megabytes, for both the fingerprint and the scan.
+type scanBuffer [4 << 20]byte
 
-// preload reads a bundle's first megabytes into buf, so that they are read once
-// for both the fingerprint and the scan. A fault is left for those to report.
-func preload(files *tree.Tree, buf *bytes.Buffer) *tree.Tree {
-	const most = 2 << 20
-	entries := slices.Clone(files.Entries())
-	buf.Reset()
-	for i, e := range entries {
-		if start := buf.Len(); e.Open != nil && int64(start)+e.Size <= most && e.CopyTo(buf) == nil {
-			entries[i].Open = tree.Bytes(e.Path, buf.Bytes()[start:]).Open
-		}
-	}
-	return tree.New(entries)
-}
+var scanBuffers = sync.Pool{New: func() any { return new(scanBuffer) }}

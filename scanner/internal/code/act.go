@@ -114,7 +114,7 @@ func (c *site) evaluate() (value, bool) {
 // shellCommand runs a command line. Unlike an installer, a program that takes
 // its commands from a server is being driven by it.
 func (r *reader) shellCommand(line, stdin flow.Value) flow.Value {
-	r.acts++
+	r.acts, r.reached = r.acts+1, r.reached+1
 	out := r.Exec(flow.Sh, line, flow.InProcess, flow.Input{Stdin: stdin})
 	r.shell = r.shell || out.Is(flow.Shell)
 	return out

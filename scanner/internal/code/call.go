@@ -49,7 +49,9 @@ func (r *reader) call(f *frame, from place) value {
 		if act < evaluates {
 			out, ok = c.compute(act)
 		} else if out, ok = c.act(act); ok {
-			r.acts++
+			if r.acts++; act < opens || act > extracts {
+				r.reached++
+			}
 		}
 	}
 	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && receiver.root != "process" {
@@ -193,6 +195,7 @@ func (c *site) compute(act action) (value, bool) {
 		v.Taint |= c.arg(1).Taint & flow.Decoded
 		return v, true
 	case getsVariable:
+		c.reached++
 		if c.acts++; len(c.list) == 0 && c.name == "getenv" {
 			return c.environment(), true
 		}
@@ -324,10 +327,10 @@ func (c *site) lookUp() (value, bool) {
 		if c.name == "setdefault" {
 			c.Setenv(first.Text, c.arg(1).flat())
 		}
-		c.acts++
+		c.acts, c.reached = c.acts+1, c.reached+1
 		return either(plain(c.Getenv(first.Text).With(first.Value)), *c.arg(1)), true
 	case c.name != "pop" && c.name != "setdefault" && c.self.Taint&flow.Download == 0 && (isHTTP(c.root) || strings.HasPrefix(first.Text, "http") || c.name == "fetch" && !c.method):
-		c.acts++
+		c.acts, c.reached = c.acts+1, c.reached+1
 		return c.request(), true
 	case first.Known() && c.method:
 		v, slot := c.field(c.self, first.Text)

@@ -2,7 +2,6 @@ package code
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
@@ -17,7 +16,8 @@ type function struct {
 	expression, tool bool
 
 	read, running bool
-	acts          bool
+	acts          bool // it was seen to meet a source or a sink
+	reaches       bool // one that is more than a file
 	judged, cold  bool
 	result        value
 }
@@ -194,66 +194,6 @@ func (r *reader) arrow(params span) value {
 	return r.newFunction(params, body, true)
 }
 
-// hot reports whether a function names a source, a sink, or something of the
-// bundle's that leads to one. Most do not, and need no reading.
-func (r *reader) hot(f *function) bool {
-	if f.judged || f.tool {
-		return !f.cold
-	}
-	f.judged = true
-	if r.nesting++; r.nesting < maxNesting/2 {
-		f.cold = !r.names(f, f.params) && !r.names(f, f.body)
-	}
-	r.nesting--
-	return !f.cold
-}
-
-func (r *reader) names(f *function, in span) bool {
-	var buf [32]byte
-	u := f.unit
-	if !r.Spend(in.to - in.from) {
-		return false
-	}
-	for i := in.from; i < in.to; i++ {
-		t := &u.tokens[i]
-		word := u.src[t.from:t.to]
-		switch t.kind {
-		case name:
-		case backtick:
-			return true
-		case literal, raw, template:
-			if t.kind == template && strings.IndexByte(word, '(') >= 0 && mayEmbed(word) || len(word) < 200 && flow.Interest(word) > 1 {
-				return true
-			}
-			continue
-		case closer:
-			if t.char == ']' && u.tokens[i+1].char == '(' { // a call by a computed name
-				return true
-			}
-			continue
-		default:
-			continue
-		}
-		if act, _ := lookup(word, &buf); act.matters() || word == "env" || word == "ENV" || word == "$" || word == "bcc" || word == "Bcc" {
-			return true
-		}
-		v := f.self.get(word)
-		if i == 0 || u.tokens[i-1].char != '.' {
-			v = f.scope.find(word)
-		}
-		if v == nil {
-			continue
-		}
-		if act, _ := lookup(v.member, &buf); act.matters() || v.Taint != 0 || isHTTP(v.root) || len(v.Text) < 200 && flow.Interest(v.Text) > 1 {
-			return true
-		}
-		if o := v.obj; o != nil && (o.class || o.added.Taint != 0 || o.fn != nil && r.hot(o.fn) || o.module != "" && r.load(v) != nil) {
-			return true
-		}
-	}
-	return false
-}
-
 // finish reads the functions defined here that nothing was seen to call.
 func (r *reader) finish() {
 	for i := 0; i < len(r.pending); i++ {
@@ -279,7 +219,7 @@ func (r *reader) invoke(f *function, args *arguments) value {
 		r.calls++
 		defer func() { r.calls-- }()
 		return r.enter(f, args)
-	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket)) || known && (f.acts || size < 40)) && r.fuel > size:
+	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket)) || known && (f.reaches || size < 40 || f.acts && args.nameAPlace())) && r.fuel > size:
 		r.fuel -= size + 8
 		r.calls++
 		defer func() { r.calls-- }()
@@ -287,6 +227,9 @@ func (r *reader) invoke(f *function, args *arguments) value {
 	}
 	if f.acts {
 		r.acts++
+	}
+	if f.reaches {
+		r.reached++
 	}
 	return plain(f.result.flat().Origin().With(given)).orObject(f.result)
 }
@@ -309,7 +252,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 		*callee.scope.slot("this"), *callee.scope.slot("self") = self, self
 	}
 	callee.parameters(args)
-	acts := r.acts
+	acts, reached := r.acts, r.reached
 	callee.at, callee.end = f.body.from, f.body.to
 	if callee.deeper() {
 		if f.expression {
@@ -321,7 +264,7 @@ func (r *reader) enter(f *function, args *arguments) value {
 		}
 	}
 	r.nesting--
-	f.running, f.acts = false, f.acts || r.acts != acts
+	f.running, f.acts, f.reaches = false, f.acts || r.acts != acts, f.reaches || r.reached != reached
 	if f.tool && first {
 		callee.describe(int(callee.tokens[f.body.from].from), callee.result.Value)
 	}

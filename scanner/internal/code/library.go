@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
-	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 
 // An action is what a library call does. Calls are known by their last name in
@@ -193,10 +192,10 @@ func (r *reader) field(v *value, key string) (value, *value) {
 	}
 	switch {
 	case isEnvironment(v) && (key == strings.ToUpper(key) || strings.Contains(key, "_") && key != "to_h" && key != "to_hash" && key != "to_json"):
-		r.acts++
+		r.acts, r.reached = r.acts+1, r.reached+1
 		return plain(r.Getenv(key)), nil
 	case root == "os" && (key == "environ" || key == "environb"), key == "env" && (root == "process" || root == "Bun" || root == "Deno"):
-		r.acts++
+		r.acts, r.reached = r.acts+1, r.reached+1
 		return r.environment(), nil
 	case key == "stdin" && (root == "sys" || root == "process"):
 		return value{Value: r.input.Stdin, root: root, member: key}, nil
@@ -255,14 +254,3 @@ func isFiles(root string) bool {
 func isGlobal(root string) bool {
 	return root == "globalThis" || root == "global" || root == "window" || root == "builtins" || root == "__builtins__"
 }
-
-// matters reports whether an action is a source or a sink, or may be one.
-func (a action) matters() bool {
-	switch a {
-	case requires, reflects, getsVariable, setsVariable, listsEnvironment, givesHome, givesMachine, givesClipboard, decodes, decodesHex, decrypts, fromCodes, defines:
-		return true
-	}
-	return a >= evaluates
-}
-
-var mayEmbed = keyword.Any("exec,eval,system,open(,read,import,require,env[,env.,environ,getenv,fetch")

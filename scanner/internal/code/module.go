@@ -135,7 +135,7 @@ func standard(root string) bool {
 
 // load reads a module of the bundle, and returns its scope.
 func (r *reader) load(v *value) *object {
-	if v.obj == nil || v.obj.module == "" {
+	if v == nil || v.obj == nil || v.obj.module == "" {
 		return nil
 	}
 	if v.obj.target != nil || v.obj.parsed {

@@ -29,6 +29,7 @@ type machine struct {
 	used    int
 	nesting int
 	calls   int
+	reached int // counts the programs, requests and variables among them
 	acts    int // counts sources and sinks, to tell the functions that have none
 
 	socket, shell bool // a connection was opened; an interactive shell was started

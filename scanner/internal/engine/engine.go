@@ -24,12 +24,6 @@ const (
 	// A larger file is read in parts that overlap, so memory does not grow with it.
 	partBytes    = 1 << 20
 	overlapBytes = 64 << 10
-	// borrowBytes is the largest file into which a call or an import is followed.
-	borrowBytes = 256 << 10
-	// keepBytes bounds the borrowed files that a bundle keeps.
-	keepBytes = 2 << 20
-	// memoBytes bounds those of them that are kept parsed, which takes far more room.
-	memoBytes = 384 << 10
 )
 
 // large lets few large texts be read at once in the whole process, since their
@@ -166,6 +160,9 @@ func (b *Bundle) file(e tree.Entry, out *flow.Collector) {
 }
 
 func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
+	if e.Held != nil && e.Size <= partBytes {
+		return b.parts(e, e.Held.Data, nil, out)
+	}
 	r, err := e.Open()
 	if err != nil {
 		return err
@@ -186,21 +183,25 @@ func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
 	if n != size {
 		return changed(err)
 	}
-	data = data[:size]
+	return b.parts(e, data[:size], r, out)
+}
+
+// parts scans a file that starts with data. Any more of it is read from r, into data.
+func (b *Bundle) parts(e tree.Entry, data []byte, r io.Reader, out *flow.Collector) error {
 	if b.container(e, data, out) {
 		return nil
 	}
 	lang, binary := b.classify(e, view(data), out)
 	mark := byteOrderMark(data)
 	f := flow.File{Path: b.prefix + e.Path, Lang: lang, Lineless: binary}
-	for left := e.Size - int64(size); ; {
+	for left := e.Size - int64(len(data)); ; {
 		if f.Text = view(data); mark != "" {
 			f.Text = view(text.Decode(append([]byte(mark), strings.TrimPrefix(f.Text, mark)...)))
 			if f.Skipped == 0 {
 				f.Lang = Language(e.Path, f.Text)
 			}
 		}
-		b.part(f, binary, e.Size > partBytes, out)
+		b.once(e, out, func(files flow.Bundle, out *flow.Collector) { b.part(files, f, binary, e.Size > partBytes, out) })
 		if left == 0 || b.ctx.Err() != nil {
 			return nil
 		}
@@ -209,7 +210,7 @@ func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
 			keep = keep[i+1:]
 		}
 		f.Skipped += strings.Count(view(data[:len(data)-len(keep)]), "\n")
-		n = copy(data, keep)
+		n := copy(data, keep)
 		data = data[:n+int(min(left, int64(partBytes-n)))]
 		if _, err := io.ReadFull(r, data[n:]); err != nil {
 			return changed(err)
@@ -225,14 +226,14 @@ func changed(err error) error {
 	return err
 }
 
-func (b *Bundle) part(f flow.File, binary, partial bool, out *flow.Collector) {
+func (b *Bundle) part(files flow.Bundle, f flow.File, binary, partial bool, out *flow.Collector) {
 	if n := int64(min(len(f.Text), partBytes)); n > 512<<10 {
 		if large().Acquire(b.ctx, n) != nil {
 			return
 		}
 		defer large().Release(n)
 	}
-	s := flow.NewScope(b, out, &f)
+	s := flow.NewScope(files, out, &f)
 	if binary {
 		b.strings(s, f.Text)
 		return
@@ -254,60 +255,6 @@ func byteOrderMark(data []byte) string {
 		}
 	}
 	return ""
-}
-
-// Find implements [flow.Bundle]. A reference often starts with a variable for
-// the bundle's folder, so ever shorter ends of it are tried.
-func (b *Bundle) Find(from, ref string) (*flow.File, bool) {
-	ref = flow.Clean(ref)
-	if ref == "" || strings.HasSuffix(ref, "}") || strings.Count(ref, "/") > 16 {
-		return nil, false
-	}
-	name := path.Base(ref)
-	if name != "." && name != ".." && b.byName()[name] == "" {
-		return nil, false
-	}
-	dir := path.Dir(strings.TrimPrefix(from, b.prefix))
-	e, ok := b.tree.Lookup(path.Join(dir, ref))
-	for rest, more := ref, true; !ok && more; _, rest, more = strings.Cut(rest, "/") {
-		if e, ok = b.tree.Lookup(path.Clean(rest)); !ok {
-			e, ok = b.tree.Lookup(path.Join(dir, rest))
-		}
-	}
-	if !ok && strings.Contains(name, ".") && !strings.HasPrefix(ref, "..") && !flow.HasPrefix(name, "index.", "__init__.") {
-		e, ok = b.tree.Lookup(b.byName()[name])
-	}
-	if !ok || e.Open == nil || e.Size > borrowBytes {
-		return nil, false
-	}
-	return b.borrow(e)
-}
-
-func (b *Bundle) borrow(e tree.Entry) (*flow.File, bool) {
-	b.mu.Lock()
-	f, ok := b.lent[e.Path]
-	b.mu.Unlock()
-	if ok {
-		return &f, true
-	}
-	data, err := e.ReadAll()
-	if err != nil {
-		return nil, false // reported when the file's own turn comes
-	}
-	if byteOrderMark(data) != "" {
-		data = text.Decode(data)
-	}
-	f = flow.File{Path: b.prefix + e.Path, Text: view(data), Lang: Language(e.Path, view(data))}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.spent += cap(data); b.lent == nil || b.spent > keepBytes {
-		b.lent, b.spent = map[string]flow.File{}, cap(data)
-	}
-	if b.spent <= memoBytes {
-		f.Memo = new(flow.Memo)
-	}
-	b.lent[e.Path] = f
-	return &f, true
 }
 
 // origin names the line that panicked, for a bug report.

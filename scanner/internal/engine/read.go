@@ -29,7 +29,7 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 	if hidden.Scan(s, text) {
 		plain := *s.File
 		plain.Text = hidden.Plain(text)
-		s, text = flow.NewScope(b, s.Out, &plain), plain.Text
+		s, text = flow.NewScope(s.Bundle, s.Out, &plain), plain.Text
 	}
 	switch name := path.Base(s.File.Path); {
 	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || name == "build.rs" || name == "extconf.rb" || lang == flow.Python && strings.HasSuffix(name, ".pth"):

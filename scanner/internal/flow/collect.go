@@ -94,7 +94,7 @@ func (c *Collector) trim() {
 	}
 }
 
-// Merge moves what d has into c.
+// Merge adds what d has to c.
 func (c *Collector) Merge(d *Collector) {
 	c.findings = append(c.findings, d.findings...)
 	c.problems = append(c.problems, d.problems...)
@@ -106,7 +106,7 @@ func (c *Collector) Merge(d *Collector) {
 
 // NextFile forgets which places were reported, so that what a file gives does
 // not depend on the files read before it.
-func (c *Collector) NextFile() { clear(c.seen) }
+func (c *Collector) NextFile() { c.seen = nil }
 
 // Results returns everything in its stable order, with the worst finding of
 // each rule on each line.
