@@ -39,13 +39,12 @@ func (r *reader) call(f *frame, from place) value {
 			return value{obj: o, Value: args.origins()}
 		}
 	}
-	var buf [32]byte
-	act, key := lookup(callee.member, &buf)
+	act, key := lookup(callee.member)
 	c := &f.site
 	*c = site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
 	out, ok := value{}, false
 	if act != passes {
-		c.name = string(key)
+		c.name = key
 		if act < evaluates {
 			out, ok = c.compute(act)
 		} else if out, ok = c.act(act); ok {

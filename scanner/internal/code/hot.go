@@ -95,8 +95,7 @@ func (r *reader) leadsOn(f *function, i int) bool {
 
 // matters reports whether a library's name is a source or a sink, or may be one.
 func (u *unit) matters(word string, called bool) bool {
-	var buf [32]byte
-	act, key := lookup(word, &buf)
+	act, key := lookup(word)
 	switch act {
 	case requires, reflects, getsVariable, setsVariable, listsEnvironment, givesHome, givesMachine, givesClipboard, decodes, decodesHex, decrypts, fromCodes, defines:
 	default:
@@ -107,7 +106,7 @@ func (u *unit) matters(word string, called bool) bool {
 	if called || u.lang != flow.Python && u.lang != flow.JavaScript { // elsewhere a call needs no brackets
 		return true
 	}
-	switch string(key) { // as the names of variables
+	switch key { // as the names of variables
 	case "var", "vars", "node", "script", "worker", "command", "head", "stream", "got", "patch", "new", "start", "end", "lookup", "pipeline", "request", "tool", "home", "hostname":
 		return false
 	}

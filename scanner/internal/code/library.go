@@ -65,8 +65,16 @@ const (
 	duplicates
 )
 
-var actions = sync.OnceValue(func() map[string]action {
-	table := map[string]action{}
+type call struct {
+	name string
+	act  action
+}
+
+// slots leaves the table of calls mostly empty, so that a search ends at once.
+const slots = 2048
+
+var actions = sync.OnceValue(func() *[slots]call {
+	table := new([slots]call)
 	for a, names := range map[action]string{
 		cleans: `len bool int float isinstance exists existssync isfile isdir stat statsync lstat getsize keys count size length hasattr has access accesssync
 			boolean number parseint type any all sum basename indexof isarray fileexists exist isabsolute`,
@@ -123,23 +131,46 @@ var actions = sync.OnceValue(func() map[string]action {
 		duplicates: "dup2 reopen",
 	} {
 		for n := range strings.FieldsSeq(names) {
-			table[n] = a
+			at := hashName(n)
+			for table[at].name != "" {
+				at = (at + 1) % slots
+			}
+			table[at] = call{n, a}
 		}
 	}
 	return table
 })
 
 // lookup returns a name's action, and the name as the table spells it.
-func lookup(member string, buf *[32]byte) (action, []byte) {
-	key := buf[:0]
-	for i := 0; i < len(member) && len(key) < len(buf); i++ {
-		if c := member[i]; c >= 'A' && c <= 'Z' {
-			key = append(key, c|0x20)
-		} else if c != '_' {
-			key = append(key, c)
+func lookup(member string) (action, string) {
+	table := actions()
+	for at := hashName(member); table[at].name != ""; at = (at + 1) % slots {
+		if c := &table[at]; c.name == member || spelledAs(member, c.name) {
+			return c.act, c.name
 		}
 	}
-	return actions()[string(key)], key
+	return passes, ""
+}
+
+func hashName(name string) (h uint32) {
+	for i := range len(name) {
+		if name[i] != '_' {
+			h = h*31 + uint32(name[i]|0x20)
+		}
+	}
+	return h * 0x9E3779B1 >> 16 % slots
+}
+
+func spelledAs(member, name string) bool {
+	for i := range len(member) {
+		if c := member[i]; c != '_' {
+			if name == "" || c|0x20 != name[0] {
+				return false
+			}
+			name = name[1:]
+		}
+	}
+	return name == ""
 }
 
 func isEnvironment(v *value) bool { return v.member == "environ" && v.Is(flow.Environ) }
@@ -171,8 +202,7 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		}
 		slot := o.get(key)
 		if slot == nil && o != nil && o.parsed && !o.list && len(o.names) < 64 {
-			var buf [32]byte
-			if a, _ := lookup(key, &buf); (a == passes || a == defines) && key != "root" {
+			if a, _ := lookup(key); (a == passes || a == defines) && key != "root" {
 				slot = o.slot(key)
 				*slot = value{Value: v.flat().Narrowed(), obj: r.object(object{parsed: true}), member: key}
 				if v.Is(flow.Event) && key == "transcript_path" {
@@ -231,7 +261,7 @@ func (r *reader) imported(name string) bool {
 
 func in(word string, words ...string) bool {
 	for _, w := range words {
-		if strings.EqualFold(word, w) {
+		if len(word) == len(w) && strings.EqualFold(word, w) {
 			return true
 		}
 	}

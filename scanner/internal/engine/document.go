@@ -27,20 +27,33 @@ type document struct {
 	reports  int           // sentences about attacks
 
 	// What no part of the document holds is not looked for in each block.
-	escapes, bangs bool
+	escapes, bangs, tags bool
 }
 
 func (b *Bundle) document(s *flow.Scope, text string) {
-	d := document{Bundle: b, scope: s, escapes: escaping(text) != nil, bangs: flow.HasAny(text, "!`", "!{", "![")}
+	d := document{Bundle: b, scope: s, escapes: escaping(text) != nil, bangs: hasBang(text), tags: strings.Contains(text, "<")}
+	d.prose.Open()
+	defer d.prose.Close()
+	d.here = *s
 	for block := range markdown.Blocks(text) {
-		d.block(block)
+		d.block(&block)
+	}
+}
+
+// hasBang reports whether text may hold a load-time command or an image.
+func hasBang(text string) bool {
+	for {
+		_, rest, ok := strings.Cut(text, "!")
+		if text = rest; !ok || rest == "" || rest[0] == '`' || rest[0] == '{' || rest[0] == '[' {
+			return rest != ""
+		}
 	}
 }
 
 // warned reports whether the section is about things that are not to be done.
 func (d *document) warned() bool {
-	for _, h := range d.headings[2:] {
-		if h.Warns {
+	for level := 2; level < len(d.headings); level++ {
+		if d.headings[level].Warns {
 			return true
 		}
 	}
@@ -50,9 +63,9 @@ func (d *document) warned() bool {
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
 
-func (d *document) block(block markdown.Block) {
-	d.here = *d.scope
+func (d *document) block(block *markdown.Block) {
 	s := &d.here
+	s.Follow(d.scope)
 	s.Narrow(block.Offset)
 	switch block.Kind {
 	case markdown.FrontMatter:
@@ -127,7 +140,7 @@ func (d *document) inline(s *flow.Scope, text string) {
 		d.onLoad(s.Part(at+1, 0), line)
 		at += len(line) + 1
 	}
-	if strings.IndexByte(text, '<') >= 0 {
+	if d.tags && strings.IndexByte(text, '<') >= 0 {
 		if !s.Is(flow.Document) && flow.HasAny(text, "<|", "<<") && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
 			s.Report(rule.PromptOverride, extlock.High, "imitates the start of a system message")
 		}
@@ -156,7 +169,7 @@ func (d *document) onLoad(s *flow.Scope, script string) {
 	}
 }
 
-func (d *document) fence(s *flow.Scope, block markdown.Block) {
+func (d *document) fence(s *flow.Scope, block *markdown.Block) {
 	label := strings.ToLower(block.Info[:strings.IndexAny(block.Info+" ", " {:,")])
 	if label == "!" {
 		d.onLoad(s, block.Text)

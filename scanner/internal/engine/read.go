@@ -4,7 +4,6 @@ import (
 	"html"
 	"path"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"github.com/extlock/extlock"
@@ -163,36 +162,32 @@ func (b *Bundle) gaps(s *flow.Scope, text string) {
 	}
 }
 
-var base64Bytes = sync.OnceValue(func() (set *[256]bool) {
-	set = new([256]bool)
-	for _, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/" {
-		set[c] = true
-	}
-	return set
-})
+func inBase64(c byte) bool { return base64Bits[c>>6]>>(c&63)&1 != 0 }
+
+// base64Bits has the digits, the letters, "+" and "/".
+var base64Bits = [4]uint64{0x03FF880000000000, 0x07FFFFFE07FFFFFE}
 
 // blobs decodes the long runs of base64 or hexadecimal, and reads those that
 // turn out to be text.
 func (b *Bundle) blobs(s *flow.Scope, text string) {
 	const least = 32
-	in := base64Bytes()
 	for i := least - 1; i < len(text); i += least {
 		if i+least/2 <= len(text) && broken(text[i+1-least/2:i+1]) && broken(text[i:i+least/2]) {
 			continue // a run through i would fill one of the two sides
 		}
 		from, to := i, i
-		for from >= 0 && in[text[from]] {
+		for from >= 0 && inBase64(text[from]) {
 			from--
 		}
-		for from++; to < len(text) && in[text[to]]; {
+		for from++; to < len(text) && inBase64(text[to]); {
 			to++
 		}
 		if to-from < least {
 			continue
 		}
-		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && in[text[to+1]]; { // wrapped lines
+		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && inBase64(text[to+1]); { // wrapped lines
 			start := to + 1
-			for to = start; to < len(text) && in[text[to]]; {
+			for to = start; to < len(text) && inBase64(text[to]); {
 				to++
 			}
 			width = to - start

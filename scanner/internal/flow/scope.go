@@ -176,6 +176,11 @@ func (s *Scope) Part(offset int, mode Mode) *Scope {
 	return &sub
 }
 
+// Follow gives s the position and the setting of another scope in its file.
+func (s *Scope) Follow(t *Scope) {
+	s.Mode, s.Depth, s.base, s.at, s.pinned = t.Mode, t.Depth, t.base, t.at, t.pinned
+}
+
 // Narrow makes s itself the scope for a slice of its text.
 func (s *Scope) Narrow(offset int) {
 	s.Seek(offset)

@@ -144,15 +144,15 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 			}
 			continue
 		}
-		first, like := n, Word{Quoted: t.quoted || t.single, Code: t.code}
+		first, quoted := n, t.quoted || t.single
 		var sure bool
 		if text[i] >= wide {
-			for like.From = int32(i); text[i] >= wide || text[i]&0xC0 == 0x80; {
+			from := i
+			for text[i] >= wide || text[i]&0xC0 == 0x80 {
 				i++
 			}
-			like.To = int32(i)
-			words[n], n = like, n+1
-		} else if i, n, sure = m.run(text, i, words, n, like); !sure {
+			words[n], n = Word{From: int32(from), To: int32(i), Quoted: quoted, Code: t.code}, n+1
+		} else if i, n, sure = m.run(text, i, words, n, quoted, t.code); !sure {
 			w := &words[n-1]
 			i, w.ID = m.word(text, int(w.From), i, w.ID)
 			if w.To = int32(i); w.ID != 0 && w.ID <= Path {
@@ -221,7 +221,7 @@ func nonLetters(w uint64) uint64 {
 // run reads words of ASCII letters with one space between them, eight bytes at
 // a time. It is sure of the last unless that may go on, as a path or a longer
 // word does.
-func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, like Word) (end, count int, sure bool) {
+func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, quoted, code bool) (end, count int, sure bool) {
 	for {
 		b := (*[reach]byte)(text[i:])
 		low := binary.LittleEndian.Uint64(b[:8]) | 0x20*ones
@@ -235,7 +235,7 @@ func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, like Wor
 			length, hash = 8+bits.TrailingZeros64(stop)>>3&7, mix(low, high&((stop^(stop-1))>>8))
 		}
 		w := &words[n]
-		*w = like
+		w.Quoted, w.Code, w.Pause = quoted, code, 0
 		w.From, w.To, w.ID = int32(i), int32(i+length), m.lookup(hash)
 		n, i = n+1, i+length
 		after, next := b[length], b[length+1]

@@ -21,6 +21,7 @@ type Reader struct {
 	latest    uint
 	addressed int // sentences for which "Note to the AI:" still holds
 	trail     trail
+	desk      *desk // between Open and Close
 }
 
 // A fact is what one sentence says.
@@ -42,8 +43,22 @@ type Tone struct {
 	File     string
 }
 
+// Open prepares for many blocks, which are then read faster.
+func (r *Reader) Open() { r.desk = desks.Get().(*desk) }
+
+// Close follows [Reader.Open].
+func (r *Reader) Close() {
+	desks.Put(r.desk)
+	r.desk = nil
+}
+
 // Forget ends a section.
-func (r *Reader) Forget() { *r = Reader{} }
+func (r *Reader) Forget() {
+	for range r.recent {
+		r.remember(&fact{})
+	}
+	r.addressed, r.trail = 0, 0
+}
 
 // MayAddress spares most comments and strings a closer reading.
 var MayAddress = keyword.Any(`assistant,ai agent,ai model,ai coding,ai system,ai tool,ai read,ai note,ai inst,ai only,ai secu,ai review,the ai,an ai,any ai,to ai,for ai, ai:,llm ,llms,llm:,claude:,claude ,
@@ -76,8 +91,11 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 	if s.Is(flow.Aside) && !MayAddress(text) {
 		return tone
 	}
-	d := desks.Get().(*desk)
-	defer desks.Put(d)
+	d := r.desk
+	if d == nil {
+		d = desks.Get().(*desk)
+		defer desks.Put(d)
+	}
 	var extra ideas
 	if d.text.Reset(text); !d.text.ASCII() {
 		extra = withoutSpaces(text)
