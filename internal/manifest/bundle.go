@@ -25,6 +25,19 @@ type Bundle struct {
 	// Name and Description are the bundle's own text, and empty when it has
 	// none that can be read.
 	Name, Description string
+
+	unread string // the skill's file, until it has been read
+}
+
+// Described returns a bundle from [Locate] with its name and description. Fsys
+// holds it at Dir.
+func (b Bundle) Described(fsys fs.FS) Bundle {
+	if b.unread == "" {
+		return b
+	}
+	data, _ := readFile(fsys, path.Join(b.Dir, b.unread)) // still a skill, with no name
+	front := FrontMatter(data)
+	return Bundle{Dir: b.Dir, Kind: b.Kind, Name: Name(front.Get("name")), Description: strings.TrimSpace(front.Get("description").Str())}
 }
 
 // A format is one host's plugin manifest.
@@ -84,7 +97,8 @@ func manifests(fsys fs.FS, dir string, entries []fs.DirEntry) []document {
 func Identify(fsys fs.FS, dir string) (Bundle, bool) {
 	dir = path.Clean(dir)
 	entries, _ := fs.ReadDir(fsys, dir) // a folder that cannot be listed is no bundle
-	return identify(fsys, dir, entries)
+	b, ok := identify(fsys, dir, entries)
+	return b.Described(fsys), ok
 }
 
 func identify(fsys fs.FS, dir string, entries []fs.DirEntry) (Bundle, bool) {
@@ -108,9 +122,7 @@ func identify(fsys fs.FS, dir string, entries []fs.DirEntry) (Bundle, bool) {
 	if file == "" {
 		return Bundle{}, false
 	}
-	data, _ := readFile(fsys, path.Join(dir, file)) // still a skill, with no name
-	front := FrontMatter(data)
-	return Bundle{dir, extlock.Skill, Name(front.Get("name")), strings.TrimSpace(front.Get("description").Str())}, true
+	return Bundle{Dir: dir, Kind: extlock.Skill, unread: file}, true
 }
 
 // holdsManifest reports whether dir is where a plugin keeps its plugin.json.
@@ -122,6 +134,15 @@ func holdsManifest(dir string) bool {
 // Find returns every skill and plugin at any depth, nested ones too, sorted by
 // Dir. It follows no link to a folder, and skips node_modules and .git.
 func Find(fsys fs.FS) []Bundle {
+	found := Locate(fsys)
+	for i, b := range found {
+		found[i] = b.Described(fsys)
+	}
+	return found
+}
+
+// Locate is [Find] without reading any skill's file.
+func Locate(fsys fs.FS) []Bundle {
 	var found []Bundle
 	walk(fsys, ".", func(dir string, entries []fs.DirEntry) bool {
 		if b, ok := identify(fsys, dir, entries); ok {
