@@ -104,11 +104,11 @@ var variable = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func hookDigest(matcher string, def *extlock.Definition, handler *conf.Value) string {
-	h := sha256.New()
-	fmt.Fprintf(h, "%q", matcher)
+	h := sha256.New() // of ASCII: what %q leaves as it is depends on Go's version of Unicode
+	fmt.Fprintf(h, "%+q", matcher)
 	direct := strings.Join(append([]string{def.Command}, def.Args...), " ")
 	for _, s := range append([]string{direct, def.URL, handler.Get("prompt").Str()}, def.Scripts...) {
-		fmt.Fprintf(h, "%q", variable().ReplaceAllString(s, " "))
+		fmt.Fprintf(h, "%+q", variable().ReplaceAllString(s, " "))
 	}
 	return hex.EncodeToString(h.Sum(nil)[:4])
 }

@@ -45,7 +45,7 @@ func TestFind(t *testing.T) {
 	fsys["link"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("a")}
 	var got []string
 	for _, b := range Find(fsys) {
-		got = append(got, fmt.Sprint(b))
+		got = append(got, fmt.Sprintf("{%s %s %s %s}", b.Dir, b.Kind, b.Name, b.Description))
 		if again, ok := Identify(fsys, b.Dir); !ok || again != b {
 			t.Errorf("Identify(%s) = %v", b.Dir, again)
 		}
@@ -125,8 +125,8 @@ func TestHookItems(t *testing.T) {
 	if got := item("Bash", "true"); got != "Stop/eee753c4" {
 		t.Errorf("the item is %s: this would change every lock", got)
 	}
-	// The digest quotes as Go does, by Go's version of Unicode. This character came with version 16.
-	if got := item("", "say \u00e9 \U0001FAE9"); got != "Stop/7be4d5d9" {
+	// A key does not depend on the version of Unicode that Go knows. This character came with version 16.
+	if got := item("", "say \u00e9 \U0001FAE9"); got != "Stop/9a2d61ac" {
 		t.Errorf("the item is %s: this would change the key of a hook that holds a new character", got)
 	}
 	if hookItems(t, "", "b", "a", "c", "c")["a"] != item("", "a") {
