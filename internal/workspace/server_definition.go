@@ -65,7 +65,7 @@ func (w *Workspace) describe(u *subject) (tree.Entry, error) {
 	if err != nil {
 		return tree.Entry{}, fmt.Errorf("cannot read its definition: %w", err)
 	}
-	u.server = serverFacts{shown: string(masked.Shown), plain: plain, pinned: pinned}
+	u.server = serverFacts{shown: withoutPasswords(plain.Command, string(masked.Shown)), plain: plain, pinned: pinned}
 	for _, literal := range masked.Secrets {
 		u.server.secrets = append(u.server.secrets, literal.Value)
 	}
@@ -172,4 +172,12 @@ func (w *Workspace) describePart(part *subject, scan bool) {
 	if scan {
 		part.ev.Capabilities = scanner.ScanDefinition(part.server.plain, scanner.Options{Kind: part.Key.Kind, Name: part.Name}).Capabilities
 	}
+}
+
+// withoutPasswords hides the passwords that only their program gives away,
+// as in "sshpass -p". They still count in the fingerprint.
+func withoutPasswords(command, shown string) string {
+	program, _, _ := strings.Cut(command, " ")
+	program = filepath.Base(program) + " " // in the JSON, the arguments come before it
+	return strings.TrimPrefix(secret.Redact(program+shown), secret.Redact(program))
 }
