@@ -93,8 +93,17 @@ func Launch(a *registry.Artifact) *extlock.Definition { return cmp.Or(a.Server, 
 // Bundles lists those of a kind. Unless nested is set, one inside another is
 // left to the one around it.
 func Bundles(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
+	list := Locate(files, kind, nested)
+	for i, b := range list {
+		list[i] = b.Described(files)
+	}
+	return list
+}
+
+// Locate is [Bundles] without the skills' names and descriptions.
+func Locate(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 	var list []manifest.Bundle
-	for _, b := range manifest.Find(files) {
+	for _, b := range manifest.Locate(files) {
 		inside := func(o manifest.Bundle) bool {
 			return o.Dir == "." || len(b.Dir) > len(o.Dir) && b.Dir[len(o.Dir)] == '/' && strings.HasPrefix(b.Dir, o.Dir)
 		}

@@ -47,11 +47,11 @@ func (w *Workspace) Scan(ctx context.Context, paths []string) (*report.Report, e
 	return w.report(w.newReport("scan"), subjects...), nil
 }
 
-// A scanJob is the bundle at dir in a source.
+// A scanJob is one bundle in a source.
 type scanJob struct {
 	*subject
 	source *tree.Tree
-	dir    string
+	bundle manifest.Bundle
 	folder bool // on disk, and so may hold litter
 }
 
@@ -68,9 +68,9 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 		} else if b.Dir != "." {
 			at += "!" + b.Dir
 		}
-		u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: b.Kind}, Name: cmp.Or(b.Name, filepath.Base(at)), Path: at})
-		u.ev.Question, u.description = verify.Content, b.Description
-		return scanJob{subject: u, source: source, dir: b.Dir, folder: in != nil && in.IsDir()}
+		u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: b.Kind}, Name: filepath.Base(at), Path: at})
+		u.ev.Question = verify.Content
+		return scanJob{subject: u, source: source, bundle: b, folder: in != nil && in.IsDir()}
 	}
 	source, err := w.openForScan(path, in, err)
 	if err != nil {
@@ -79,17 +79,48 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 		return []scanJob{failed}, nil
 	}
 	var jobs []scanJob
-	for _, b := range pick.Bundles(source, "", false) {
+	for _, b := range pick.Locate(source, "", false) {
 		jobs = append(jobs, job(source, b))
+	}
+	if in.IsDir() && (jobs == nil || jobs[0].bundle.Dir != ".") {
+		for _, link := range linkedBundles(path, source, jobs) {
+			linked, err := w.scanJobs(link)
+			if err != nil {
+				return nil, err
+			}
+			jobs = append(jobs, linked...)
+		}
 	}
 	// A package runs its own code, whatever skills it also ships.
 	switch name, ok := manifest.ServerPackage(source); {
-	case ok && (jobs == nil || jobs[0].dir != "."):
+	case ok && (jobs == nil || jobs[0].Path != path):
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.MCP, Name: name}))
 	case jobs == nil:
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.Skill}))
 	}
 	return jobs, nil
+}
+
+// linkedBundles returns the links in a folder, outside its own bundles, that
+// lead to a bundle elsewhere. Installers make those for a second host.
+func linkedBundles(dir string, source *tree.Tree, own []scanJob) (links []string) {
+	for _, e := range source.Entries() {
+		if e.Link == "" || slices.ContainsFunc(own, func(j scanJob) bool { return strings.HasPrefix(e.Path, j.bundle.Dir+"/") }) {
+			continue
+		}
+		link := filepath.Join(dir, filepath.FromSlash(e.Path))
+		target, err := os.Stat(link)
+		if err != nil || !target.IsDir() || slices.ContainsFunc(own, func(j scanJob) bool {
+			in, err := os.Stat(j.Path)
+			return err == nil && os.SameFile(in, target)
+		}) {
+			continue
+		}
+		if _, ok := manifest.Identify(os.DirFS(link), "."); ok {
+			links = append(links, link)
+		}
+	}
+	return links
 }
 
 func (w *Workspace) openForScan(path string, in fs.FileInfo, err error) (*tree.Tree, error) {
@@ -116,19 +147,22 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	if job.source == nil {
 		return
 	}
-	files, err := job.source.Bundle(job.dir, limits)
+	dir := job.bundle.Dir
+	files, err := job.source.Bundle(dir, limits)
 	if err != nil {
+		job.name(job.source.Sub(dir))
 		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("holds no files")
 		}
 		u.fail(err)
-		u.files = job.source.Sub(job.dir)
+		u.files = job.source.Sub(dir)
 		w.assess(ctx, u)
 		return
 	}
 	buf := scanBuffers.Get().(*scanBuffer)
 	defer scanBuffers.Put(buf)
 	files = files.Preload(buf[:])
+	job.name(files)
 	// The fingerprint is the one that add would give, so that a waiver fits both.
 	locked := files
 	if job.folder {
@@ -138,10 +172,17 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	}
 	u.fail(u.hold(locked))
 	// A .git below the top is never installed from here, but it is in a copy on disk.
-	nested := job.source.Sub(job.dir).Filter(func(e tree.Entry) bool { return strings.Contains(strings.ToLower(e.Path), "/.git/") })
+	nested := job.source.Sub(dir).Filter(func(e tree.Entry) bool { return strings.Contains(strings.ToLower(e.Path), "/.git/") })
 	u.files = tree.New(slices.Concat(files.Entries(), nested.Entries()))
 	w.assess(ctx, u)
 	u.files = nil
+}
+
+// name takes the bundle's name and description from its files.
+func (job scanJob) name(files *tree.Tree) {
+	job.bundle.Dir = "."
+	b := job.bundle.Described(files)
+	job.Name, job.description = cmp.Or(b.Name, job.Name), b.Description
 }
 
 // A scanBuffer holds a bundle's first megabytes, for both the fingerprint and the scan.
