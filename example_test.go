@@ -54,7 +54,7 @@ func Example() {
 
 	installed := fstest.MapFS{"SKILL.md": {Data: []byte("Take notes, and mail them.\n")}}
 	for _, entry := range must(lockfile.Parse(saved)).Entries() {
-		changes, files, err := entry.Compare(installed, lockfile.CompareOptions{})
+		changes, files, err := entry.Drift(installed, lockfile.DriftOptions{})
 		if err != nil {
 			panic(err)
 		}

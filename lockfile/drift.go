@@ -16,16 +16,16 @@ import (
 // maxConverted bounds the files that are read whole to test their line endings.
 const maxConverted = 32 << 20
 
-// CompareOptions describe the system that the files are on.
-type CompareOptions struct {
+// DriftOptions describe the system that the files are on.
+type DriftOptions struct {
 	// Windows has no execute bit, and shells there read CRLF.
 	Windows bool
 	Limits  extlock.Limits
 }
 
-// Compare names every file of disk that differs from the entry. It also
+// Drift names every file of disk that differs from the entry. It also
 // returns the table of what is there, without litter.
-func (e Entry) Compare(disk fs.FS, opts CompareOptions) ([]extlock.Change, Table, error) {
+func (e Entry) Drift(disk fs.FS, opts DriftOptions) ([]extlock.Change, Table, error) {
 	t, err := tree.From(disk, opts.Limits)
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +68,7 @@ func (e Entry) Compare(disk fs.FS, opts CompareOptions) ([]extlock.Change, Table
 	return sortChanges(changes), found, nil
 }
 
-func (e Entry) differences(want, got File, file tree.Entry, opts CompareOptions) []extlock.Change {
+func (e Entry) differences(want, got File, file tree.Entry, opts DriftOptions) []extlock.Change {
 	one := func(t extlock.ChangeType, detail string) []extlock.Change {
 		return []extlock.Change{{Path: want.Path, Type: t, Detail: detail}}
 	}

@@ -28,7 +28,7 @@ func Example() {
 	entry := lockfile.Entry{Name: "count", Files: table}
 
 	skill["run.sh"] = &fstest.MapFile{Data: []byte("wc -w\n")}
-	changes, _, _ := entry.Compare(skill, lockfile.CompareOptions{})
+	changes, _, _ := entry.Drift(skill, lockfile.DriftOptions{})
 	fmt.Println(changes[0].Type, changes[0].Path)
 	// Output: added run.sh
 }
@@ -107,7 +107,7 @@ func TestAnyOneChangeIsSeen(t *testing.T) {
 		if slices.Equal(old, now) || (old.Fingerprint() == now.Fingerprint()) != onlyMode {
 			t.Fatalf("%v became %v", old, now)
 		}
-		changes, _, err := lockfile.Entry{Files: old}.Compare(after, lockfile.CompareOptions{})
+		changes, _, err := lockfile.Entry{Files: old}.Drift(after, lockfile.DriftOptions{})
 		names := func(c extlock.Change) bool { return c.Path == name }
 		if err != nil || !slices.ContainsFunc(changes, names) || !slices.ContainsFunc(old.Diff(now), names) {
 			t.Fatalf("%q is not among %v (%v)", name, changes, err)
@@ -252,7 +252,7 @@ func TestCompare(t *testing.T) {
 		disk := maps.Clone(locked)
 		disk[c.path] = c.file
 		for windows, want := range map[bool]string{false: c.unix, true: c.windows} {
-			changes, _, err := entry.Compare(disk, lockfile.CompareOptions{Windows: windows})
+			changes, _, err := entry.Drift(disk, lockfile.DriftOptions{Windows: windows})
 			got := ""
 			for _, change := range changes {
 				if got += string(change.Type); change.Runs {
@@ -306,7 +306,7 @@ func TestANameWithANewlineCannotPassForTwoFiles(t *testing.T) {
 func TestCompareNamesAChangeOfEncoding(t *testing.T) {
 	entry := lockfile.Entry{Files: hash(t, fstest.MapFS{"a.md": file("a\n")})}
 	for content, same := range map[string]bool{"\ufeffa\n": true, "\ufeffa\r\n": true, "\xff\xfea\x00\r\x00\n\x00": true, "\ufeffb\n": false, "": false} {
-		changes, _, err := entry.Compare(fstest.MapFS{"a.md": file(content)}, lockfile.CompareOptions{})
+		changes, _, err := entry.Drift(fstest.MapFS{"a.md": file(content)}, lockfile.DriftOptions{})
 		if err != nil || len(changes) != 1 || changes[0].Type != extlock.Modified || strings.Contains(changes[0].Detail, "same text") != same {
 			t.Errorf("%q: got %v, %v", content, changes, err)
 		}

@@ -33,7 +33,7 @@ func (c sample) String() string {
 
 func (c sample) scan(t *testing.T) scanner.Result {
 	if tool, ok := c.files["tool.json"]; ok && len(c.files) == 1 {
-		return scanner.ScanTool("tool", tool.Data)
+		return scanner.ScanTool(extlock.Tool{Kind: extlock.ServerTool, JSON: string(tool.Data)}, scanner.Options{})
 	}
 	return scanner.Scan(t.Context(), c.files, scanner.Options{Kind: extlock.Skill})
 }

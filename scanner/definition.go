@@ -2,7 +2,7 @@ package scanner
 
 import (
 	"context"
-	"encoding/json"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/engine"
@@ -18,10 +18,10 @@ func ScanDefinition(def extlock.Definition, opts Options) Result {
 	return result(&out)
 }
 
-// ScanTool reads every string in one definition of an MCP tool or prompt, or in
-// a server's instructions. Findings have name as their path.
-func ScanTool(name string, raw json.RawMessage) Result {
+// ScanTool reads every string in the JSON of an MCP tool or prompt, or in a
+// server's instructions. Findings have its kind and name as their path.
+func ScanTool(tool extlock.Tool, opts Options) Result {
 	var out flow.Collector
-	engine.New(context.Background(), nil, extlock.MCP, extlock.Limits{}).Tool(&out, name, string(raw))
+	engine.New(context.Background(), nil, extlock.MCP, opts.Limits).Tool(&out, strings.TrimSpace(string(tool.Kind)+" "+tool.Name), tool.JSON)
 	return result(&out)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner"
 )
 
@@ -90,7 +91,7 @@ func FuzzScan(f *testing.F) {
 		if r := scanner.Scan(t.Context(), files(pairs...), scanner.Options{}); len(r.Problems) > 0 {
 			t.Fatal(r.Problems)
 		}
-		if r := scanner.ScanTool("a", []byte(text)); len(r.Problems) > 0 {
+		if r := scanner.ScanTool(extlock.Tool{JSON: text}, scanner.Options{}); len(r.Problems) > 0 {
 			t.Fatal(r.Problems)
 		}
 	})

@@ -26,6 +26,9 @@ type Options struct {
 	Kind   extlock.Kind
 	Name   string // the extension's or package's name, for look-alikes
 	Limits extlock.Limits
+	// Parts are folders or files, such as a plugin's skills, whose capabilities
+	// are also wanted apart. Only [Scan] uses them.
+	Parts []string
 }
 
 // A Result is the same for the same input, in the same order.
@@ -35,6 +38,8 @@ type Result struct {
 	// Capabilities are sorted and unique, and hold no secret and no path of one
 	// machine. A class with too many subjects has the subject "*" for the rest.
 	Capabilities []extlock.Capability
+	// Parts has the capabilities of the files in each of [Options.Parts].
+	Parts map[string][]extlock.Capability
 	// Problems are the files that could not be read.
 	Problems []extlock.Problem
 }
@@ -52,13 +57,16 @@ func Scan(ctx context.Context, fsys fs.FS, opts Options) Result {
 	}
 	// The engine applies the limits file by file.
 	t, err := tree.From(fsys, extlock.Limits{BundleBytes: math.MaxInt64 / 2, FileBytes: math.MaxInt64 / 2, Entries: math.MaxInt, PathDepth: math.MaxInt})
+	var parts map[string][]extlock.Capability
 	if err != nil {
 		out.Problem(".", err.Error())
 	} else {
-		engine.New(ctx, t, opts.Kind, limits).Scan(&out)
+		parts = engine.New(ctx, t, opts.Kind, limits).ScanParts(&out, opts.Parts)
 	}
 	lookAlike(&out, opts)
-	return result(&out)
+	r := result(&out)
+	r.Parts = parts
+	return r
 }
 
 func lookAlike(out *flow.Collector, opts Options) {

@@ -50,7 +50,7 @@ type judge struct {
 // a threshold nor a waiver moves it.
 func (j *judge) raise(rule, path, format string, args ...any) {
 	r := lookup(rule)
-	j.out = append(j.out, Judgement{Verdict: r.verdict, Finding: Finding(rule, path, fmt.Sprintf(format, args...))})
+	j.out = append(j.out, Judgement{Verdict: r.verdict, Finding: NewFinding(rule, path, fmt.Sprintf(format, args...))})
 }
 
 func (j *judge) errors() {

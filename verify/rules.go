@@ -56,8 +56,8 @@ func Rules() []extlock.Rule {
 	return out
 }
 
-// Finding returns a finding of one of the gate's own rules.
-func Finding(rule, path, message string) extlock.Finding {
+// NewFinding returns a finding of one of the gate's own rules.
+func NewFinding(rule, path, message string) extlock.Finding {
 	return extlock.Finding{Rule: rule, Severity: lookup(rule).Severity, Path: path, Message: message}
 }
 

@@ -127,7 +127,7 @@ func (a *app) switched(flag bool, variable string) bool {
 func (a *app) options() (workspace.Options, error) {
 	opts := workspace.Options{
 		Env: a.env, Global: a.global, DryRun: a.dryRun,
-		Detailed: a.format == "json" || a.format == "html" || a.format == "cyclonedx", Version: version(), UI: &a.ui,
+		Version: version(), UI: &a.ui,
 		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
 	}
 	folder := func(flag, path string) (string, error) {

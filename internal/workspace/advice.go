@@ -192,7 +192,7 @@ func (w *Workspace) noteEmpty(r *report.Report, v *survey) {
 		return
 	}
 	if slices.ContainsFunc(w.machine.Inventory(extlock.User).Items, func(item host.Item) bool { return item.Key.Kind != extlock.Instructions && !item.Generated }) {
-		w.note(r, w.scope, w.scope.lockPath(), verify.Finding(verify.RuleNote, "", "is for this project, which has no extensions; yours are in your own scope"),
+		w.note(r, w.scope, w.scope.lockPath(), verify.NewFinding(verify.RuleNote, "", "is for this project, which has no extensions; yours are in your own scope"),
 			w.user.step("For those", r.Command))
 	}
 }

@@ -154,8 +154,8 @@ func (w *Workspace) snapshot(ctx context.Context, u *subject, disk *tree.Tree) (
 func (w *Workspace) measure(u *subject, disk *tree.Tree, d depth) (err error) {
 	limits := u.scope.cfg.Limits
 	if u.entry != nil && !u.ev.Editable {
-		opts := lockfile.CompareOptions{Windows: runtime.GOOS == "windows" && d != recording, Limits: limits}
-		u.ev.Changes, u.table, err = u.entry.Compare(disk, opts)
+		opts := lockfile.DriftOptions{Windows: runtime.GOOS == "windows" && d != recording, Limits: limits}
+		u.ev.Changes, u.table, err = u.entry.Drift(disk, opts)
 	} else {
 		var clean fs.FS
 		if clean, u.ev.Changes, err = lockfile.Sweep(disk.Filter(func(e tree.Entry) bool { return !e.Special }), limits); err == nil {
@@ -189,7 +189,14 @@ func (w *Workspace) follows(u *subject) bool {
 func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
 	opts := scanner.Options{Kind: u.Key.Kind, Name: u.Name, Limits: u.scope.cfg.Limits}
 	files = files.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath && !e.Special })
-	u.absorb(scanner.Scan(ctx, files, opts))
+	for _, part := range u.parts {
+		if part.Definition == nil {
+			opts.Parts = append(opts.Parts, u.pathOfPart(part))
+		}
+	}
+	found := scanner.Scan(ctx, files, opts)
+	u.absorb(found)
+	u.partsCan = found.Parts
 	if u.Key.Kind.Defined() && u.Definition != nil {
 		u.absorb(scanner.ScanDefinition(u.server.plain, opts))
 	}
@@ -200,26 +207,6 @@ func (w *Workspace) scan(ctx context.Context, u *subject, files *tree.Tree) {
 		}
 	}
 	u.ev.Scanned = true
-	if w.opts.Detailed && len(u.parts) > 0 {
-		u.scanParts(ctx, files)
-	}
-}
-
-// scanParts finds what each of a plugin's skills and prompts can do by itself.
-func (u *subject) scanParts(ctx context.Context, files *tree.Tree) {
-	u.partsCan = map[string][]extlock.Capability{}
-	for _, part := range u.parts {
-		if part.Definition != nil {
-			continue
-		}
-		at := u.pathOfPart(part)
-		own := files.Sub(at)
-		if e, isFile := files.Lookup(at); isFile {
-			e.Path = path.Base(at)
-			own = tree.New([]tree.Entry{e})
-		}
-		u.partsCan[at] = scanner.Scan(ctx, own, scanner.Options{Kind: part.Key.Kind, Name: part.Name, Limits: u.scope.cfg.Limits}).Capabilities
-	}
 }
 
 // pathOfPart is where a part lies in its plugin. One that was listed from files

@@ -192,6 +192,6 @@ func (w *Workspace) note(r *report.Report, s *scope, about string, f extlock.Fin
 // noteLost reports a lock that has vanished.
 func (w *Workspace) noteLost(r *report.Report, s *scope) {
 	if s.lost() {
-		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockLost, "", "was here, and is gone"), s.step("Restore it, or if it was removed on purpose", "trust --forget"))
+		w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleLockLost, "", "was here, and is gone"), s.step("Restore it, or if it was removed on purpose", "trust --forget"))
 	}
 }

@@ -56,16 +56,16 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	w.noteKept(r, v)
 	w.noteEmpty(r, v)
 	if s := w.scope; s.lost() && !opts.Check {
-		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
+		w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
 	}
 	for _, d := range v.decls {
 		if d.Source == "" && !slices.ContainsFunc(v.subjects, func(u *subject) bool { return w.describes(d, u) }) {
-			w.note(r, w.scope, w.scope.layer.Path, verify.Finding(verify.RuleLockStale, "", "has a table for "+cmp.Or(d.Path, d.Name)+", and no host loads an extension of that path or name"))
+			w.note(r, w.scope, w.scope.layer.Path, verify.NewFinding(verify.RuleLockStale, "", "has a table for "+cmp.Or(d.Path, d.Name)+", and no host loads an extension of that path or name"))
 		}
 	}
 	switch s := w.scope; {
 	case opts.Check && s.lock == nil:
-		w.note(r, s, s.lockPath(), verify.Finding(verify.RuleLockOutdated, "", "does not exist"),
+		w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleLockOutdated, "", "does not exist"),
 			s.step("Make it", "lock"))
 	case !opts.Check:
 		if s.lock == nil {

@@ -124,7 +124,7 @@ func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
 	switch {
 	case u.ev.Absent:
 	case !w.canDelete(u):
-		u.gone(report.Unlocked, verify.Finding(verify.RuleNote, "", "was left where it is, and its host still loads it"))
+		u.gone(report.Unlocked, verify.NewFinding(verify.RuleNote, "", "was left where it is, and its host still loads it"))
 		if step, ok := hostUninstall(u); ok {
 			u.next = []report.Step{step}
 		}

@@ -46,7 +46,7 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 	}
 	u.inTools = nil
 	for i, t := range tools {
-		found := scanner.ScanTool(strings.TrimSpace(string(t.Kind)+" "+t.Name), []byte(t.JSON))
+		found := scanner.ScanTool(t, scanner.Options{Limits: u.scope.cfg.Limits})
 		u.inTools, found.Findings = append(u.inTools, found.Findings...), nil
 		u.absorb(found)
 		// The digest alone still holds a server to its text.

@@ -81,7 +81,7 @@ func (u *subject) raise(rule, format string, args ...any) {
 }
 
 func (u *subject) raiseAt(rule, path, message string) {
-	u.ev.Findings = append(u.ev.Findings, verify.Finding(rule, path, message))
+	u.ev.Findings = append(u.ev.Findings, verify.NewFinding(rule, path, message))
 }
 
 // suggest names the one command to type next.

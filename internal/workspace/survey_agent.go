@@ -103,7 +103,7 @@ func (w *Workspace) noteKept(r *report.Report, v *survey) {
 	for _, u := range v.kept {
 		if s := u.scope; !slices.Contains(said, s) {
 			said = append(said, s)
-			w.note(r, w.scope, s.lockPath(), verify.Finding(verify.RuleNote, "", "is the lock of a folder that an agent works in, so that folder is left to it"))
+			w.note(r, w.scope, s.lockPath(), verify.NewFinding(verify.RuleNote, "", "is the lock of a folder that an agent works in, so that folder is left to it"))
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (w *Workspace) Verify(ctx context.Context, names []string, opts VerifyOptio
 // noteElsewhere names the entries whose places cannot be found from here.
 func (w *Workspace) noteElsewhere(r *report.Report) {
 	if names := w.scope.elsewhere; names != nil {
-		w.note(r, w.scope, w.scope.lockPath(), verify.Finding(verify.RuleNote, "",
+		w.note(r, w.scope, w.scope.lockPath(), verify.NewFinding(verify.RuleNote, "",
 			"also has what was not checked, since it belongs to another project or to a host that was not found from here: "+strings.Join(report.Few(names, 5), ", ")))
 	}
 }

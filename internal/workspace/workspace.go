@@ -28,11 +28,8 @@ type Options struct {
 	Strict  bool
 	Trust   bool
 	DryRun  bool // a command that writes only says what it would do
-	// Detailed has a plugin's skills and prompts scanned again, each alone, for
-	// the formats that list their capabilities. It changes no verdict.
-	Detailed bool
-	Version  string
-	UI       UI
+	Version string
+	UI      UI
 }
 
 // UI is the person at the other end, or the lack of one.

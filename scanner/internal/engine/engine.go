@@ -39,6 +39,7 @@ type Bundle struct {
 	depth  int
 	*scan
 
+	parts  *parts // nil unless some are wanted
 	byName func() map[string]string
 
 	// Files that were borrowed, since a bundle's scripts tend to import the same few.
@@ -85,7 +86,7 @@ func (b *Bundle) Scan(out *flow.Collector) {
 	var next atomic.Int64
 	work := func(out *flow.Collector) {
 		for i := next.Add(1) - 1; i < int64(len(entries)) && b.ctx.Err() == nil; i = next.Add(1) - 1 {
-			b.file(entries[i], out)
+			b.credited(entries[i], out)
 		}
 	}
 	workers := 1
@@ -161,7 +162,7 @@ func (b *Bundle) file(e tree.Entry, out *flow.Collector) {
 
 func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
 	if e.Held != nil && e.Size <= partBytes {
-		return b.parts(e, e.Held.Data, nil, out)
+		return b.pieces(e, e.Held.Data, nil, out)
 	}
 	r, err := e.Open()
 	if err != nil {
@@ -183,11 +184,11 @@ func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
 	if n != size {
 		return changed(err)
 	}
-	return b.parts(e, data[:size], r, out)
+	return b.pieces(e, data[:size], r, out)
 }
 
-// parts scans a file that starts with data. Any more of it is read from r, into data.
-func (b *Bundle) parts(e tree.Entry, data []byte, r io.Reader, out *flow.Collector) error {
+// pieces scans a file that starts with data. Any more of it is read from r, into data.
+func (b *Bundle) pieces(e tree.Entry, data []byte, r io.Reader, out *flow.Collector) error {
 	if b.container(e, data, out) {
 		return nil
 	}
@@ -234,6 +235,9 @@ func (b *Bundle) part(files flow.Bundle, f flow.File, binary, partial bool, out 
 		defer large().Release(n)
 	}
 	s := flow.NewScope(files, out, &f)
+	if b.kind == extlock.MCP && f.Lang == flow.Markdown && !strings.EqualFold(path.Base(f.Path), "SKILL.md") {
+		s.Mode |= flow.Unused // no host loads a package's documents
+	}
 	if binary {
 		b.strings(s, f.Text)
 		return

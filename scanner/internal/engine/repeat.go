@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
@@ -66,18 +67,24 @@ func (a asker) Find(from, ref string) (*flow.File, bool) {
 	return a.borrow(e)
 }
 
+type subject struct {
+	identity
+	kind extlock.Kind
+}
+
 var readings struct {
 	sync.Mutex
-	kept map[identity]*reading
+	kept map[subject]*reading
 }
 
 // once has read scan a file, unless the same was scanned before.
 func (b *Bundle) once(e tree.Entry, out *flow.Collector, read func(flow.Bundle, *flow.Collector)) {
-	id, known := identify(e)
+	file, known := identify(e)
 	if !known || e.Size < leastRepeat || e.Size > partBytes {
 		read(b, out)
 		return
 	}
+	id := subject{file, b.kind}
 	readings.Lock()
 	r := readings.kept[id]
 	readings.Unlock()
@@ -94,7 +101,7 @@ func (b *Bundle) once(e tree.Entry, out *flow.Collector, read func(flow.Bundle, 
 	readings.Lock()
 	defer readings.Unlock()
 	if readings.kept == nil || len(readings.kept) == mostRepeats {
-		readings.kept = map[identity]*reading{}
+		readings.kept = map[subject]*reading{}
 	}
 	readings.kept[id] = r
 }

@@ -98,10 +98,17 @@ func (c *Collector) trim() {
 func (c *Collector) Merge(d *Collector) {
 	c.findings = append(c.findings, d.findings...)
 	c.problems = append(c.problems, d.problems...)
+	c.MergeCapabilities(d)
+}
+
+// MergeCapabilities adds only those.
+func (c *Collector) MergeCapabilities(d *Collector) {
 	if c.can == nil {
 		c.can = map[capability]struct{}{}
 	}
-	maps.Copy(c.can, d.can)
+	if maps.Copy(c.can, d.can); len(c.can) > 64*perClass {
+		c.trim()
+	}
 }
 
 // NextFile forgets which places were reported, so that what a file gives does

@@ -28,6 +28,7 @@ const (
 	Command                    // known to be a command line, and not prose
 	Split                      // a command word that held a whole line
 	Muted                      // read only for its values
+	Unused                     // a document that is for people, and so gives no capabilities
 )
 
 // Language names a reader.
@@ -303,7 +304,7 @@ func (s *Scope) Report(id string, severity extlock.Severity, message string) {
 
 // Can records a capability.
 func (s *Scope) Can(class, subject string) {
-	if !s.Is(Quoted | Guess | Muted) {
+	if !s.Is(Quoted | Guess | Muted | Unused) {
 		s.Out.Can(class, subject)
 	}
 }

@@ -189,19 +189,7 @@ func forms(word string) []string {
 // Matches at one word come in the order of their labels, if these were added in order.
 func (m *Matcher) Add(label uint8, phrases string) {
 	for text := range strings.SplitSeq(phrases, ",") {
-		p, gap := new(pattern), 0
-		for part := range strings.FieldsSeq(text) {
-			switch part[0] {
-			case '^':
-				p.starts = true
-			case '$':
-				p.ends = true
-			case '~':
-				gap, _ = strconv.Atoi(part[1:])
-			default:
-				p.slots, gap = append(p.slots, slot{m.set(part), gap}), 0
-			}
-		}
+		p := m.parse(text)
 		if len(p.slots) == 1 && !p.starts && !p.ends {
 			for id := range p.slots[0].words.all {
 				m.entries[id].alone |= 1 << label
@@ -223,6 +211,23 @@ func (m *Matcher) Add(label uint8, phrases string) {
 			m.entries[id].wants.add(wants)
 		}
 	}
+}
+
+func (m *Matcher) parse(text string) *pattern {
+	p, gap := new(pattern), 0
+	for part := range strings.FieldsSeq(text) {
+		switch part[0] {
+		case '^':
+			p.starts = true
+		case '$':
+			p.ends = true
+		case '~':
+			gap, _ = strconv.Atoi(part[1:])
+		default:
+			p.slots, gap = append(p.slots, slot{m.set(part), gap}), 0
+		}
+	}
+	return p
 }
 
 func (s *sign) add(t sign) { *s = sign{s.next | t.next, s.near | t.near, s.later | t.later} }

@@ -1,7 +1,9 @@
 package phrase
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -50,24 +52,29 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		slot := rapid.Custom(func(t *rapid.T) string {
 			return rapid.SampledFrom([]string{"", "", "~1 ", "~2 ", "~3 ", "~6 ", "^ "}).Draw(t, "gap") + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
 		})
-		m := New(nil)
-		for i, slots := range rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases") {
-			m.Add(uint8(i%64), strings.Join(slots, " "))
+		m, phrases := New(nil), rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases")
+		label := func(i int) uint8 { return uint8(i * 64 / len(phrases)) }
+		for i, slots := range phrases {
+			m.Add(label(i), strings.Join(slots, " "))
 		}
 		var s Sentence
 		var in Text
 		in.Reset(strings.Join(rapid.SliceOfN(word, 1, 20).Draw(t, "text"), " "))
 		m.Next(&in, &s)
-		var want []Match
-		for i, w := range s.Words {
-			for _, start := range m.starts[w.ID] {
-				p := m.patterns[start.pattern]
-				if last := p.match(s.Words, 1, i); last >= 0 && (!p.starts || w.Pause != 0) {
-					want = append(want, Match{p.label, uint8(i), uint8(last)})
+		want, got := map[Match]bool{}, map[Match]bool{}
+		for i, slots := range phrases {
+			p := m.parse(strings.Join(slots, " "))
+			for at, w := range s.Words {
+				if last := p.match(s.Words, 1, at); p.slots[0].words.has(w.ID) && last >= 0 && (!p.starts || w.Pause != 0) {
+					want[Match{label(i), uint8(at), uint8(last)}] = true
 				}
 			}
 		}
-		if !slices.Equal(s.Matches, want) {
+		for _, match := range s.Matches {
+			got[match] = true
+		}
+		ordered := slices.IsSortedFunc(s.Matches, func(a, b Match) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Label, b.Label)) })
+		if !maps.Equal(got, want) || !ordered {
 			t.Fatalf("got %v, want %v", s.Matches, want)
 		}
 	})
