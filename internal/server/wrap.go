@@ -53,6 +53,15 @@ func Unwrap(def extlock.Definition) (w Wrapped, ok bool) {
 // list that includes the arguments.
 type spelling struct{ command, args []string }
 
+func spellings() []spelling {
+	return []spelling{
+		{[]string{"transport", "command"}, []string{"transport", "args"}},
+		{[]string{"command"}, []string{"args"}},
+		{[]string{"cmd"}, []string{"args"}},
+		{[]string{"command", "path"}, []string{"command", "args"}},
+	}
+}
+
 // spellingOf finds the fields that the host read a definition's command from.
 func spellingOf(def extlock.Definition) (spelling, error) {
 	holds := func(pointer []string, want any) bool {
@@ -67,12 +76,7 @@ func spellingOf(def extlock.Definition) (spelling, error) {
 		}
 		return false
 	}
-	for _, s := range []spelling{
-		{[]string{"transport", "command"}, []string{"transport", "args"}},
-		{[]string{"command"}, []string{"args"}},
-		{[]string{"cmd"}, []string{"args"}},
-		{[]string{"command", "path"}, []string{"command", "args"}},
-	} {
+	for _, s := range spellings() {
 		if holds(s.command, def.Command) && holds(s.args, def.Args) {
 			return s, nil
 		}

@@ -108,6 +108,7 @@ func (l *locker) present(ctx context.Context) error {
 	if err := each(ctx, l.Workspace, "checking", cores, subjects, func(u *subject) {
 		if u.entry != nil || u.ev.Editable || u.ev.Generated {
 			l.inspect(ctx, u, hashing)
+			l.changedSetup(u)
 			return
 		}
 		l.inspect(ctx, u, recording)
