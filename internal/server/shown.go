@@ -55,7 +55,10 @@ func (s Shown) Plain() (extlock.Definition, bool) {
 	for len(argv) > 3 && argv[0] == "docker" && argv[2] == "-e" {
 		argv = slices.Delete(argv, 2, 4)
 	}
-	for end := 2; end <= len(argv) && !strings.Contains(argv[end-1], secret.Hidden); end++ {
+	masked := func(word string) bool {
+		return strings.Contains(word, secret.Hidden) || strings.Contains(word, secret.Redacted)
+	}
+	for end := 2; end <= len(argv) && !masked(argv[end-1]); end++ {
 		def := Launch(argv[:end]...)
 		if l := cmdline.Parse(def); len(l.Packages) == 1 && l.Opaque == "" && !slices.Contains([]string{"--package", "-p", "--from"}, argv[end-2]) {
 			return def, true
