@@ -76,7 +76,7 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 	}
 	var meta mapstructure.Metadata
 	err := v.Unmarshal(&l.file, func(c *mapstructure.DecoderConfig) {
-		c.Metadata, c.WeaklyTypedInput, c.DecodeHook = &meta, false, fromText
+		c.Metadata, c.WeaklyTypedInput, c.DecodeHook = &meta, false, convert
 	})
 	if wrong, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
 		if strings.Contains(wrong.Error(), "must be an array") {
@@ -90,6 +90,15 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 		return unknownKey(strings.ToLower(slices.Min(meta.Unused)))
 	}
 	return l.file.validate()
+}
+
+func convert(from, to reflect.Value) (any, error) {
+	if table, ok := from.Interface().(map[string]any); ok && to.Type() == reflect.TypeFor[Declaration]() {
+		if d, ok := plainDeclaration(table); ok {
+			return d, nil
+		}
+	}
+	return fromText(from, to)
 }
 
 // fromText gives a type that reads text any scalar, as text, and reads the
