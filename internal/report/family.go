@@ -10,7 +10,7 @@ import (
 
 // A family is an extension with its parts, and the places of its identical copies.
 type family struct {
-	Extension
+	*Extension
 	parts  []Extension
 	copies []string
 }
@@ -19,19 +19,22 @@ func group(extensions []Extension) []*family {
 	var groups []*family
 	var last *family
 	seen := map[string]*family{}
-	for _, e := range extensions {
+	for i, e := range extensions {
 		if e.Parent != "" {
 			if last != nil {
 				last.parts = append(last.parts, e)
 			}
 			continue
 		}
-		id := fmt.Sprint(e.Kind, e.Name, e.Digest, e.Reference, e.Lock, e.Action, e.Scope, e.State, e.Findings, e.Changes)
+		id := ""
+		if e.Reference != "" { // only what has a source has copies
+			id = fmt.Sprint(e.Kind, e.Name, e.Digest, e.Reference, e.Lock, e.Action, e.Scope, e.State, e.Findings, e.Changes)
+		}
 		if twin := seen[id]; twin != nil && (e.Digest != "" || e.Action == Removed) && e.Path != "" && e.Reference != "" {
 			twin.copies, last = append(twin.copies, e.Path), nil
 			continue
 		}
-		last = &family{Extension: e}
+		last = &family{Extension: &extensions[i]}
 		groups, seen[id] = append(groups, last), last
 	}
 	return groups

@@ -15,7 +15,7 @@ func summary(r *Report) string {
 	counts := map[string]int{}
 	var actions []string
 	for _, f := range group(r.Extensions) {
-		class := classOf(f.Extension, r)
+		class := classOf(*f.Extension, r)
 		if counts[class]++; counts[class] == 1 && class == f.Action.said(r.DryRun) {
 			actions = append(actions, class)
 		}

@@ -62,7 +62,7 @@ func (t *term) extension(f *family, whole bool) {
 	if f.State != "active" && f.State != "" {
 		where += " (" + f.State + ")"
 	}
-	sign, head := mark(f.verdict()), tint(f.verdict(), headline(f.Extension, t.dryRun))
+	sign, head := mark(f.verdict()), tint(f.verdict(), headline(*f.Extension, t.dryRun))
 	if f.Action == Outdated && f.verdict() == extlock.Pass {
 		sign, head.color = painted{yellow, "↑"}, yellow
 	}
@@ -72,11 +72,11 @@ func (t *term) extension(f *family, whole bool) {
 	}
 	if f.Diff != nil { // what is being approved comes before a long list of files
 		t.diff(f.Diff)
-		t.findings(f.Extension, whole, "    ")
+		t.findings(*f.Extension, whole, "    ")
 		t.changes(f.Changes)
 	} else {
 		t.changes(f.Changes)
-		t.findings(f.Extension, whole, "    ")
+		t.findings(*f.Extension, whole, "    ")
 	}
 	for _, p := range f.parts {
 		// A part repeats what its plugin's own scan found in it.
@@ -91,7 +91,7 @@ func (t *term) extension(f *family, whole bool) {
 		}
 	}
 	t.patches(f.Patches)
-	t.waivers(f.Extension)
+	t.waivers(*f.Extension)
 	t.steps(f.Next)
 }
 

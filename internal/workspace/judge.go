@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -46,6 +47,7 @@ func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
 
 // report adds subjects to r, each with what to do next.
 func (w *Workspace) report(r *report.Report, subjects ...*subject) *report.Report {
+	r.Extensions = slices.Grow(r.Extensions, len(subjects))
 	for _, u := range subjects {
 		rows := w.rows(u)
 		if rows[0].Next = u.next; u.next == nil {
@@ -129,8 +131,9 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 			item.Path = filepath.Join(u.Path, filepath.FromSlash(dir))
 		}
 	}
+	prefix := dir + "/"
 	own := func(path string) (string, bool) {
-		if rest, ok := strings.CutPrefix(path, dir+"/"); ok {
+		if rest, ok := strings.CutPrefix(path, prefix); ok {
 			return rest, true
 		}
 		return path, path == dir
@@ -149,7 +152,10 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 			part.ev.Findings = append(part.ev.Findings, f)
 		}
 	}
-	for _, f := range u.table {
+	from := func(path string) int {
+		return sort.Search(len(u.table), func(i int) bool { return u.table[i].Path >= path })
+	}
+	for _, f := range u.table[from(dir):from(dir+"0")] { // "0" follows "/"
 		var ok bool
 		if f.Path, ok = own(f.Path); ok {
 			part.table = append(part.table, f)

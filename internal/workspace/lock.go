@@ -59,7 +59,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 		w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
 	}
 	for _, d := range v.decls {
-		if d.Source == "" && !slices.ContainsFunc(v.subjects, func(u *subject) bool { return w.describes(d, u) }) {
+		if d.Source == "" && !slices.ContainsFunc(v.index().called(w.wordFor(w.scope, d)), func(u *subject) bool { return w.describes(d, u) }) {
 			w.note(r, w.scope, w.scope.layer.Path, verify.NewFinding(verify.RuleLockStale, "", "has a table for "+cmp.Or(d.Path, d.Name)+", and no host loads an extension of that path or name"))
 		}
 	}

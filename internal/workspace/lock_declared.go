@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -74,7 +75,7 @@ func (w *Workspace) placesOf(v *survey, d declaration, kind extlock.Kind, name s
 		return w.targets(d.Hosts, kind, name)
 	}
 	var keys []extlock.Key
-	for _, u := range v.subjects {
+	for _, u := range v.index().called(name) {
 		if u.Key.Kind == kind && u.Name == name && u.decl == nil {
 			keys = append(keys, u.Key)
 		}
@@ -130,7 +131,13 @@ func (u *subject) showDrift(disk *subject) {
 
 // namesake returns the subject that a declaration without an entry may be about.
 func (l *locker) namesake(d declaration) *subject {
-	for _, u := range l.survey.subjects {
+	words := []string{cmp.Or(d.Name, d.Skill, d.ref.Source())}
+	for i := range len(d.Source) {
+		if d.Source[i] == '/' {
+			words = append(words, d.Source[i+1:])
+		}
+	}
+	for _, u := range l.survey.index().called(words...) {
 		if u.decl == nil && d.mayMean(u) {
 			return u
 		}

@@ -69,15 +69,13 @@ func (w *Workspace) checkPlace(u *subject) {
 
 // occupant returns a fresh subject for whatever is under a key.
 func (w *Workspace) occupant(v *survey, key extlock.Key, name string) (*subject, error) {
-	for _, u := range v.subjects {
-		if slices.Contains(u.keys(), key) {
-			c := w.newSubject(u.scope, u.Item)
-			c.parts, c.decl, c.ev.Absent, c.ev.Editable = u.parts, u.decl, u.ev.Absent, u.ev.Editable
-			if u.entry != nil {
-				c.locked(*u.entry)
-			}
-			return c, nil
+	if u := v.index().byKey[key]; u != nil {
+		c := w.newSubject(u.scope, u.Item)
+		c.parts, c.decl, c.ev.Absent, c.ev.Editable = u.parts, u.decl, u.ev.Absent, u.ev.Editable
+		if u.entry != nil {
+			c.locked(*u.entry)
 		}
+		return c, nil
 	}
 	u, err := w.at(w.scope, key, name)
 	if err != nil {

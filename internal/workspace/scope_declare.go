@@ -31,7 +31,7 @@ type declaration struct {
 // declarations returns a scope's tables. Their sources are spelled as a lock
 // spells them.
 func (w *Workspace) declarations(s *scope) ([]declaration, error) {
-	var list []declaration
+	list := make([]declaration, 0, len(s.layer.Declarations()))
 	for i, d := range s.layer.Declarations() {
 		decl := declaration{Declaration: d, index: i}
 		if d.Source != "" {
@@ -64,6 +64,15 @@ func (d declaration) mayMean(u *subject) bool {
 		return u.Name == cmp.Or(d.Name, d.Skill)
 	}
 	return u.entry != nil && u.entry.Pin.Source == d.ref.Source() || strings.HasSuffix(d.Source, "/"+u.Name)
+}
+
+// wordFor returns a word that any subject of a declaration has: its reference,
+// its name, or the last name in its path.
+func (w *Workspace) wordFor(s *scope, d declaration) string {
+	if word := cmp.Or(d.ref.String(), d.Name); word != "" {
+		return word
+	}
+	return filepath.Base(config.Abs(d.Path, s.dir, w.opts.Home))
 }
 
 // describes reports whether a declaration is about a subject.

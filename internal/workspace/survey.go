@@ -1,16 +1,15 @@
 package workspace
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
@@ -25,6 +24,7 @@ type survey struct {
 	notes    []host.Note
 
 	byReference map[string][]*subject // those that are locked
+	index       func() *index         // made on first use
 }
 
 // lockedFor returns the subjects whose entries were made from a declaration.
@@ -47,6 +47,8 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		}
 	}
 	v := &survey{problems: slices.Clone(inventory.Problems), notes: inventory.Notes, byReference: map[string][]*subject{}}
+	v.index = sync.OnceValue(func() *index { return newIndex(v.subjects) })
+	explained := map[string]bool{}
 	for _, s := range scopes {
 		var err error
 		if v.decls, err = w.declarations(s); err != nil {
@@ -58,7 +60,7 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 		// Indexed by a word that any subject of theirs must have, or thousands would be tried on each.
 		about := map[string][]declaration{}
 		for _, d := range v.decls {
-			word := cmp.Or(d.ref.String(), d.Name, filepath.Base(config.Abs(d.Path, s.dir, w.opts.Home)))
+			word := w.wordFor(s, d)
 			about[word] = append(about[word], d)
 		}
 		paired := w.pair(s, inventory)
@@ -80,12 +82,13 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 				v.byReference[u.entry.Reference] = append(v.byReference[u.entry.Reference], u)
 			}
 			w.attach(u, candidates)
-			if u.entry != nil && !u.Key.Kind.Defined() { // its own row says what is wrong there
-				v.problems = slices.DeleteFunc(v.problems, func(p extlock.Problem) bool { return p.Path == u.Path })
+			if u.entry != nil && !u.Key.Kind.Defined() && len(v.problems) > 0 { // its own row says what is wrong there
+				explained[u.Path] = true
 			}
 			v.subjects = append(v.subjects, u)
 		}
 	}
+	v.problems = slices.DeleteFunc(v.problems, func(p extlock.Problem) bool { return explained[p.Path] })
 	return v, nil
 }
 
@@ -100,7 +103,7 @@ func (w *Workspace) surveyLocked() (*survey, error) {
 // pair gives each of a scope's items its entry, and adds the entries that have no item.
 func (w *Workspace) pair(s *scope, inventory host.Inventory) []*subject {
 	var subjects []*subject
-	seen := map[extlock.Key]bool{}
+	seen := make(map[extlock.Key]bool, len(inventory.Items))
 	var parent *subject
 	kept := keepers{}
 	s.elsewhere = nil

@@ -46,9 +46,10 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 	}
 	var shown []*subject
 	var plan []placement
+	renewed := map[*subject]bool{}
 	for _, n := range renewals {
 		for _, old := range n.copies {
-			chosen = slices.DeleteFunc(chosen, func(u *subject) bool { return u == old })
+			renewed[old] = true
 			p, changed, err := w.compareRenewal(ctx, v, n, old, opts)
 			if err != nil {
 				return nil, err
@@ -59,7 +60,7 @@ func (w *Workspace) Update(ctx context.Context, names []string, opts UpdateOptio
 		}
 	}
 	var trees []*subject
-	for _, u := range chosen {
+	for _, u := range slices.DeleteFunc(chosen, func(u *subject) bool { return renewed[u] }) {
 		if w.renewCode(ctx, u, opts) {
 			if shown = append(shown, u); u.action == report.Outdated {
 				trees = append(trees, u)
