@@ -46,44 +46,47 @@ func (c cost) beside(b *testing.B, other cost, name string) {
 	b.ReportMetric(float64(runtime.NumCPU()), "cores")
 }
 
-// BenchmarkAuditOfATypicalHome audits 50 real skills, taken evenly from three
-// collections, and 10 servers. The target is 2 times "node -e 0".
-func BenchmarkAuditOfATypicalHome(b *testing.B) {
-	a, node := releaseAccount(b), testenv.Program(b, "node")
-	skills := map[string]string{}
-	for _, c := range []struct {
-		tarball, pattern string
-		take             int
-	}{
-		{"elizaos-skills-2.0.0-beta.1.tgz", "skills/*", 17}, {"ecc-universal-2.0.0.tgz", "skills/*", 17}, {"bmad-method-6.12.0.tgz", "src/*/*/*", 16},
-	} {
+// BenchmarkAudit audits real skills, taken evenly from three collections, and a
+// fifth as many servers. The target, for 50 skills, is 2 times "node -e 0".
+func BenchmarkAudit(b *testing.B) {
+	program, node := releaseAccount(b).program, testenv.Program(b, "node")
+	testenv.Program(b, "openssl")
+	var all []string
+	for _, tarball := range []string{"elizaos-skills-2.0.0-beta.1.tgz", "ecc-universal-2.0.0.tgz", "bmad-method-6.12.0.tgz"} {
 		dir := b.TempDir()
-		testserver.Run(b, a.env, dir, "tar", "xzf", testenv.Package(b, c.tarball))
-		found, _ := filepath.Glob(filepath.Join(dir, "package", c.pattern, "SKILL.md"))
-		if len(found) < c.take {
-			b.Fatalf("%d skills in %s", len(found), c.tarball)
-		}
-		for i := range c.take {
-			skill := filepath.Dir(found[i*len(found)/c.take])
-			skills[filepath.Base(skill)] = skill
+		testserver.Run(b, testenv.Env(b), dir, "tar", "xzf", testenv.Package(b, tarball))
+		for _, pattern := range []string{"skills/*", "src/*/*/*"} {
+			found, _ := filepath.Glob(filepath.Join(dir, "package", pattern, "SKILL.md"))
+			all = append(all, found...)
 		}
 	}
-	for name, dir := range skills {
-		a.ok(os.CopyFS(filepath.Join(a.home, ".claude", "skills", name), os.DirFS(dir)))
+	for _, skills := range []int{50, 500} {
+		b.Run(fmt.Sprint(skills), func(b *testing.B) {
+			a := newAccount(b)
+			a.program = program
+			for i := range skills {
+				dir := filepath.Join(a.home, ".claude", "skills", fmt.Sprint("s", i))
+				a.ok(os.CopyFS(dir, os.DirFS(filepath.Dir(all[i*len(all)/skills]))))
+				// A file that it has met before costs the scanner nothing.
+				testserver.Files{"SKILL.md": a.read(filepath.Join(dir, "SKILL.md")) + fmt.Sprintln("\nCopy", i)}.Write(b, dir)
+			}
+			servers := testserver.Object{}
+			for i := range skills / 5 {
+				servers[fmt.Sprint("server", i)] = testserver.Object{"command": "npx", "args": []string{"-y", fmt.Sprint("@acme/server", i)}}
+			}
+			testserver.Files{".claude.json": testserver.JSON(testserver.Object{"mcpServers": servers})}.Write(b, a.home)
+			if n := len(a.try("audit").Extensions); n != skills+len(servers) {
+				b.Fatalf("%d extensions, want %d", n, skills+len(servers))
+			}
+			var ours, theirs, floor cost
+			for b.Loop() {
+				ours.add(b, a.command(a.program, "audit"), 1)
+				theirs.add(b, a.command(node, "-e", "0"), 0)
+				floor.add(b, a.command(a.program, "version"), 0)
+				floor.add(b, a.command("sh", "-c", `find "$HOME" -type f -print0 | xargs -0 openssl dgst -sha256 >/dev/null`), 0)
+			}
+			ours.beside(b, theirs, "node")
+			ours.beside(b, floor, "floors")
+		})
 	}
-	servers := testserver.Object{}
-	for i := range 10 {
-		servers[fmt.Sprint("server", i)] = testserver.Object{"command": "npx", "args": []string{"-y", fmt.Sprint("@acme/server", i)}}
-	}
-	testserver.Files{".claude.json": testserver.JSON(testserver.Object{"mcpServers": servers})}.Write(b, a.home)
-	if n := len(a.try("audit").Extensions); n != 60 {
-		b.Fatalf("%d extensions, want 60", n)
-	}
-
-	var ours, theirs cost
-	for b.Loop() {
-		ours.add(b, a.command(a.program, "audit"), 1)
-		theirs.add(b, a.command(node, "-e", "0"), 0)
-	}
-	ours.beside(b, theirs, "node")
 }

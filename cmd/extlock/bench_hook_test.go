@@ -21,10 +21,10 @@ func (a *account) hookCall(tool string, input map[string]string) *exec.Cmd {
 }
 
 // BenchmarkHook has a target for the unrelated calls, whatever the size of the
-// lock: 1.3 times the CPU of "extlock version". The use of a skill has none.
+// lock: 1.3 times the CPU of "extlock version". The others have none.
 func BenchmarkHook(b *testing.B) {
 	program := releaseAccount(b).program
-	for _, skills := range []int{10, 2000} {
+	for _, skills := range []int{200, 2000} {
 		a := newAccount(b)
 		a.program = program
 		files := testserver.Files{"src/main.go": "package main\n"}
@@ -39,17 +39,22 @@ func BenchmarkHook(b *testing.B) {
 		for _, c := range []struct {
 			name, tool string
 			input      map[string]string
+			code       int
 		}{
-			{"shell", "Bash", map[string]string{"command": `cd src && go test ./... 2>&1 | grep -v "^ok" | head`}},
-			{"read", "Read", map[string]string{"file_path": "src/main.go"}},
-			{"redirect", "Bash", map[string]string{"command": "rm -rf build && make > build.log"}},
-			{"edit", "Edit", map[string]string{"file_path": "src/main.go", "old_string": "main", "new_string": "other"}},
-			{"use", "Skill", map[string]string{"skill": "s1"}},
+			{"shell", "Bash", map[string]string{"command": `cd src && go test ./... 2>&1 | grep -v "^ok" | head`}, 0},
+			{"read", "Read", map[string]string{"file_path": "src/main.go"}, 0},
+			{"redirect", "Bash", map[string]string{"command": "rm -rf build && make > build.log"}, 0},
+			{"edit", "Edit", map[string]string{"file_path": "src/main.go", "old_string": "main", "new_string": "other"}, 0},
+			{"install", "Bash", map[string]string{"command": "npx skills add acme/tools"}, 2}, // refused unasked: it is not in the lock
+			{"use", "Skill", map[string]string{"skill": "s1"}, 0},
 		} {
 			b.Run(fmt.Sprintf("%s/%d", c.name, skills), func(b *testing.B) {
 				var hook, version cost
 				for b.Loop() {
-					hook.add(b, a.hookCall(c.tool, c.input), 0)
+					call := a.hookCall(c.tool, c.input)
+					if hook.add(b, call, c.code); call.ProcessState.ExitCode() != c.code {
+						b.Fatal("the call was allowed")
+					}
 					version.add(b, a.command(a.program, "version"), 0)
 				}
 				hook.beside(b, version, "version")

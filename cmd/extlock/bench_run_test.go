@@ -3,8 +3,8 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,29 +16,33 @@ import (
 	"github.com/extlock/extlock/internal/testserver"
 )
 
-var benchServer = []string{"npx", "-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."}
+const benchPackage = "@modelcontextprotocol/server-filesystem@2026.8.31"
 
-// benchRunUser builds extlock, and has it lock and probe server-filesystem.
-func benchRunUser(b *testing.B) *mcpUser {
+var (
+	benchServer = []string{"npx", "-y", benchPackage, "."}
+	// The same server, with real packages in its tree that it never loads.
+	benchLargeServer = []string{"npx", "-y", "-p", benchPackage, "-p", "firebase-tools@15.36.0", "-p", "@tabler/icons@3.34.0", "-p", "date-fns@4.1.0", "mcp-server-filesystem", "."}
+)
+
+// benchRunUser builds extlock, and has it lock and probe a server.
+func benchRunUser(b *testing.B, argv []string) *mcpUser {
 	testenv.Program(b, "npx")
 	u := newMCPUser(b, b.TempDir(), b.TempDir())
 	u.program = filepath.Join(b.TempDir(), "extlock")
-	if out, err := exec.Command("go", "build", "-o", u.program, ".").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	testserver.Run(b, append(os.Environ(), "CGO_ENABLED=0"), ".", "go", "build", "-o", u.program, ".")
 	machine, err := testnpm.MachineEnv()
 	u.check(err)
-	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY="}, machine)
-	settings := mcpSettings{map[string]mcpServerEntry{"files": {Command: benchServer[0], Args: benchServer[1:]}}}
-	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello"}.Write(b, u.project)
+	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true"}, machine)
+	settings := mcpSettings{map[string]mcpServerEntry{"files": {Command: argv[0], Args: argv[1:]}}}
+	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello", "extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
+	u.extlock("trust")
 	u.extlock("lock", "--probe")
 	u.extlock("pin")
 	return u
 }
 
 // greeted starts the server, through run or not, and waits for its first reply.
-func (u *mcpUser) greeted(throughRun bool) *mcpSession {
-	argv := benchServer
+func (u *mcpUser) greeted(argv []string, throughRun bool) *mcpSession {
 	if throughRun {
 		argv = append([]string{u.program, "run", "--id", "mcp:project/.mcp.json#files", "--"}, argv...)
 	}
@@ -54,33 +58,75 @@ func benchMedian(times []time.Duration) float64 {
 	return times[len(times)/2].Seconds() * 1000
 }
 
-// BenchmarkRunStart starts server-filesystem by turns through run and through a
-// warm npx, and reports the median time to its first reply, and CPU time.
+// benchOwnCPU is the CPU time of a running process without its children. It is
+// zero outside Linux.
+func benchOwnCPU(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, file := range threads {
+		var spent time.Duration
+		text, _ := os.ReadFile(file) // a thread may end meanwhile
+		_, _ = fmt.Sscan(string(text), &spent)
+		total += spent
+	}
+	return total
+}
+
+// BenchmarkRunStart starts a server by turns through run and through a warm
+// npx, and reports the median time to its first reply. On Linux it also sets
+// extlock's own CPU time against that of hashing the server's tree.
 func BenchmarkRunStart(b *testing.B) {
-	u := benchRunUser(b)
-	u.check(u.greeted(false).end())
-	var wall, cpu [2][]time.Duration
+	b.Run("usual", func(b *testing.B) { benchRunStart(b, benchServer) })
+	b.Run("large", func(b *testing.B) { benchRunStart(b, benchLargeServer) })
+}
+
+func benchRunStart(b *testing.B, argv []string) {
+	testenv.Program(b, "openssl")
+	u := benchRunUser(b, argv)
+	u.check(u.greeted(argv, false).end())
+	var tree string
+	var files, size int64
+	u.check(filepath.WalkDir(u.home, func(name string, d fs.DirEntry, err error) error {
+		if filepath.Base(name) == "trees" && tree == "" && strings.Contains(name, "extlock") {
+			tree = name
+		}
+		if err != nil || tree == "" || !strings.HasPrefix(name, tree) || !d.Type().IsRegular() {
+			return err
+		}
+		files, size = files+1, size+got(d.Info())(b).Size()
+		return nil
+	}))
+	var wall [2][]time.Duration
+	var own, floor []time.Duration
 	for b.Loop() {
 		for i, throughRun := range []bool{true, false} {
 			start := time.Now()
-			s := u.greeted(throughRun)
-			wall[i] = append(wall[i], time.Since(start))
+			s := u.greeted(argv, throughRun)
+			if wall[i] = append(wall[i], time.Since(start)); throughRun {
+				own = append(own, benchOwnCPU(s.cmd.Process.Pid))
+			}
 			u.check(s.end())
-			cpu[i] = append(cpu[i], s.cmd.ProcessState.UserTime()+s.cmd.ProcessState.SystemTime())
 		}
+		hash := u.command("sh", "-c", `find "$0" -type f -print0 | xargs -0 openssl dgst -sha256 >/dev/null`, tree)
+		u.check(hash.Run())
+		floor = append(floor, hash.ProcessState.UserTime()+hash.ProcessState.SystemTime())
 	}
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(files), "files")
+	b.ReportMetric(float64(size)/(1<<20), "tree-MiB")
 	b.ReportMetric(benchMedian(wall[0]), "run-ms")
 	b.ReportMetric(benchMedian(wall[1]), "npx-ms")
 	b.ReportMetric(benchMedian(wall[1])/benchMedian(wall[0]), "times-faster")
-	b.ReportMetric(benchMedian(cpu[1])/benchMedian(cpu[0]), "times-less-cpu")
+	if benchMedian(own) > 0 {
+		b.ReportMetric(benchMedian(own), "own-cpu-ms")
+		b.ReportMetric(benchMedian(own)/benchMedian(floor), "x-floor")
+	}
 }
 
 // BenchmarkRunCall reads a small file by turns with and without the proxy, and
 // reports the median time of a call and, on Linux, the proxy's memory.
 func BenchmarkRunCall(b *testing.B) {
-	u := benchRunUser(b)
-	sessions := []*mcpSession{u.greeted(true), u.greeted(false)}
+	u := benchRunUser(b, benchServer)
+	sessions := []*mcpSession{u.greeted(benchServer, true), u.greeted(benchServer, false)}
 	var times [2][]time.Duration
 	for b.Loop() {
 		for i, s := range sessions {

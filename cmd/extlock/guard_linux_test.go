@@ -293,16 +293,7 @@ func BenchmarkGuard(b *testing.B) {
 			}
 			g.run("lock", "--global")
 			cmd := g.guard()
-			cpu := func() (total float64) {
-				threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", cmd.Process.Pid))
-				for _, file := range threads {
-					var ns float64
-					text, _ := os.ReadFile(file)
-					_, _ = fmt.Sscan(string(text), &ns)
-					total += ns / 1e6
-				}
-				return total
-			}
+			cpu := func() float64 { return benchOwnCPU(cmd.Process.Pid).Seconds() * 1000 }
 			var took []time.Duration
 			before := cpu()
 			for b.Loop() {
