@@ -34,7 +34,7 @@ func ReadShown(definition string) Shown {
 	shown := Shown{Variables: words(entry.Get("env"), entry.Get("envs"), entry.Get("environment"), entry.Get("env_vars"), entry.Get("env_keys"))}
 	for _, s := range spellings() {
 		if command := words(entry.Get(s.command...)); command != nil {
-			shown.Argv = append(command, words(entry.Get(s.args...))...)
+			shown.Argv = slices.Concat(command, words(entry.Get(s.args...)))
 			break
 		}
 	}

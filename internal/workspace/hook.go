@@ -26,9 +26,9 @@ type hookRun struct {
 	*Workspace
 	*hookCall
 
-	view *survey // nil until the locks are read
+	view *survey // nil until it is needed
 	// broken holds why a scope's files cannot be used. That stops only the
-	// calls which touch the scope's extensions.
+	// calls which touch the scope's extensions. It is nil until they are read.
 	broken map[*scope]error
 	places *guarded.Places
 }
@@ -216,10 +216,18 @@ func (h *hookRun) unparsed() *objection {
 		instead("Send it again as plain shell, in shorter commands if it is long.")
 }
 
-// subjects reads both scopes, once, and returns what they hold.
+// subjects returns what both scopes hold. They are listed once.
 func (h *hookRun) subjects(ctx context.Context) []*subject {
-	if h.view != nil {
-		return h.view.subjects
+	if h.readScopes(ctx); h.view == nil {
+		h.view, _ = h.survey(h.user, h.project) // only a declaration can be at fault, and those have been read
+	}
+	return h.view.subjects
+}
+
+// readScopes reads the settings and the locks, once.
+func (h *hookRun) readScopes(ctx context.Context) {
+	if h.broken != nil {
+		return
 	}
 	h.broken = map[*scope]error{}
 	err := h.settle(ctx)
@@ -232,15 +240,15 @@ func (h *hookRun) subjects(ctx context.Context) []*subject {
 			if len(h.call.Installs)+len(h.call.Writes) > 0 {
 				h.seeEveryRelease(s)
 			}
+			if err == nil {
+				_, err = h.declarations(s)
+			}
 		}
-		h.view, err = h.survey(h.user, h.project)
 	}
 	if err != nil {
 		h.broken[h.user], h.broken[h.project] = err, err
 		h.withoutSettings()
-		h.view, _ = h.survey(h.user, h.project) // only a declaration can be at fault
 	}
-	return h.view.subjects
 }
 
 // seeEveryRelease makes a scope's clients resolve as another installer would,

@@ -21,7 +21,7 @@ import (
 
 // installer judges a call to another program that adds or changes extensions.
 func (h *hookRun) installer(ctx context.Context, in cmdline.Install) *objection {
-	h.subjects(ctx)
+	h.readScopes(ctx)
 	if in.Dir != "" && filepath.IsAbs(in.Dir) {
 		if places := h.guarded().Holding(h.paths.Forms(in.Dir, true)); len(places) > 0 && places[0].Kind != "" {
 			in.Global, in.Hosts = places[0].Scope == extlock.User, []string{h.hostOf(places[0].LoadPath)}
@@ -77,6 +77,7 @@ func (h *hookRun) fetching(ctx context.Context, in cmdline.Install, reference st
 	})
 	candidates := []*subject{h.blank(req)}
 	if known || s.cfg.AllowCleanInstalls {
+		h.subjects(ctx) // for the hosts in use, and the names that are shared
 		found, err := h.resolve(ctx, req)
 		if _, several := errors.AsType[*UsageError](err); several && len(req.skills) == 0 {
 			req.skills = []string{"*"} // the installer may take any of them
@@ -139,7 +140,7 @@ func (h *hookRun) enabling(ctx context.Context, in cmdline.Install) *objection {
 		return objectf("what %s would switch on cannot be checked: %s", in.Installer, in.Uncertain)
 	}
 	return firstObjection(in.Names, func(name string) *objection {
-		named := slices.DeleteFunc(slices.Clone(h.view.subjects), func(u *subject) bool {
+		named := slices.DeleteFunc(slices.Clone(h.subjects(ctx)), func(u *subject) bool {
 			return u.Key.Kind.Defined() || u.Name != name && u.Name+skillsDir != name && !strings.HasPrefix(u.Name, name+"@")
 		})
 		if len(named) == 0 || slices.ContainsFunc(named, func(u *subject) bool { return u.entry == nil && !u.ev.Editable }) {
@@ -157,6 +158,7 @@ func (h *hookRun) enabling(ctx context.Context, in cmdline.Install) *objection {
 
 // addingServer lets a server be added whose entry will be the one in the lock.
 func (h *hookRun) addingServer(ctx context.Context, in cmdline.Install) *objection {
+	h.subjects(ctx) // for the servers that hosts have, and the names that are shared
 	add := h.scope.step("Add it by hand, then approve it", "lock")
 	if in.Definition == nil {
 		return objectf("what %s would add cannot be checked: %s", in.Installer, in.Uncertain).then(add.Why, add.Command)
