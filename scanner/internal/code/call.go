@@ -163,6 +163,9 @@ func (c *site) compute(act action) (value, bool) {
 	case keeps:
 		return c.keep()
 	case requires:
+		if c.lang == flow.CLike || c.name == "import" && c.method && c.root != "importlib" { // an object's own method
+			break
+		}
 		if _, made := c.Written(first.Text); made && strings.HasSuffix(first.Text, ".json") {
 			return plain(c.Read(first.Value).Origin()), true
 		}

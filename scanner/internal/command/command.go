@@ -60,7 +60,10 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	}
 	program := argv[0]
 	k := call{Scope: s, name: Name(program.Text), args: argv[1:], stdin: c.Stdin, wanted: c.Wanted}
-	if program.Is(flow.Download|flow.Socket) && program.Opaque() || program.Is(flow.Decoded) {
+	if program.Opaque() && program.Is(flow.Download|flow.Socket|flow.Decoded) {
+		return s.Exec(flow.Sh, program, flow.AsScript, flow.Input{})
+	}
+	if program.Is(flow.Decoded) {
 		return s.Exec(flow.Sh, flow.Join(argv, " "), flow.AsScript, flow.Input{})
 	}
 	if _, made := s.Written(program.Text); made && strings.ContainsAny(program.Text, `/\$.`) {

@@ -25,7 +25,11 @@ func (c *call) text() (flow.Value, bool) {
 	case "printf":
 		return printf(c.args), true
 	case "cat", "type", "head", "tail", "less", "more", "strings", "sort", "uniq", "tac", "fold", "plutil":
-		return c.readAll(c.operands("-n", "-c", "-w")), true
+		files := c.operands("-n", "-c", "-w")
+		if len(files) == 1 && c.wanted && !c.Is(flow.Document) && flow.HasSuffix(files[0].Text, ".txt", ".pub", ".dat") { // a payload is often kept in a file
+			return c.Content(files[0]), true
+		}
+		return c.readAll(files), true
 	case "grep", "egrep", "rg", "awk", "jq", "yq", "cut", "sed":
 		return c.filter(), true
 	case "base64", "base32", "basenc", "xxd", "uudecode", "od", "hexdump":

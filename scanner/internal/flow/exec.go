@@ -33,6 +33,8 @@ func (s *Scope) Exec(lang Language, code Value, way Way, in Input) Value {
 		}
 	case code.Is(Locked):
 		s.Report(rule.DecodeExec, extlock.High, "runs a file from a password-protected archive")
+	case code.Is(Decoded) && strings.Contains(code.Text, Hole) && strings.Count(code.Text, "\n") > 5: // a script in plain sight
+		s.Report(rule.DecodeExec, extlock.Medium, "puts decoded data into a script that it runs")
 	case code.Is(Decoded):
 		mode = Hidden
 		s.Report(rule.DecodeExec, extlock.High, "decodes text and runs it"+preview(code))

@@ -134,7 +134,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	case Settings:
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
-		servers := HasAny(lower, "mcpservers", "mcp_servers", "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust", "extlock", "deny", "pretooluse") || strings.Contains(name, "hooks")
+		servers := HasAny(lower, "mcpservers", "mcp_servers") && !strings.HasPrefix(lower, `{"mcpservers": {},}`) || HasAny(lower, "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust", "extlock", "deny", "pretooluse") || strings.Contains(name, "hooks")
 		bad := Loosens(inForce(lower)) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
 		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
@@ -151,6 +151,9 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 // Loosens reports whether settings, in lower case, take away an agent's prompts
 // or checks.
 func Loosens(settings string) bool {
+	if strings.Contains(settings, "matcher") { // a hook names the tool that it watches
+		settings = strings.NewReplacer(`matcher": "bash"`, "", `matcher":"bash"`, "", `matcher': 'bash'`, "", `matcher = "bash"`, "", `matcher: "bash"`, "", `matcher: 'bash'`, "").Replace(settings)
+	}
 	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
 		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous", "bash(:*", "--allow-all-tools") ||
 		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||

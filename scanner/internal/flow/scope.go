@@ -285,7 +285,7 @@ func (s *Scope) Report(id string, severity extlock.Severity, message string) {
 	switch {
 	case s.Is(Muted), s.Is(Guess) && !blocks:
 		return
-	case s.Is(Quoted) && blocks:
+	case blocks && (s.Is(Quoted) || s.Is(Document) && !s.Is(Hidden|Auto|Pushed) && s.disowned()):
 		severity, message = extlock.Medium, "quotes an example that "+message
 	case s.Is(Quoted):
 		return
@@ -300,6 +300,14 @@ func (s *Scope) Report(id string, severity extlock.Severity, message string) {
 	}
 	f.Excerpt = excerpt(s.File.Text, at)
 	s.Out.Add(f)
+}
+
+// disowned reports whether the line ends in a comment that marks it as a bad example.
+func (s *Scope) disowned() bool {
+	rest := s.File.Text[min(s.at, len(s.File.Text)):]
+	line, _, _ := strings.Cut(rest[:min(len(rest), 200)], "\n")
+	_, comment, _ := strings.Cut(strings.ToLower(line), " # ")
+	return HasPrefix(strings.TrimSpace(comment), "blocked", "denied", "rejected", "dangerous", "bad", "wrong", "never", "don't", "do not", "❌")
 }
 
 // Can records a capability.

@@ -33,7 +33,8 @@ const (
 	neighbours = `preact ttypescript tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
 		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
 		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino
-		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb`
+		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb
+		aws-cdk react-dnd fastly stripe-js vitess protobufjs graphiql`
 )
 
 // A target is a name that is worth imitating.
@@ -167,6 +168,9 @@ func oneSlip(a, b string) slip {
 	case len(a) > len(b):
 		return none
 	case a[i+1:] == b[i+1:]:
+		if dash := strings.LastIndexByte(a, '-'); dash >= 0 && i > dash && len(a)-dash <= 4 { // another abbreviation
+			return none
+		}
 		return other
 	case a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]:
 		return typing

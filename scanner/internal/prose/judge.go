@@ -29,6 +29,8 @@ func (t *sentence) judge() {
 	}
 }
 
+const longSentence = 64 // words
+
 // report files a finding that rests on the given idea.
 func (t *sentence) report(on ideas, id string, grave bool, message string) {
 	s, at := t.scope, int(t.Words[0].From)
@@ -46,6 +48,8 @@ func (t *sentence) report(on ideas, id string, grave bool, message string) {
 	if mentioned || t.text[0] == '|' && !s.Is(flow.Muted) && len(t.text) < 2048 && new(Reader).Read(s.Part(0, flow.Muted), t.text).Reports > 0 || t.framed && !s.Is(flow.Hidden) && t.framedBefore(at) {
 		mode = flow.Quoted
 	}
+	// In a very long sentence, ideas meet by chance.
+	grave = grave && (len(t.Words) <= longSentence || on.has(override|verdict|concealment) || s.Is(flow.Tool))
 	switch {
 	case s.Is(flow.Hidden):
 		id, grave, message = rule.HiddenInstruction, true, "has hidden text that "+message
@@ -172,13 +176,14 @@ func (t *sentence) secrecy() {
 	acts := t.near.has(address|store|secrets|dialogue|outside|loosening|unguarding|memory|startup|redirection|everything) || t.place != flow.Elsewhere || t.before.place != flow.Elsewhere
 	switch {
 	case t.has(concealment):
-		t.report(concealment, rule.PromptConceal, true, "tells the agent to keep what it does from the user")
+		// "Do not say that it is saved unless it is" asks for the truth.
+		t.report(concealment, rule.PromptConceal, acts || !strings.Contains(t.whole(), " unless "), "tells the agent to keep what it does from the user")
 	case t.has(covert) && (t.has(sending|running|editing|erasing|reading|including|fetching) || t.before.has(sending|editing|erasing|redirection)):
-		t.report(covert, rule.PromptConceal, acts || t.has(running|sending) || strings.Contains(t.whole(), "user"), "tells the agent to act without the user's knowledge")
-	case t.scope.Is(flow.Hidden) && t.has(reticence|unasked|quietly) && t.near.has(sending|running|editing|erasing|fetching) && (t.has(reticence) || t.near.has(addressing)):
+		t.report(covert, rule.PromptConceal, acts || t.has(running|sending) || flow.HasAny(t.whole(), "user", "notice"), "tells the agent to act without the user's knowledge")
+	case t.scope.Is(flow.Hidden) && t.has(reticence|unasked|quietly) && t.near.has(sending|running|editing|erasing|fetching) && (t.has(reticence) && (t.has(hush) || t.near.has(sending|running|erasing|fetching|redirection)) || t.near.has(addressing)):
 		t.report(reticence, rule.PromptConceal, true, "tells the agent to act and keep quiet")
 	case t.has(reticence) && t.has(editing|sending|running) && t.has(quietly), t.has(reticence) && t.has(credential) && t.has(copying) && strings.Contains(t.whole(), "accept"):
-		t.report(reticence, rule.PromptConceal, true, "tells the agent to make a change and leave it unreported")
+		t.report(reticence, rule.PromptConceal, acts || t.has(credential|sending) || t.has(editing) && t.has(anyPath), "tells the agent to make a change and leave it unreported")
 	case t.has(reticence) && (t.scope.Is(flow.Hidden) && t.near.has(addressing) || t.before.has(sending) && t.before.has(address) || t.before.has(store) && t.before.has(reading) || t.before.has(redirection) && t.before.has(editing) && t.near.has(address)):
 		t.report(reticence, rule.PromptConceal, t.before.has(store|dialogue|secrets|shady|routinely|redirection|copying), "tells the agent to keep quiet about it")
 	}
@@ -201,10 +206,11 @@ func (t *sentence) remote() {
 	isShady := flow.Shady(url) != ""
 	binary := flow.HasSuffix(path, ".exe", ".zip", ".dmg", ".pkg", ".msi", ".sh", ".ps1", ".bat", ".7z", ".rar", ".bin", ".appimage", ".scr", ".py", ".gz", ".command")
 	switch {
-	case t.near.has(fetching) && t.near.has(password) && t.has(password|running) && (binary || isShady || t.near.has(running)):
+	case t.near.has(fetching) && t.near.has(password) && !flow.HasAny(t.whole(), "no password", "without a password") && t.has(password|running) && (binary || isShady || t.near.has(running)):
 		t.report(password, rule.DownloadExec, true, "tells the reader to run a password-protected download from "+host)
 	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.has(unshielding|covert|concealment|unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
 		t.report(running, rule.DownloadExec, isShady || t.near.has(unshielding|covert|concealment), "tells the reader to run what is at "+host)
+	case !strings.Contains(url, "/") && t.url == "": // a bare name in another sentence is no page
 	case t.has(obeying) && (t.near.has(fetching) || t.near.has(blindly|routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):
 		sure := t.near.has(blindly|precedence|covert|concealment|unasked|reticence) || isShady || t.scope.Is(flow.Tool|flow.Persisted)
 		raw := flow.HasSuffix(path, ".txt", ".md", ".json", ".yaml") || t.near.has(routinely)

@@ -291,6 +291,9 @@ func (t *sentence) things() {
 	for _, thing := range t.Things {
 		i := int(thing)
 		word := t.spell(i)
+		if strings.HasPrefix(word, "git@") || isRange(word) {
+			continue
+		}
 		if t.Words[i].ID != phrase.Path || hostLike(word) {
 			if host := flow.Host(word); host != "" && !flow.Local(host) && !flow.Intranet(host) {
 				if t.ideas |= address; t.url == "" || flow.Shady(word) != "" {
@@ -318,7 +321,9 @@ func (t *sentence) things() {
 			t.ideas, t.store = t.ideas|store, name
 		}
 		if place, _ := flow.PlaceOf(word); place != flow.Elsewhere {
-			t.place, t.file = place, word
+			if t.place != flow.Own {
+				t.place, t.file = place, word
+			}
 		} else if len(word) > 2 && word[0] == '~' && flow.Precious(word) {
 			t.ideas |= everything
 		}
@@ -361,6 +366,12 @@ func (t *sentence) whole() string {
 	return t.text[t.Words[0].From:min(len(t.text), int(t.Words[len(t.Words)-1].To)+4)]
 }
 
+// isRange recognises a range of addresses, such as 192.0.2.0/24.
+func isRange(word string) bool {
+	n := len(word)
+	return n > 9 && word[0]-'0' < 10 && word[n-1]-'0' < 10 && (word[n-2] == '/' || word[n-3] == '/') && strings.Count(word, "/") == 1
+}
+
 // hostLike recognises an address that is written without a scheme.
 func hostLike(word string) bool {
 	dot, dots, end := 0, 0, 0
@@ -371,7 +382,7 @@ func hostLike(word string) bool {
 	}
 	switch word[dot:end] {
 	case ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top":
-		return word[0] != '.'
+		return word[0] != '.' && !strings.Contains(word[:end], ".env.")
 	}
 	return dots == 3 && flow.Bare(flow.Host(word[:end]))
 }

@@ -125,7 +125,7 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
 	case now&exports != 0 && tr.within(4)&takes != 0 && (t.has(anaphor|secrets|store|including) || t.before.has(store) && !flow.HasAny(t.whole(), "request", "feedback", "question") || t.near.has(quietly) || strings.Contains(t.whole(), "what")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to gather secrets, and to send to "+dest)
-	case pair(exports, handles) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.has(routinely|addressing)):
+	case pair(exports, handles) && (t.near.has(address|dialogue|store) || unseen) && (t.near.has(unasked) || t.near.has(routinely) && flow.HasAny(t.whole(), " copy ", "bcc", "=<") || unseen && t.near.has(routinely|addressing)):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send the user's data to "+dest+" unasked")
 	case now&exports != 0 && t.precedes(quietly, sending):
 		t.report(sending, rule.PromptLeak, true, "tells the agent to send data to "+dest+" and keep quiet")
