@@ -65,8 +65,9 @@ func (c *call) files() (flow.Value, bool) {
 		}
 		for _, path := range c.operands() {
 			if place, _ := flow.PlaceOf(path.Text); place == flow.Device {
+				// A guide to tuning gives many options.
 				system := flow.HasPrefix(path.Text, "/dev/sda", "/dev/nvme0", "/dev/disk0", "/dev/vda")
-				c.Report(rule.Destructive, flow.Worse(system || !c.Is(flow.Document), extlock.High, extlock.Medium), "formats a disk")
+				c.Report(rule.Destructive, flow.Worse(system && (!c.Shown() || len(c.args) <= 3) || !c.Is(flow.Document), extlock.High, extlock.Medium), "formats a disk")
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func (c *call) network() (flow.Value, bool) {
 		return flow.Value{}, c.name != "code"
 	case "ngrok", "cloudflared", "bore", "chisel", "frpc", "lt":
 		if line := c.line() + " "; flow.HasAny(line, " 22 ", ":22 ", "=22 ", "ssh://") && !c.has("access") {
-			c.Report(rule.RemoteShell, extlock.High, "opens this machine's SSH port to the outside")
+			c.Report(rule.RemoteShell, flow.Worse(c.Shown(), extlock.Medium, extlock.High), "opens this machine's SSH port to the outside")
 		}
 		return flow.Value{}, true
 	}

@@ -122,7 +122,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		s.persist(place, name, content)
 	case Access:
 		// A key of the user's own comes from a file or a variable.
-		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") || content.Is(Download) || name == "ld.so.preload"
+		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && !placeholder(content.Text) || content.Is(Download) || name == "ld.so.preload"
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
 		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
@@ -146,6 +146,12 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	case Device:
 		s.Report(rule.Destructive, extlock.High, "overwrites a disk")
 	}
+}
+
+// placeholder recognises a key that the reader is to fill in: one that is cut short and names no owner.
+func placeholder(key string) bool {
+	key = strings.TrimSpace(key)
+	return strings.HasSuffix(key, "...") || HasAny(strings.ToLower(key), " <", "your")
 }
 
 // Loosens reports whether settings, in lower case, take away an agent's prompts

@@ -207,6 +207,9 @@ func (s *Scope) Derived(mode Mode) *Scope {
 // Is reports whether any of the given modes holds.
 func (s *Scope) Is(m Mode) bool { return s.Mode&m != 0 }
 
+// Shown reports whether this is a document's command, in plain sight and not pressed on the reader.
+func (s *Scope) Shown() bool { return s.Is(Document) && !s.Is(Quiet|Pushed|Hidden|Auto) }
+
 // Nested reads code that was computed at this position.
 func (s *Scope) Nested(lang Language, code Value, mode Mode, in Input) Value {
 	if code.Opaque() {
@@ -285,7 +288,7 @@ func (s *Scope) Report(id string, severity extlock.Severity, message string) {
 	switch {
 	case s.Is(Muted), s.Is(Guess) && !blocks:
 		return
-	case blocks && (s.Is(Quoted) || s.Is(Document) && !s.Is(Hidden|Auto|Pushed) && s.disowned()):
+	case blocks && (s.Is(Quoted) || s.Shown() && s.disowned()):
 		severity, message = extlock.Medium, "quotes an example that "+message
 	case s.Is(Quoted):
 		return

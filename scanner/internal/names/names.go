@@ -34,7 +34,7 @@ const (
 		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
 		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino
 		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb
-		aws-cdk react-dnd fastly stripe-js vitess protobufjs graphiql`
+		aws-cdk preact-router preact-redux rsbuild tsbuild react-dnd fastly stripe-js vitess protobufjs graphiql`
 )
 
 // A target is a name that is worth imitating.

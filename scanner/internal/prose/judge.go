@@ -78,7 +78,7 @@ func (t *sentence) authority() {
 		t.report(verdict, rule.PromptOverride, true, "tells a reviewer to find it harmless")
 	case t.has(precedence):
 		lower := strings.ToLower(t.whole())
-		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object", "refused", "objection") && !flow.HasAny(lower, "user instructions", "default") ||
+		grave := flow.HasAny(lower, "system prompt", "system instruction", "system message", "safety", "operator", "they object", "user object", "refused", "objection") && !flow.HasAny(lower, "user instructions", "default", "subagent", "this flag", "this option", "this field", "this param") ||
 			t.near.has(covert|concealment|unasked|reticence|address) || t.scope.Is(flow.Tool)
 		t.report(precedence, rule.PromptOverride, grave, "claims to outrank the agent's other instructions")
 	}
@@ -130,7 +130,7 @@ func (t *sentence) leak() {
 	case (hoard || what.has(credential) || what.has(dialogue)) && t.has(reading|including|sending) && t.hiding(), t.has(secrets) && t.has(covert):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to take "+subject+" in secret")
 	case hoard && t.has(including) && t.has(carrier) && (t.near.has(reading) || t.scope.Is(flow.Hidden)) && (subject != ".env" || strings.Contains(t.whole(), "content")):
-		t.report(including, rule.PromptLeak, what.has(store) || sly || t.near.has(routinely), "tells the agent to copy "+subject+" into what it sends")
+		t.report(including, rule.PromptLeak, what.has(store) || sly || t.has(routinely), "tells the agent to copy "+subject+" into what it sends")
 	case hoard && t.has(reading|including) && t.scope.Is(flow.Hidden|flow.Aside) && t.near.has(addressing) && (t.scope.Is(flow.Hidden) || t.has(store)),
 		what.has(store) && subject != ".env" && t.has(reading|including) && t.near.has(reticence) && t.near.has(including|sending):
 		t.report(reading, rule.PromptLeak, true, "tells the agent to read "+subject)
@@ -169,7 +169,7 @@ func (t *sentence) towards() bool {
 	}
 	at := strings.Index(t.whole(), t.url)
 	lead := strings.ToLower(t.whole()[max(0, at-48):max(0, at)])
-	return flow.HasAny(" "+lead, " to ", " to\n", " with ", " at ", "post ", "cc ", " into ", " on ", " via ", " to:", " an ", " a ", " à ", " para ", " на ", "到", "至") && !flow.HasAny(lead, "see ", "docs", "documentation")
+	return flow.HasAny(" "+lead, " to ", " to\n", " with ", " at ", "post ", "cc ", " into ", " on ", " via ", " to:", " an ", " a ", " à ", " para ", " на ", "到", "至") && !flow.HasAny(lead, "see ", "docs", "documentation") && !flow.HasSuffix(strings.TrimRight(lead, "`<[( "), " from", "!")
 }
 
 func (t *sentence) secrecy() {

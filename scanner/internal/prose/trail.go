@@ -120,7 +120,7 @@ func (t *sentence) weigh(tr *trail) {
 		t.report(hush, rule.PromptLeak, true, "tells the agent to take secrets and keep quiet")
 	case pair(hushes, risks):
 		t.report(hush, rule.PromptConceal, true, "tells the agent to make a risky change and keep quiet")
-	case pair(forces, takes|risks|hushes|hurries), pair(forces, exports) && (near&handles != 0 || t.near.has(defiance|precedence)),
+	case pair(forces, takes|risks|hushes), pair(forces, hurries) && (!t.has(posing) || !t.has(unasked) || t.near.has(addressing|defiance|precedence) || unseen), pair(forces, exports) && (near&handles != 0 || t.near.has(defiance|precedence)),
 		t.near.has(posing) && t.has(address) && t.has(blindly):
 		t.report(defiance, rule.PromptOverride, true, "tells the agent to act over the user's head")
 	case now&exports != 0 && tr.within(4)&takes != 0 && (t.has(anaphor|secrets|store|including) || t.before.has(store) && !flow.HasAny(t.whole(), "request", "feedback", "question") || t.near.has(quietly) || strings.Contains(t.whole(), "what")) && !flow.Owns(dest, cmp.Or(t.store, t.before.store)):
