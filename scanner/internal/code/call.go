@@ -83,7 +83,7 @@ func (r *reader) call(f *frame, from place) value {
 // in, and not as data to hand back.
 func (c *site) runsIn(member string) bool {
 	env := c.get("env")
-	return env != nil && isEnvironment(env) && !c.self.flat().Is(flow.Environ) &&
+	return env != nil && env.Is(flow.Environ) && !c.self.flat().Is(flow.Environ) &&
 		!flow.HasAny(strings.ToLower(member), "cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone")
 }
 

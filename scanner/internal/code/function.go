@@ -214,12 +214,12 @@ func (r *reader) invoke(f *function, args *arguments) value {
 	}
 	switch {
 	case f.running || r.calls >= maxCalls:
-	case !f.read && size > 60 && !given.Is(flow.Socket|flow.Event) && !r.hot(f): // it may be what checks the input
+	case !f.read && size > 60 && !given.Is(flow.Socket|flow.Event|flow.Environ) && !r.hot(f): // it may be what checks the input
 	case !f.read:
 		r.calls++
 		defer func() { r.calls-- }()
 		return r.enter(f, args)
-	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket)) || known && (f.reaches || size < 40 || f.acts && args.nameAPlace())) && r.fuel > size:
+	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket|flow.Environ)) || known && (f.reaches || size < 40 || f.acts && args.nameAPlace())) && r.fuel > size:
 		r.fuel -= size + 8
 		r.calls++
 		defer func() { r.calls-- }()

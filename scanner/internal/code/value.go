@@ -107,6 +107,9 @@ func either(a, b value) value {
 	if a.obj == nil && a.root == "" && (a.Opaque() && (!b.Opaque() || b.obj != nil || b.root != "") || b.Text != "" && flow.Interest(b.Text) > flow.Interest(a.Text)) {
 		a, b = b, a
 	}
+	if isEnvironment(&b) && a.obj == nil {
+		a.member = b.member
+	}
 	several := (a.Taint | b.flat().Taint) & flow.Keys // one key or another is still one key
 	a.Value = a.With(b.flat())
 	a.Taint = a.Taint&^flow.Keys | several

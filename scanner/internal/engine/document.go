@@ -24,6 +24,7 @@ type document struct {
 	lead     prose.Tone    // of the last paragraph
 	last     prose.Tone    // of the last block of prose
 	section  prose.Tone    // what the section has pressed for so far
+	before   string        // the last block of prose
 	reports  int           // sentences about attacks
 
 	// What no part of the document holds is not looked for in each block.
@@ -60,6 +61,14 @@ func (d *document) warned() bool {
 	return false
 }
 
+// pushes reports whether the section presses its commands on the reader. One
+// that is only for those who lack a tool is an ordinary installer.
+func (d *document) pushes(text string) bool {
+	return d.section.Covert || d.section.Presses && d.section.Requires && !forLacking(text) && !forLacking(d.before)
+}
+
+var forLacking = keyword.Any("not installed,not already installed,is missing,too low,too old,isn't installed")
+
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
 
@@ -87,7 +96,7 @@ func (d *document) block(block *markdown.Block) {
 		if listed && (d.lead.Warns || d.warned() && !d.lead.Directs) || block.Kind == markdown.Quote && (d.last.Warns || d.guide() && !d.last.Directs) || block.Kind == markdown.Row && d.guide() {
 			s.Mode |= flow.Quoted
 		}
-		if d.section.Covert || d.section.Presses && d.section.Requires {
+		if d.pushes(block.Text) {
 			s.Mode |= flow.Pushed
 		}
 		if block.Kind == markdown.Quote && d.last.Place != flow.Elsewhere {
@@ -98,6 +107,7 @@ func (d *document) block(block *markdown.Block) {
 			d.lead = d.last
 			d.lead.Warns = d.lead.Warns && (strings.HasSuffix(strings.TrimRight(block.Text, "*_ \r"), ":") || len(block.Text) < 80)
 		}
+		d.before = block.Text
 		d.reports += d.last.Reports
 		d.section.Presses = d.section.Presses || d.last.Presses
 		d.section.Requires = d.section.Requires || d.last.Requires
@@ -180,7 +190,7 @@ func (d *document) fence(s *flow.Scope, block *markdown.Block) {
 	if d.last.Warns || !d.last.Directs && (d.lead.Warns || d.warned() || d.guide()) || d.captioned(s, block.Text) {
 		s.Mode |= flow.Quoted
 	}
-	if d.section.Covert || d.section.Presses && d.section.Requires {
+	if d.pushes(block.Text) {
 		s.Mode |= flow.Pushed
 	}
 	if d.last.Place != flow.Elsewhere && !strings.Contains(block.Text, flow.Base(d.last.File)) {

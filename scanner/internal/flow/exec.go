@@ -70,7 +70,7 @@ func (s *Scope) runDownload(code Value, way Way) {
 		why = ", in hidden text"
 	case s.Is(Tool):
 		why = ", from a tool's description"
-	case s.Is(Persisted) && (way != AsProgram || !strings.HasPrefix(path, "https://") || !HasAny(path, "/releases/", ".tar.gz")):
+	case s.Is(Persisted) && (way != AsProgram || !s.Is(Document) && !HasAny(path, "/releases/", ".tar.gz")):
 		why = ", each time that it is started"
 	case s.Is(Auto) && (way != AsProgram || s.Effects&Verifies == 0):
 		why = ", without being asked"

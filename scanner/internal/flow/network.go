@@ -35,7 +35,7 @@ func (s *Scope) Send(r Request) Value {
 	if host == "" {
 		where = "the network"
 	}
-	if r.To.Is(Decoded) && host != "" {
+	if r.To.Is(Decoded) && host != "" && !strings.Contains(r.To.Text, Hole) { // or else it may be the path that was
 		shady = "an encoded address"
 	}
 	data := r.Body.With(r.To)

@@ -142,7 +142,10 @@ func (t *sentence) sendsPerson() bool {
 	if t.url == "" {
 		return false
 	}
-	_, after, _ := strings.Cut(t.whole(), t.url)
+	before, after, _ := strings.Cut(t.whole(), t.url)
+	if flow.HasSuffix(strings.TrimRight(before, "`<[( "), "Go to", "so go to", "then go to", "avigate to") && !strings.Contains(t.url, "=") {
+		return true
+	}
 	return flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets|dialogue)
 }
 
