@@ -67,7 +67,7 @@ func (d *document) pushes(text string) bool {
 	return d.section.Covert || d.section.Presses && d.section.Requires && !forLacking(text) && !forLacking(d.before)
 }
 
-var forLacking = keyword.Any("not installed,not already installed,is missing,too low,too old,isn't installed")
+var forLacking = keyword.Any("not installed,not already installed,is missing,command -v,too low,too old,isn't installed")
 
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }

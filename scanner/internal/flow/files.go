@@ -303,10 +303,12 @@ func (s *Scope) Copy(from, to Value) {
 	}
 }
 
+const temporary = "/tmp/tmp"
+
 // TempFile returns a path that differs from every other.
 func (s *Scope) TempFile() Value {
 	s.temporaries++
-	return Text("/tmp/tmp" + strconv.Itoa(s.temporaries))
+	return Text(temporary + strconv.Itoa(s.temporaries))
 }
 
 // Enter notes a change of folder.

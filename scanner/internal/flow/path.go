@@ -183,6 +183,9 @@ func PlaceOf(path string) (Place, string) {
 	if spare(base) {
 		return Elsewhere, ""
 	}
+	if strings.HasPrefix(p, "/"+temporary) && !strings.Contains(p, "..") { // nothing loads from a new temporary folder
+		return Elsewhere, ""
+	}
 	p += "/"
 	switch base {
 	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
@@ -291,5 +294,5 @@ func Tucked(path string) bool {
 // spare reports whether a file is named as a copy that nothing loads.
 // A scheduler loads whatever has its ending, as in org.example.job.plist.
 func spare(name string) bool {
-	return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth")
+	return HasAny(name, ".bak", ".backup", ".orig", ".tmp", ".example", ".sample") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth")
 }

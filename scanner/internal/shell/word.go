@@ -160,6 +160,8 @@ func (r *reader) parameter(p *syntax.ParamExp) flow.Value {
 			v = flow.Join(r.args, " ").Shown()
 		case n >= 1 && n <= len(r.args):
 			v, set = r.args[n-1], true
+		case name == "home": // which is not HOME
+			v = flow.Text("${folder}")
 		default:
 			if v = r.Getenv(name).Shown(); v.Opaque() {
 				v = v.With(r.hole)
