@@ -22,6 +22,9 @@ func (w *Workspace) Verify(ctx context.Context, names []string, opts VerifyOptio
 	if err := w.open(ctx, "verify"); err != nil {
 		return nil, err
 	}
+	if w.scope.lockText != nil {
+		w.scope.lockText = []byte{} // only a command that writes needs it, and it may be large
+	}
 	v, err := w.surveyLocked()
 	if err != nil {
 		return nil, err
