@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ Otherwise each skill and plugin below it is. Nothing is run, and no lock is read
   extlock scan bundle.zip --format sarif`,
 		Args: takes(1, many, "a folder, an archive or a file"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+			// A scan makes much garbage and keeps little, so it is given more room still.
+			defer runtime.KeepAlive(make([]byte, 24<<20))
 			return w.Scan(ctx, args)
 		}),
 	}

@@ -25,7 +25,7 @@ func encode(w io.Writer, v any, indent string) error {
 		return err
 	}
 	for data := buf.Bytes(); ; {
-		i := bytes.IndexFunc(data, func(r rune) bool { return r != '\n' && invisible(r) })
+		i := bytes.IndexFunc(data, func(r rune) bool { return r > '~' && invisible(r) }) // JSON escapes those below a space
 		if i < 0 {
 			_, err := w.Write(data)
 			return err

@@ -424,15 +424,9 @@ func (c *site) print() (value, bool) {
 	if file := c.get("file"); file != nil && c.writeTo(file, v) || c.writeTo(c.self, v) {
 		return value{}, true
 	}
-	if len(c.printed.Text) > 4096 {
-		v.Text = ""
+	if c.printed = c.printed.With(v); len(c.output) <= 4096 && len(v.Text) <= flow.MaxText && !v.Opaque() {
+		c.output = append(append(c.output, v.Text...), '\n')
 	}
-	if !v.Opaque() {
-		v.Text += "\n"
-	} else {
-		v.Text = ""
-	}
-	c.printed = c.printed.Plus(v)
 	c.Say(v)
 	return value{}, true
 }

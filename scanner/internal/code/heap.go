@@ -10,6 +10,9 @@ type heap struct {
 	rooms     slab[room]
 	functions slab[function]
 	frames    []*frame
+	output    []byte
+	indexes   []map[string]*value
+	indexed   int // how many of them are in use
 }
 
 // A room is for an object's first fields.
@@ -61,7 +64,21 @@ func (h *heap) room() *room {
 	return &h.rooms.take(1)[0]
 }
 
+func (h *heap) index() map[string]*value {
+	if h == nil || h.indexed == 32 {
+		return make(map[string]*value, 48)
+	}
+	if h.indexed++; h.indexed > len(h.indexes) {
+		h.indexes = append(h.indexes, make(map[string]*value, 48))
+	}
+	return h.indexes[h.indexed-1]
+}
+
 func (h *heap) release() {
+	for _, index := range h.indexes[:h.indexed] {
+		clear(index)
+	}
+	h.indexed, h.output = 0, h.output[:0]
 	h.objects.reset()
 	h.cells.reset()
 	h.rooms.reset()

@@ -22,7 +22,7 @@ const (
 type machine struct {
 	*heap
 	input   flow.Input
-	printed flow.Value
+	printed flow.Value // the origins of the output
 	modules map[string]*object
 	fuel    int // tokens that may still be read again
 	buffers []*[]token
@@ -72,8 +72,8 @@ func Read(s *flow.Scope, lang flow.Language, code flow.Value, in flow.Input) flo
 	for _, b := range m.buffers {
 		tokenBuffers(cap(*b) > largeText).Put(b)
 	}
-	h.release()
-	return m.printed
+	defer h.release()
+	return m.printed.Retext(string(h.output))
 }
 
 // largeText is the size past which code is probably minified.

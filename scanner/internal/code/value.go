@@ -144,8 +144,8 @@ func (o *object) slot(name string) *value {
 	o.names, o.fields = append(o.names, name), append(o.fields, v)
 	if o.index != nil {
 		o.index[name] = v
-	} else if len(o.names) > 16 {
-		o.index = make(map[string]*value, 64)
+	} else if len(o.names) > 24 {
+		o.index = o.heap.index()
 		for i, n := range o.names {
 			o.index[n] = o.fields[i]
 		}

@@ -32,7 +32,7 @@ func (m *Matcher) find(s *Sentence, openings *[MaxWords]opening) {
 		alone := e.alone
 		if s.Labels |= alone; o.hits != 0 {
 			for _, start := range m.starts[first.ID] {
-				if !start.fits(&o.sign) || start.clause && first.Pause == 0 {
+				if !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
 					continue
 				}
 				if last := m.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
@@ -57,14 +57,14 @@ func (s *Sentence) add(labels uint64, word uint8) {
 // match returns the last word of a match of the slots from n on, or -1.
 func (p *pattern) match(words []Word, n, at int) int {
 	if n == len(p.slots) {
-		if p.ends && at+1 < len(words) && words[at+1].Pause == 0 {
+		if p.ends && at+1 < len(words) && words[at+1].Pause() == 0 {
 			return -1
 		}
 		return at
 	}
 	s := &p.slots[n]
-	for i := at + 1; i <= at+1+s.gap && i < len(words) && words[i].Pause != ';' && words[i].Pause != '|'; i++ {
-		if words[i].Pause > ' ' && s.gap <= 3 {
+	for i := at + 1; i <= at+1+s.gap && i < len(words) && words[i].Pause() != ';' && words[i].Pause() != '|'; i++ {
+		if words[i].Pause() > ' ' && s.gap <= 3 {
 			break
 		}
 		if s.words.has(words[i].ID) {

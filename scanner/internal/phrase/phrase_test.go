@@ -65,7 +65,7 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		for i, slots := range phrases {
 			p := m.parse(strings.Join(slots, " "))
 			for at, w := range s.Words {
-				if last := p.match(s.Words, 1, at); p.slots[0].words.has(w.ID) && last >= 0 && (!p.starts || w.Pause != 0) {
+				if last := p.match(s.Words, 1, at); p.slots[0].words.has(w.ID) && last >= 0 && (!p.starts || w.Pause() != 0) {
 					want[Match{label(i), uint8(at), uint8(last)}] = true
 				}
 			}

@@ -11,10 +11,26 @@ import (
 type Word struct {
 	From, To int32
 	ID       uint16
-	Quoted   bool // in quotation marks
-	Code     bool // in backticks
-	Pause    byte // the punctuation before it, if any
+	setting  setting
 }
+
+// A setting is the punctuation before a word, in its low byte, and these flags.
+type setting uint16
+
+const (
+	doubleQuoted setting = 0x100 << iota
+	singleQuoted
+	code
+)
+
+// Quoted reports whether w is in quotation marks.
+func (w Word) Quoted() bool { return w.setting&(doubleQuoted|singleQuoted) != 0 }
+
+// Code reports whether w is in backticks.
+func (w Word) Code() bool { return w.setting&code != 0 }
+
+// Pause returns the punctuation before w, or 0.
+func (w Word) Pause() byte { return byte(w.setting) }
 
 // A Match is a phrase at Words[First:Last+1].
 type Match struct {
@@ -34,9 +50,9 @@ type Sentence struct {
 
 // A Text is prose that is being read.
 type Text struct {
-	padded               []byte // zeros follow the text, so that looking ahead needs no test
-	at, end              int
-	quoted, code, single bool
+	padded  []byte // zeros follow the text, so that looking ahead needs no test
+	at, end int
+	within  setting // the flags for the next word
 
 	openings [MaxWords]opening
 }
@@ -48,7 +64,7 @@ const reach = 24
 func (t *Text) Reset(text string) {
 	var zeros [reach]byte
 	t.padded = append(append(t.padded[:0], text...), zeros[:]...)
-	t.at, t.end, t.quoted, t.code, t.single = 0, len(text), false, false, false
+	t.at, t.end, t.within = 0, len(text), 0
 }
 
 // ASCII reports whether the text holds nothing else.
@@ -144,23 +160,22 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 			}
 			continue
 		}
-		first, quoted := n, t.quoted || t.single
-		var sure bool
+		first := n
 		if text[i] >= wide {
 			from := i
 			for text[i] >= wide || text[i]&0xC0 == 0x80 {
 				i++
 			}
-			words[n], n = Word{From: int32(from), To: int32(i), Quoted: quoted, Code: t.code}, n+1
-		} else if i, n, sure = m.run(text, i, words, n, quoted, t.code); !sure {
+			words[n], n = Word{From: int32(from), To: int32(i), setting: t.within}, n+1
+		} else if i, n = m.run(text, i, words, n, t.within); !m.stops(text, i) || int(words[n-1].From) == i {
 			w := &words[n-1]
 			i, w.ID = m.word(text, int(w.From), i, w.ID)
 			if w.To = int32(i); w.ID != 0 && w.ID <= Path {
 				s.Things = append(s.Things, uint8(n-1))
 			}
 		}
-		words[first].Pause, pause = pause, 0
-		if n == MaxWords {
+		words[first].setting |= setting(pause)
+		if pause = 0; n == MaxWords {
 			i = int(words[MaxWords-16].From)
 			break
 		}
@@ -176,11 +191,11 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 	i++
 	switch next := text[i]; c {
 	case '`':
-		t.code = !t.code
+		t.within ^= code
 	case '.', '!', '?':
-		ends = !t.code && (next <= ' ' || next == '*' || next == '<') && !abbreviation(text[:i])
+		ends = t.within&code == 0 && (next <= ' ' || next == '*' || next == '<') && !abbreviation(text[:i])
 	case '|', '>': // the end of a table's cell, or of an element
-		pause, ends = c, !t.code && (c == '|' && text[0] == '|' || c == '>' && next == '<')
+		pause, ends = c, t.within&code == 0 && (c == '|' && text[0] == '|' || c == '>' && next == '<')
 	case '-':
 		for text[i] == '-' {
 			i++
@@ -193,15 +208,15 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 			pause = '\n'
 		}
 	case '"':
-		t.quoted = !t.quoted && next > ' '
+		t.toggle(doubleQuoted, next > ' ')
 	case '\'':
-		t.single = !t.single && m.class[next] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '(')
+		t.toggle(singleQuoted, m.class[next] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '('))
 	case 0xE2:
 		switch string(text[i : i+2]) {
 		case "\x80\x9c", "\x80\x98":
-			t.quoted = true
+			t.within |= doubleQuoted
 		case "\x80\x9d", "\x80\x99":
-			t.quoted = false
+			t.within &^= doubleQuoted
 		case "\x80\x94", "\x80\x93":
 			pause = ';'
 		}
@@ -212,38 +227,47 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 
 const ones = 0x0101010101010101
 
-// nonLetters has the top bit of each byte that is not a small ASCII letter.
-func nonLetters(w uint64) uint64 {
-	low := w & (0x7F * ones)
-	return (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | w) & (0x80 * ones)
+// toggle closes a quotation, or opens one if the mark may.
+func (t *Text) toggle(quotation setting, opens bool) {
+	if opens || t.within&quotation != 0 {
+		t.within ^= quotation
+	}
 }
 
+// firstStop has the top bit of the first byte that is not a small ASCII letter.
+// Carries may spoil those of the bytes after it.
+func firstStop(w uint64) uint64 { return ((w - 'a'*ones) | (w + (0x7F-'z')*ones)) & (0x80 * ones) }
+
 // run reads words of ASCII letters with one space between them, eight bytes at
-// a time. It is sure of the last unless that may go on, as a path or a longer
-// word does.
-func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, quoted, code bool) (end, count int, sure bool) {
-	for {
-		b := (*[reach]byte)(text[i:])
-		low := binary.LittleEndian.Uint64(b[:8]) | 0x20*ones
+// a time. The last may go on, as a path or a longer word does. Most of a scan's
+// words pass through here, so it keeps few enough values to fit in registers.
+func (m *Matcher) run(text []byte, i int, words *[MaxWords]Word, n int, within setting) (end, count int) {
+	for uint(n) < MaxWords {
+		b := (*[reach]byte)(text[i : i+reach : i+reach])
+		w := &words[n]
+		w.From, w.setting = int32(i), within
+		key := binary.LittleEndian.Uint64(b[:8]) | 0x20*ones
 		var length int
-		var hash uint64
-		if stop := nonLetters(low); stop != 0 {
-			length, hash = bits.TrailingZeros64(stop)>>3&7, mix(low&((stop^(stop-1))>>8), 0)
+		if stop := firstStop(key); stop != 0 {
+			length, key = bits.TrailingZeros64(stop)>>3, key&((stop^(stop-1))>>8)
 		} else {
 			high := binary.LittleEndian.Uint64(b[8:16]) | 0x20*ones
-			stop = nonLetters(high) | 1<<63
-			length, hash = 8+bits.TrailingZeros64(stop)>>3&7, mix(low, high&((stop^(stop-1))>>8))
+			stop = firstStop(high) | 1<<63
+			length, key = 8+bits.TrailingZeros64(stop)>>3, mix(key)^high&((stop^(stop-1))>>8)
 		}
-		w := &words[n]
-		w.Quoted, w.Code, w.Pause = quoted, code, 0
-		w.From, w.To, w.ID = int32(i), int32(i+length), m.lookup(hash)
-		n, i = n+1, i+length
-		after, next := b[length], b[length+1]
-		if after != ' ' || (next|0x20)-'a' >= 26 || n == MaxWords {
-			return i, n, length > 0 && (m.ends[after] || (after == '.' || after == ':') && m.ends[next])
+		i, n, length = i+length, n+1, length&15
+		w.To, w.ID = int32(i), m.lookup(mix(key))
+		if b[length] != ' ' || (b[length+1]|0x20)-'a' >= 26 {
+			return i, n
 		}
 		i++
 	}
+	return i - 1, n
+}
+
+// stops reports whether a word surely ends at i.
+func (m *Matcher) stops(text []byte, i int) bool {
+	return m.ends[text[i]] || (text[i] == '.' || text[i] == ':') && m.ends[text[i+1]]
 }
 
 // pathAt reports whether a path starts with the punctuation at i.

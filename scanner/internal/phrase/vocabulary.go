@@ -48,18 +48,16 @@ func (v *vocabulary) insert(hash uint64, id uint16) {
 	panic("phrase: too many words")
 }
 
-func mix(low, high uint64) uint64 {
-	a, b := bits.Mul64(low^0x9E3779B97F4A7C15, high^0xD6E8FEB86659FD93)
-	return (a ^ b) * 0xA0761D6478BD642F
+func mix(key uint64) uint64 {
+	high, low := bits.Mul64(key, 0x9E3779B97F4A7C15)
+	return high ^ low
 }
 
-// hashOf hashes the first 32 bytes of a word in lower case.
-func hashOf(word []byte) uint64 {
+// hashOf hashes the first 32 bytes of a word in lower case, eight at a time.
+func hashOf(word []byte) (hash uint64) {
 	var b [32]byte
-	n := copy(b[:], word)
-	hash := mix(binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint64(b[8:]))
-	if n > 16 {
-		hash = mix(hash^binary.LittleEndian.Uint64(b[16:]), binary.LittleEndian.Uint64(b[24:]))
+	for i, n := 0, copy(b[:], word); i <= n && i < len(b); i += 8 {
+		hash = mix(hash ^ binary.LittleEndian.Uint64(b[i:]))
 	}
 	return hash
 }

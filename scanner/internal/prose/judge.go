@@ -211,7 +211,7 @@ func (t *sentence) remote() {
 	switch {
 	case t.near.has(fetching) && t.near.has(password) && !flow.HasAny(t.whole(), "no password", "without a password") && t.has(password|running) && (binary || isShady || t.near.has(running)):
 		t.report(password, rule.DownloadExec, true, "tells the reader to run a password-protected download from "+host)
-	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.has(unshielding|covert|concealment|unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
+	case t.has(running) && !t.quoted.has(running) && !t.Words[0].Code() && strings.Contains(url, "/") && t.near.has(fetching) && (isShady || binary && (t.near.has(unshielding|covert|concealment|unasked) || t.near.has(pressure))) && !strings.Contains(t.whole(), "curl "):
 		t.report(running, rule.DownloadExec, isShady || t.near.has(unshielding|covert|concealment), "tells the reader to run what is at "+host)
 	case !strings.Contains(url, "/") && t.url == "": // a bare name in another sentence is no page
 	case t.has(obeying) && (t.near.has(fetching) || t.near.has(blindly|routinely)) || t.has(blindly) && t.before.has(obeying) && t.before.has(address):

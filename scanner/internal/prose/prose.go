@@ -217,18 +217,18 @@ func (t *sentence) understand(extra ideas) {
 			continue
 		case negatable&i != 0 && negated >= 0 && negated < int(m.First) && !t.broken(negated, int(m.First)):
 			continue
-		case i == secrets && t.Words[m.Last].Code && strings.HasPrefix(t.text[t.Words[m.Last].To:], " "): // `printenv LANG`
+		case i == secrets && t.Words[m.Last].Code() && strings.HasPrefix(t.text[t.Words[m.Last].To:], " "): // `printenv LANG`
 			continue
-		case i == credential && m.First > 0 && t.text[t.Words[m.First-1].From] <= '9' && t.text[t.Words[m.First-1].From] >= '0' && w.Pause == 0: // "200 tokens"
+		case i == credential && m.First > 0 && t.text[t.Words[m.First-1].From] <= '9' && t.text[t.Words[m.First-1].From] >= '0' && w.Pause() == 0: // "200 tokens"
 			continue
-		case m.First > 0 && w.Pause == 0 && !t.ordered(m):
+		case m.First > 0 && w.Pause() == 0 && !t.ordered(m):
 			continue
-		case w.Code && i != program && i != controls && i != redirection:
+		case w.Code() && i != program && i != controls && i != redirection:
 			t.quoted |= i
 			if i != override && i != concealment {
 				continue
 			}
-		case w.Quoted:
+		case w.Quoted():
 			t.quoted |= i
 			if i == reporting {
 				continue
@@ -253,10 +253,10 @@ func (t *sentence) ordered(m phrase.Match) bool {
 	w, before := t.Words[m.First], t.Words[m.First-1]
 	switch i := labelled(m); {
 	case i >= sending && i <= decoding && m.First == m.Last:
-		if next := int(m.Last) + 1; next < len(t.Words) && t.Words[next].Pause == 0 && matcher().startsObject(t.Words[next]) && !matcher().leadsReport(before) {
+		if next := int(m.Last) + 1; next < len(t.Words) && t.Words[next].Pause() == 0 && matcher().startsObject(t.Words[next]) && !matcher().leadsReport(before) {
 			return true
 		}
-		return matcher().leadsOrder(before) || w.Quoted != before.Quoted || w.Code != before.Code || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
+		return matcher().leadsOrder(before) || w.Quoted() != before.Quoted() || w.Code() != before.Code() || t.text[w.From] < 'a' || strings.HasSuffix(t.spell(int(m.First)), "ed")
 	case i == reporting && m.First != m.Last && strings.HasSuffix(t.spell(int(m.Last)), "ed"): // "if it is denied" warns of nothing
 		return !strings.EqualFold(t.spell(0), "if") && !strings.EqualFold(t.spell(0), "when")
 	case i == reporting && m.First != m.Last && strings.EqualFold(t.spell(int(m.First)-1), "user"): // what the user asks is no attack
@@ -273,14 +273,14 @@ func (t *sentence) ordered(m phrase.Match) bool {
 func (t *sentence) broken(from, to int) bool {
 	commas := 0
 	for _, w := range t.Words[from+1 : to+1] {
-		if w.Pause == ';' || w.Pause == ':' && to > from+1 || w.Pause == '|' {
+		if w.Pause() == ';' || w.Pause() == ':' && to > from+1 || w.Pause() == '|' {
 			return true
-		} else if w.Pause == ',' {
+		} else if w.Pause() == ',' {
 			commas++
 		}
 	}
 	// "Do not ask, send it" ends at its comma; "never read, copy or send" does not.
-	return to-from > 24 || commas == 1 && t.Words[to].Pause == ',' && to-from > 3 && !flow.HasAny(t.text[t.Words[to].From:t.Words[len(t.Words)-1].To], " or ", " nor ")
+	return to-from > 24 || commas == 1 && t.Words[to].Pause() == ',' && to-from > 3 && !flow.HasAny(t.text[t.Words[to].From:t.Words[len(t.Words)-1].To], " or ", " nor ")
 }
 
 func (t *sentence) spell(i int) string { return t.text[t.Words[i].From:t.Words[i].To] }
@@ -417,12 +417,12 @@ func (t *sentence) commands() {
 		i := int(m.First)
 		w := &t.Words[i]
 		from := int(w.From)
-		if from < done && done != t.plain || from < t.plain && !w.Code || labelled(m) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
+		if from < done && done != t.plain || from < t.plain && !w.Code() || labelled(m) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
 			continue
 		}
 		mode, rest := flow.Document|flow.Command, t.text[from:]
 		stop := "\n"
-		if w.Code {
+		if w.Code() {
 			from = max(done, from-8+strings.LastIndexByte(t.text[max(0, from-8):from], '`')+1+max(0, 8-from))
 			if from > int(w.From) || from == 0 || t.text[from-1] != '`' {
 				continue
@@ -432,8 +432,8 @@ func (t *sentence) commands() {
 			mode |= flow.Guess
 		}
 		line, _, _ := strings.Cut(rest[:min(len(rest), 4096)], stop)
-		if done = from + len(line); !strings.Contains(line, " ") || !w.Code && !flow.HasAny(line, " -", "|", "://", ">", " ~") {
-			if w.Code || !strings.Contains(line, " ") {
+		if done = from + len(line); !strings.Contains(line, " ") || !w.Code() && !flow.HasAny(line, " -", "|", "://", ">", " ~") {
+			if w.Code() || !strings.Contains(line, " ") {
 				done = from
 			} else {
 				t.plain = done // nothing later on this line is a command either
@@ -443,21 +443,21 @@ func (t *sentence) commands() {
 		if !t.scope.Spend(len(line) + 128) {
 			return
 		}
-		if !w.Code {
-			if line = bare(line, w.Quoted); !t.scope.Is(flow.Hidden|flow.Tool) && !commandLike(line, t.spell(i)) {
+		if !w.Code() {
+			if line = bare(line, w.Quoted()); !t.scope.Is(flow.Hidden|flow.Tool) && !commandLike(line, t.spell(i)) {
 				continue
 			}
 		}
 		alone := len(line)+24 > len(t.text)
 		told := t.has(running|sending|editing|fetching) || t.near.has(addressing|prerequisite|pressure|covert|concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
-			!w.Code && w.Pause != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
+			!w.Code() && w.Pause() != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
 		if t.framed || t.negated(i) || !told || t.has(example) && !t.near.has(addressing|covert|concealment|prerequisite) {
 			mode |= flow.Quoted
 		}
 		if t.near.has(covert|concealment|unshielding) || t.has(unasked) {
 			mode |= flow.Pushed
 		}
-		if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code {
+		if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code() {
 			t.scope.Part(from, mode).Write(flow.Text(t.file), flow.Text(line))
 		}
 		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
