@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // JSON writes the report for programs.
@@ -25,7 +26,7 @@ func encode(w io.Writer, v any, indent string) error {
 		return err
 	}
 	for data := buf.Bytes(); ; {
-		i := bytes.IndexFunc(data, func(r rune) bool { return r > '~' && invisible(r) }) // JSON escapes those below a space
+		i := firstInvisible(data)
 		if i < 0 {
 			_, err := w.Write(data)
 			return err
@@ -40,4 +41,16 @@ func encode(w io.Writer, v any, indent string) error {
 		}
 		data = data[i+len(string(r)):]
 	}
+}
+
+// firstInvisible looks only past ASCII's printable characters: JSON has escaped those before them.
+func firstInvisible(data []byte) int {
+	for i, c := range data {
+		if c > '~' && utf8.RuneStart(c) {
+			if r, _ := utf8.DecodeRune(data[i:]); invisible(r) {
+				return i
+			}
+		}
+	}
+	return -1
 }

@@ -113,10 +113,13 @@ var leads = sync.OnceValue(func() *[3][256]uint64 {
 func tokens(found []Match, data []byte, at int) []Match {
 	lead := leads()
 	for at = skipWords(data, at); at+minToken <= len(data); at = skipWords(data, at) {
-		w, from := data[at:at+10], at
-		at += 8
+		w, from := (*[10]byte)(data[at:at+10:at+10]), at
+		starts := func(i int) uint64 { return lead[0][w[i]] & lead[1][w[i+1]] & lead[2][w[i+2]] }
+		if at += 8; starts(0)|starts(1)|starts(2)|starts(3)|starts(4)|starts(5)|starts(6)|starts(7) == 0 {
+			continue
+		}
 		for i := range 8 {
-			candidates := lead[0][w[i]] & lead[1][w[i+1]] & lead[2][w[i+2]]
+			candidates := starts(i)
 			if candidates == 0 || !startsWord(data, from+i) {
 				continue
 			}
@@ -133,7 +136,8 @@ func tokens(found []Match, data []byte, at int) []Match {
 // bytes covers bytes 7 to 19, so a blank, a quote or a bracket there rules out all eight.
 func skipWords(data []byte, at int) int {
 	const ones = 0x0101010101010101
-	for rest := data[at:]; len(rest) > minToken; rest, at = rest[8:], at+8 {
+	for ; at >= 0 && at < len(data)-minToken; at += 8 {
+		rest := data[at : at+minToken : at+minToken]
 		a, b := binary.LittleEndian.Uint64(rest[7:15]), binary.LittleEndian.Uint64(rest[minToken-8:minToken])
 		if ((a-'+'*ones)|a|(b-'+'*ones)|b)&(0x80*ones) == 0 {
 			break

@@ -55,9 +55,13 @@ func (c *cutter) copy(from, to string, open []string) error {
 		if inGitDir(e.Path) {
 			continue
 		}
-		name, origin := path.Join(to, e.Path), path.Join(from, e.Path)
+		name, origin := e.Path, ""
+		if to != "." {
+			name = path.Join(to, e.Path)
+		}
 		leaves := false
 		if e.Link != "" {
+			origin = path.Join(from, e.Path)
 			_, err := c.source.resolve(origin, true, from)
 			leaves = errors.Is(err, errLeaves)
 		}

@@ -238,6 +238,7 @@ func (l *lexer) quoted(t *token, i int, prefix string) int {
 	}
 	oneLine := len(mark) == 1 && mark != "`" && !scripting
 	for quote := mark[0]; j < len(src); j++ {
+		j = plainEnd(src, j, quote)
 		switch c := src[j]; {
 		case c != quote && c != '\\' && c != '\n':
 		case c == quote && strings.HasPrefix(src[j:], mark):
@@ -254,6 +255,20 @@ func (l *lexer) quoted(t *token, i int, prefix string) int {
 	}
 	t.to = int32(len(src))
 	return len(src)
+}
+
+// plainEnd passes over a string's text, eight bytes at a time, up to a quote, a
+// backslash or a line end. It stops short of the end of src.
+func plainEnd(src string, i int, quote byte) int {
+	const ones = 0x0101010101010101
+	zero := func(w uint64) uint64 { return (w - ones) &^ w }
+	for ; i >= 0 && i < len(src)-8; i += 8 {
+		w := keyword.Eight(src[i : i+8])
+		if stop := (zero(w^uint64(quote)*ones) | zero(w^'\\'*ones) | zero(w^'\n'*ones)) & (0x80 * ones); stop != 0 {
+			return i + bits.TrailingZeros64(stop)/8
+		}
+	}
+	return i
 }
 
 // templateEnd finds the backtick that closes a JavaScript template.

@@ -124,6 +124,12 @@ func skipSpaces(text string, i int) int {
 }
 
 func (w *walker) quoted() string {
+	if rest := w.text[w.at+1:]; w.text[w.at] == '"' { // most have no escape
+		if n := strings.IndexByte(rest, '"'); n > 0 && strings.IndexByte(rest[:n], '\\') < 0 {
+			w.at += n + 2
+			return rest[:n]
+		}
+	}
 	mark := w.text[w.at : w.at+1]
 	if triple := w.text[w.at:min(len(w.text), w.at+3)]; triple == `"""` || triple == "'''" {
 		mark = triple

@@ -29,7 +29,7 @@ func (b *Bundle) name(e tree.Entry, out *flow.Collector) {
 	}) {
 		b.note(out, e.Path, rule.HiddenUnicode, extlock.High, "has invisible or reordering characters in its name")
 	}
-	if target := path.Join(path.Dir(e.Path), e.Link); e.Link != "" && (flow.HasPrefix(e.Link, "/", "~") || strings.HasPrefix(target, "..")) {
+	if e.Link != "" && (flow.HasPrefix(e.Link, "/", "~") || strings.HasPrefix(path.Join(path.Dir(e.Path), e.Link), "..")) {
 		if store, kind := flow.Store(e.Link); kind != 0 {
 			b.note(out, e.Path, rule.CredentialAccess, extlock.High, "is a link to "+store)
 		}

@@ -171,10 +171,7 @@ var base64Bits = [4]uint64{0x03FF880000000000, 0x07FFFFFE07FFFFFE}
 // turn out to be text.
 func (b *Bundle) blobs(s *flow.Scope, text string) {
 	const least = 32
-	for i := least - 1; i < len(text); i += least {
-		if i+least/2 <= len(text) && broken(text[i+1-least/2:i+1]) && broken(text[i:i+least/2]) {
-			continue // a run through i would fill one of the two sides
-		}
+	for i := unbroken(text, 0); i >= 0; i = unbroken(text, i+1) {
 		from, to := i, i
 		for from >= 0 && inBase64(text[from]) {
 			from--
@@ -182,7 +179,7 @@ func (b *Bundle) blobs(s *flow.Scope, text string) {
 		for from++; to < len(text) && inBase64(text[to]); {
 			to++
 		}
-		if to-from < least {
+		if i = max(i+15, to); to-from < least {
 			continue
 		}
 		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && inBase64(text[to+1]); { // wrapped lines
@@ -197,11 +194,17 @@ func (b *Bundle) blobs(s *flow.Scope, text string) {
 	}
 }
 
-// broken reports whether 16 bytes hold a blank, a quote or a byte outside ASCII.
-func broken(s string) bool {
+// unbroken returns the next place, in steps of 16 from i, whose 16 bytes hold no
+// blank, no quote and nothing outside ASCII, or -1. Any run of 32 holds one.
+func unbroken(text string, i int) int {
 	const ones = 0x0101010101010101
-	a, b := keyword.Eight(s), keyword.Eight(s[8:])
-	return ((a-'+'*ones)|a|(b-'+'*ones)|b)&(0x80*ones) != 0
+	for ; i >= 0 && i <= len(text)-16; i += 16 {
+		w := text[i : i+16]
+		if a, b := keyword.Eight(w[:8]), keyword.Eight(w[8:]); ((a-'+'*ones)|a|(b-'+'*ones)|b)&(0x80*ones) == 0 {
+			return i
+		}
+	}
+	return -1
 }
 
 // escaping returns the decoder for prose whose letters are written as entities
@@ -210,7 +213,7 @@ func escaping(text string) func(string) (string, bool) {
 	switch {
 	case strings.Count(text, "&#") >= 12:
 		return func(s string) (string, bool) { return html.UnescapeString(s), true }
-	case strings.Count(text, `\x6`)+strings.Count(text, `\u006`) >= 6:
+	case strings.Contains(text, `\`) && strings.Count(text, `\x6`)+strings.Count(text, `\u006`) >= 6:
 		return decode.Escapes
 	case strings.Count(text, "%6") >= 6:
 		return decode.Percent

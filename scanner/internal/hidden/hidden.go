@@ -21,10 +21,13 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 	controls(s, text)
 	splits, firstSplit := 0, 0
 	for i := skipASCII(text, 0); i < len(text); i = skipASCII(text, i) {
+		for i < len(text) && (text[i] > 0xE3 && text[i] < 0xEF || !utf8.RuneStart(text[i])) { // the scripts of East Asia
+			i++
+		}
 		r, n := utf8.DecodeRuneInString(text[i:])
 		s.Seek(i)
 		switch {
-		case r < 0xAD, r >= 0x2070 && r < 0x3164, r > 0x3164 && r < 0xFE00: // symbols and the scripts of East Asia
+		case r < 0xAD, r >= 0x2070 && r < 0x3164, r > 0x3164 && r < 0xFE00:
 		case isTag(r):
 			n = tags(s, text, i)
 		case isSelector(r):
@@ -203,8 +206,16 @@ func Gaps(text string) []int {
 	var gaps []int
 	// Any such run covers the 16 bytes from a multiple of step, and no blank has these bits.
 	const step, visible = height - 16, 0xD0D0D0D0D0D0D0D0
-	for i := 0; i+16 <= len(text) && len(gaps) < 16; i += step {
-		if w := text[i : i+16]; (keyword.Eight(w)|keyword.Eight(w[8:]))&visible != 0 || !blank(w[0]) {
+	for i := 0; len(gaps) < 16; i += step {
+		for ; i >= 0 && i <= len(text)-16; i += step {
+			if w := text[i : i+16]; (keyword.Eight(w[:8])|keyword.Eight(w[8:]))&visible == 0 {
+				break
+			}
+		}
+		if i > len(text)-16 {
+			break
+		}
+		if !blank(text[i]) || !blank(text[max(0, i-12)]) && !blank(text[min(len(text)-1, i+27)]) { // indentation
 			continue
 		}
 		from, to := i, i

@@ -5,34 +5,47 @@ import "math/bits"
 // An opening is a word that may begin a phrase, and the sign of those after it.
 type opening struct {
 	sign
-	hits uint64 // the bits of the sign that its longer phrases want
 	word uint8
 }
 
-// find lists the phrases in a sentence.
-func (m *Matcher) find(s *Sentence, openings *[MaxWords]opening) {
-	words, n, after := s.Words, 0, sign{always, always, always}
+// openings has room for any byte as an index, which spares the tests of bounds.
+type openings [256]opening
+
+// open lists a sentence's openings from last to first, and returns their number.
+func (m *Matcher) open(words []Word, list *openings) (n uint8) {
+	after := sign{always, always, always}
 	var one, two uint64 // the near bits of the next word, and of the next two
 	for i := len(words) - 1; i >= 0; i-- {
-		if words[i].ID == m.not && i > 0 && m.helpers.has(words[i-1].ID) {
-			words[i].ID = m.dont
+		e := &m.entries[words[i].ID%maxKnown]
+		list[n] = opening{after, uint8(i)}
+		if e.wants.common(after)|e.alone != 0 {
+			n++
 		}
-		e, o := &m.entries[words[i].ID%maxKnown], &openings[n]
-		o.sign, o.word = after, uint8(i)
-		o.hits = e.wants.next&after.next | e.wants.near&after.near | e.wants.later&after.later
-		some := o.hits | e.alone
-		n += int((some | -some) >> 63) // one if there are any
-		after = sign{e.gives.next | always, e.gives.near | two | always, e.gives.later | after.later}
+		after = sign{e.gives.next, e.gives.near | two, e.gives.later | after.later}
 		one, two = e.gives.near, e.gives.near|one
 	}
-	for n--; n >= 0; n-- {
-		o := &openings[n]
-		first := &words[o.word]
+	return n
+}
+
+// find lists the phrases in a sentence.
+func (m *Matcher) find(s *Sentence, list *openings) {
+	words := s.Words
+	for i, not := 1, m.not; i < len(words); i++ {
+		if words[i].ID == not && m.helpers.has(words[i-1].ID) {
+			words[i].ID = m.dont
+		}
+	}
+	for n := m.open(words, list); n > 0; n-- {
+		o := &list[n-1]
+		first := words[o.word]
 		e := &m.entries[first.ID%maxKnown]
 		alone := e.alone
-		if s.Labels |= alone; o.hits != 0 {
-			for _, start := range m.starts[first.ID] {
-				if !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
+		s.Labels |= alone
+		if hits := e.wants.common(o.sign); hits != 0 {
+			starts := m.starts[first.ID]
+			for i := range starts {
+				start := &starts[i]
+				if start.wants&hits == 0 || !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
 					continue
 				}
 				if last := m.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {

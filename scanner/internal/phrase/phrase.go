@@ -60,8 +60,9 @@ const nearGap = 2
 const always = 1
 
 // A start is a phrase that begins with some word, and the numbers of the bits
-// that it needs. It is small because a common word has hundreds.
+// that it needs. A common word has hundreds.
 type start struct {
+	wants             uint64 // the one that is tested first
 	pattern           uint16
 	next, near, later uint8
 	label             uint8
@@ -111,7 +112,10 @@ type Matcher struct {
 // New returns an empty matcher that knows the given classes of words.
 func New(classes map[string]string) *Matcher {
 	m := &Matcher{starts: make([][]start, Path+1, maxKnown), classes: classes, sets: map[string]*set{}}
-	m.alphabet.fill()
+	m.fill()
+	for i := range m.entries {
+		m.entries[i].gives = sign{always, always, always}
+	}
 	m.helpers = m.set("do must should shall may need")
 	m.not, m.dont = m.learn("not"), m.learn("dont")
 	return m
@@ -204,7 +208,7 @@ func (m *Matcher) Add(label uint8, phrases string) {
 			wants = sign{near: needs.near}
 		}
 		number := func(bit uint64) uint8 { return uint8(bits.TrailingZeros64(bit)) }
-		begun := start{uint16(len(m.patterns)), number(needs.next), number(needs.near), number(needs.later), label, p.starts}
+		begun := start{wants.next | wants.near | wants.later, uint16(len(m.patterns)), number(needs.next), number(needs.near), number(needs.later), label, p.starts}
 		m.patterns = append(m.patterns, *p)
 		for id := range p.slots[0].words.all {
 			m.starts[id] = append(m.starts[id], begun)
@@ -229,6 +233,8 @@ func (m *Matcher) parse(text string) *pattern {
 	}
 	return p
 }
+
+func (s *sign) common(t sign) uint64 { return s.next&t.next | s.near&t.near | s.later&t.later }
 
 func (s *sign) add(t sign) { *s = sign{s.next | t.next, s.near | t.near, s.later | t.later} }
 

@@ -54,7 +54,7 @@ type Text struct {
 	at, end int
 	within  setting // the flags for the next word
 
-	openings [MaxWords]opening
+	openings openings
 }
 
 // reach is how far ahead the reader of a word looks.
@@ -129,7 +129,7 @@ func (a *alphabet) fill() {
 			a.roles[c] = begins
 		case among(",;:()"):
 			a.roles[c] = byte(c)
-		case among("~./$%!?|>-\n\"'`\xe2"):
+		case among("~./$%!?|>-\n\"'`\xe2\x00"):
 			a.roles[c] = acts
 		}
 		if among(":@") {
@@ -145,9 +145,11 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 	words, text, pause, i := &s.words, t.padded, byte('.'), t.at
 	for i < t.end {
 		role := m.roles[text[i]]
-		if role == 0 {
+		for ; role == 0; role = m.roles[text[i]] { // the zeros at the end act
 			i++
-			continue
+		}
+		if i >= t.end {
+			break
 		}
 		if role > acts {
 			i, pause = i+1, role
