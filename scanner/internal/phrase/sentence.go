@@ -129,7 +129,7 @@ func (a *alphabet) fill() {
 			a.roles[c] = begins
 		case among(",;:()"):
 			a.roles[c] = byte(c)
-		case among("~./$%!?|>-\n\"'`\xe2\x00"):
+		case among("~./$%!?|>-\n\"'`\xe2"):
 			a.roles[c] = acts
 		}
 		if among(":@") {
@@ -143,19 +143,11 @@ func (a *alphabet) fill() {
 // split reads a sentence's words, and returns their number.
 func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 	words, text, pause, i := &s.words, t.padded, byte('.'), t.at
-	for i < t.end {
-		role := m.roles[text[i]]
-		for ; role == 0; role = m.roles[text[i]] { // the zeros at the end act
-			i++
-		}
-		if i >= t.end {
+	for {
+		if i, pause = m.skip(text[:t.end], i, pause); i >= t.end {
 			break
 		}
-		if role > acts {
-			i, pause = i+1, role
-			continue
-		}
-		if role == acts && !m.pathAt(text, i) {
+		if m.roles[text[i]] == acts && !m.pathAt(text, i) {
 			var ends bool
 			if i, pause, ends = m.mark(t, i, pause); ends && n > 0 {
 				break
@@ -184,6 +176,18 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 	}
 	t.at = i
 	return n
+}
+
+// skip passes over the bytes that at most make a pause.
+func (m *Matcher) skip(text []byte, i int, pause byte) (int, byte) {
+	for ; uint(i) < uint(len(text)); i++ {
+		if role := m.roles[text[i]]; role > acts {
+			pause = role
+		} else if role != 0 {
+			break
+		}
+	}
+	return i, pause
 }
 
 // mark reads the punctuation at i, and reports whether it ends a sentence.
