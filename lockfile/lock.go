@@ -13,6 +13,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -26,6 +28,11 @@ const Version = 1
 // concurrently, but not while it is being changed.
 type Lock struct {
 	entries map[extlock.Key]Entry
+
+	mu sync.Mutex
+	// alike holds every key that the lock has or had, by [folded] place. It is
+	// nil until it is asked for.
+	alike map[[2]string][]extlock.Key
 }
 
 // Coverage says how much of what a server or hook runs is pinned.
@@ -109,16 +116,40 @@ func (l *Lock) Get(key extlock.Key) (Entry, bool) {
 // case or Unicode form, so that macOS or Windows would keep both in one place.
 func (l *Lock) Lookalike(key extlock.Key) (extlock.Key, bool) {
 	var first extlock.Key
-	path := norm.NFC.String(key.Path)
-	if l != nil {
+	if l == nil {
+		return first, false
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.alike == nil {
+		l.alike = make(map[[2]string][]extlock.Key, len(l.entries))
 		for other := range l.entries {
-			alike := other.Root == key.Root && other.Path != key.Path && strings.EqualFold(norm.NFC.String(other.Path), path)
-			if alike && (first.Root == "" || other.String() < first.String()) {
-				first = other
-			}
+			l.noteAlike(other)
+		}
+	}
+	for _, other := range l.alike[folded(key)] {
+		if _, held := l.entries[other]; held && other.Path != key.Path && (first.Root == "" || other.String() < first.String()) {
+			first = other
 		}
 	}
 	return first, first.Root != ""
+}
+
+func (l *Lock) noteAlike(key extlock.Key) {
+	place := folded(key)
+	l.alike[place] = append(l.alike[place], key)
+}
+
+// folded is the same for two keys of one root just when [strings.EqualFold]
+// holds for their composed paths.
+func folded(key extlock.Key) [2]string {
+	return [2]string{key.Root, strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, norm.NFC.String(key.Path))}
 }
 
 // Set adds e, in place of any entry with its key.
@@ -126,7 +157,9 @@ func (l *Lock) Set(e Entry) {
 	if l.entries == nil {
 		l.entries = map[extlock.Key]Entry{}
 	}
-	l.entries[e.Key] = e
+	if l.entries[e.Key] = e; l.alike != nil {
+		l.noteAlike(e.Key)
+	}
 }
 
 // Delete removes the entry with this key, if there is one.

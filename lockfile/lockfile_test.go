@@ -320,4 +320,13 @@ func TestLookalike(t *testing.T) {
 			t.Errorf("%+q: got %v, %t", name, key, ok)
 		}
 	}
+	// It follows the changes that come after the first question.
+	lock, kelvin, asked := lockOf(locked), named(t, "\u212a\u017f", "1"), named(t, "kS", "1").Key
+	_, before := lock.Lookalike(asked)
+	lock.Set(kelvin)
+	_, set := lock.Lookalike(asked)
+	lock.Delete(kelvin.Key)
+	if _, deleted := lock.Lookalike(asked); before || !set || deleted {
+		t.Errorf("before: %t, once set: %t, once deleted: %t", before, set, deleted)
+	}
 }

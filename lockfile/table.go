@@ -164,7 +164,7 @@ func (f File) line() string {
 
 func parseFile(line string) (File, error) {
 	sum, rest, _ := strings.Cut(line, " ")
-	mode, path, _ := strings.Cut(rest, " ")
+	mode, path, _ := strings.Cut(strings.Clone(rest), " ") // or the digest would be held twice
 	f := File{Path: path, Mode: Mode(mode)}
 	digest, err := hex.AppendDecode(f.SHA256[:0], []byte(sum))
 	if err != nil || len(digest) != sha256.Size || !f.Mode.valid() {
