@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/internal/conf"
@@ -96,8 +97,17 @@ func (v *view) skillsLockClaim(f *found) *Claim {
 	return &Claim{Installer: "skills", Reference: source}
 }
 
+// skillsRecord indexes each file once, since it has a record for every skill.
 func (v *view) skillsRecord(file string, f *found) *conf.Value {
-	return v.hint(spot{abs: file}).Get("skills").First(path.Base(f.Key.Path), f.Name)
+	byName, known := v.records[file]
+	if !known {
+		byName = map[string]*conf.Value{}
+		for _, m := range slices.Backward(v.hint(spot{abs: file}).Get("skills").Fields()) {
+			byName[m.Key] = m.Value
+		}
+		v.records[file] = byName
+	}
+	return cmp.Or(byName[path.Base(f.Key.Path)], byName[f.Name])
 }
 
 // gitReference spells a folder in a repository, which is owner/repo on GitHub or a URL.

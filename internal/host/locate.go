@@ -88,10 +88,13 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 // match reports whether key is an extension of s (own) or part of one, and
 // gives its path below s.
 func (s *source) match(key extlock.Key) (rest string, own, ok bool) {
-	if rest, ok = strings.CutPrefix(key.Path, s.path+"/"); s.path == "." {
+	switch rest, ok = strings.CutPrefix(key.Path, s.path); {
+	case s.path == ".":
 		rest, ok = key.Path, true
-	} else if key.Path == s.path {
-		rest, ok = "", s.depth == 0
+	case ok && rest == "":
+		ok = s.depth == 0
+	case ok:
+		rest, ok = strings.CutPrefix(rest, "/")
 	}
 	if !ok {
 		return "", false, false

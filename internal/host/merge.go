@@ -57,6 +57,14 @@ type group struct {
 	parent  *group
 }
 
+// top returns the group that holds this one and is part of no other, or itself.
+func (g *group) top() *group {
+	for range deep { // links could make two bundles part of each other
+		g = cmp.Or(g.parent, g)
+	}
+	return g
+}
+
 // An identity is something that only views of one extension share.
 type identity struct {
 	scope             extlock.Scope
@@ -133,19 +141,18 @@ func (v *view) merge(all []*found) []Item {
 	}
 	type keyed struct {
 		top, own string
-		Item
+		*group
 	}
 	sorted := make([]keyed, len(groups))
 	for i, g := range groups {
-		it := v.item(g)
-		if sorted[i] = (keyed{top: it.Key.String(), Item: it}); it.Parent != nil {
-			sorted[i].top, sorted[i].own = it.Parent.String(), it.Key.String()
+		if sorted[i] = (keyed{top: g.members[0].Key.String(), group: g}); g.top() != g {
+			sorted[i].top, sorted[i].own = g.top().members[0].Key.String(), sorted[i].top
 		}
 	}
 	slices.SortFunc(sorted, func(a, b keyed) int { return cmp.Or(cmp.Compare(a.top, b.top), cmp.Compare(a.own, b.own)) })
 	items := make([]Item, len(sorted))
 	for i, k := range sorted {
-		items[i] = k.Item
+		items[i] = v.item(k.group)
 	}
 	return items
 }
@@ -168,12 +175,9 @@ func (v *view) item(g *group) Item {
 	first := g.members[0]
 	it := first.Item
 	it.Findings = nil
-	top := g
-	for range deep { // links could make two bundles part of each other
-		top = cmp.Or(top.parent, top)
-	}
-	if p := top.members[0]; top != g {
-		it.Parent, it.ParentName = &p.Key, p.Name
+	if top := g.top(); top != g {
+		p := top.members[0]
+		it.Parent, it.ParentName = new(p.Key), p.Name // a copy, or one part would keep the whole view alive
 	}
 	for _, f := range g.members {
 		if f.Key != it.Key && !slices.Contains(it.Aliases, f.Key) {

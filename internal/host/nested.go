@@ -38,7 +38,7 @@ func (v *view) nestedSources() []*source {
 	if top.abs == "" || v.same(top.abs, v.env.Home) || filepath.Dir(top.abs) == top.abs {
 		return nil
 	}
-	patterns := slices.DeleteFunc(v.sources(extlock.Project), func(s *source) bool { return !s.has(nested) })
+	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), func(s *source) bool { return !s.has(nested) })
 	var found []*source
 	budget := v.env.Limits.Entries
 	var walk func(dir spot, depth int)

@@ -97,6 +97,7 @@ func (b *builder) add(s source) *source {
 	s.by = b
 	if s.abs != "" {
 		b.sources = append(b.sources, &s)
+		clear(b.byScope)
 	}
 	return &s
 }

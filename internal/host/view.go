@@ -21,12 +21,14 @@ type view struct {
 	env      Env
 	builders []*builder
 	problems map[scopedProblem]bool
+	byScope  map[extlock.Scope][]*source // cleared when a source is added
 
 	listings map[string]result[[]fs.DirEntry]
 	docs     map[docKey]result[*conf.Value]
 	fronts   map[string]result[*conf.Value]
 	reals    map[string]string
 	checked  map[extlock.Key]result[struct{}]
+	records  map[string]map[string]*conf.Value // see [view.skillsRecord]
 
 	claudeLayers []*conf.Value
 }
@@ -50,7 +52,7 @@ func newView(env Env, hosts []host) *view {
 	v := &view{
 		env: env, problems: map[scopedProblem]bool{}, listings: map[string]result[[]fs.DirEntry]{},
 		docs: map[docKey]result[*conf.Value]{}, fronts: map[string]result[*conf.Value]{}, reals: map[string]string{},
-		checked: map[extlock.Key]result[struct{}]{},
+		checked: map[extlock.Key]result[struct{}]{}, byScope: map[extlock.Scope][]*source{}, records: map[string]map[string]*conf.Value{},
 	}
 	for _, h := range hosts {
 		b := &builder{view: v, id: h.id, marks: h.marks}
@@ -65,9 +67,12 @@ func newView(env Env, hosts []host) *view {
 	return v
 }
 
-// sources returns every host's sources in a scope.
+// sources returns every host's sources in a scope, which the caller must not change.
 func (v *view) sources(scope extlock.Scope) []*source {
-	var all []*source
+	all, known := v.byScope[scope]
+	if known {
+		return all
+	}
 	for _, b := range v.builders {
 		for _, s := range b.sources {
 			if s.scope == scope {
@@ -75,7 +80,8 @@ func (v *view) sources(scope extlock.Scope) []*source {
 			}
 		}
 	}
-	return all
+	v.byScope[scope] = slices.Clip(all)
+	return v.byScope[scope]
 }
 
 func (v *view) expand() {
@@ -234,7 +240,8 @@ func (v *view) linked(at spot) bool {
 		top = v.env.Project
 	}
 	if rest, ok := strings.CutPrefix(at.abs, top); ok && top != "" && strings.HasPrefix(rest, string(filepath.Separator)) {
-		return v.real(at.abs) != v.real(top)+rest
+		before, same := strings.CutSuffix(v.real(at.abs), rest)
+		return !same || before != v.real(top)
 	}
 	return v.real(at.abs) != at.abs
 }
