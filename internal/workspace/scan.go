@@ -82,7 +82,10 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 	for _, b := range pick.Locate(source, "", false) {
 		jobs = append(jobs, job(source, b))
 	}
-	if in.IsDir() && (jobs == nil || jobs[0].bundle.Dir != ".") {
+	if jobs != nil && jobs[0].bundle.Dir == "." {
+		return jobs, nil
+	}
+	if in.IsDir() {
 		for _, link := range linkedBundles(path, source, jobs) {
 			linked, err := w.scanJobs(link)
 			if err != nil {
@@ -93,7 +96,7 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 	}
 	// A package runs its own code, whatever skills it also ships.
 	switch name, ok := manifest.ServerPackage(source); {
-	case ok && (jobs == nil || jobs[0].Path != path):
+	case ok:
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.MCP, Name: name}))
 	case jobs == nil:
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.Skill}))

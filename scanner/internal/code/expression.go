@@ -12,7 +12,11 @@ import (
 // expression reads alternatives and comparisons.
 func (r *reader) expression() value {
 	start := r.at
-	v := r.sum()
+	first := r.operand()
+	if t := r.peek(); t.kind == end || t.char == ',' || t.kind == name && t.first && r.end == len(r.tokens)-1 { // as most are
+		return *first
+	}
+	v := r.moreTerms(*first)
 	for {
 		t := r.peek()
 		if t.kind != operator && (t.kind != name || t.first && r.end == len(r.tokens)-1) || t.char == ',' || t.char == ';' {
@@ -94,8 +98,10 @@ func (r *reader) refine(slot *value, test string) {
 }
 
 // sum reads the operators that build text.
-func (r *reader) sum() value {
-	v := r.operand()
+func (r *reader) sum() value { return r.moreTerms(*r.operand()) }
+
+// moreTerms reads the rest of a sum whose first term is v.
+func (r *reader) moreTerms(v value) value {
 	for {
 		t := r.peek()
 		if t.kind != operator || t.first && r.indented() && r.end == len(r.tokens)-1 {
@@ -111,7 +117,7 @@ func (r *reader) sum() value {
 			op = '+'
 		}
 		r.at++
-		w := r.operand()
+		w := *r.operand()
 		switch a, b := v.flat(), w.flat(); {
 		case op == '+' && v.obj != nil && v.obj.list:
 			list := r.object(object{list: true})
@@ -165,8 +171,9 @@ type place struct {
 	key    string
 }
 
-// operand reads a term with its members, calls and indexes, and an assignment to it.
-func (r *reader) operand() value {
+// operand reads a term with its members, calls and indexes, and an assignment
+// to it. The result is valid until the next operand is read.
+func (r *reader) operand() *value {
 	if r.used == len(r.frames) {
 		r.frames = append(r.frames, new(frame))
 	}
@@ -179,7 +186,7 @@ func (r *reader) operand() value {
 		r.chain(f, p)
 	}
 	r.used--
-	return f.value
+	return &f.value
 }
 
 // A frame is the working space of one operand. Frames are reused, since what

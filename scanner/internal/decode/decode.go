@@ -21,7 +21,7 @@ import (
 )
 
 func without(s, set string) string {
-	if !strings.ContainsAny(s, set) {
+	if !strings.ContainsFunc(set, func(r rune) bool { return strings.ContainsRune(s, r) }) { // far quicker than ContainsAny on long text
 		return s
 	}
 	return strings.Map(func(r rune) rune {
@@ -35,13 +35,13 @@ func without(s, set string) string {
 // Base64 decodes either alphabet, padded or not, and base32. PowerShell's
 // UTF-16 comes out as UTF-8.
 func Base64(s string) (string, bool) {
-	s = without(s, " \t\r\n=")
+	s = without(strings.TrimRight(s, "=\r\n"), " \t\r\n=")
 	var data []byte
 	var err error
 	switch {
 	case len(s) >= 16 && strings.Trim(s, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == "":
 		data, err = base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(s)
-	case strings.ContainsAny(s, "-_"):
+	case strings.Contains(s, "-") || strings.Contains(s, "_"):
 		data, err = base64.RawURLEncoding.DecodeString(s)
 	default:
 		data, err = base64.RawStdEncoding.DecodeString(s)

@@ -432,7 +432,7 @@ func (t *sentence) commands() {
 			mode |= flow.Guess
 		}
 		line, _, _ := strings.Cut(rest[:min(len(rest), 4096)], stop)
-		if done = from + len(line); !strings.Contains(line, " ") || !w.Code() && !flow.HasAny(line, " -", "|", "://", ">", " ~") {
+		if done = from + len(line); !strings.Contains(line, " ") || !w.Code() && !hasSyntax(line) {
 			if w.Code() || !strings.Contains(line, " ") {
 				done = from
 			} else {
@@ -462,6 +462,17 @@ func (t *sentence) commands() {
 		}
 		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
 	}
+}
+
+// hasSyntax reports whether a line has an option, a pipe, a redirection, an address or a home path.
+func hasSyntax(line string) bool {
+	for i := 1; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '|', c == '>', (c == '-' || c == '~') && line[i-1] == ' ', c == ':' && strings.HasPrefix(line[i:], "://"):
+			return true
+		}
+	}
+	return false
 }
 
 // commandLike tells "source ~/.x" from "Source: the front matter".
