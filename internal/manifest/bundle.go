@@ -26,16 +26,17 @@ type Bundle struct {
 	// none that can be read.
 	Name, Description string
 
-	unread string // the skill's file, until it has been read
+	// Unread is the skill's file in Dir, as long as the two have not been read from it.
+	Unread string
 }
 
 // Described returns a bundle from [Locate] with its name and description. Fsys
 // holds it at Dir.
 func (b Bundle) Described(fsys fs.FS) Bundle {
-	if b.unread == "" {
+	if b.Unread == "" {
 		return b
 	}
-	data, _ := readFile(fsys, path.Join(b.Dir, b.unread)) // still a skill, with no name
+	data, _ := readFile(fsys, path.Join(b.Dir, b.Unread)) // still a skill, with no name
 	front := FrontMatter(data)
 	return Bundle{Dir: b.Dir, Kind: b.Kind, Name: Name(front.Get("name")), Description: strings.TrimSpace(front.Get("description").Str())}
 }
@@ -122,7 +123,7 @@ func identify(fsys fs.FS, dir string, entries []fs.DirEntry) (Bundle, bool) {
 	if file == "" {
 		return Bundle{}, false
 	}
-	return Bundle{Dir: dir, Kind: extlock.Skill, unread: file}, true
+	return Bundle{Dir: dir, Kind: extlock.Skill, Unread: file}, true
 }
 
 // holdsManifest reports whether dir is where a plugin keeps its plugin.json.
@@ -193,7 +194,25 @@ func Name(v *conf.Value) string {
 // line numbers, or nil. Where the whole is not valid YAML, hosts still use
 // what they can, so each top-level key that can be read alone is kept.
 func FrontMatter(data []byte) *conf.Value {
-	var blocks [][]byte // the lines of each top-level key
+	whole, blocks := frontBlocks(data)
+	if whole == nil {
+		return nil
+	}
+	if v, err := conf.Parse(whole, conf.YAML); err == nil {
+		return v
+	}
+	return salvage(blocks)
+}
+
+// SkillName returns the name in a skill's file. It parses that key alone, at a
+// fifth of the cost of [FrontMatter].
+func SkillName(data []byte) string {
+	_, blocks := frontBlocks(data)
+	return Name(salvage(slices.DeleteFunc(blocks, func(b []byte) bool { return !bytes.HasPrefix(bytes.TrimLeft(b, `"'`), []byte("name")) })).Get("name"))
+}
+
+// frontBlocks returns the front matter, and the lines of each top-level key in it.
+func frontBlocks(data []byte) (whole []byte, blocks [][]byte) {
 	if !bytes.HasPrefix(data, []byte("---")) {
 		data = text.Decode(data)
 	}
@@ -202,19 +221,16 @@ func FrontMatter(data []byte) *conf.Value {
 		fence := string(bytes.TrimRight(line, " \t\r\n")) == "---"
 		switch {
 		case end == 0 && !fence:
-			return nil
+			return nil, nil
 		case end > 0 && (fence || !bytes.ContainsAny(line[:1], " \t\r\n-#")):
 			blocks, start = append(blocks, data[start:end]), end
 		}
 		if end > 0 && fence {
-			if v, err := conf.Parse(data[:end], conf.YAML); err == nil {
-				return v
-			}
-			return salvage(blocks)
+			return data[:end], blocks
 		}
 		end += len(line)
 	}
-	return nil
+	return nil, nil
 }
 
 func salvage(blocks [][]byte) *conf.Value {

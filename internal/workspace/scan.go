@@ -181,11 +181,16 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	u.files = nil
 }
 
-// name takes the bundle's name and description from its files.
+// name takes a skill's name from its files. Its description is left unread:
+// a scan is about what it does, and parsing YAML would be a twentieth of the work.
 func (job scanJob) name(files *tree.Tree) {
-	job.bundle.Dir = "."
-	b := job.bundle.Described(files)
-	job.Name, job.description = cmp.Or(b.Name, job.Name), b.Description
+	name := job.bundle.Name
+	if e, ok := files.Lookup(job.bundle.Unread); ok && e.Held != nil {
+		name = manifest.SkillName(e.Held.Data)
+	} else if job.bundle.Unread != "" {
+		name = manifest.Bundle{Dir: ".", Unread: job.bundle.Unread}.Described(files).Name
+	}
+	job.Name = cmp.Or(name, job.Name)
 }
 
 // A scanBuffer holds a bundle's first megabytes, for both the fingerprint and the scan.
