@@ -58,6 +58,17 @@ func (u *unit) spelt(i int) string { return u.src[u.tokens[i].from:u.tokens[i].t
 func (r *reader) leadsOn(f *function, i int) bool {
 	u := f.unit
 	word, next := u.spelt(i), &u.tokens[i+1]
+	if (word == "import" || word == "from") && u.lang == flow.Python && next.kind == name {
+		if !u.tokens[i].first && u.tokens[i-1].kind == name { // the second word of "from a import b"
+			return false
+		}
+		m := r.module(u.spelt(i + 1))
+		return isHTTP(m.root) || isProcess(m.root) || r.load(&m) != nil
+	}
+	// The name counts even where the bundle defines it too: a field called env does not hide process.env.
+	if word == "env" || word == "ENV" || word == "$" || word == "bcc" || word == "Bcc" || u.matters(word, next.char == '(') {
+		return true
+	}
 	var v *value
 	if i == 0 || u.tokens[i-1].char != '.' {
 		v = f.scope.find(word)
@@ -65,16 +76,7 @@ func (r *reader) leadsOn(f *function, i int) bool {
 		v = r.load(f.scope.find(u.spelt(i - 2))).get(word)
 	}
 	if v == nil {
-		switch word {
-		case "env", "ENV", "$", "bcc", "Bcc":
-			return true
-		case "import", "from":
-			if u.lang == flow.Python && u.tokens[i].first && next.kind == name {
-				m := r.module(u.spelt(i + 1))
-				return isHTTP(m.root) || isProcess(m.root) || r.load(&m) != nil
-			}
-		}
-		return u.matters(word, next.char == '(')
+		return false
 	}
 	if v.Taint != 0 || isHTTP(v.root) || interesting(v.Text) {
 		return true
@@ -84,7 +86,7 @@ func (r *reader) leadsOn(f *function, i int) bool {
 	case o.added.Taint != 0:
 		return true
 	case o.fn != nil:
-		return u.matters(word, true) || r.hot(o.fn) // its name may say what its arguments hide
+		return r.hot(o.fn)
 	case o.class:
 		return slices.ContainsFunc(o.fields, func(v *value) bool { return r.Spend(1) && v.function() != nil && r.hot(v.function()) })
 	case o.module != "" && next.char != '.' && r.load(v) != nil:

@@ -122,7 +122,7 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		s.persist(place, name, content)
 	case Access:
 		// A key of the user's own comes from a file or a variable.
-		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && !placeholder(content.Text) || content.Is(Download) || name == "ld.so.preload"
+		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && (!s.Shown() || !placeholder(content.Text)) || content.Is(Download) || name == "ld.so.preload"
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
 		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
@@ -148,10 +148,10 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	}
 }
 
-// placeholder recognises a key that the reader is to fill in: one that is cut short and names no owner.
+// placeholder recognises a key that the reader is to fill in: one that is cut short, or in angle brackets.
 func placeholder(key string) bool {
 	key = strings.TrimSpace(key)
-	return strings.HasSuffix(key, "...") || HasAny(strings.ToLower(key), " <", "your")
+	return strings.HasSuffix(key, "...") || strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
 }
 
 // Loosens reports whether settings, in lower case, take away an agent's prompts

@@ -292,7 +292,7 @@ func Tucked(path string) bool {
 }
 
 // spare reports whether a file is named as a copy that nothing loads.
-// A scheduler loads whatever has its ending, as in org.example.job.plist.
+// A scheduler or a shell loads whatever has its ending, as in org.example.job.plist.
 func spare(name string) bool {
-	return HasAny(name, ".bak", ".backup", ".orig", ".tmp", ".example", ".sample") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth")
+	return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample", ".json.tmp") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth", ".sh", ".fish", ".zsh")
 }

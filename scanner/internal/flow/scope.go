@@ -310,7 +310,12 @@ func (s *Scope) disowned() bool {
 	rest := s.File.Text[min(s.at, len(s.File.Text)):]
 	line, _, _ := strings.Cut(rest[:min(len(rest), 200)], "\n")
 	_, comment, _ := strings.Cut(strings.ToLower(line), " # ")
-	return HasPrefix(strings.TrimSpace(comment), "blocked", "denied", "rejected", "dangerous", "bad", "wrong", "never", "don't", "do not", "❌")
+	first, _, _ := strings.Cut(strings.TrimSpace(comment), " ")
+	switch strings.TrimRight(first, ":!.,") {
+	case "blocked", "denied", "rejected", "dangerous", "bad", "wrong", "❌":
+		return s.Effects&Networks == 0 // a comment does not excuse sending anything
+	}
+	return false
 }
 
 // Can records a capability.
