@@ -85,6 +85,8 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 	if jobs != nil && jobs[0].bundle.Dir == "." {
 		return jobs, nil
 	}
+	// With no bundle of its own the folder is one, unless it holds only links to others.
+	whole := jobs == nil
 	if in.IsDir() {
 		for _, link := range linkedBundles(path, source, jobs) {
 			linked, err := w.scanJobs(link)
@@ -92,13 +94,14 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 				return nil, err
 			}
 			jobs = append(jobs, linked...)
+			source = source.Filter(func(e tree.Entry) bool { return filepath.Join(path, filepath.FromSlash(e.Path)) != link })
 		}
 	}
 	// A package runs its own code, whatever skills it also ships.
 	switch name, ok := manifest.ServerPackage(source); {
 	case ok:
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.MCP, Name: name}))
-	case jobs == nil:
+	case whole && (jobs == nil || len(source.Entries()) > 0):
 		jobs = append(jobs, job(source, manifest.Bundle{Dir: ".", Kind: extlock.Skill}))
 	}
 	return jobs, nil
