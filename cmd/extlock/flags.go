@@ -64,7 +64,7 @@ func takes(least, most int, what string) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("%s needs %s", name, what)
 		case len(args) > most:
-			return fmt.Errorf("%s takes %s, and got %q", name, what, args)
+			return fmt.Errorf("%s takes %s, and got %d", name, what, len(args)) // one may be a secret that lost its flag
 		}
 		return nil
 	}
