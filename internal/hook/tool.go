@@ -161,14 +161,14 @@ func approves(call *cmdline.Call) bool {
 	}
 	// A word that only the shell knows could be any flag.
 	hidden := slices.ContainsFunc(call.Args, func(arg string) bool { return strings.ContainsAny(arg, "$`") })
-	rehearsal := call.Has("--dry-run") && !call.Has("--probe") && !hidden // a probe starts a server
+	rehearsal := call.Flags["--dry-run"] == "true" && !call.Has("--probe") && !hidden // a probe starts a server
 	switch call.Command {
 	case "trust", "sign", "quarantine restore", "hook uninstall":
 		return true
 	case "accept", "add", "remove", "update":
 		return !rehearsal
 	case "lock":
-		return !call.Has("--check") || hidden
+		return call.Flags["--check"] != "true" || hidden
 	case "install":
 		return call.Has("--restore") || hidden
 	case "pin":
