@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/report"
@@ -58,6 +59,14 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 	}
 	if w.opts.DryRun {
 		for _, p := range plan {
+			if _, err := w.destination(p.subject); err != nil && p.disk.ev.Absent {
+				return nil, err
+			}
+			if p.Key.Kind == extlock.MCP && p.disk.ev.Absent {
+				if _, err := w.placeOfFile(p.Path); err != nil {
+					return nil, err
+				}
+			}
 			p.action = report.Added
 		}
 		return w.report(w.newReport("add"), shown...), nil

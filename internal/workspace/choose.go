@@ -88,12 +88,22 @@ func (w *Workspace) unknown(word string, subjects []*subject) error {
 
 // forHosts leaves those that any of some hosts loads, or all for no hosts.
 func (w *Workspace) forHosts(subjects []*subject, hosts []string) ([]*subject, error) {
-	if err := w.knownHosts(hosts); err != nil {
-		return nil, err
+	if err := w.knownHosts(hosts); err != nil || len(hosts) == 0 {
+		return subjects, err
 	}
-	return slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool {
-		return len(hosts) > 0 && !slices.ContainsFunc(u.Hosts, func(id string) bool { return namesHost(hosts, id) })
-	}), nil
+	loads := func(hosts []string) func(*subject) bool {
+		return func(u *subject) bool {
+			named := func(id string) bool { return namesHost(hosts, id) }
+			return slices.ContainsFunc(u.Hosts, named) || u.decl != nil && slices.ContainsFunc(u.decl.Hosts, named)
+		}
+	}
+	for _, id := range hosts {
+		// Which shared folders a host reads is known only where it is set up.
+		if !slices.ContainsFunc(w.inUse, func(used string) bool { return namesHost([]string{id}, used) }) && !slices.ContainsFunc(subjects, loads([]string{id})) {
+			return nil, usagef("%s is not set up here, and nothing chosen is declared for it; leave out --host to check everything", id)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(subjects), func(u *subject) bool { return !loads(hosts)(u) }), nil
 }
 
 func namesHost(words []string, id string) bool {

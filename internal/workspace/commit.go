@@ -70,12 +70,21 @@ func (s *scope) place(base, path string) (store.Place, error) {
 
 // putFile stages a settings file, through a link if it is one.
 func (w *Workspace) putFile(path string, data []byte, perm fs.FileMode, r store.Replace) error {
+	place, err := w.placeOfFile(path)
+	if err != nil {
+		return err
+	}
+	return w.tx.PutFile(place, data, perm, r)
+}
+
+// placeOfFile refuses a link that leads out of a project.
+func (w *Workspace) placeOfFile(path string) (store.Place, error) {
 	target := store.Real(path)
 	place, err := w.scope.place(filepath.Dir(target), target)
 	if err != nil {
-		return store.LinkRefusal(path, target)
+		return place, store.LinkRefusal(path, target)
 	}
-	return w.tx.PutFile(place, data, perm, r)
+	return place, nil
 }
 
 // discard stages the removal of whatever is in a place.

@@ -36,6 +36,11 @@ func (w *Workspace) Verify(ctx context.Context, names []string, opts VerifyOptio
 	if err != nil {
 		return nil, err
 	}
+	if len(names) > 0 && len(opts.Hosts) > 0 {
+		if _, err := w.choose(subjects, names, nil); err != nil { // a name that --host left out
+			return nil, err
+		}
+	}
 	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
 		return nil, err
 	}
