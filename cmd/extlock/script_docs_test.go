@@ -32,13 +32,13 @@ func blocks(ts *testscript.TestScript, page, language string) []string {
 	return found
 }
 
-// doc-run PAGE [OLD NEW]... runs each extlock line of a page's sh blocks, in
+// doc-run PAGE [OLD NEW]... runs each extlock or jq line of a page's sh blocks, in
 // order, with every OLD replaced. Where a person would answer, --yes does.
 func docRun(ts *testscript.TestScript, _ bool, args []string) {
 	asks := regexp.MustCompile(`^extlock (add|update|accept)\b`)
 	for _, block := range blocks(ts, args[0], "sh") {
 		for line := range strings.Lines(strings.ReplaceAll(block, "\\\n", "")) {
-			if line = asks.ReplaceAllString(strings.NewReplacer(args[1:]...).Replace(line), "$0 --yes"); strings.HasPrefix(line, "extlock ") {
+			if line = asks.ReplaceAllString(strings.NewReplacer(args[1:]...).Replace(line), "$0 --yes"); strings.HasPrefix(line, "extlock ") || strings.HasPrefix(line, "jq ") {
 				ts.Logf("$ %s", line)
 				ts.Check(ts.Exec("sh", "-c", line))
 			}
