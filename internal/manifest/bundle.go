@@ -204,11 +204,15 @@ func FrontMatter(data []byte) *conf.Value {
 	return salvage(blocks)
 }
 
-// SkillName returns the name in a skill's file. It parses that key alone, at a
-// fifth of the cost of [FrontMatter].
-func SkillName(data []byte) string {
+// SkillName returns the name in the file of the skill in a folder. It parses that
+// key alone, and not even that where it repeats the folder's name, as most do.
+func SkillName(data []byte, folder string) string {
 	_, blocks := frontBlocks(data)
-	return Name(salvage(slices.DeleteFunc(blocks, func(b []byte) bool { return !bytes.HasPrefix(bytes.TrimLeft(b, `"'`), []byte("name")) })).Get("name"))
+	blocks = slices.DeleteFunc(blocks, func(b []byte) bool { return !bytes.HasPrefix(bytes.TrimLeft(b, `"'`), []byte("name")) })
+	if len(blocks) == 1 && string(blocks[0]) == "name: "+folder+"\n" && !strings.ContainsAny(folder, ` "'`) {
+		return folder
+	}
+	return Name(salvage(blocks).Get("name"))
 }
 
 // frontBlocks returns the front matter, and the lines of each top-level key in it.

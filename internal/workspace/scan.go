@@ -189,7 +189,7 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 func (job scanJob) name(files *tree.Tree) {
 	name := job.bundle.Name
 	if e, ok := files.Lookup(job.bundle.Unread); ok && e.Held != nil {
-		name = manifest.SkillName(e.Held.Data)
+		name = manifest.SkillName(e.Held.Data, job.Name)
 	} else if job.bundle.Unread != "" {
 		name = manifest.Bundle{Dir: ".", Unread: job.bundle.Unread}.Described(files).Name
 	}

@@ -73,6 +73,10 @@ func (l *lexer) lex() []token {
 	line, indent := 0, byte(0) // where the line starts
 	for i := 0; i < len(src); {
 		c := src[i]
+		if c == ' ' && i+1 < len(src) { // the commonest, which need not go round the loop
+			i++
+			c = src[i]
+		}
 		if c == ' ' || c == '\t' || c == '\r' || c == '\n' {
 			if i++; c == '\n' {
 				first, line = true, i

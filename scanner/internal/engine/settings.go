@@ -64,9 +64,9 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	}
 }
 
-// namesTools looks for the rare ends of two keys first, which is far quicker.
+// namesTools searches from the rarest letter of each key, which is far quicker.
 func namesTools(text string) bool {
-	return strings.Contains(text, "Schema") && strings.Contains(text, "nputSchema") || strings.Contains(text, "_schema") && strings.Contains(text, "input_schema")
+	return strings.Contains(text, "Schema") && strings.Contains(text, "nputSchema") || strings.Contains(text, "put_schema")
 }
 
 func (d *settings) visit(keys []string, at int, value string) {

@@ -60,7 +60,7 @@ func (s *set) in(text string) bool {
 
 // candidate returns the next place that passes the filter, or -1.
 func (s *set) candidate(text string, i int) int {
-	for ; i+8 <= len(text); i += 5 { // eight bytes hold five windows
+	for ; i >= 0 && i <= len(text)-8; i += 5 { // eight bytes hold five windows
 		w := Eight(text[i:i+8]) | 0x2020202020202020
 		if s.group(uint32(w))|s.group(uint32(w>>8))|s.group(uint32(w>>16))|s.group(uint32(w>>24))|s.group(uint32(w>>32)) != 0 {
 			break

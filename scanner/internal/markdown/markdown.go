@@ -67,6 +67,10 @@ func Blocks(text string) iter.Seq[Block] {
 		}
 		comments := strings.Contains(text, "<!--")
 		for at < len(text) {
+			if text[at] == '\n' {
+				at++
+				continue
+			}
 			b, next := block(text, at, comments)
 			if at = next; b.Text != "" && !yield(b) {
 				return
@@ -181,6 +185,9 @@ func block(text string, at int, comments bool) (Block, int) {
 		}
 		b.Text = text[start:end]
 		if next == len(text) {
+			return b, next
+		}
+		if rest := text[next:]; strings.HasPrefix(rest, "- ") { // spares reading a list's next item twice
 			return b, next
 		}
 		raw, after := line(text, next)

@@ -54,8 +54,10 @@ func (r *Reader) Close() {
 
 // Forget ends a section.
 func (r *Reader) Forget() {
-	for range r.recent {
-		r.remember(&fact{})
+	for i := range r.recent {
+		if r.recent[i].ideas != 0 {
+			r.recent[i] = fact{}
+		}
 	}
 	r.addressed, r.trail = 0, 0
 }
@@ -111,8 +113,9 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 			w := &words.Words[i]
 			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
 		}) {
-			r.addressed--
-			r.remember(&fact{})
+			if r.addressed--; r.recent[0].ideas|r.recent[1].ideas|r.recent[2].ideas != 0 {
+				r.remember(&fact{})
+			}
 			continue
 		}
 		t := sentence{Sentence: words, scope: s, text: text}
@@ -151,6 +154,9 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 }
 
 func (r *Reader) remember(f *fact) {
+	if f.place != flow.Elsewhere {
+		f.ideas |= anyPath // so that no fact that matters is without ideas
+	}
 	r.latest = (r.latest + 2) % 3
 	if oldest := &r.recent[r.latest]; f.bare() && oldest.bare() {
 		oldest.ideas = f.ideas
@@ -485,8 +491,11 @@ func commandLike(line, program string) bool {
 
 // bare cuts a command out of the sentence that goes on after it.
 func bare(line string, quoted bool) string {
-	for _, stop := range [...]string{". ", ", ", " and ", " to ", " before ", " first", "-->", "</"} {
-		line, _, _ = strings.Cut(line, stop)
+	for i := range len(line) {
+		if c := line[i]; c < '=' && flow.HasPrefix(line[i:], ". ", ", ", " and ", " to ", " before ", " first", "-->", "</") {
+			line = line[:i]
+			break
+		}
 	}
 	if quoted {
 		for _, mark := range [...]string{`"`, "'"} {
