@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,6 +39,7 @@ type app struct {
 
 	ui   console
 	exit int
+	room int // see makeRoom
 }
 
 func (a *app) root() *cobra.Command {
@@ -174,12 +176,7 @@ func (a *app) work(do func(ctx context.Context, w *workspace.Workspace, args []s
 // reporting adapts a command whose result is a report.
 func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error)) func(*cobra.Command, []string) error {
 	return a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
-		// These runs are short and their live heap small, so most collections free
-		// little. Untouched pages make them rarer, and cost a large run nothing.
-		defer runtime.KeepAlive(make([]byte, 16<<20))
-		if a.env.Get("GOMEMLIMIT") == "" {
-			debug.SetMemoryLimit(180 << 20) // a large one collects sooner, and is never refused for this
-		}
+		defer runtime.KeepAlive(a.makeRoom())
 		r, err := do(ctx, w, args)
 		if err != nil {
 			return err
@@ -187,6 +184,17 @@ func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, arg
 		w.Log(r)
 		return a.print(r)
 	})
+}
+
+// makeRoom tunes the collector for a short run with a small live heap, in which
+// most collections free little. The untouched pages that it returns make them
+// rarer. Past a soft limit they come sooner, and nothing is refused for that.
+func (a *app) makeRoom() []byte {
+	room := cmp.Or(a.room, 16<<20)
+	if a.env.Get("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(164<<20 + room))
+	}
+	return make([]byte, room)
 }
 
 // print writes a report, and takes the exit code from its verdict.

@@ -16,7 +16,7 @@ func BenchmarkGrowth(b *testing.B) {
 	for i, n := range []int{300, 3000} {
 		accounts[i] = crowdedAccount(b, program, n)
 	}
-	for _, command := range []string{"verify", "audit", "lock --check", "install", "update --dry-run"} {
+	for _, command := range []string{"verify", "audit", "scan .", "lock --check", "install", "update --dry-run"} {
 		b.Run(strings.Fields(command)[0], func(b *testing.B) {
 			var costs [2]cost
 			for b.Loop() {

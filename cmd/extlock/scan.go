@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +17,9 @@ func (a *app) scanCommand() *cobra.Command {
 Otherwise each skill and plugin below it is. Nothing is run, and no lock is read.`,
 		Example: `  extlock scan ./skills
   extlock scan bundle.zip --format sarif`,
-		Args: takes(1, many, "a folder, an archive or a file"),
+		Args:   takes(1, many, "a folder, an archive or a file"),
+		PreRun: func(*cobra.Command, []string) { a.room = 40 << 20 }, // it makes much garbage and keeps little
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			// A scan makes much garbage and keeps little, so it is given more room still.
-			defer runtime.KeepAlive(make([]byte, 24<<20))
 			return w.Scan(ctx, args)
 		}),
 	}

@@ -49,13 +49,18 @@ func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
 func (w *Workspace) report(r *report.Report, subjects ...*subject) *report.Report {
 	r.Extensions = slices.Grow(r.Extensions, len(subjects))
 	for _, u := range subjects {
-		rows := w.rows(u)
-		if rows[0].Next = u.next; u.next == nil {
-			rows[0].Next = w.advice(u, rows[0])
-		}
-		r.Add(rows...)
+		r.Add(w.advisedRows(u)...)
 	}
 	return w.seal(r)
+}
+
+// advisedRows adds the next step to a subject's rows.
+func (w *Workspace) advisedRows(u *subject) []report.Extension {
+	rows := w.rows(u)
+	if rows[0].Next = u.next; u.next == nil {
+		rows[0].Next = w.advice(u, rows[0])
+	}
+	return rows
 }
 
 // rows judges a subject, and then each of its parts.

@@ -29,8 +29,7 @@ func (w *Workspace) Scan(ctx context.Context, paths []string) (*report.Report, e
 	if err := w.configure(); err != nil {
 		return nil, err
 	}
-	var jobs []scanJob
-	var subjects []*subject
+	var jobs []*scanJob
 	for _, path := range paths {
 		found, err := w.scanJobs(w.abs(path))
 		if err != nil {
@@ -38,47 +37,57 @@ func (w *Workspace) Scan(ctx context.Context, paths []string) (*report.Report, e
 		}
 		jobs = append(jobs, found...)
 	}
-	for _, job := range jobs {
-		subjects = append(subjects, job.subject)
-	}
-	if err := each(ctx, w, "scanning", cores, jobs, func(job scanJob) { w.scanBundle(ctx, job) }); err != nil {
+	var judging sync.Mutex
+	if err := each(ctx, w, "scanning", cores, jobs, func(job *scanJob) {
+		u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: job.bundle.Kind}, Name: filepath.Base(job.path), Path: job.path})
+		u.ev.Question = verify.Content
+		w.scanBundle(ctx, u, job)
+		judging.Lock()
+		defer judging.Unlock()
+		*job = scanJob{rows: w.advisedRows(u)} // only these are kept, so that a large scan stays small
+	}); err != nil {
 		return nil, err
 	}
-	return w.report(w.newReport("scan"), subjects...), nil
+	r := w.newReport("scan")
+	r.Extensions = make([]report.Extension, 0, len(jobs))
+	for _, job := range jobs {
+		r.Add(job.rows...)
+		job.rows = nil
+	}
+	return w.seal(r), nil
 }
 
-// A scanJob is one bundle in a source.
+// A scanJob is one bundle in a source, and then its result.
 type scanJob struct {
-	*subject
+	path   string
 	source *tree.Tree
+	err    error // in place of a source
 	bundle manifest.Bundle
 	folder bool // on disk, and so may hold litter
+
+	rows []report.Extension
 }
 
 // scanJobs returns the bundle at path, or else each bundle below it.
-func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
+func (w *Workspace) scanJobs(path string) ([]*scanJob, error) {
 	in, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, usagef("there is no %s", path)
 	}
-	job := func(source *tree.Tree, b manifest.Bundle) scanJob {
+	job := func(source *tree.Tree, b manifest.Bundle) *scanJob {
 		at := path
 		if in != nil && in.IsDir() {
 			at = filepath.Join(path, filepath.FromSlash(b.Dir))
 		} else if b.Dir != "." {
 			at += "!" + b.Dir
 		}
-		u := w.newSubject(w.scope, host.Item{Key: extlock.Key{Kind: b.Kind}, Name: filepath.Base(at), Path: at})
-		u.ev.Question = verify.Content
-		return scanJob{subject: u, source: source, bundle: b, folder: in != nil && in.IsDir()}
+		return &scanJob{path: at, source: source, bundle: b, folder: in != nil && in.IsDir()}
 	}
 	source, err := w.openForScan(path, in, err)
 	if err != nil {
-		failed := job(nil, manifest.Bundle{Dir: ".", Kind: extlock.Skill})
-		failed.fail(err)
-		return []scanJob{failed}, nil
+		return []*scanJob{{path: path, err: err, bundle: manifest.Bundle{Dir: ".", Kind: extlock.Skill}}}, nil
 	}
-	var jobs []scanJob
+	var jobs []*scanJob
 	for _, b := range pick.Locate(source, "", false) {
 		jobs = append(jobs, job(source, b))
 	}
@@ -109,15 +118,15 @@ func (w *Workspace) scanJobs(path string) ([]scanJob, error) {
 
 // linkedBundles returns the links in a folder, outside its own bundles, that
 // lead to a bundle elsewhere. Installers make those for a second host.
-func linkedBundles(dir string, source *tree.Tree, own []scanJob) (links []string) {
+func linkedBundles(dir string, source *tree.Tree, own []*scanJob) (links []string) {
 	for _, e := range source.Entries() {
-		if e.Link == "" || slices.ContainsFunc(own, func(j scanJob) bool { return strings.HasPrefix(e.Path, j.bundle.Dir+"/") }) {
+		if e.Link == "" || slices.ContainsFunc(own, func(j *scanJob) bool { return strings.HasPrefix(e.Path, j.bundle.Dir+"/") }) {
 			continue
 		}
 		link := filepath.Join(dir, filepath.FromSlash(e.Path))
 		target, err := os.Stat(link)
-		if err != nil || !target.IsDir() || slices.ContainsFunc(own, func(j scanJob) bool {
-			in, err := os.Stat(j.Path)
+		if err != nil || !target.IsDir() || slices.ContainsFunc(own, func(j *scanJob) bool {
+			in, err := os.Stat(j.path)
 			return err == nil && os.SameFile(in, target)
 		}) {
 			continue
@@ -148,15 +157,16 @@ func (w *Workspace) openForScan(path string, in fs.FileInfo, err error) (*tree.T
 	return tree.Dir(path, limits, nil)
 }
 
-func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
-	u, limits := job.subject, job.scope.cfg.Limits
-	if job.source == nil {
+func (w *Workspace) scanBundle(ctx context.Context, u *subject, job *scanJob) {
+	limits := u.scope.cfg.Limits
+	if job.err != nil {
+		u.fail(job.err)
 		return
 	}
 	dir := job.bundle.Dir
 	files, err := job.source.Bundle(dir, limits)
 	if err != nil {
-		job.name(job.source.Sub(dir))
+		u.Name = job.name(job.source.Sub(dir))
 		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("holds no files")
 		}
@@ -168,7 +178,7 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	buf := scanBuffers.Get().(*scanBuffer)
 	defer scanBuffers.Put(buf)
 	files = files.Preload(buf[:])
-	job.name(files)
+	u.Name = job.name(files)
 	// The fingerprint is the one that add would give, so that a waiver fits both.
 	locked := files
 	if job.folder {
@@ -181,19 +191,18 @@ func (w *Workspace) scanBundle(ctx context.Context, job scanJob) {
 	nested := job.source.Sub(dir).Filter(func(e tree.Entry) bool { return strings.Contains(strings.ToLower(e.Path), "/.git/") })
 	u.files = tree.New(slices.Concat(files.Entries(), nested.Entries()))
 	w.assess(ctx, u)
-	u.files = nil
 }
 
 // name takes a skill's name from its files. Its description is left unread:
 // a scan is about what it does, and parsing YAML would be a twentieth of the work.
-func (job scanJob) name(files *tree.Tree) {
-	name := job.bundle.Name
+func (job *scanJob) name(files *tree.Tree) string {
+	name, folder := job.bundle.Name, filepath.Base(job.path)
 	if e, ok := files.Lookup(job.bundle.Unread); ok && e.Held != nil {
-		name = manifest.SkillName(e.Held.Data, job.Name)
+		name = manifest.SkillName(e.Held.Data, folder)
 	} else if job.bundle.Unread != "" {
 		name = manifest.Bundle{Dir: ".", Unread: job.bundle.Unread}.Described(files).Name
 	}
-	job.Name = cmp.Or(name, job.Name)
+	return cmp.Or(name, folder)
 }
 
 // A scanBuffer holds a bundle's first megabytes, for both the fingerprint and the scan.
