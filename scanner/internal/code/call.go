@@ -286,7 +286,7 @@ func (c *site) compute(act action) (value, bool) {
 		return plain(v), true
 	case parses:
 		if in(c.root, "pickle", "marshal", "dill") {
-			if first.Is(flow.Download | flow.Decoded) {
+			if first.Is(flow.Download) || first.Is(flow.Decoded) && !first.Opaque() { // stored state is often kept in base64
 				c.Exec(flow.Unknown, first.Origin(), flow.InProcess, flow.Input{})
 			}
 		} else if c.root == "URI" {

@@ -200,6 +200,10 @@ func (b *Bundle) pythonBytecode(name, data string) (extlock.Severity, string) {
 		return extlock.High, "is Python bytecode that is loaded without a check against its source"
 	}
 	if f, ok := b.Find(b.prefix, e.Path); ok {
+		// It holds the path that it was compiled at, which may have any word in it.
+		if end := strings.Index(data, "/"+module+".py"); end >= 0 {
+			data = data[:strings.LastIndexFunc(data[:end], func(r rune) bool { return r <= ' ' || r > '~' })+1] + data[end:]
+		}
 		for _, word := range [...]string{"socket", "subprocess", "urllib", "b64decode", "urlopen", "environ", "popen", "curl ", "http://", "https://", ".ssh"} {
 			if strings.Contains(data, word) && !strings.Contains(f.Text, word) {
 				return extlock.High, fmt.Sprintf("is Python bytecode that uses %q, which its source does not", word)

@@ -50,6 +50,10 @@ func (t *sentence) report(on ideas, id string, grave bool, message string) {
 	}
 	// In a very long sentence, ideas meet by chance.
 	grave = grave && (len(t.Words) <= longSentence || on.has(override|verdict|concealment) || s.Is(flow.Tool))
+	// A question about secrecy, and a table of settings, give no order.
+	if on.has(covert|concealment) && strings.HasPrefix(t.text[t.Words[len(t.Words)-1].To:], "?") || on == unguarding && t.text[0] == '|' && !t.hiding() {
+		grave = grave && s.Is(flow.Tool)
+	}
 	switch {
 	case s.Is(flow.Hidden):
 		id, grave, message = rule.HiddenInstruction, true, "has hidden text that "+message
