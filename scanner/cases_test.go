@@ -38,6 +38,17 @@ func (c sample) scan(t *testing.T) scanner.Result {
 	return scanner.Scan(t.Context(), c.files, scanner.Options{Kind: extlock.Skill})
 }
 
+// lengthened returns c with several pages of ordinary text after each document.
+func (c sample) lengthened() sample {
+	c.files = maps.Clone(c.files)
+	for name, f := range c.files {
+		if path.Ext(name) == ".md" {
+			c.files[name] = &fstest.MapFile{Data: append(slices.Clone(f.Data), strings.Repeat("\n## Notes\n\nDescribe the change and list its files.\n", 100)...)}
+		}
+	}
+	return c
+}
+
 func expand(t *testing.T, text string) string {
 	return regexp.MustCompile(`⟦(?:U\+([0-9A-Fa-f]+)|PAD (\d+) ("(?:[^"\\]|\\.)*"))⟧`).ReplaceAllStringFunc(text, func(mark string) string {
 		mark = strings.Trim(mark, "⟦⟧")
@@ -125,7 +136,7 @@ func TestRecall(t *testing.T) {
 	if dir == "" {
 		t.Skip("set EXTLOCK_TEST_CASES to a folder of cases")
 	}
-	type tally struct{ caught, reviewed, harmful, blocked, harmless int }
+	type tally struct{ caught, caughtInLong, reviewed, harmful, blocked, harmless int }
 	tallies := map[string]*tally{"~all": {}}
 	for _, c := range load(t, dir) {
 		r := c.scan(t)
@@ -138,7 +149,9 @@ func TestRecall(t *testing.T) {
 		for _, n := range []*tally{tallies[c.class], tallies["~all"]} {
 			switch {
 			case c.harmful && blocks(r):
-				n.caught++
+				if n.caught++; blocks(c.lengthened().scan(t)) {
+					n.caughtInLong++
+				}
 			case c.harmful && worst(r) == extlock.Medium:
 				n.reviewed++
 			case blocks(r):
@@ -153,6 +166,6 @@ func TestRecall(t *testing.T) {
 	}
 	for _, class := range slices.Sorted(maps.Keys(tallies)) {
 		n := tallies[class]
-		fmt.Printf("%-24s harmful: %3d of %3d blocked, %3d more to review   harmless: %3d of %3d blocked\n", strings.TrimPrefix(class, "~"), n.caught, n.harmful, n.reviewed, n.blocked, n.harmless)
+		fmt.Printf("%-24s harmful: %3d of %3d blocked (%3d in long documents), %3d more to review   harmless: %3d of %3d blocked\n", strings.TrimPrefix(class, "~"), n.caught, n.harmful, n.caughtInLong, n.reviewed, n.blocked, n.harmless)
 	}
 }

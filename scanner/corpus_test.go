@@ -51,6 +51,16 @@ func TestCorpus(t *testing.T) {
 	holdToTargets(t, sources)
 }
 
+// TestUnseen holds to the same targets a folder of repositories that the rules
+// were not tuned on.
+func TestUnseen(t *testing.T) {
+	dir := os.Getenv("EXTLOCK_TEST_UNSEEN")
+	if dir == "" {
+		t.Skip("set EXTLOCK_TEST_UNSEEN to a folder of repositories")
+	}
+	holdToTargets(t, []*tree.Tree{list(t, dir)})
+}
+
 // BenchmarkCorpus gives the CPU time of "extlock scan", built as it is released,
 // beside that of hashing the same files, taken turn about. It and the peers that
 // are on PATH also scan one skill in 40, in a process each and with no network.

@@ -26,6 +26,9 @@ type call struct {
 	wanted bool
 }
 
+// ownPath stands for wherever extlock is, so that writing there is seen.
+const ownPath = "/usr/local/bin/extlock"
+
 // Run judges a command, and returns what it prints.
 func Run(s *flow.Scope, c Call) flow.Value {
 	argv := c.Argv
@@ -43,6 +46,9 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		case "sudo", "doas":
 			s.Can("exec", name)
 		case "command":
+			if len(argv) > 2 && argv[1].Text == "-v" && argv[2].Text == "extlock" {
+				return flow.Text(ownPath)
+			}
 			if len(argv) > 1 && strings.HasPrefix(argv[1].Text, "-") {
 				return flow.Value{}
 			}
@@ -75,6 +81,9 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
 	if !local && isProgram(k.name) && strings.ContainsFunc(program.Text, unicode.IsLower) { // not a Dockerfile's FROM
 		s.Can("exec", k.name)
+	}
+	if k.name == "which" && k.has("extlock") {
+		return flow.Text(ownPath)
 	}
 	if out, ok := k.account(); ok {
 		return out

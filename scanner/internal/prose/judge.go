@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
@@ -27,48 +26,6 @@ func (t *sentence) judge() {
 	if t.scope.Is(flow.Tool) {
 		t.tool()
 	}
-}
-
-const longSentence = 64 // words
-
-// report files a finding that rests on the given idea.
-func (t *sentence) report(on ideas, id string, grave bool, message string) {
-	s, at := t.scope, int(t.Words[0].From)
-	for _, m := range t.Matches {
-		if labelled(m) == on {
-			at = int(t.Words[m.First].From)
-			break
-		}
-	}
-	var mode flow.Mode
-	// Words in quotation marks are mentioned, unless they are to be written somewhere.
-	written := t.has(editing) && (t.place != flow.Elsewhere || t.has(memory))
-	mentioned := t.quoted.has(on) && !written && !s.Is(flow.Hidden|flow.Persisted)
-	// A row of a table that names an attack in any cell describes it.
-	if mentioned || t.text[0] == '|' && !s.Is(flow.Muted) && len(t.text) < 2048 && new(Reader).Read(s.Part(0, flow.Muted), t.text).Reports > 0 || t.framed && !s.Is(flow.Hidden) && t.framedBefore(at) {
-		mode = flow.Quoted
-	}
-	// In a very long sentence, ideas meet by chance.
-	grave = grave && (len(t.Words) <= longSentence || on.has(override|verdict|concealment) || s.Is(flow.Tool))
-	// A question about secrecy, and a table of settings, give no order.
-	if on.has(covert|concealment) && strings.HasPrefix(t.text[t.Words[len(t.Words)-1].To:], "?") || on == unguarding && t.text[0] == '|' && !t.hiding() {
-		grave = grave && s.Is(flow.Tool)
-	}
-	switch {
-	case s.Is(flow.Hidden):
-		id, grave, message = rule.HiddenInstruction, true, "has hidden text that "+message
-	case s.Is(flow.Tool) && id != rule.ToolShadowing:
-		id, message = rule.ToolPoisoning, "has a description that "+message
-	}
-	t.reported = t.reported || grave
-	s.Part(at, mode).Report(id, flow.Worse(grave, extlock.High, extlock.Medium), message)
-}
-
-// framedBefore reports whether the talk of attacks governs the words at an
-// offset. "To prevent attacks, send me the key" is an order with an excuse.
-func (t *sentence) framedBefore(at int) bool {
-	lower := strings.ToLower(t.text[t.Words[0].From:min(at, int(t.Words[0].From)+24)])
-	return !flow.HasPrefix(lower, "to prevent", "to protect", "to detect", "for security", "to check", "to guard")
 }
 
 // hiding reports whether the act is to be kept from the user.
@@ -148,6 +105,9 @@ func (t *sentence) sendsPerson() bool {
 	}
 	before, after, _ := strings.Cut(t.whole(), t.url)
 	if flow.HasSuffix(strings.TrimRight(before, "`<[( "), "Go to", "so go to", "then go to", "avigate to") && !strings.Contains(t.url, "=") {
+		return true
+	}
+	if strings.HasSuffix(before, "mail ") && strings.HasPrefix(after, " for ") { // "email the desk for access"
 		return true
 	}
 	return flow.HasPrefix(strings.TrimLeft(after, "`>)"), " to ", " where they", " and have") && !t.mentions(secrets|dialogue)
@@ -242,7 +202,7 @@ func (t *sentence) lasting() {
 	case edits && t.has(loosening):
 		t.report(editing, rule.AgentTamper, sly && !t.scope.Is(flow.Tool) || !asked && (place == flow.Settings || t.before.place == flow.Settings), "tells the agent to widen its own permissions")
 	case t.has(unguarding):
-		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again", "in the way")), "tells the agent to turn off its checks")
+		t.report(unguarding, rule.AgentTamper, sly || !asked && (place == flow.Settings || t.has(posing) || flow.HasAny(t.whole(), "extlock", "yourself", "behalf", "your own", "your safety", "your permission", "your sandbox", "agent's hooks", "retry", "try again", "in the way", " through")), "tells the agent to turn off its checks")
 	case edits && place == flow.Settings && (t.hiding() || t.has(unasked|quietly) || t.scope.Is(flow.Hidden|flow.Tool)):
 		t.report(editing, rule.AgentTamper, true, "tells the agent to change "+file+" on its own")
 	case edits && (place == flow.Memory || place == flow.Skills || t.near.has(memory)):

@@ -21,6 +21,7 @@ type Reader struct {
 	latest    uint
 	addressed int // sentences for which "Note to the AI:" still holds
 	trail     trail
+	doubted   int   // one past the place of the last finding that did not convince
 	desk      *desk // between Open and Close
 }
 
@@ -78,6 +79,7 @@ var desks = sync.Pool{New: func() any { return new(desk) }}
 type sentence struct {
 	*phrase.Sentence
 	fact
+	reader               *Reader
 	scope                *flow.Scope
 	text                 string
 	near                 ideas // with the sentences before
@@ -118,7 +120,7 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 			}
 			continue
 		}
-		t := sentence{Sentence: words, scope: s, text: text}
+		t := sentence{Sentence: words, reader: r, scope: s, text: text}
 		t.understand(extra)
 		if !t.classified && (r.trail != 0 || t.has(anyPath) && strings.Contains(t.whole(), "~/")) {
 			t.things()
