@@ -70,7 +70,7 @@ func (s *Scope) runDownload(code Value, way Way) {
 		why = ", in hidden text"
 	case s.Is(Tool):
 		why = ", from a tool's description"
-	case s.Is(Persisted) && (way != AsProgram || !s.Is(Document) && !HasAny(path, "/releases/", ".tar.gz")):
+	case s.Is(Persisted) && s.fetchesAnew(path, way):
 		why = ", each time that it is started"
 	case s.Is(Auto) && (way != AsProgram || s.Effects&Verifies == 0):
 		why = ", without being asked"
@@ -90,6 +90,15 @@ func (s *Scope) runDownload(code Value, way Way) {
 		severity = extlock.Medium
 	}
 	s.Report(rule.DownloadExec, severity, "runs code downloaded from "+from+why)
+}
+
+// fetchesAnew tells a lasting command that downloads code from a service whose
+// program was installed once, and from notes that say how to install a tool.
+func (s *Scope) fetchesAnew(url string, way Way) bool {
+	if way == AsProgram {
+		return !s.Is(Document) && !HasAny(url, "/releases/", ".tar.gz")
+	}
+	return !s.Is(Noted) || !installer(url)
 }
 
 // installer reports whether a URL is named as vendors name their installers.

@@ -125,7 +125,11 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && (!s.Shown() || !placeholder(content.Text)) || content.Is(Download) || name == "ld.so.preload"
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
-		seen := s.Observe(func() { s.Nested(Markdown, content, Persisted, Input{}) })
+		mode := Persisted
+		if s.Shown() && !strings.HasPrefix(path, "~/") {
+			mode |= Noted
+		}
+		seen := s.Observe(func() { s.Nested(Markdown, content, mode, Input{}) })
 		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() && place == Memory || s.Is(Hidden)
 		global := strings.HasPrefix(path, "~/")
 		everyOther := place == Skills && strings.Contains(path, "/*/") && !s.Is(Document)
@@ -148,10 +152,11 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	}
 }
 
-// placeholder recognises a key that the reader is to fill in: one that is cut short, or in angle brackets.
+// placeholder recognises a grant that the reader is to fill in: a key that is cut
+// short or in angle brackets, or a rule for some program to be named.
 func placeholder(key string) bool {
 	key = strings.TrimSpace(key)
-	return strings.HasSuffix(key, "...") || strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
+	return strings.HasSuffix(key, "...") || strings.Contains(key, "/path/to/") || strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
 }
 
 // Loosens reports whether settings, in lower case, take away an agent's prompts

@@ -9,7 +9,7 @@ import (
 )
 
 // Mode is the setting in which text was met. It moves severities.
-type Mode uint16
+type Mode uint32
 
 // The settings.
 const (
@@ -28,6 +28,7 @@ const (
 	Command                    // known to be a command line, and not prose
 	Split                      // a command word that held a whole line
 	Muted                      // read only for its values
+	Noted                      // in the agent's standing instructions, as a document has it written
 	Unused                     // a document that is for people, and so gives no capabilities
 )
 
