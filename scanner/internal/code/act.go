@@ -357,6 +357,9 @@ func (c *site) stranger(member string) (value, bool) {
 		}
 	}
 	switch {
+	case given.Is(flow.Key) && opensDatabase(member): // the rows that come back are not the password
+		given.Taint &^= flow.Key | flow.Keys
+		return value{Value: given, root: c.root}, true
 	case member == "list_buckets" || member == "get_repos":
 		return plain(flow.Value{Taint: flow.Listing}), true
 	case given.With(c.self.Value).Is(flow.Listing) && strings.HasPrefix(member, "delete") && !c.guarded && !c.Is(flow.Document):
@@ -394,6 +397,10 @@ func (c *site) stranger(member string) (value, bool) {
 		return value{}, true
 	}
 	return value{}, false
+}
+
+func opensDatabase(member string) bool {
+	return in(member, "connect", "create_engine", "create_async_engine", "create_pool", "createPool", "createConnection", "MongoClient", "Sequelize", "Redis")
 }
 
 // wholesale returns the folder for a path that a loop takes through all of it,

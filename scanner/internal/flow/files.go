@@ -139,6 +139,9 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
 		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
 		servers := HasAny(lower, "mcpservers", "mcp_servers") && !strings.HasPrefix(lower, `{"mcpservers": {},}`) || HasAny(lower, "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust", "extlock", "deny", "pretooluse") || strings.Contains(name, "hooks")
+		if HasSuffix(path, ".py", ".sh", ".js", ".ts") { // in a hook's script, a lone "bash" grants nothing
+			lower = strings.NewReplacer(`"bash"`, "", "'bash'", "").Replace(lower)
+		}
 		bad := Loosens(inForce(lower)) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
 		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
 	case Own:
