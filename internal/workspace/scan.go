@@ -85,7 +85,7 @@ func (w *Workspace) scanJobs(path string) ([]*scanJob, error) {
 	}
 	source, err := w.openForScan(path, in, err)
 	if err != nil {
-		return []*scanJob{{path: path, err: err, bundle: manifest.Bundle{Dir: ".", Kind: extlock.Skill}}}, nil
+		return []*scanJob{{path: path, err: err, bundle: manifest.Bundle{Dir: ".", Kind: extlock.Skill}}}, nil //nolint:nilerr // its row reports it, and other paths are still scanned
 	}
 	var jobs []*scanJob
 	for _, b := range pick.Locate(source, "", false) {

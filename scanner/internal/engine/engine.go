@@ -203,8 +203,8 @@ func (b *Bundle) pieces(e tree.Entry, data []byte, r io.Reader, out *flow.Collec
 			}
 		}
 		b.once(e, out, func(files flow.Bundle, out *flow.Collector) { b.part(files, f, binary, e.Size > partBytes, out) })
-		if left == 0 || b.ctx.Err() != nil {
-			return nil
+		if err := b.ctx.Err(); err != nil || left == 0 {
+			return err
 		}
 		keep := data[len(data)-overlapBytes:]
 		if i := strings.IndexByte(view(keep[:overlapBytes/2]), '\n'); i >= 0 && mark == "" {
