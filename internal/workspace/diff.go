@@ -156,6 +156,7 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 		e, state = c.old, extlock.Unlocked
 	} else {
 		c.diff = report.Between(c.old, c.next)
+		c.takeAtItsWord()
 	}
 	if c.action == report.Changed {
 		if gained := c.diff.Capabilities.Added; len(gained) > 0 {
@@ -163,6 +164,9 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 		}
 		if len(c.old.Signers) > 0 && c.diff.Signer != nil {
 			c.raise(verify.RuleSignerReplaced, "has another signer than before, or none")
+		}
+		if c.old.Sourced() && c.old.Pin.Source != c.next.Pin.Source {
+			c.raise(verify.RuleSourceReplaced, "came from %s, and now from %s", c.old.Pin.Source, cmp.Or(c.next.Pin.Source, editedHere))
 		}
 		c.remarkOnTheRest()
 	}
@@ -179,10 +183,24 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 	row.Pin, row.Capabilities = e.Pin, e.Capabilities
 	row.Packages, row.Image = e.Code.Packages, e.Code.Image
 	row.Definition, row.Coverage = e.Definition, string(e.Coverage)
-	if len(e.Signers) > 0 {
+	if len(e.Signers) > 0 { // for a removed one too
 		row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
 	}
 	return row
+}
+
+// takeAtItsWord gives the gate the new entry's sources, signers and
+// capabilities, so that policy says of it what it will say in verify.
+func (c *comparison) takeAtItsWord() {
+	var claimed subject
+	claimed.locked(c.next)
+	ev := &c.ev
+	ev.Question, ev.Pin, ev.Main, ev.Capabilities = verify.Candidate, claimed.ev.Pin, claimed.ev.Main, c.next.Capabilities
+	ev.Runs = append(ev.Runs, claimed.ev.Runs...)
+	ev.Generated = c.installed != nil && c.installed.ev.Generated
+	if ev.Signature = (&extlock.Signature{Status: extlock.Unsigned}); len(c.next.Signers) > 0 {
+		ev.Signature = &extlock.Signature{Status: extlock.Verified, Signers: c.next.Signers}
+	}
 }
 
 // remarkOnTheRest names the changes that a diff has no line for.

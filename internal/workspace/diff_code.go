@@ -101,7 +101,7 @@ func (w *Workspace) scanDefinition(c *comparison) {
 		}
 		if _, same := held[is.SHA256]; same {
 			found := scanner.ScanDefinition(u.server.plain, scanner.Options{Kind: c.Key.Kind, Name: c.Name, Limits: c.scope.cfg.Limits})
-			c.ev.Findings = append(c.ev.Findings, found.Findings...)
+			c.ev.Findings, c.ev.Runs = append(c.ev.Findings, found.Findings...), slices.Clone(u.server.Runs)
 			return
 		}
 	}

@@ -92,7 +92,7 @@ func (l *locker) rederive(ctx context.Context, u *subject, before lockfile.Entry
 		next.raise(verify.RuleSignerReplaced, "has another signer than at %s, or none", l.opts.Since)
 	}
 	if before.Sourced() && before.Pin.Source != e.Pin.Source {
-		next.raise(verify.RuleSourceReplaced, "came from %s at %s, and now from %s", before.Pin.Source, l.opts.Since, cmp.Or(e.Pin.Source, "no source: it was edited here"))
+		next.raise(verify.RuleSourceReplaced, "came from %s at %s, and now from %s", before.Pin.Source, l.opts.Since, cmp.Or(e.Pin.Source, editedHere))
 	}
 	if next.files = nil; l.allowed(next) {
 		next.action = report.Rederived
@@ -212,3 +212,5 @@ func (l *locker) confirmTree(ctx context.Context, u *subject, launch cmdline.Lau
 	}
 	l.lookUpAdvisories(ctx, u, server.Pins(code), true, launch)
 }
+
+const editedHere = "no source: it was edited here"
