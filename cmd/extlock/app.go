@@ -51,6 +51,7 @@ func (a *app) root() *cobra.Command {
   extlock verify                             refuse whatever differs from the lock`,
 		Version:       version(),
 		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: refuseEmptyFlags,
 	}
 	f := root.PersistentFlags()
 	f.StringVarP(&a.dir, "directory", "C", "", "run as if started in `DIR`")
@@ -91,6 +92,7 @@ func (f failure) Unwrap() error { return f.error }
 func (a *app) execute(ctx context.Context, args []string) int {
 	a.ui.app, a.ui.interrupted = a, ctx.Done()
 	root := a.root()
+	refuseUnknownHelp(root)
 	root.SetArgs(args)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)

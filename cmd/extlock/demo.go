@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,6 +17,9 @@ func (a *app) demoCommand() *cobra.Command {
 		Example: "  extlock demo",
 		Args:    noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.format != "text" {
+				return fmt.Errorf("--format is %q; the demo is only text", a.format)
+			}
 			err := demo.Run(cmd.Context(), a.stdout, func(ctx context.Context, env, args []string) int {
 				inner := &app{stdout: a.stdout, stderr: a.stderr, env: append(env, "NO_COLOR="+a.env.Get("NO_COLOR"), "TERM="+a.env.Get("TERM"))}
 				return inner.execute(ctx, args)

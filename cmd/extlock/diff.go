@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -22,6 +23,9 @@ have the lock's hashes. The verdict is that of what is new.`,
   extlock diff v1.0 v1.1 --format markdown`,
 		Args: takes(0, 2, "at most two revisions or locks"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+			if slices.Contains(args, "") {
+				return nil, usagef("an empty argument is no revision or lock")
+			}
 			args = append(args, "", "")
 			opts.Old, opts.New = args[0], args[1]
 			return w.Diff(ctx, opts)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/extlock/extlock/internal/workspace"
 )
@@ -50,6 +51,28 @@ func wantFlags(cmd *cobra.Command, want *workspace.Want) {
 			want.Reference = args[0]
 		}
 		return takes(1, 1, "one reference")(cmd, args)
+	}
+}
+
+// refuseEmptyFlags keeps a script's unset variable from switching a check off,
+// as it would in --since "$BASE".
+func refuseEmptyFlags(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(f *pflag.Flag) {
+		if list, ok := f.Value.(pflag.SliceValue); f.Value.String() == "" || ok && len(list.GetSlice()) == 0 {
+			err = fmt.Errorf("--%s is empty; give it a value, or leave it out", f.Name)
+		}
+	})
+	return err
+}
+
+// refuseUnknownHelp makes help on no command wrong usage, where cobra would exit with 0.
+func refuseUnknownHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	if help, _, err := root.Find([]string{"help"}); err == nil {
+		help.Args = func(_ *cobra.Command, args []string) error {
+			_, _, err := root.Find(args)
+			return err
+		}
 	}
 }
 
