@@ -52,6 +52,8 @@ func (w *Workspace) Accept(ctx context.Context, names []string, opts AcceptOptio
 	for _, u := range subjects {
 		if e, changed := w.rerecord(ctx, u, opts.Probe); changed && w.allowed(u) {
 			records[u] = e
+		} else if !changed {
+			w.showUnrecordable(ctx, u)
 		}
 	}
 	preview := w.report(w.newReport("accept"), subjects...)
@@ -126,4 +128,24 @@ func (w *Workspace) rerecord(ctx context.Context, u *subject, probe bool) (lockf
 	u.diff = report.Between(old, e)
 	u.diff.Version = nil
 	return e, true
+}
+
+// showUnrecordable reports what verify sees and accept cannot record: a mode or
+// line endings that git's form of the files does not have.
+func (w *Workspace) showUnrecordable(ctx context.Context, u *subject) {
+	if u.entry == nil || u.ev.Editable || len(u.table) == 0 || len(u.ev.Changes) > 0 {
+		return
+	}
+	disk := &subject{Item: u.Item, scope: u.scope, entry: u.entry, decl: u.decl, ev: verify.Evidence{Record: u.ev.Record}}
+	w.inspect(ctx, disk, hashing)
+	u.ev.Changes = slices.DeleteFunc(disk.ev.Changes, func(c extlock.Change) bool { return c.Type != extlock.Mode && c.Type != extlock.LineEndings })
+	if len(u.ev.Changes) == 0 {
+		return
+	}
+	u.raise(verify.RuleNote, "has nothing to record, since the lock holds git's form of its files")
+	if step, ok := w.gitRestore(u); u.entry.Sourced() {
+		u.suggest("Put the locked files back", "install --restore", u.selector())
+	} else if ok {
+		u.next = []report.Step{step}
+	}
 }

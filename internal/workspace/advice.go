@@ -89,7 +89,11 @@ func (w *Workspace) advice(u *subject, row report.Extension) []report.Step {
 				steps = append(steps, report.Step{Why: "Take it out of quarantine, as it was", Command: report.CommandLine("quarantine restore", id)})
 			}
 			fromGit()
-			add("Forget it", "remove", name)
+			if u.scope.onDisk[u.Name] { // the name would take the other copies too
+				add("Forget it", "remove", u.Key.String())
+			} else {
+				add("Forget it", "remove", name)
+			}
 		case verify.RuleUnlocked:
 			if u.Key.Root != enabledRoot && len(u.table) > 0 {
 				add("Approve it", "accept", name)
@@ -151,7 +155,7 @@ func hostUninstall(u *subject) (report.Step, bool) {
 
 // gitRestore offers version control's copy of an adopted extension of the project.
 func (w *Workspace) gitRestore(u *subject) (report.Step, bool) {
-	onlyAdded := !u.ev.Absent && !slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return verify.IsDrift(c) && c.Type != extlock.Added })
+	onlyAdded := !u.ev.Absent && !slices.ContainsFunc(u.ev.Changes, func(c extlock.Change) bool { return c.Type != extlock.Litter && c.Type != extlock.Added })
 	if u.scope != w.project || u.entry == nil || u.entry.Sourced() || u.Key.Kind.Defined() || u.Key.Root == enabledRoot || onlyAdded {
 		return report.Step{}, false
 	}

@@ -159,3 +159,13 @@ func sharedNames(subjects []*subject) map[string]bool {
 	}
 	return shared
 }
+
+func namesOnDisk(subjects []*subject) map[string]bool {
+	names := map[string]bool{}
+	for _, u := range subjects {
+		if u.entry != nil && !u.ev.Absent {
+			names[u.Name] = true
+		}
+	}
+	return names
+}

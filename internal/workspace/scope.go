@@ -37,6 +37,8 @@ type scope struct {
 	elsewhere []string
 	// shared are the names that several of its extensions have, as of the last survey.
 	shared map[string]bool
+	// onDisk has the names of which some locked copy is there.
+	onDisk map[string]bool
 }
 
 func (s *scope) lockPath() string { return filepath.Join(s.dir, config.LockName) }

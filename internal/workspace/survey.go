@@ -64,7 +64,7 @@ func (w *Workspace) survey(scopes ...*scope) (*survey, error) {
 			about[word] = append(about[word], d)
 		}
 		paired := w.pair(s, inventory)
-		s.shared = sharedNames(paired)
+		s.shared, s.onDisk = sharedNames(paired), namesOnDisk(paired)
 		for _, u := range paired {
 			if u.kept {
 				// It is only looked at from here, and not even that beside its own project.
