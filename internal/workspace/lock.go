@@ -132,6 +132,10 @@ func (l *locker) present(ctx context.Context) error {
 			l.drop(u)
 		case u.entry != nil && u.learned && !u.edited():
 			l.write(u, l.filled(u), "")
+		case u.entry != nil && l.hostDropped(u):
+			u.raise(verify.RuleLockStale, "is installed for a host that extlock.toml no longer lists")
+			u.suggest("Take this copy away", "remove", u.Key.String())
+			l.shown = append(l.shown, u)
 		case u.entry != nil || u.ev.Editable || u.ev.Generated:
 			l.shown = append(l.shown, u)
 		default:

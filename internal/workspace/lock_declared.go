@@ -162,9 +162,22 @@ func (l *locker) changedSource(u, old *subject) {
 	if from == "" {
 		from = "the files that were here"
 	}
-	u.Name = old.Name
-	u.ev.Findings[len(u.ev.Findings)-1].Message = "has the source " + u.reference + " in extlock.toml, and was locked from " + from
+	message := "has the source " + u.reference + " in extlock.toml, and was locked from " + from
+	if u.reference == from {
+		message = "has another skill, name or kind in extlock.toml than it was locked with"
+	}
+	u.Name, u.ev.Findings[len(u.ev.Findings)-1].Message = old.Name, message
 	u.suggest("See the change, and approve it", "update", old.selector())
+}
+
+// hostDropped reports whether a locked copy is in a place that no table of its source asks for.
+func (l *locker) hostDropped(u *subject) bool {
+	wants := func(d declaration) bool {
+		keys, err := l.targets(d.Hosts, u.Key.Kind, u.entry.Name)
+		return err != nil || len(keys) == 0 || slices.ContainsFunc(keys, func(key extlock.Key) bool { return slices.Contains(u.keys(), key) })
+	}
+	return u.decl != nil && u.decl.Source != "" && u.Key.Root != enabledRoot && !wants(*u.decl) &&
+		!slices.ContainsFunc(l.survey.decls, func(d declaration) bool { return d.Source != "" && l.describes(d, u) && wants(d) })
 }
 
 // moreHosts copies an entry for the hosts that have none, so that every host
