@@ -69,10 +69,13 @@ func (w *Workspace) stageEdits() error {
 // of a credential.
 func (w *Workspace) deleteDefinition(u *subject) error {
 	keep := ""
-	if u.entry == nil || !u.entry.Sourced() || u.edited() {
+	if u.handWritten() {
 		keep = "as it was before " + u.Name + " was removed"
 	}
 	return w.editSettings(u.Path, keep, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return confedit.Delete(doc, syntax, u.Pointer)
 	})
 }
+
+// handWritten reports whether a definition is other than extlock wrote it.
+func (u *subject) handWritten() bool { return u.entry == nil || !u.entry.Sourced() || u.edited() }

@@ -119,7 +119,7 @@ func (w *Workspace) undeclare(v *survey, subjects []*subject) error {
 
 // uninstall stages the removal of a subject from its hosts.
 func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
-	entry := u.entry
+	entry, kept := u.entry, false
 	defer func() { u.entry = entry }()
 	switch {
 	case u.ev.Absent:
@@ -130,11 +130,14 @@ func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
 		}
 		return nil
 	case u.Key.Kind.Defined():
-		err = w.deleteDefinition(u)
+		kept, err = u.handWritten(), w.deleteDefinition(u)
 	default:
-		err = w.deleteFolder(ctx, u)
+		kept = u.onlyCopy() || u.edited() || len(u.mutable) > 0 || u.hasRepository() || w.sourceLost(ctx, u)
+		err = w.deleteFolder(u, kept)
 	}
-	u.gone(report.Removed)
+	if u.gone(report.Removed); kept && w.opts.DryRun {
+		u.raise(verify.RuleNote, "would be kept in the quarantine, since no source could give it back")
+	}
 	return err
 }
 
@@ -148,9 +151,9 @@ func (w *Workspace) sourceLost(ctx context.Context, u *subject) bool {
 	return again.files == nil
 }
 
-func (w *Workspace) deleteFolder(ctx context.Context, u *subject) error {
+func (w *Workspace) deleteFolder(u *subject, keep bool) error {
 	var old store.Replace
-	if u.onlyCopy() || u.edited() || len(u.mutable) > 0 || u.hasRepository() || w.sourceLost(ctx, u) {
+	if keep {
 		old.Keep = "removed"
 	}
 	var done []store.Place
