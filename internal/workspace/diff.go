@@ -183,9 +183,7 @@ func (w *Workspace) diffRow(c *comparison) report.Extension {
 	row.Pin, row.Capabilities = e.Pin, e.Capabilities
 	row.Packages, row.Image = e.Code.Packages, e.Code.Image
 	row.Definition, row.Coverage = e.Definition, string(e.Coverage)
-	if len(e.Signers) > 0 { // for a removed one too
-		row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
-	}
+	row.Signature = *signatureOf(e)
 	return row
 }
 
@@ -198,9 +196,7 @@ func (c *comparison) takeAtItsWord() {
 	ev.Question, ev.Pin, ev.Main, ev.Capabilities = verify.Candidate, claimed.ev.Pin, claimed.ev.Main, c.next.Capabilities
 	ev.Runs = append(ev.Runs, claimed.ev.Runs...)
 	ev.Generated = c.installed != nil && c.installed.ev.Generated
-	if ev.Signature = (&extlock.Signature{Status: extlock.Unsigned}); len(c.next.Signers) > 0 {
-		ev.Signature = &extlock.Signature{Status: extlock.Verified, Signers: c.next.Signers}
-	}
+	ev.Signature = signatureOf(c.next)
 }
 
 // remarkOnTheRest names the changes that a diff has no line for.

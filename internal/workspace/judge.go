@@ -92,7 +92,7 @@ func (w *Workspace) rows(u *subject) []report.Extension {
 			row.Capabilities = e.Capabilities
 		}
 		if u.ev.Signature == nil && len(e.Signers) > 0 && row.Lock == extlock.Locked {
-			row.Signature = extlock.Signature{Status: extlock.Verified, Signers: e.Signers}
+			row.Signature = *signatureOf(*e)
 			if w.unproven(u) {
 				row.Signature = extlock.Signature{Status: extlock.Untrusted, Reason: "only the lock names its signer, and the project is not trusted"}
 			}
