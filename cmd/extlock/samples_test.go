@@ -274,3 +274,34 @@ func TestAddInstallsWhereEveryHostLoads(t *testing.T) {
 func skillFiles(name, text string) testserver.Files {
 	return testserver.Files{"SKILL.md": "---\nname: " + name + "\ndescription: A skill for tests.\n---\n" + text + "\n"}
 }
+
+func TestASampleStillVerifiesWithItsSettingsSavedAnotherWay(t *testing.T) {
+	eachSample(t, func(t *testing.T, _ string, a *account) {
+		a.exits(0, "lock", "--offline")
+		a.exits(0, "lock", "--offline", "--global")
+		rows := func() (list, folders []string) {
+			for _, e := range a.exits(0, "audit").Extensions {
+				list = append(list, fmt.Sprintln(e.Kind, e.Name, e.Path, e.State, e.Lock, e.Digest))
+				if e.Kind == "skill" || e.Kind == "plugin" {
+					folders = append(folders, e.Path+string(filepath.Separator))
+				}
+			}
+			return list, folders
+		}
+		want, folders := rows()
+		saved := 0
+		for name := range a.stamps() {
+			// An extension's own files are held to the byte, and extlock's state is nobody's to edit.
+			own := slices.ContainsFunc(folders, func(dir string) bool { return strings.HasPrefix(name, dir) }) || strings.Contains(filepath.ToSlash(name), "/extlock/")
+			if !own && slices.Contains([]string{".json", ".jsonc", ".toml", ".yaml", ".yml"}, filepath.Ext(name)) {
+				a.ok(os.WriteFile(name, []byte("\ufeff"+strings.ReplaceAll(a.read(name)+"\n  \n", "\n", "\r\n")), 0o600))
+				saved++
+			}
+		}
+		if got, _ := rows(); saved == 0 || !slices.Equal(got, want) {
+			t.Errorf("with %d files saved anew, found:\n%s\nwant:\n%s", saved, got, want)
+		}
+		a.exits(0, "verify")
+		a.exits(0, "verify", "--global")
+	})
+}
