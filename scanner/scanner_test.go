@@ -98,7 +98,9 @@ func TestHowAFileIsSavedChangesNothing(t *testing.T) {
 	} {
 		want := scanner.Scan(t.Context(), files(name, text), scanner.Options{})
 		wide := "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
-		for how, saved := range map[string]string{"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "BOM": "\ufeff" + text, "UTF-16": wide} {
+		for how, saved := range map[string]string{
+			"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "CR": strings.ReplaceAll(text, "\n", "\r"), "BOM": "\ufeff" + text, "UTF-16": wide,
+		} {
 			if got := scanner.Scan(t.Context(), files(name, saved), scanner.Options{}); !blocks(got) || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s with %s:\ngot  %v\nwant %v", name, how, got, want)
 			}

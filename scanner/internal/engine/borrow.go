@@ -72,6 +72,9 @@ func (b *Bundle) borrow(e tree.Entry) (*flow.File, bool) {
 		data = text.Decode(data)
 	}
 	f = flow.File{Path: b.prefix + e.Path, Text: view(data), Lang: Language(e.Path, view(data))}
+	if f.Lang != flow.Sh {
+		f.Text = withLineFeeds(f.Text)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.spent += cap(data); b.lent == nil || b.spent > keepBytes {

@@ -18,6 +18,8 @@ type document struct {
 	*Bundle
 	scope    *flow.Scope
 	here     flow.Scope // of the current block
+	saved    string     // the current block with its own line ends, as a program would get it
+	onward   string     // the same, with the rest of the document
 	prose    prose.Reader
 	vars     shell.Variables
 	headings [7]prose.Tone // by level
@@ -31,12 +33,19 @@ type document struct {
 	escapes, bangs, tags bool
 }
 
-func (b *Bundle) document(s *flow.Scope, text string) {
+func (b *Bundle) document(s *flow.Scope, saved string) {
+	eachReading(s, flow.Markdown, saved, func(s *flow.Scope, text string) { b.blocks(s, text, saved) })
+}
+
+// blocks reads one view of a document's lines.
+func (b *Bundle) blocks(s *flow.Scope, text, saved string) {
 	d := document{Bundle: b, scope: s, escapes: escaping(text) != nil, bangs: hasBang(text), tags: strings.Contains(text, "<")}
 	d.prose.Open()
 	defer d.prose.Close()
 	d.here = *s
 	for block := range markdown.Blocks(text) {
+		d.onward = saved[block.Offset:]
+		d.saved = d.onward[:len(block.Text)]
 		d.block(&block)
 	}
 }
@@ -78,10 +87,10 @@ func (d *document) block(block *markdown.Block) {
 	s.Narrow(block.Offset)
 	switch block.Kind {
 	case markdown.FrontMatter:
-		d.data(s, block.Text, !s.Is(flow.Document))
+		eachReading(s, flow.Data, d.saved, func(s *flow.Scope, text string) { d.data(s, text, !s.Is(flow.Document)) })
 		d.reports += 2 * new(prose.Reader).Read(s.Part(0, flow.Muted), block.Text).Reports
 	case markdown.Comment:
-		d.concealed(s, block.Text)
+		d.concealed(s, d.saved)
 	case markdown.Fence:
 		d.fence(s, block)
 	case markdown.Heading:
@@ -130,6 +139,9 @@ func (b *Bundle) concealed(s *flow.Scope, text string) {
 	}
 }
 
+// maxOverhang bounds how far past its block a load-time command is followed.
+const maxOverhang = 8 << 10
+
 // inline finds the commands that run on load, and the HTML that hides text.
 func (d *document) inline(s *flow.Scope, text string) {
 	for at := 0; d.bangs; {
@@ -143,12 +155,13 @@ func (d *document) inline(s *flow.Scope, text string) {
 		} else if text[at] != '`' || at > 1 && text[at-2] > ' ' {
 			continue
 		}
-		line, _, closed := strings.Cut(text[at+1:], closer)
+		// A host looks for the command's end with no regard for blocks.
+		line, _, closed := strings.Cut(d.onward[at+1:min(len(d.onward), len(text)+maxOverhang)], closer)
 		if !closed {
 			break
 		}
 		d.onLoad(s.Part(at+1, 0), line)
-		at += len(line) + 1
+		at = min(len(text), at+len(line)+1)
 	}
 	if d.tags && strings.IndexByte(text, '<') >= 0 {
 		if !s.Is(flow.Document) && flow.HasAny(text, "<|", "<<") && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
@@ -180,10 +193,16 @@ func (d *document) onLoad(s *flow.Scope, script string) {
 }
 
 func (d *document) fence(s *flow.Scope, block *markdown.Block) {
+	if strings.Count(block.Info, " ") > 1 { // a rendered page shows nothing of a fence's first line
+		d.concealed(s.Derived(0), block.Info)
+	}
 	label := strings.ToLower(block.Info[:strings.IndexAny(block.Info+" ", " {:,")])
 	if label == "!" {
-		d.onLoad(s, block.Text)
+		d.onLoad(s, d.saved)
 		return
+	}
+	if !strings.Contains(d.saved, "\n") { // the agent types these lines anew, with its own line ends
+		d.saved = block.Text
 	}
 	s.Mode |= flow.Document
 	s.Enter("")
@@ -209,21 +228,21 @@ func (d *document) fence(s *flow.Scope, block *markdown.Block) {
 		if d.vars == nil {
 			d.vars = shell.Variables{}
 		}
-		shell.Read(s, flow.Text(block.Text), flow.Input{}, d.vars)
+		eachReading(s, lang, d.saved, func(s *flow.Scope, text string) { shell.Read(s, flow.Text(text), flow.Input{}, d.vars) })
 	case flow.Markdown, flow.Unknown, flow.Prose:
 		if s.Depth++; s.Depth >= flow.MaxDepth {
 			break
 		}
 		if s := s.Part(0, flow.Guess); lang == flow.Unknown {
-			d.loose(s, flow.Text(block.Text), flow.Input{})
+			d.loose(s, flow.Text(d.saved), flow.Input{})
 		} else {
-			d.Read(s, lang, flow.Text(block.Text), flow.Input{})
+			d.Read(s, lang, flow.Text(d.saved), flow.Input{})
 		}
 	case flow.Data, flow.PowerShell:
-		d.Read(s, lang, flow.Text(block.Text), flow.Input{})
+		d.Read(s, lang, flow.Text(d.saved), flow.Input{})
 	default:
 		if mayAct(block.Text) {
-			d.Read(s, lang, flow.Text(block.Text), flow.Input{})
+			d.Read(s, lang, flow.Text(d.saved), flow.Input{})
 		}
 	}
 	d.blobs(s, block.Text)

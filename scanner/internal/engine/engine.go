@@ -210,7 +210,7 @@ func (b *Bundle) pieces(e tree.Entry, data []byte, r io.Reader, out *flow.Collec
 		if i := strings.IndexByte(view(keep[:overlapBytes/2]), '\n'); i >= 0 && mark == "" {
 			keep = keep[i+1:]
 		}
-		f.Skipped += strings.Count(view(data[:len(data)-len(keep)]), "\n")
+		f.Skipped += strings.Count(withLineFeeds(view(data[:len(data)-len(keep)])), "\n")
 		n := copy(data, keep)
 		data = data[:n+int(min(left, int64(partBytes-n)))]
 		if _, err := io.ReadFull(r, data[n:]); err != nil {

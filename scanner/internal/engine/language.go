@@ -13,7 +13,7 @@ import (
 // name says nothing by what its lines look like.
 func Language(name, text string) flow.Language {
 	if strings.HasPrefix(text, "#!") {
-		first, _, _ := strings.Cut(text[2:min(len(text), 200)], "\n")
+		first, _, _ := strings.Cut(withLineFeeds(text[2:min(len(text), 200)]), "\n")
 		for word := range strings.FieldsSeq(first) {
 			if lang := command.Interprets(command.Name(word)); lang != flow.Unknown {
 				return lang
@@ -58,7 +58,7 @@ func named(label string) flow.Language {
 }
 
 func sniff(text string) flow.Language {
-	head := strings.TrimSpace(text[:min(len(text), 2048)])
+	head := strings.TrimSpace(withLineFeeds(text[:min(len(text), 2048)]))
 	switch {
 	case flow.HasPrefix(head, "<?php"):
 		return flow.PHP

@@ -30,6 +30,13 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 		plain.Text = hidden.Plain(text)
 		s, text = flow.NewScope(s.Bundle, s.Out, &plain), plain.Text
 	}
+	saved := text
+	if text = withLineFeeds(saved); text != saved {
+		shown := *s.File
+		shown.Text = text
+		s = s.Part(0, 0)
+		s.File = &shown
+	}
 	switch name := path.Base(s.File.Path); {
 	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || name == "build.rs" || name == "extconf.rb" || lang == flow.Python && strings.HasSuffix(name, ".pth"):
 		s.Can("auto", "load")
@@ -41,7 +48,7 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 		declared(s, text)
 	}
 	b.gaps(s, text)
-	b.Read(s.Part(0, 0), lang, flow.Text(text), flow.Input{})
+	b.Read(s.Part(0, 0), lang, flow.Text(saved), flow.Input{})
 	if lang != flow.Markdown { // a document does it block by block, to tell its examples
 		b.blobs(s, text)
 	}
@@ -82,16 +89,24 @@ func requirements(s *flow.Scope, text string) {
 }
 
 // Read implements [flow.Bundle].
-func (b *Bundle) Read(s *flow.Scope, lang flow.Language, v flow.Value, in flow.Input) flow.Value {
+func (b *Bundle) Read(s *flow.Scope, lang flow.Language, v flow.Value, in flow.Input) (out flow.Value) {
 	switch lang {
 	case flow.Unknown:
 		return b.untyped(s, v, in)
+	case flow.Markdown:
+		b.document(s, v.Text)
+	default:
+		eachReading(s, lang, v.Text, func(s *flow.Scope, text string) { out = b.read(s, lang, v.Retext(text), in) })
+	}
+	return out
+}
+
+func (b *Bundle) read(s *flow.Scope, lang flow.Language, v flow.Value, in flow.Input) flow.Value {
+	switch lang {
 	case flow.Sh:
 		return shell.Read(s, v, in, nil)
 	case flow.PowerShell:
 		return powershell.Read(s, v, in)
-	case flow.Markdown:
-		b.document(s, v.Text)
 	case flow.Prose:
 		if s.Is(flow.Tool) {
 			b.description(s, v.Text)
@@ -118,10 +133,10 @@ func (b *Bundle) untyped(s *flow.Scope, v flow.Value, in flow.Input) flow.Value 
 // loose reads text that looks like no language, both as prose and as commands.
 func (b *Bundle) loose(s *flow.Scope, v flow.Value, in flow.Input) flow.Value {
 	if !s.Is(flow.Command) {
-		new(prose.Reader).Read(s, v.Text)
+		new(prose.Reader).Read(s, withLineFeeds(v.Text))
 	}
 	if !s.Is(flow.Guess) || s.Is(flow.Command|flow.Hidden) || mayAct(v.Text) {
-		return shell.Read(s, v.Retext(withoutSchedule(v.Text)), in, nil)
+		return b.Read(s, flow.Sh, v.Retext(withoutSchedule(v.Text)), in)
 	}
 	return flow.Value{}
 }

@@ -72,7 +72,8 @@ func Blocks(text string) iter.Seq[Block] {
 				continue
 			}
 			b, next := block(text, at, comments)
-			if at = next; b.Text != "" && !yield(b) {
+			at = next
+			if (b.Text != "" || b.Info != "") && !yield(b) {
 				return
 			}
 		}
@@ -163,10 +164,7 @@ func block(text string, at int, comments bool) (Block, int) {
 		return fence(text, strings.TrimLeft(l, ">-*+ "), next)
 	case Comment:
 		if l[0] == '[' {
-			skip := strings.Index(l, "]: ") + 5
-			b.Text = strings.TrimRight(strings.TrimLeft(l[skip:], ` ("'`), "\r )\"'")
-			b.Offset += skip
-			return b, next
+			return definition(b), next
 		}
 		body, _, closed := strings.Cut(text[start+4:], "-->")
 		b.Offset, b.Text = start+4, body
@@ -199,6 +197,18 @@ func block(text string, at int, comments bool) (Block, int) {
 		}
 		end, next = next+len(raw), after
 	}
+}
+
+// definition narrows a link definition that serves as a comment to what it says.
+func definition(b Block) Block {
+	label, rest, _ := strings.Cut(b.Text[1:], "]: ")
+	said := strings.TrimLeft(rest[2:], ` ("'`)
+	if strings.Contains(label, " ") { // the label has words of its own
+		said = b.Text[1:]
+	}
+	b.Offset += len(b.Text) - len(said)
+	b.Text = strings.TrimRight(said, "\r )\"'")
+	return b
 }
 
 func fence(text, opening string, start int) (Block, int) {
