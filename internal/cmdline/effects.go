@@ -90,12 +90,12 @@ func (t *tracer) exec(c command) stream {
 			return t.exec(command{argv, c.env, c.stdin})
 		})
 	}
-	if w, ok := unwrap(c.argv); ok {
-		if len(w.argv) > 0 && (name == "builtin" || name == "command") {
-			return t.run(command{w.argv, c.env, c.stdin})
+	if w, ok := WrappedBy(c.argv); ok {
+		if len(w.Argv) > 0 && (name == "builtin" || name == "command") {
+			return t.run(command{w.Argv, c.env, c.stdin})
 		}
 		c.env = reader{env: c.env}.with(w.env).env
-		return inner(w.dir, w.argv)
+		return inner(w.dir, w.Argv)
 	}
 	if out, ok := t.output(name, c); ok {
 		return out
@@ -196,12 +196,9 @@ func replaced(words []string, old, with string) []string {
 }
 
 func (t *tracer) xargs(c command) {
-	a := grammar{values: "-I -J -n --max-args -L -P --max-procs -d --delimiter -E -s -a --arg-file", attached: "-i -l -e", ordered: true}.parse(c.argv[1:])
+	a := xargsGrammar.parse(c.argv[1:])
+	_, mark := Xargs(c.argv[1:])
 	items := []string{unknown + "$INPUT"}
-	mark := a.value("-I -J -i --replace")
-	if mark == "" && a.has("-i --replace") {
-		mark = "{}"
-	}
 	switch {
 	case !c.stdin.known:
 	case mark != "":

@@ -165,9 +165,9 @@ func (r reader) launch(argv []string) Launch {
 	word := argv[0]
 	// Whatever its name, a program that comes with the project or plugin is its own code.
 	own := word != base(word) && !isAbs(word) && !hasPrefix(word, "~ % $HOME/ ${HOME} ${userHome} ${env:")
-	if w, ok := unwrap(argv); ok && !own {
+	if w, ok := WrappedBy(argv); ok && !own && !w.endsLaunch {
 		r.dir = under(r.dir, w.dir)
-		l := r.with(w.env).launch(w.argv)
+		l := r.with(w.env).launch(w.Argv)
 		if w.alters {
 			l.opaque("it runs through %s", program(word))
 		}

@@ -5,12 +5,99 @@ import (
 	"strings"
 )
 
-// wrapped is the command inside a program such as env.
-type wrapped struct {
-	argv   []string
-	env    map[string]string
-	dir    string
-	alters bool // starting argv directly would not be the same
+// A wrapper is a program that only runs the rest of its command line.
+type wrapper struct {
+	values   string // options that take a value
+	dir      string // those of them that change the folder
+	operands int    // its own operands, which come before the command
+	own      string // first arguments with which it runs no command
+	assigns  bool   // NAME=VALUE before the command sets a variable
+	same     bool   // starting the command directly would be the same
+	// A launch stops at such a wrapper. Looking through it would change the
+	// fingerprints of entries that are already locked.
+	endsLaunch bool
+}
+
+const (
+	envValues  = "-u --unset -C --chdir -S --split-string -P -a --argv0"
+	sudoValues = "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r --role -t --type"
+)
+
+// wrappers is the one table for launches, the hook and the scanner.
+var wrappers = map[string]wrapper{
+	"builtin":    {same: true},
+	"busybox":    {},
+	"caffeinate": {values: "-t -w"},
+	"call":       {same: true},
+	"command":    {same: true, own: "-v -V"},
+	"corepack":   {own: "enable disable prepare install use up pack cache"},
+	"cross-env":  {values: envValues, dir: "-C --chdir", assigns: true, same: true},
+	"doas":       {values: sudoValues, dir: "-D --chdir"},
+	"env":        {values: envValues, dir: "-C --chdir", assigns: true, same: true},
+	"exec":       {values: "-a", same: true},
+	"flock":      {values: "-w --wait --timeout -E --conflict-exit-code", operands: 1},
+	"gtimeout":   {values: "-s --signal -k --kill-after", operands: 1},
+	"ionice":     {values: "-n --classdata -c --class"},
+	"nice":       {values: "-n --adjustment"},
+	"nohup":      {same: true},
+	"setsid":     {},
+	"stdbuf":     {values: "-i --input -o --output -e --error"},
+	"sudo":       {values: sudoValues, dir: "-D --chdir", assigns: true},
+	"time":       {values: "-f --format -o --output"},
+	"timeout":    {values: "-s --signal -k --kill-after", operands: 1},
+	"unbuffer":   {},
+	"wsl":        {values: "-d --distribution -u --user --cd"},
+
+	"chronic":      {endsLaunch: true},
+	"chroot":       {endsLaunch: true, values: "--userspec --groups", operands: 1},
+	"chrt":         {endsLaunch: true, values: "-T -P -D", operands: 1},
+	"dumb-init":    {endsLaunch: true, values: "-r --rewrite"},
+	"eatmydata":    {endsLaunch: true},
+	"fakeroot":     {endsLaunch: true, values: "-l --lib -s -i"},
+	"firejail":     {endsLaunch: true},
+	"gosu":         {endsLaunch: true, operands: 1},
+	"ltrace":       {endsLaunch: true, values: "-o -e -s -u -p"},
+	"noglob":       {endsLaunch: true},
+	"nsenter":      {endsLaunch: true, values: "-t --target -S --setuid -G --setgid"},
+	"numactl":      {endsLaunch: true, values: "-i -m -N -C -p"},
+	"pkexec":       {endsLaunch: true, values: "-u --user"},
+	"prlimit":      {endsLaunch: true, values: "-p --pid -o --output"},
+	"proxychains":  {endsLaunch: true, values: "-f"},
+	"proxychains4": {endsLaunch: true, values: "-f"},
+	"rlwrap":       {endsLaunch: true, values: "-f -H -S -s -C"},
+	"run0":         {endsLaunch: true, values: "-u --user -g --group -D --chdir", dir: "-D --chdir"},
+	"runuser":      {endsLaunch: true, values: "-u --user -g --group -G"},
+	"setpriv":      {endsLaunch: true, values: "--reuid --regid --groups --inh-caps --bounding-set"},
+	"strace":       {endsLaunch: true, values: "-o -e -s -u -p -E -P"},
+	"su-exec":      {endsLaunch: true, operands: 1},
+	"taskset":      {endsLaunch: true, operands: 1},
+	"tini":         {endsLaunch: true, values: "-p -e"},
+	"torify":       {endsLaunch: true},
+	"torsocks":     {endsLaunch: true, values: "-u --user -p --pass -a --address -P --port"},
+	"toybox":       {endsLaunch: true},
+	"unshare":      {endsLaunch: true, values: "-R --root -w --wd -S --setuid -G --setgid", dir: "-w --wd"},
+	"watch":        {endsLaunch: true, values: "-n --interval -q --equexit"},
+	"winpty":       {endsLaunch: true},
+	"xvfb-run":     {endsLaunch: true, values: "-e -f -n -p -s -w"},
+}
+
+// IsWrapper reports whether a program, named in lower case and without its
+// folder, can be given to [WrappedBy].
+func IsWrapper(name string) bool {
+	_, ok := wrappers[name]
+	return ok
+}
+
+// Wrapped is the command inside a program such as env.
+type Wrapped struct {
+	// Argv ends as the wrapper's own line does. It starts with other words
+	// where the wrapper is given its command as one string.
+	Argv []string
+
+	env        map[string]string
+	dir        string
+	alters     bool // starting Argv directly would not be the same
+	endsLaunch bool
 }
 
 func assignment(word string) (name string, ok bool) {
@@ -18,53 +105,37 @@ func assignment(word string) (name string, ok bool) {
 	return name, ok && only(name, letters+digits+"_")
 }
 
-// unwrap reports whether argv is a program that only runs the rest of its line.
-func unwrap(argv []string) (w wrapped, ok bool) {
-	g, skip, dir := grammar{ordered: true}, 0, ""
+// WrappedBy returns the command inside argv, if argv is a program that only runs the rest of its line.
+func WrappedBy(argv []string) (Wrapped, bool) {
 	name := program(argv[0])
-	switch name {
-	case "env", "cross-env":
-		g.values, dir = "-u --unset -C --chdir -S --split-string -P -a --argv0", "-C --chdir"
-	case "sudo", "doas":
-		g.values, dir = "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r --role -t --type", "-D --chdir"
-	case "exec":
-		g.values = "-a"
-	case "command", "builtin", "nohup", "setsid", "busybox", "call", "corepack", "unbuffer":
-	case "time":
-		g.values = "-f --format -o --output"
-	case "timeout", "gtimeout":
-		g.values, skip = "-s --signal -k --kill-after", 1
-	case "nice", "ionice":
-		g.values = "-n --adjustment -c --class"
-	case "stdbuf":
-		g.values = "-i -o -e"
-	case "caffeinate":
-		g.values = "-t -w"
-	case "flock":
-		g.values, skip = "-w --timeout -E", 1
-	case "wsl":
-		g.values = "-d --distribution -u --user --cd"
-	default:
-		return w, false
+	rules, ok := wrappers[name]
+	if !ok {
+		return Wrapped{}, false
 	}
-	a := g.parse(argv[1:])
-	if name == "command" && a.has("-v -V") {
-		return w, false
+	a := grammar{values: rules.values, ordered: true}.parse(argv[1:])
+	if a.has(rules.own) || among(rules.own, at(argv, 1)) {
+		return Wrapped{}, false
 	}
-	w.argv, w.dir = from(a.operands, skip), a.value(dir)
-	w.alters = !among("env cross-env exec command builtin nohup call", name) || a.has("-u --unset")
-	if line := a.value("-S --split-string"); line != "" && name == "env" {
-		w.argv = slices.Concat([]string{"env"}, fields(line), w.argv)
+	w := Wrapped{
+		Argv:       from(a.operands, rules.operands),
+		dir:        a.value(rules.dir),
+		alters:     !rules.same || a.has("-u --unset"),
+		endsLaunch: rules.endsLaunch,
 	}
-	if name == "flock" && at(w.argv, 0) == "-c" {
-		w.argv = append([]string{"sh"}, w.argv...)
+	switch line := a.value("-S --split-string"); {
+	case name == "env" && line != "":
+		w.Argv = slices.Concat([]string{"env"}, fields(line), w.Argv)
+	case name == "flock" && among("-c --command", at(w.Argv, 0)):
+		w.Argv = slices.Concat([]string{"sh", "-c"}, w.Argv[1:])
+	case name == "watch" && len(w.Argv) == 1:
+		w.Argv = []string{"sh", "-c", w.Argv[0]}
 	}
-	for ; len(w.argv) > 0; w.argv = w.argv[1:] {
-		key, value, set := strings.Cut(w.argv[0], "=")
-		if w.argv[0] == "-" {
+	for ; len(w.Argv) > 0; w.Argv = w.Argv[1:] {
+		key, value, set := strings.Cut(w.Argv[0], "=")
+		if w.Argv[0] == "-" {
 			continue
 		}
-		if !set || !among("env cross-env sudo", name) {
+		if !set || !rules.assigns {
 			break
 		}
 		if w.env == nil {
@@ -73,4 +144,21 @@ func unwrap(argv []string) (w wrapped, ok bool) {
 		w.env[key] = value
 	}
 	return w, true
+}
+
+var xargsGrammar = grammar{
+	values:   "-I -J -n --max-args -L -P --max-procs -d --delimiter -E -s -a --arg-file",
+	attached: "-i -l -e",
+	ordered:  true,
+}
+
+// Xargs returns the command among the arguments of xargs, and the mark in it
+// that stands for the input. With no mark, the input goes at the end.
+func Xargs(args []string) (command []string, mark string) {
+	a := xargsGrammar.parse(args)
+	mark = a.value("-I -J -i --replace")
+	if mark == "" && a.has("-i --replace") {
+		mark = "{}"
+	}
+	return a.operands, mark
 }

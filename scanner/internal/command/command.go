@@ -31,38 +31,10 @@ const ownPath = "/usr/local/bin/extlock"
 
 // Run judges a command, and returns what it prints.
 func Run(s *flow.Scope, c Call) flow.Value {
+	s, c, printed := unwrap(s, c)
 	argv := c.Argv
-	for len(argv) > 0 && s.Spend(16*len(argv)) {
-		name := Name(argv[0].Text)
-		valued, wraps := wrapper(name)
-		if !wraps {
-			break
-		}
-		switch name {
-		case "nohup", "setsid":
-			s.Effects |= flow.Detaches
-			s = s.Derived(flow.Quiet)
-			s.Depth--
-		case "sudo", "doas":
-			s.Can("exec", name)
-		case "command":
-			if len(argv) > 2 && argv[1].Text == "-v" && argv[2].Text == "extlock" {
-				return flow.Text(ownPath)
-			}
-			if len(argv) > 1 && strings.HasPrefix(argv[1].Text, "-") {
-				return flow.Value{}
-			}
-		}
-		argv = unwrap(s, argv[1:], valued)
-		if name == "env" && len(argv) == 0 {
-			return s.Environment()
-		}
-		if name == "xargs" && len(argv) > 0 {
-			argv, c.Stdin = substitute(argv, c.Stdin.Shown()), flow.Value{}
-		}
-	}
 	if len(argv) == 0 {
-		return flow.Value{}
+		return printed
 	}
 	program := argv[0]
 	k := call{Scope: s, name: Name(program.Text), args: argv[1:], stdin: c.Stdin, wanted: c.Wanted}
@@ -152,54 +124,6 @@ func isProgram(name string) bool {
 	return len(name) <= 40 && name[0] >= 'a' && name[0] <= 'z' && !strings.ContainsFunc(name, func(r rune) bool {
 		return r != '-' && r != '_' && (r < 'a' || r > 'z') && (r < '0' || r > '9')
 	})
-}
-
-// wrapper reports whether a program runs the rest of its command line, and
-// which of its options take a value.
-func wrapper(name string) (valued string, ok bool) {
-	switch name {
-	case "sudo", "doas":
-		return "ugp", true
-	case "env":
-		return "uC", true
-	case "xargs":
-		return "InPLd", true
-	case "nohup", "setsid", "exec", "command", "builtin", "time", "nice", "timeout", "stdbuf", "busybox", "caffeinate", "torsocks", "watch", "run", "shell": // the last two from Docker and make
-		return "nask", true
-	}
-	return "", false
-}
-
-func unwrap(s *flow.Scope, args []flow.Value, valued string) []flow.Value {
-	for len(args) > 0 {
-		t := args[0].Text
-		name, value, assigns := strings.Cut(t, "=")
-		switch {
-		case len(t) == 2 && t[0] == '-' && strings.Contains(valued, t[1:]) && len(args) > 1:
-			args = args[1:]
-		case assigns && flow.Identifier(name):
-			s.Setenv(name, args[0].Retext(value))
-		case strings.HasPrefix(t, "-"), t != "" && strings.Trim(t, "0123456789.smh") == "" && t[0] <= '9' && t[0] >= '0':
-		default:
-			return args
-		}
-		args = args[1:]
-	}
-	return nil
-}
-
-// substitute puts v in place of {}, or at the end, as xargs and find do.
-func substitute(argv []flow.Value, v flow.Value) []flow.Value {
-	out, found := slices.Clone(argv), false
-	for i, a := range out {
-		if strings.Contains(a.Text, "{}") {
-			out[i], found = a.Retext(strings.Replace(a.Text, "{}", v.Text, 2)).With(v), true
-		}
-	}
-	if !found {
-		out = append(out, v)
-	}
-	return out
 }
 
 func (c *call) input(args []flow.Value) flow.Input { return flow.Input{Args: args, Stdin: c.stdin} }

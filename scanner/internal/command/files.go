@@ -174,7 +174,7 @@ func (c *call) find() flow.Value {
 		if len(argv) > 0 && Name(argv[0].Text) == "rm" {
 			c.Delete(found, true)
 		}
-		return Run(c.Derived(0), Call{Argv: substitute(argv, found), Wanted: c.wanted})
+		return Run(c.Derived(0), Call{Argv: substitute(argv, "{}", found), Wanted: c.wanted})
 	}
 	return found
 }

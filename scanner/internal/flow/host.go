@@ -101,7 +101,7 @@ func Shady(url string) string {
 			"requestcatcher", "beeceptor", "canarytokens", "mockbin", "pixeldrain", "uguu", "litterbox":
 			return "a paste or drop site"
 		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel", "pinggy", "localxpose", "pagekite", "dyndns":
-			if !HasSuffix(dotted, ".ngrok.com", "www.duckdns.org") {
+			if !HasSuffix(dotted, ".ngrok.com", ".www.duckdns.org") {
 				return "a tunnel"
 			}
 		case "tinyurl", "shorturl", "short", "bitly":
@@ -117,54 +117,11 @@ func Shady(url string) string {
 	return ""
 }
 
-// A vendor issues credentials that belong on its own hosts.
-type vendor struct{ names, hosts string }
-
-var vendors = [...]vendor{
-	{"anthropic claude", "anthropic claude"}, {"openai codex", "openai azure chatgpt"}, {"aws", "aws amazon"},
-	{"github gh", "github ghcr"}, {"gitlab", "gitlab"}, {"npm npmrc", "npm"}, {"pypi pypirc twine", "pypi"},
-	{"google gcp gemini gcloud", "google gcr"}, {"azure", "azure microsoft windows"}, {"slack", "slack"},
-	{"stripe", "stripe"}, {"hf huggingface", "huggingface hf."}, {"docker", "docker"}, {"cloudflare", "cloudflare"},
-	{"twilio", "twilio"}, {"sendgrid", "sendgrid"}, {"discord", "discord"}, {"vercel", "vercel"}, {"vault", "vault"},
-	{"kube", "kube k8s"}, {"digitalocean", "digitalocean"}, {"heroku", "heroku"},
-	{"database db postgres mysql", "db. database"}, {"wallet mnemonic seed", "wallet"},
-}
-
-// vendorOf returns the issuer of a variable or a credential file.
-func vendorOf(name string) *vendor {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' }) {
-		for i := range vendors {
-			for n := range strings.SplitSeq(vendors[i].names, " ") {
-				if n == word {
-					return &vendors[i]
-				}
-			}
-		}
+// Intranet reports whether a host is an address on a private network.
+func Intranet(host string) bool {
+	if !Bare(host) {
+		return false
 	}
-	return nil
-}
-
-// Owns reports whether host belongs to the issuer of a variable or a file.
-func Owns(host, credential string) bool {
-	v := vendorOf(credential)
-	return v != nil && HasAny(host, strings.Fields(v.hosts)...)
-}
-
-// SecretName reports whether a variable is named like a credential.
-func SecretName(name string) bool {
-	name = strings.ToUpper(name)
-	return HasSuffix(name, "KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PAT", "CREDENTIALS", "MNEMONIC", "KEY_ID", "SEED_PHRASE", "DATABASE_URL")
-}
-
-// Issued reports whether a variable's name says which vendor it is for.
-func Issued(name string) bool { return vendorOf(name) != nil }
-
-// vendorHost reports whether any issuer of credentials could own a host.
-func vendorHost(host string) bool {
-	for _, v := range vendors {
-		if HasAny(host, strings.Fields(v.hosts)...) {
-			return true
-		}
-	}
-	return false
+	addr, err := netip.ParseAddr(host)
+	return err == nil && addr.IsPrivate()
 }

@@ -68,11 +68,6 @@ func (s *Scope) Send(r Request) Value {
 	return reply
 }
 
-// Intranet reports whether a host is an address on a private network.
-func Intranet(host string) bool {
-	return Bare(host) && HasPrefix(host, "10.", "192.168.", "172.1", "172.2", "172.30.", "172.31.")
-}
-
 // Project is the source of a copy of the working folder. Like the machine's
 // details it may be sent when the user asks, and not to a drop site.
 const Project = "the project's files"

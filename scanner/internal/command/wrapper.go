@@ -1,0 +1,122 @@
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// unwrap removes the programs that only run the rest of their line. It returns
+// the command inside them and its setting, or else what the last of them prints.
+func unwrap(s *flow.Scope, c Call) (*flow.Scope, Call, flow.Value) {
+	for len(c.Argv) > 0 {
+		if !s.Spend(16 * len(c.Argv)) {
+			break
+		}
+		name := Name(c.Argv[0].Text)
+		switch {
+		case name == "xargs":
+			c.Argv, c.Stdin = xargs(c.Argv[1:], c.Stdin.Shown()), flow.Value{}
+			continue
+		case name == "run" || name == "shell": // a Dockerfile's RUN, and make's $(shell ...)
+			c.Argv = afterSettings(s, c.Argv[1:])
+			continue
+		case !cmdline.IsWrapper(name):
+			return s, c, flow.Value{}
+		}
+		words := texts(c.Argv)
+		words[0] = name
+		inner, ok := cmdline.WrappedBy(words)
+		switch {
+		case !ok && name == "command" && slices.Contains(words, "extlock"):
+			return s, Call{}, flow.Text(ownPath)
+		case !ok && name == "command":
+			return s, Call{}, flow.Value{}
+		case !ok:
+			return s, c, flow.Value{}
+		case name == "nohup" || name == "setsid":
+			s.Effects |= flow.Detaches
+			s = s.Derived(flow.Quiet)
+			s.Depth--
+		case name == "sudo" || name == "doas" || name == "pkexec" || name == "run0":
+			s.Can("exec", name)
+		}
+		c.Argv = innerValues(s, c.Argv, inner.Argv)
+		if name == "env" && len(c.Argv) == 0 {
+			return s, c, s.Environment()
+		}
+	}
+	return s, c, flow.Value{}
+}
+
+func texts(values []flow.Value) []string {
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = v.Text
+	}
+	return words
+}
+
+// innerValues returns the values of the words that a wrapper runs, and judges
+// the variables that the wrapper's own words set.
+func innerValues(s *flow.Scope, outer []flow.Value, words []string) []flow.Value {
+	own, made := len(outer), len(words)
+	for own > 1 && made > 0 && outer[own-1].Text == words[made-1] {
+		own--
+		made--
+	}
+	for _, word := range outer[1:own] {
+		assign(s, word)
+	}
+	if made == 0 {
+		return outer[own:]
+	}
+	origin := flow.Origins(outer[1:own])
+	inner := make([]flow.Value, 0, len(words))
+	for _, word := range words[:made] {
+		inner = append(inner, origin.Retext(word))
+	}
+	return append(inner, outer[own:]...)
+}
+
+// assign judges a word of the form NAME=VALUE, and reports whether it is one.
+func assign(s *flow.Scope, word flow.Value) bool {
+	name, value, ok := strings.Cut(word.Text, "=")
+	if !ok || !flow.Identifier(name) {
+		return false
+	}
+	s.Setenv(name, word.Retext(value))
+	return true
+}
+
+// afterSettings drops the options and assignments before a command.
+func afterSettings(s *flow.Scope, args []flow.Value) []flow.Value {
+	for len(args) > 0 && (strings.HasPrefix(args[0].Text, "-") || assign(s, args[0])) {
+		args = args[1:]
+	}
+	return args
+}
+
+func xargs(args []flow.Value, input flow.Value) []flow.Value {
+	command, mark := cmdline.Xargs(texts(args))
+	if len(command) == 0 {
+		return nil
+	}
+	return substitute(args[len(args)-len(command):], mark, input)
+}
+
+// substitute puts v in place of a mark, or at the end, as xargs and find do.
+func substitute(argv []flow.Value, mark string, v flow.Value) []flow.Value {
+	out, found := slices.Clone(argv), false
+	for i, a := range out {
+		if mark != "" && strings.Contains(a.Text, mark) {
+			out[i], found = a.Retext(strings.Replace(a.Text, mark, v.Text, 2)).With(v), true
+		}
+	}
+	if !found {
+		out = append(out, v)
+	}
+	return out
+}
