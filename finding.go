@@ -2,6 +2,7 @@ package extlock
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -29,9 +30,9 @@ func (s Severity) Compare(t Severity) int {
 	return cmp.Compare(slices.Index(severities, s), slices.Index(severities, t))
 }
 
-// A Finding is one observation about an extension. Path, Message and Excerpt
-// may hold the extension's own text, secrets and control characters included:
-// clean them before they are shown.
+// A Finding is one observation about an extension. Path, Message, Excerpt, Via
+// and Origin may hold the extension's own text, secrets and control characters
+// included: clean them before they are shown.
 type Finding struct {
 	Rule     string   `json:"rule"` // a [Rule.ID]
 	Severity Severity `json:"severity"`
@@ -39,6 +40,56 @@ type Finding struct {
 	Line     int      `json:"line"` // from 1; 0 for the whole file
 	Message  string   `json:"message"`
 	Excerpt  string   `json:"excerpt,omitempty"`
+	// Reach is empty in a finding that is not about what an extension runs or says.
+	Reach Reach `json:"reach,omitempty"`
+	// Via leads from a file that the host loads to Path. It is empty if nothing does.
+	Via Chain `json:"via,omitempty"`
+	// Origin is the PATH:LINE where the secret, download or decoded text that
+	// the finding is about came in, if that is another line than the finding's.
+	Origin string `json:"origin,omitempty"`
+}
+
+// Reach says how a host comes to run or read the text of a [Finding].
+type Reach string
+
+// The ways in which text is reached.
+const (
+	ReachAuto       Reach = "auto"       // the host runs it: a hook, a server, a load-time command
+	ReachInstructed Reach = "instructed" // the agent reads it, or is told to run it
+	Unreached       Reach = "unreached"  // nothing that the host runs or reads leads to it
+)
+
+// A Chain is a list of paths, each of which leads to the next. In JSON it is an
+// array. It is kept as one string so that a [Finding] can be compared.
+type Chain string
+
+const chainSeparator = "\x00" // no path holds it
+
+// NewChain returns the chain of the given paths.
+func NewChain(paths ...string) Chain { return Chain(strings.Join(paths, chainSeparator)) }
+
+// Paths returns the paths in order.
+func (c Chain) Paths() []string {
+	if c == "" {
+		return nil
+	}
+	return strings.Split(string(c), chainSeparator)
+}
+
+// String returns the paths with " > " between them.
+func (c Chain) String() string { return strings.Join(c.Paths(), " > ") }
+
+// MarshalJSON writes an array of strings.
+func (c Chain) MarshalJSON() ([]byte, error) { return json.Marshal(append([]string{}, c.Paths()...)) }
+
+// UnmarshalJSON reads an array of strings.
+func (c *Chain) UnmarshalJSON(data []byte) error {
+	var paths []string
+	if err := json.Unmarshal(data, &paths); err != nil {
+		return err
+	}
+	*c = NewChain(paths...)
+	return nil
 }
 
 // Compare orders findings worst first, then by place.

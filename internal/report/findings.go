@@ -51,6 +51,26 @@ func (t *term) finding(j verify.Judgement, indent string) {
 	if j.Excerpt != "" {
 		t.line(indent+"          %s", painted{faint, j.Excerpt})
 	}
+	for _, line := range trace(j.Finding) {
+		t.line(indent+"          %s", painted{faint, line})
+	}
+}
+
+// trace says where a finding's value came from, and how the host gets to its file.
+func trace(f extlock.Finding) (lines []string) {
+	if f.Origin != "" {
+		lines = append(lines, "the value comes from "+f.Origin)
+	}
+	switch {
+	case f.Reach == extlock.Unreached:
+		lines = append(lines, "nothing that the host runs or reads leads here")
+	case len(f.Via.Paths()) < 2: // the host loads the file itself
+	case f.Reach == extlock.ReachAuto:
+		lines = append(lines, "the host runs it: "+f.Via.String())
+	default:
+		lines = append(lines, "the agent is led to it: "+f.Via.String())
+	}
+	return lines
 }
 
 // waivers prints the tables that would let an extension through, when waivers

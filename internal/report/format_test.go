@@ -13,7 +13,8 @@ import (
 // saying returns a report with s wherever an extension or a lock can put text.
 func saying(s string) *Report {
 	finding := verify.Judgement{Verdict: extlock.Block, Waiver: s,
-		Finding: extlock.Finding{Rule: "download-exec", Severity: extlock.High, Path: s, Line: 1, Message: s, Excerpt: s}}
+		Finding: extlock.Finding{Rule: "download-exec", Severity: extlock.High, Path: s, Line: 1, Message: s, Excerpt: s,
+			Reach: extlock.ReachAuto, Via: extlock.NewChain("hooks.json", s), Origin: s}}
 	steps, pair, sets := []Step{{Why: "Undo it", Command: s}}, &Pair{Old: s, New: s}, Sets{Added: []string{s}, Removed: []string{s}}
 	plugin := Extension{
 		Kind: extlock.Plugin, Name: s, Path: "/repo/" + s, Hosts: []string{s}, State: "active", Verdict: extlock.Block, Key: s, Digest: "h1:x",

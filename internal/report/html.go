@@ -236,6 +236,9 @@ func (p *page) finding(j verify.Judgement) {
 	if j.Excerpt != "" {
 		p.preformatted([]string{j.Excerpt})
 	}
+	for _, line := range trace(j.Finding) {
+		p.put(`<div class="faint">%s</div>`, line)
+	}
 	p.put(`</div></div>`)
 }
 

@@ -77,6 +77,8 @@ type sarifResult struct {
 	Properties   struct {
 		Severity extlock.Severity `json:"severity"`
 		Verdict  extlock.Verdict  `json:"verdict"`
+		Reach    extlock.Reach    `json:"reach,omitempty"`
+		Via      extlock.Chain    `json:"via,omitempty"`
 	} `json:"properties"`
 }
 
@@ -146,6 +148,7 @@ func (s *sarifBuilder) add(at place, subject string, j verify.Judgement) {
 	}
 	result := sarifResult{RuleID: j.Rule, Level: "note", Message: sarifMessage(message), Locations: at.locations(j.Finding)}
 	result.Properties.Severity, result.Properties.Verdict = j.Severity, j.Verdict
+	result.Properties.Reach, result.Properties.Via = j.Reach, j.Via
 	switch j.Verdict {
 	case extlock.Block:
 		result.Level = "error"
