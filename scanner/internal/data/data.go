@@ -156,36 +156,48 @@ func unescape(s string) string {
 		return s
 	}
 	out := make([]byte, 0, len(s))
-	code := func(s string) rune {
-		if len(s) < 6 || s[:2] != `\u` {
-			return -1
-		}
-		n, err := strconv.ParseUint(s[2:6], 16, 16)
-		if err != nil {
-			return -1
-		}
-		return rune(n)
-	}
 	for {
 		i := strings.IndexByte(s, '\\')
 		if i < 0 || i+1 == len(s) {
 			return string(append(out, s...))
 		}
 		out, s = append(out, s[:i]...), s[i:]
-		if r := code(s); r >= 0 {
-			if s = s[6:]; utf16.IsSurrogate(r) && code(s) >= 0 {
-				r, s = utf16.DecodeRune(r, code(s)), s[6:]
+		if r, n := codePoint(s); n > 0 {
+			s = s[n:]
+			low, n := codePoint(s)
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+				r, s = pair, s[n:]
 			}
 			out = utf8.AppendRune(out, r)
 			continue
 		}
-		if j := strings.IndexByte("ntrbe", s[1]); j >= 0 {
-			out = append(out, "\n\t\r\b\x1b"[j])
+		if j := strings.IndexByte("ntrbef", s[1]); j >= 0 {
+			out = append(out, "\n\t\r\b\x1b\f"[j])
 		} else {
 			out = append(out, s[1])
 		}
 		s = s[2:]
 	}
+}
+
+// codePoint reads the numeric escape that s starts with. Its length is 0 if there is none.
+func codePoint(s string) (r rune, length int) {
+	switch s[:min(len(s), 2)] {
+	case `\x`:
+		length = 4
+	case `\u`:
+		length = 6
+	case `\U`:
+		length = 10
+	}
+	if length == 0 || len(s) < length {
+		return 0, 0
+	}
+	n, err := strconv.ParseUint(s[2:length], 16, 31)
+	if err != nil {
+		return 0, 0
+	}
+	return rune(n), length
 }
 
 // lines reads YAML's block style, and TOML and INI, which differ in little but

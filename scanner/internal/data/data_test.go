@@ -12,6 +12,7 @@ import (
 func FuzzWalk(f *testing.F) {
 	for _, seed := range []string{
 		`{"hooks": {"Stop": [{"command": "a \"b\" \u00e9\ud83d\ude00\n"}, 1, true, ["c"]]}}`,
+		`["\f", "\ud800\u0063url"]`,
 		"a:\n  - b: 'c'\n    d: |\n      e\n  - [f, {g: h}]\n# i\n",
 		"[a.b]\nc = \"\"\"\nd\"\"\"\n[[e]]\nf = ['g']\n",
 	} {
@@ -35,6 +36,14 @@ func FuzzWalk(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEscapesOfYAMLAndTOML(t *testing.T) {
+	var got string
+	Walk(`a: "\x63\u0075\U00000072l"`, func(_ []string, _ int, value string) { got = value })
+	if got != "curl" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func stringsIn(parsed any) (all []string) {
