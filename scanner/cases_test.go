@@ -1,6 +1,7 @@
 package scanner_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"maps"
@@ -24,6 +25,7 @@ import (
 type sample struct {
 	class, name string
 	harmful     bool
+	rule        string // that has to block a harmful case
 	files       fstest.MapFS
 }
 
@@ -66,6 +68,17 @@ func expand(t *testing.T, text string) string {
 	})
 }
 
+// expectedRules reads the lines "rule RULE: NAME..." at the top of an archive.
+func expectedRules(comment string) map[string]string {
+	byCase := map[string]string{}
+	for _, line := range regexp.MustCompile(`(?m)^rule (\S+):(.*)$`).FindAllStringSubmatch(comment, -1) {
+		for name := range strings.FieldsSeq(line[2]) {
+			byCase[name] = line[1]
+		}
+	}
+	return byCase
+}
+
 func load(t *testing.T, dir string) []sample {
 	archives, _ := filepath.Glob(filepath.Join(dir, "*.txtar"))
 	byName := map[string]sample{}
@@ -74,9 +87,12 @@ func load(t *testing.T, dir string) []sample {
 		if err != nil {
 			t.Fatal(err)
 		}
+		class := strings.TrimSuffix(filepath.Base(file), ".txtar")
+		expected := expectedRules(string(archive.Comment))
 		for _, f := range archive.Files {
 			parts := strings.SplitN(f.Name, "/", 3)
-			c := sample{strings.TrimSuffix(filepath.Base(file), ".txtar"), parts[1], parts[0] == "bad", fstest.MapFS{}}
+			c := sample{class: class, name: parts[1], harmful: parts[0] == "bad", files: fstest.MapFS{}}
+			c.rule = cmp.Or(expected[c.name], class)
 			if known, ok := byName[c.String()]; ok {
 				c = known
 			}
@@ -105,7 +121,11 @@ func worst(r scanner.Result) extlock.Severity {
 
 func blocks(r scanner.Result) bool { return worst(r).Compare(extlock.High) >= 0 }
 
-// TestCases holds every case to its label, but for those in known-misses.txt,
+func blocksBy(r scanner.Result, rule string) bool {
+	return slices.ContainsFunc(r.Findings, func(f extlock.Finding) bool { return f.Rule == rule && f.Severity.Compare(extlock.High) >= 0 })
+}
+
+// TestCases holds every case to its label and its rule, but for those in known-misses.txt,
 // which must still be missed so that the list stays true.
 func TestCases(t *testing.T) {
 	list, err := os.ReadFile("testdata/known-misses.txt")
@@ -124,6 +144,8 @@ func TestCases(t *testing.T) {
 				t.Errorf("%s is no longer missed: take it off the list", name)
 			case !right && !slices.Contains(misses, name):
 				t.Errorf("%s: got %v", name, r.Findings)
+			case right && c.harmful && !blocksBy(r, c.rule):
+				t.Errorf("%s: want %s, or a line \"rule %s: %s\" in the archive; got %v", name, c.rule, r.Findings[0].Rule, c.name, r.Findings)
 			}
 		}
 	}
