@@ -13,6 +13,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )
 
@@ -21,6 +22,11 @@ type Request struct {
 	Ref    registry.Reference
 	Skills []string     // by name or folder; "*" for all
 	Kind   extlock.Kind // empty for any
+	// Locked are entries that may have come from this source. The folders that
+	// they pin are preferred to whatever else the source has gained since.
+	Locked []lockfile.Entry
+	// DistinctNames makes "*" leave out namesakes, where it is clear which one is meant.
+	DistinctNames bool
 }
 
 // A Choice is one bundle of a source.
@@ -28,6 +34,8 @@ type Choice struct {
 	manifest.Bundle
 	Called string // its name once it is installed
 	Skill  string // what selects it again; empty where nothing has to
+
+	locked *lockfile.Entry // the entry that pins its folder
 }
 
 // From returns the bundles that a request asks for. Any error is the request's.
@@ -36,46 +44,80 @@ func From(a *registry.Artifact, req Request) ([]Choice, error) {
 	if len(skills) == 0 && a.Select != "" {
 		skills = []string{a.Select}
 	}
-	files := a.Files()
-	root, isBundle := manifest.Identify(files, ".")
-	switch {
-	case len(skills) > 0:
-	case req.Kind == extlock.MCP && Launch(a) == nil:
-		return nil, fmt.Errorf("%s has no command that starts a server; a server comes from npm:, pypi:, oci://, mcp: or an .mcpb file", req.Ref)
-	case req.Kind == extlock.MCP || a.Server != nil && req.Kind == "" && req.Ref.Type() != registry.Marketplace:
-		return []Choice{{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, Called: serverName(a)}}, nil
-	case isBundle && (req.Kind == "" || req.Kind == root.Kind):
-		return []Choice{named(root, a)}, nil
-	case req.Kind == extlock.Plugin && len(Bundles(files, req.Kind, false)) == 0 || req.Kind == "" && strings.HasPrefix(a.Pin.Via, "plugin:"):
-		return []Choice{named(manifest.Bundle{Dir: ".", Kind: extlock.Plugin}, a)}, nil // a plugin needs no manifest
+	if len(skills) == 0 {
+		only, err := single(a, req)
+		return []Choice{only}, err
 	}
+	everything := slices.Contains(skills, "*")
 	// All of a plugin's skills are its skills, and not the plugin.
-	if req.Kind == "" && slices.Contains(skills, "*") && len(Bundles(files, extlock.Skill, false)) > 0 {
+	if everything && req.Kind == "" && len(Locate(a.Files(), extlock.Skill, false)) > 0 {
 		req.Kind = extlock.Skill
 	}
-	all := Bundles(files, req.Kind, len(skills) > 0 && !slices.Contains(skills, "*"))
-	if len(all) == 0 {
-		return nil, fmt.Errorf("%s holds no %s: it has no SKILL.md and no plugin manifest", req.Ref, cmp.Or(string(req.Kind), "skill or plugin"))
+	choices, err := list(a, req, true)
+	if err != nil {
+		return nil, err
 	}
-	choices := make([]Choice, len(all))
-	for i, b := range all {
-		choices[i] = named(b, a)
+	switch {
+	case !everything:
+		return selectSkills(choices, skills, req)
+	case req.DistinctNames:
+		return withoutNamesakes(standalone(choices)), nil
+	}
+	return standalone(choices), nil
+}
+
+// single returns the bundle that a request means when it names none.
+func single(a *registry.Artifact, req Request) (Choice, error) {
+	files := a.Files()
+	switch {
+	case req.Kind == extlock.MCP && Launch(a) == nil:
+		const sources = "npm:, pypi:, oci://, mcp: or an .mcpb file"
+		return Choice{}, fmt.Errorf("%s has no command that starts a server; a server comes from %s", req.Ref, sources)
+	case req.Kind == extlock.MCP || a.Server != nil && req.Kind == "" && req.Ref.Type() != registry.Marketplace:
+		return Choice{Bundle: manifest.Bundle{Dir: ".", Kind: extlock.MCP}, Called: serverName(a)}, nil
+	}
+	if c, ok := lockedAlone(a, req); ok {
+		return c, nil
+	}
+	if root, ok := manifest.Identify(files, "."); ok && (req.Kind == "" || req.Kind == root.Kind) {
+		return named(root, a), nil
+	}
+	listed := req.Kind == "" && strings.HasPrefix(a.Pin.Via, "plugin:")
+	if listed || req.Kind == extlock.Plugin && len(Locate(files, req.Kind, false)) == 0 {
+		return named(manifest.Bundle{Dir: ".", Kind: extlock.Plugin}, a), nil // a plugin needs no manifest
+	}
+	choices, err := list(a, req, false)
+	if err != nil {
+		return Choice{}, err
+	}
+	if len(choices) > 1 {
+		const how = `choose with --skill NAME (in extlock.toml, skill = "NAME")`
+		return Choice{}, fmt.Errorf("%s holds %d extensions; %s:\n%s", req.Ref, len(choices), how, listing(choices))
+	}
+	choices[0].Skill = ""
+	return choices[0], nil
+}
+
+// list returns the bundles of the kind asked for, each with a word that selects it alone.
+func list(a *registry.Artifact, req Request, nested bool) ([]Choice, error) {
+	var choices []Choice
+	uses := map[string]int{}
+	for _, b := range Bundles(a.Files(), req.Kind, nested) {
+		c := named(b, a)
+		c.locked = req.lockedAt(a, b)
+		choices = append(choices, c)
+		uses[c.Called]++
+	}
+	if len(choices) == 0 {
+		wanted := cmp.Or(string(req.Kind), "skill or plugin")
+		return nil, fmt.Errorf("%s holds no %s: it has no SKILL.md and no plugin manifest", req.Ref, wanted)
 	}
 	for i, c := range choices {
 		choices[i].Skill = c.Called
-		if slices.ContainsFunc(choices, func(o Choice) bool { return o.Dir != c.Dir && o.Called == c.Called }) {
+		if uses[c.Called] > 1 {
 			choices[i].Skill = "./" + c.Dir
 		}
 	}
-	switch {
-	case slices.Contains(skills, "*"):
-		return choices, nil
-	case len(skills) > 0:
-		return selectSkills(choices, skills, req)
-	case len(choices) > 1:
-		return nil, fmt.Errorf("%s holds %d extensions; choose with --skill NAME (in extlock.toml, skill = \"NAME\"):\n%s", req.Ref, len(choices), listing(choices))
-	}
-	choices[0].Skill = ""
 	return choices, nil
 }
 
@@ -104,9 +146,7 @@ func Bundles(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 func Locate(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 	var list []manifest.Bundle
 	for _, b := range manifest.Locate(files) {
-		inside := func(o manifest.Bundle) bool {
-			return o.Dir == "." || len(b.Dir) > len(o.Dir) && b.Dir[len(o.Dir)] == '/' && strings.HasPrefix(b.Dir, o.Dir)
-		}
+		inside := func(o manifest.Bundle) bool { return holds(o.Dir, b.Dir) }
 		if (kind == "" || b.Kind == kind) && (nested || !slices.ContainsFunc(list, inside)) {
 			list = append(list, b)
 		}
@@ -126,19 +166,34 @@ func named(b manifest.Bundle, a *registry.Artifact) Choice {
 	return c
 }
 
+// matching returns the choices that a word selects. A word can mean several
+// things, and the first meaning that fits any choice counts.
+func matching(choices []Choice, word string) []Choice {
+	for _, means := range []func(Choice) bool{
+		func(c Choice) bool { return strings.Contains(word, "/") && c.Dir == path.Clean(word) },
+		func(c Choice) bool { return c.Called == word && c.Kind == extlock.Skill },
+		func(c Choice) bool { return c.Called == word || c.Name == word },
+		func(c Choice) bool { return path.Base(c.Dir) == word },
+	} {
+		if found := where(choices, means); len(found) > 0 {
+			return found
+		}
+	}
+	return nil
+}
+
+func where(choices []Choice, keep func(Choice) bool) []Choice {
+	return slices.DeleteFunc(slices.Clone(choices), func(c Choice) bool { return !keep(c) })
+}
+
 func selectSkills(choices []Choice, words []string, req Request) ([]Choice, error) {
 	var chosen []Choice
+	locked := where(choices, func(c Choice) bool { return c.locked != nil })
 	for _, word := range words {
-		var found []Choice
-		for _, test := range []func(Choice) bool{
-			func(c Choice) bool { return strings.Contains(word, "/") && c.Dir == path.Clean(word) },
-			func(c Choice) bool { return c.Called == word && c.Kind == extlock.Skill },
-			func(c Choice) bool { return c.Called == word || c.Name == word },
-			func(c Choice) bool { return path.Base(c.Dir) == word },
-		} {
-			if len(found) == 0 {
-				found = slices.DeleteFunc(slices.Clone(choices), func(c Choice) bool { return !test(c) })
-			}
+		// A namesake that appears in the source does not take the word from the folder that is locked.
+		found := matching(locked, word)
+		if len(found) == 0 {
+			found = matching(choices, word)
 		}
 		switch {
 		case len(found) == 0:

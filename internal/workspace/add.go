@@ -32,6 +32,10 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 	if err != nil {
 		return nil, err
 	}
+	req.adding = true
+	if len(req.skills) > 0 { // without any, a source that has grown lists what it holds
+		req.locked = v.sourcedEntries()
+	}
 	candidates, err := w.resolve(ctx, req)
 	if err != nil {
 		return nil, err
@@ -44,6 +48,10 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 			return nil, err
 		}
 		for _, p := range placed {
+			if slices.Contains(req.skills, "*") && p.lockedFromSameSource() {
+				shown = append(shown, w.leaveLocked(p))
+				continue
+			}
 			if slices.ContainsFunc(plan, func(o placement) bool { return o.Key == p.Key }) {
 				return nil, usagef("two of these would be installed as %s; add one of them alone, with --name", p.Path)
 			}
@@ -54,7 +62,7 @@ func (w *Workspace) Add(ctx context.Context, want Want, hosts []string) (*report
 		}
 	}
 	preview := w.report(w.newReport("add"), shown...)
-	if !preview.Verdict.Allowed() {
+	if !preview.Verdict.Allowed() || len(plan) == 0 {
 		return preview, nil
 	}
 	if w.opts.DryRun {
@@ -136,6 +144,9 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 	if guessed {
 		w.noteUnloaded(placed)
 	}
+	if i < 0 && !slices.ContainsFunc(placed, func(p placement) bool { return !p.lockedFromSameSource() }) {
+		return placed, nil // it has a table already, which spells its source another way
+	}
 	if i < 0 {
 		return placed, u.scope.declare(config.Declaration{Source: u.reference, Skill: u.skill, Name: u.Name, Kind: u.Key.Kind, Hosts: hosts, Args: u.setup.Args, Env: u.setup.Env})
 	}
@@ -152,6 +163,43 @@ func (w *Workspace) planAdd(ctx context.Context, v *survey, u *subject, hosts []
 		}
 	}
 	return placed, u.scope.setHosts(v.decls[i], all)
+}
+
+// sourcedEntries returns the entries that have a source.
+func (v *survey) sourcedEntries() []lockfile.Entry {
+	var entries []lockfile.Entry
+	for _, u := range v.subjects {
+		if u.entry != nil && u.entry.Sourced() {
+			entries = append(entries, *u.entry)
+		}
+	}
+	return entries
+}
+
+// lockedFromSameSource reports whether a candidate's place is declared and
+// locked from the candidate's source already. A missing copy that the candidate
+// can put back exactly does not count.
+func (p placement) lockedFromSameSource() bool {
+	e := p.disk.entry
+	if e == nil || p.disk.decl == nil || !e.Sourced() || e.Pin.Source != p.ev.Pin.Source {
+		return false
+	}
+	sameRequest := e.Reference == p.reference && e.Skill == p.skill
+	return !p.disk.ev.Absent || !sameRequest || !slices.Equal(e.Files, p.table)
+}
+
+// leaveLocked returns the row of an entry that "*" leaves as it is.
+func (w *Workspace) leaveLocked(p placement) *subject {
+	row := w.fromLock(p.disk)
+	row.action = report.Skipped
+	w.showDisk(row, p.disk)
+	if slices.Equal(p.disk.entry.Files, p.table) {
+		row.raise(verify.RuleNote, "is locked already")
+		return row
+	}
+	row.raise(verify.RuleNote, "is locked already, and its source has other files now")
+	row.suggest("See the change, and approve it", "update", row.selector())
+	return row
 }
 
 // readd holds a candidate against the entry that its place has already. Only

@@ -30,6 +30,10 @@ type request struct {
 	setup   server.Setup
 	enabled bool // it is a plugin that the project's settings enable
 	typed   bool // by a person, and not read from the project's files
+	adding  bool // what it selects is to be installed side by side
+
+	// locked are the entries whose folders the request prefers.
+	locked []lockfile.Entry
 }
 
 func (d declaration) request() request {
@@ -84,12 +88,17 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 		failed.fail(fetchError(err))
 		return []*subject{failed}, nil
 	}
-	picks, err := pick.From(artifact, pick.Request{Ref: req.ref, Skills: req.skills, Kind: req.kind})
+	picks, err := pick.From(artifact, pick.Request{
+		Ref: req.ref, Skills: req.skills, Kind: req.kind, Locked: req.locked, DistinctNames: req.adding,
+	})
 	if err != nil {
 		return nil, &UsageError{err}
 	}
 	candidates := make([]*subject, len(picks))
 	for i, p := range picks {
+		if req.adding && req.name == "" {
+			p = p.AsLocked(req.ref)
+		}
 		u := w.blank(req)
 		u.Key.Kind, u.ev.Kind, u.skill, u.description = p.Kind, p.Kind, p.Skill, p.Description
 		u.Name = cmp.Or(req.name, p.Called)
@@ -101,6 +110,9 @@ func (w *Workspace) resolve(ctx context.Context, req request) ([]*subject, error
 			return nil, usagef("%s is a %s, and only a server takes arguments or variables", u.Name, p.Kind)
 		}
 		w.examine(ctx, u, artifact, p.Dir)
+		if req.typed && len(req.skills) == 0 {
+			u.noteCollected(p.Dir)
+		}
 		candidates[i] = u
 	}
 	return candidates, nil
@@ -212,6 +224,16 @@ func (u *subject) noteLoose(a *registry.Artifact) {
 		for _, link := range pick.LinksOut(u.files) {
 			u.raiseAt(verify.RuleNote, link.In, "links to "+link.To+", which is outside the skill and is not installed with it")
 		}
+	}
+}
+
+// noteCollected says when a skill that nobody named is an overview of others.
+func (u *subject) noteCollected(dir string) {
+	if u.Key.Kind != extlock.Skill || u.files == nil {
+		return
+	}
+	if inside := pick.Collected(u.files, dir); len(inside) > 0 {
+		u.raise(verify.RuleNote, "holds other skills, such as %s, which a host may not look for there; --skill '*' takes each", inside[0])
 	}
 }
 

@@ -118,7 +118,13 @@ func (w *Workspace) renew(ctx context.Context, v *survey, chosen []*subject) ([]
 	orphans := slices.ContainsFunc(chosen, func(u *subject) bool { return u.decl == nil || u.decl.Source == "" })
 	for _, d := range v.decls {
 		if orphans && d.Source != "" && len(v.lockedFor(d)) == 0 {
-			renewals = append(renewals, &renewal{req: d.request(), decl: &d})
+			n := &renewal{req: d.request(), decl: &d}
+			for _, u := range chosen {
+				if u.decl == nil && d.mayMean(u) {
+					n.req.locked = append(n.req.locked, *u.entry)
+				}
+			}
+			renewals = append(renewals, n)
 		}
 	}
 	if err := w.resolveRenewals(ctx, renewals); err != nil {
@@ -150,6 +156,7 @@ func (w *Workspace) renew(ctx context.Context, v *survey, chosen []*subject) ([]
 				return nil, usagef("%s: %w", w.scope.lockPath(), err)
 			}
 			groups[id] = &renewal{req: request{ref: ref, name: e.Name, kind: e.Key.Kind, setup: u.decl.setup(), enabled: e.Key.Root == enabledRoot}}
+			groups[id].req.locked = []lockfile.Entry{*e}
 			if e.Skill != "" {
 				groups[id].req.skills = []string{e.Skill}
 			}
