@@ -2,6 +2,8 @@ package registry
 
 import (
 	"fmt"
+	"io/fs"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -21,17 +23,20 @@ func spellings() map[string][]string {
 		"example.com/a/x.zip":              {"https://example.com/a/x.zip", "HTTPS://EXAMPLE.com:443//a/%78.zip?v=1", "https://example.com/a/x.zip//sub"},
 		"github.com/a/b/releases/V/x.mcpb": {"https://github.com/A/B/releases/V/x.mcpb"},
 		"github.com/a/b/raw/main/x.zip":    {"https://github.com/a/b/raw/main/x.zip"},
-		"file:///srv/x":                    {"git+file:///srv/x.git#main", "file://localhost/srv/x"},
-		"npm:@acme/x":                      {"npm:@acme/x", "npm:@acme/x@>=1 <2 || 3.x//skills/a", "npm:@acme/x@next"},
-		"pypi:a-b":                         {"pypi:A_.b", "pypi:a-b==1.0", "pypi:a-b@1.0", "pypi:a.b[cli] >= 1, <2"},
-		"oci://docker.io/library/x1":       {"oci://x1", "oci://index.docker.io/x1:1", "docker://docker.io/library/x1@sha256:" + strings.Repeat("a", 64)},
-		"oci://ghcr.io/a/b":                {"oci://GHCR.io:443/a/b:v1//sub"},
-		"clawhub:@me/x":                    {"clawhub:@Me/X@1.0.0", "clawhub:me/x", "https://clawhub.ai/me/x"},
-		"well-known:example.com/docs/x":    {"well-known:Example.com/docs/x", "well-known:https://example.com/docs/x/"},
-		"./vendor/x":                       {"./vendor/x/", `.\vendor\x`, "./vendor/y/../x"},
-		"C:/":                              {`C:\`, "C:/x/../.."},
-		"cowhub:x":                         {"cowhub:x"},
-		"":                                 {"clawhub:x", "mcp:io.github.a/b@1#npm", "plugin:x@market", "plugin:x@a/b#v1", "plugin:x@./m", "plugin:x@git@example.com:m.git"},
+		"dev.azure.com/acme/My Shop/_git/x": {
+			"https://acme@dev.azure.com/acme/My%20Shop/_git/x", "https://dev.azure.com/acme/My%20Shop/_git/x?path=/a&version=GBmain",
+		},
+		"file:///srv/x":                 {"git+file:///srv/x.git#main", "file://localhost/srv/x"},
+		"npm:@acme/x":                   {"npm:@acme/x", "npm:@acme/x@>=1 <2 || 3.x//skills/a", "npm:@acme/x@next"},
+		"pypi:a-b":                      {"pypi:A_.b", "pypi:a-b==1.0", "pypi:a-b@1.0", "pypi:a.b[cli] >= 1, <2"},
+		"oci://docker.io/library/x1":    {"oci://x1", "oci://index.docker.io/x1:1", "docker://docker.io/library/x1@sha256:" + strings.Repeat("a", 64)},
+		"oci://ghcr.io/a/b":             {"oci://GHCR.io:443/a/b:v1//sub"},
+		"clawhub:@me/x":                 {"clawhub:@Me/X@1.0.0", "clawhub:me/x", "https://clawhub.ai/me/x"},
+		"well-known:example.com/docs/x": {"well-known:Example.com/docs/x", "well-known:https://example.com/docs/x/"},
+		"./vendor/x":                    {"./vendor/x/", `.\vendor\x`, "./vendor/y/../x"},
+		"C:/":                           {`C:\`, "C:/x/../.."},
+		"cowhub:x":                      {"cowhub:x"},
+		"":                              {"clawhub:x", "mcp:io.github.a/b@1#npm", "plugin:x@market", "plugin:x@a/b#v1", "plugin:x@./m", "plugin:x@git@example.com:m.git"},
 	}
 }
 
@@ -44,6 +49,26 @@ func TestEverySpellingHasOneSource(t *testing.T) {
 			}
 			equal(t, s, r.Source(), source)
 		}
+	}
+}
+
+func TestCloneAddressesNeedNoSuffix(t *testing.T) {
+	for address, want := range map[string]extlock.SourceType{
+		"https://tfs.example.com/tfs/all/shop/_git/tools/":              extlock.SourceGit,
+		"https://me@bitbucket.org/acme/tools":                           extlock.SourceGit,
+		"https://codeberg.org/acme/tools//pdf#v1":                       extlock.SourceGit,
+		"https://git.sr.ht/~acme/tools":                                 extlock.SourceGit,
+		"https://git-codecommit.eu-west-1.amazonaws.com/v1/repos/tools": extlock.SourceGit,
+		"https://acme.googlesource.com/agents/tools":                    extlock.SourceGit,
+		"https://source.developers.google.com/p/acme/r/tools":           extlock.SourceGit,
+		"https://acme.googlesource.com/tools/+archive/main.tar.gz":      extlock.SourceURL,
+		"https://codeberg.org/acme/tools/archive/main.zip":              extlock.SourceURL,
+		"https://example.com/_git/tools.zip":                            extlock.SourceURL,
+		"https://example.com/acme/tools":                                extlock.SourceURL,
+	} {
+		r, err := Parse(address)
+		ok(t, err)
+		equal(t, address, r.Type(), want)
 	}
 }
 
@@ -124,6 +149,28 @@ func TestOffline(t *testing.T) {
 	}
 }
 
+// meaning is all that decides what a reference fetches.
+func meaning(r Reference) string {
+	return fmt.Sprintf("%q", []string{
+		string(r.typ), r.source, r.name, r.owner, r.url, r.version, r.digest, r.path, r.at, r.skill, r.page, r.extras, r.form, r.market,
+	})
+}
+
+// wantSameHost fails unless net/url finds, in the address that is fetched, the host that policy is shown.
+func wantSameHost(t *testing.T, r Reference) {
+	t.Helper()
+	if !strings.HasPrefix(r.url, "http") || !strings.Contains(r.url, "://") {
+		return
+	}
+	address, err := url.Parse(r.url)
+	ok(t, err)
+	shown, _, _ := strings.Cut(r.source, "/")
+	equal(t, "host", address.Host, shown)
+	if address.User != nil {
+		t.Errorf("%s holds a user", r.url)
+	}
+}
+
 // What String gives must mean the same, since that is what a lock keeps.
 func FuzzParse(f *testing.F) {
 	for _, all := range spellings() {
@@ -141,7 +188,12 @@ func FuzzParse(f *testing.F) {
 		}
 		again, err := Parse(r.String())
 		ok(t, err)
-		equal(t, "again", fmt.Sprint(again.typ, again.source, again.url, again.path, again.version), fmt.Sprint(r.typ, r.source, r.url, r.path, r.version))
+		equal(t, "again", meaning(again), meaning(r))
+		equal(t, "spelling", again.String(), r.String())
+		if r.path != "" && !fs.ValidPath(r.path) {
+			t.Errorf("the folder %q leaves the source", r.path)
+		}
+		wantSameHost(t, r)
 		if strings.HasPrefix(r.url, "-") || strings.HasPrefix(r.version, "-") || again.hasSecret() {
 			t.Errorf("%#v", r)
 		}

@@ -159,6 +159,10 @@ func parseWeb(s string) (Reference, error) {
 		ref.skill = parts[2]
 	case u.Host == "clawhub.ai" && (len(parts) == 2 || len(parts) == 3 && parts[1] == "skills"):
 		ref, err = parseClawHub("@" + strings.TrimPrefix(parts[0], "@") + "/" + parts[len(parts)-1])
+	case isAzureRepository(parts):
+		return parseAzure(s, u.Query())
+	case isCloneAddress(u.Host, clean):
+		return parseGitURL(s)
 	case strings.HasSuffix(clean, ".git"), u.Host == gitHub && len(parts) == 2, u.Host == gitLab && dash < 0 && archiveStem(clean) == "":
 		return parseGitURL(s)
 	default:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -49,6 +50,12 @@ func (c urlSource) confirm(ctx context.Context, ref Reference, pin extlock.Pin) 
 
 func (c urlSource) get(ctx context.Context, ref Reference, pinned string) (*Artifact, error) {
 	d, err := c.download(ctx, c.web, c.request(ref, ""), ref.credential())
+	// A forge answers so when a private repository's address is asked for as a file.
+	if status := web.Status(err); status/100 == 4 || status == http.StatusNonAuthoritativeInfo {
+		if pinned == "" && !namesFile(ref.source) {
+			return nil, fmt.Errorf("%w; for a repository write git+%s", err, ref.url)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
