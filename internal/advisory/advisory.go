@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 )
@@ -38,6 +39,10 @@ type Options struct {
 	Archives []string
 	Client   *http.Client
 	Limits   extlock.Limits
+	// Wait is how long the API may take over one answer; 30 seconds if zero.
+	Wait time.Duration
+	// Silence, if set, is shared by lookups so that they wait for a silent API only once.
+	Silence *Silence
 }
 
 // Rules describes the findings that [Lookup] reports.
@@ -73,6 +78,8 @@ func Lookup(ctx context.Context, opts Options, packages []Package) (map[Package]
 		search = searchArchives
 	}
 	opts.Limits = opts.Limits.OrDefault()
+	opts.Wait = cmp.Or(opts.Wait, 30*time.Second)
+	opts.Silence = cmp.Or(opts.Silence, new(Silence))
 	hits, err := search(ctx, opts, slices.Compact(packages))
 	found := map[Package][]extlock.Finding{}
 	for p, records := range hits {
@@ -111,10 +118,9 @@ func (r *record) finding(p Package) extlock.Finding {
 	if summary = strings.TrimSpace(summary); summary != "" {
 		summary = fmt.Sprintf(": %.160s", summary)
 	}
-	names := r.names()
-	if at := slices.IndexFunc(names, func(id string) bool { return strings.HasPrefix(id, "MAL-") }); at >= 0 {
+	if id, ok := r.malware(); ok {
 		return extlock.Finding{Rule: RuleMalicious, Severity: extlock.Critical,
-			Message: fmt.Sprintf("%s is reported as malicious (%s)%s", p, names[at], summary)}
+			Message: fmt.Sprintf("%s is reported as malicious (%s)%s", p, id, summary)}
 	}
 	f := extlock.Finding{Rule: RuleVulnerability, Severity: extlock.Medium, Message: fmt.Sprintf("%s is affected by %s%s", p, r.ID, summary)}
 	if r.Database.Severity == "LOW" {

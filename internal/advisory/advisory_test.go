@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/extlock/extlock"
 )
@@ -147,6 +148,49 @@ func serve(t *testing.T, handler http.HandlerFunc) Options {
 	s := httptest.NewServer(handler)
 	t.Cleanup(s.Close)
 	return Options{URL: s.URL + "/"}
+}
+
+func TestWhatCountsAsMalware(t *testing.T) {
+	for fields, want := range map[string]bool{
+		`"database_specific": {"cwe_ids": ["CWE-200", "CWE-506"], "severity": "LOW"},`:            true,
+		`"database_specific": {"cwe_ids": ["CWE-507"]},`:                                          true,
+		`"summary": "Malware in @example/a",`:                                                     true,
+		`"summary": "Malicious Package in a",`:                                                    true,
+		`"summary": "Embedded malware in a", "database_specific": {"cwe_ids": ["CWE-829"]},`:      true,
+		`"summary": "Malicious code in a (npm)",`:                                                 true,
+		`"summary": "Malicious code execution in a",`:                                             false,
+		`"summary": "Malicious package can overwrite files",`:                                     false,
+		`"database_specific": {"cwe_ids": ["CWE-502", "CWE-5060", 506], "severity": "CRITICAL"},`: false,
+		`"database_specific": {"cwe_ids": null},`:                                                 false,
+	} {
+		p := npm("a", "1.0.0")
+		got, err := Lookup(t.Context(), archiveOf(t, osv("GHSA-x", fields, "npm", "a", `"versions": ["1.0.0"]`)), []Package{p})
+		if err != nil || len(got[p]) != 1 || (got[p][0].Rule == RuleMalicious) != want {
+			t.Errorf("%s gives %v, %v", fields, got, err)
+		}
+	}
+}
+
+func TestOneMissingRecordHidesNoMalware(t *testing.T) {
+	refused := make(chan struct{})
+	opts := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Path {
+		case "/v1/querybatch":
+			fmt.Fprint(w, `{"results": [{"vulns": [{"id": "GHSA-gone"}, {"id": "GHSA-bad"}]}]}`)
+		case "/v1/vulns/GHSA-gone":
+			http.NotFound(w, r)
+			close(refused)
+		default:
+			<-refused
+			time.Sleep(20 * time.Millisecond) // the refusal has to arrive first
+			fmt.Fprint(w, `{"id": "GHSA-bad", "database_specific": {"cwe_ids": ["CWE-506"]}}`)
+		}
+	})
+	p := npm("a", "1.0.0")
+	got, err := Lookup(t.Context(), opts, []Package{p})
+	if err == nil || len(got[p]) != 2 || got[p][0].Rule != RuleMalicious {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestArchives(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,10 +20,9 @@ import (
 )
 
 const (
-	batchSize      = 1000 // the most that OSV takes
-	maxPages       = 100
-	parallel       = 8
-	requestTimeout = 30 * time.Second
+	batchSize = 1000 // the most that OSV takes
+	maxPages  = 100
+	parallel  = 8
 )
 
 type query struct {
@@ -41,7 +39,7 @@ type query struct {
 func searchAPI(ctx context.Context, opts Options, packages []Package) (map[Package][]*record, error) {
 	ids, listErr := listIDs(ctx, opts, packages)
 	hits, records := map[Package][]*record{}, map[string]*record{}
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group // one failure must not stop the others, any of which may report malware
 	group.SetLimit(parallel)
 	for p, list := range ids {
 		for _, id := range list {
@@ -118,8 +116,10 @@ func listIDs(ctx context.Context, opts Options, packages []Package) (map[Package
 }
 
 func call(ctx context.Context, opts Options, method, path string, body []byte, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
+	return opts.Silence.limit(ctx, opts.Wait, func(ctx context.Context) error { return exchange(ctx, opts, method, path, body, reply) })
+}
+
+func exchange(ctx context.Context, opts Options, method, path string, body []byte, reply any) error {
 	req, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(cmp.Or(opts.URL, DefaultURL), "/")+path, bytes.NewReader(body))
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package advisory
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,10 +24,35 @@ type record struct {
 	}
 	Database struct {
 		Severity any // each database has its own form; GitHub's is a word
+		CWEs     any `json:"cwe_ids"`
 	} `json:"database_specific"`
 }
 
 func (r *record) names() []string { return append([]string{r.ID}, r.Aliases...) }
+
+// maliciousCode matches CWE-506, embedded malicious code, and its kinds from
+// the Trojan horse (507) to spyware (512).
+var maliciousCode = regexp.MustCompile(`^CWE-5(0[6-9]|1[0-2])$`)
+
+// malwareTitle matches the set titles of reports of malware, some of which have
+// another CWE or none. It does not match "Malicious package can overwrite files".
+var malwareTitle = regexp.MustCompile(`(?i)^(embedded )?(malware|malicious (package|code))( in \S+( \(\w+\))?)?$`)
+
+// malware reports whether a record says that the release itself is malicious, and under which id.
+func (r *record) malware() (id string, ok bool) {
+	for _, id := range r.names() {
+		if strings.HasPrefix(id, "MAL-") {
+			return id, true
+		}
+	}
+	weaknesses, _ := r.Database.CWEs.([]any)
+	for _, weakness := range weaknesses {
+		if name, _ := weakness.(string); maliciousCode.MatchString(name) {
+			return r.ID, true
+		}
+	}
+	return r.ID, malwareTitle.MatchString(strings.TrimSpace(r.Summary))
+}
 
 // A project is a package in all its versions.
 type project struct {

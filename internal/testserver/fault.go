@@ -1,6 +1,7 @@
 package testserver
 
 import (
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -26,7 +27,10 @@ func Status(code int, text string, header ...string) Fault {
 func Redirect(to string) Fault { return Status(http.StatusFound, "", "Location", to) }
 
 // Hang says nothing until the client gives up.
-func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) { <-r.Context().Done() }
+func Hang(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+	_, _ = io.Copy(io.Discard, r.Body) // until then the server does not notice that the client has gone
+	<-r.Context().Done()
+}
 
 // Delay answers properly, but late.
 func Delay(d time.Duration) Fault {

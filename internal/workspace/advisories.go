@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/advisory"
@@ -57,7 +58,10 @@ func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []ext
 		u.unadvised(errors.New("extlock is offline, and osv_archives is not set"))
 		return
 	}
-	found, err := advisory.Lookup(ctx, advisory.Options{URL: cfg.Services.OSV, Archives: cfg.OSVArchives, Client: w.httpClient(), Limits: cfg.Limits}, asked)
+	found, err := advisory.Lookup(ctx, advisory.Options{
+		URL: cfg.Services.OSV, Archives: cfg.OSVArchives, Client: w.httpClient(), Limits: cfg.Limits,
+		Wait: w.advisoryWait(cfg.Advisories == config.AdvisoriesRequire), Silence: &w.network.osv,
+	}, asked)
 	for _, p := range asked {
 		for _, f := range found[p] {
 			f.Message = strings.ReplaceAll(f.Message, future, "*")
@@ -74,6 +78,17 @@ func (w *Workspace) lookUpAdvisories(ctx context.Context, u *subject, pins []ext
 	if err != nil {
 		u.unadvised(err)
 	}
+}
+
+// advisoryWait is how long OSV may take over an answer. A command that can go
+// on without one waits less than for a source, unless the user has set a time-out.
+func (w *Workspace) advisoryWait(required bool) time.Duration {
+	const usual, short = 30 * time.Second, 10 * time.Second
+	timeout := w.user.cfg.Timeout
+	if required || timeout != usual || w.opts.Env.Get("EXTLOCK_TIMEOUT") != "" {
+		return timeout
+	}
+	return short
 }
 
 func some(packages []advisory.Package) string {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/advisory"
 	"github.com/extlock/extlock/internal/gitcmd"
 	"github.com/extlock/extlock/internal/gitform"
 	"github.com/extlock/extlock/internal/trustroot"
@@ -21,6 +22,7 @@ type network struct {
 	web     *web.Client
 	root    func() ([]byte, error)
 	gitform gitform.Reader
+	osv     advisory.Silence
 	// offline is set by commands that promise to make no request.
 	offline bool
 }
