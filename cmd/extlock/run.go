@@ -36,6 +36,8 @@ otherwise the exit code is the server's.`,
 	}
 	cmd.Flags().StringVar(&id, "id", "", "the server's `KEY` in the lock")
 	cmd.Flags().String("empty-args", "", "ignored: the `JSON` that pin --undo gives back as the entry's arguments")
+	cmd.Flags().String("command-as", "", "ignored: how pin --undo writes the entry's command, as `BASE64`")
+	cmd.Flags().String("args-as", "", "ignored: how pin --undo writes the entry's arguments, as `BASE64`")
 	cmd.Flags().SetInterspersed(false)
 	_ = cmd.MarkFlagRequired("id") // fails only for a flag that does not exist
 	return cmd

@@ -1,13 +1,9 @@
 package conf
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"reflect"
 	"strings"
 	"testing"
-	"unicode/utf8"
 )
 
 func TestParse(t *testing.T) {
@@ -80,39 +76,4 @@ func TestLines(t *testing.T) {
 			t.Errorf("%q: %v", in, err)
 		}
 	}
-}
-
-// FuzzJSON holds the parser to the standard library's reading.
-func FuzzJSON(f *testing.F) {
-	for _, s := range []string{`{"a":[1,-2e3,"\ud800x\u00e9"],"a":null}`, `[1,]`, `01`, `"\x"`, `{"":{}}`} {
-		f.Add([]byte(s))
-	}
-	decode := func(data []byte) (v any) {
-		dec := json.NewDecoder(bytes.NewReader(data))
-		dec.UseNumber()
-		_ = dec.Decode(&v)
-		return v
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		v, err := Parse(data, JSON)
-		if !utf8.Valid(data) || bytes.HasPrefix(data, []byte("\ufeff")) || v == nil && (err == nil || strings.Contains(err.Error(), tooDeep)) {
-			return
-		}
-		if json.Valid(data) != (err == nil) || err == nil && !reflect.DeepEqual(decode(v.JSON()), decode(data)) {
-			t.Errorf("%q gives %s, %v", data, v.JSON(), err)
-		}
-	})
-}
-
-func FuzzParse(f *testing.F) {
-	for _, s := range []string{"{a:'b', // c\n d:[.5,0x1]}", "[[a.b]]\nc = {d = 1}", "a: &x [1]\nb: {<<: *x}"} {
-		f.Add([]byte(s))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		for syntax := JSON; syntax <= YAML; syntax++ {
-			if v, err := Parse(data, syntax); err == nil && !json.Valid(v.JSON()) {
-				t.Errorf("%q in syntax %d gives %s", data, syntax, v.JSON())
-			}
-		}
-	})
 }

@@ -51,7 +51,7 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, error) {
 	case yaml.MappingNode:
 		v = yamlMapping(n, children)
 	default:
-		v = yamlScalar(n)
+		v = YAMLScalar(n)
 	}
 	v.Line = n.Line
 	return v, nil
@@ -74,7 +74,8 @@ func yamlMapping(n *yaml.Node, children []*Value) *Value {
 	return NewObject(append(merged, own...)...)
 }
 
-func yamlScalar(n *yaml.Node) *Value {
+// YAMLScalar reads a node that is no collection and no alias.
+func YAMLScalar(n *yaml.Node) *Value {
 	var x any
 	if tag := n.ShortTag(); tag == "!!str" || n.Decode(&x) != nil {
 		return NewString(n.Value)

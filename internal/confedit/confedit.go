@@ -123,6 +123,11 @@ func (d *document) edit(pointer []string, v *node) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name(pointer), err)
 	}
+	return d.bytes()
+}
+
+// bytes returns the text in the encoding that it was read from.
+func (d *document) bytes() ([]byte, error) {
 	if d.encoding != nil {
 		return d.encoding.NewEncoder().Bytes([]byte(d.text))
 	}
@@ -233,7 +238,7 @@ func (d *document) apply(pointer []string, v *node) error {
 		return nil
 	}
 	// What has no text of its own for each part is written again as a whole.
-	if i := slices.IndexFunc(path, func(n *node) bool { return n.whole }); i > 0 && (i < len(pointer) || v != nil) {
+	if i := firstWhole(path, found); i > 0 && (i < len(pointer) || v != nil) {
 		whole, err := path[i].with(pointer[i:], v)
 		if err != nil {
 			return err
@@ -265,6 +270,16 @@ func (d *document) apply(pointer []string, v *node) error {
 	}
 	v, _ = (*node)(nil).with(pointer[depth+1:], v)
 	return d.insert(old, len(old.members), pointer[depth], v)
+}
+
+// firstWhole returns the index of the first node of path that has to be written
+// again for an edit at its end, or -1.
+func firstWhole(path []*node, found bool) int {
+	// A table of dotted keys between braces has no place of its own that could be replaced.
+	if braces := path[len(path)-1].braces; braces != nil && found {
+		return slices.Index(path, braces)
+	}
+	return slices.IndexFunc(path, func(n *node) bool { return n.whole })
 }
 
 func (d *document) mergeObject(pointer []string, old, v *node) error {
@@ -315,11 +330,11 @@ func (d *document) insert(parent *node, i int, key string, v *node) error {
 	switch {
 	case d.syntax == TOML && v.holdsNull():
 		return errNull
-	case d.syntax == TOML && !parent.flow:
+	case d.syntax == TOML && !parent.bracketed().flow:
 		return d.insertTOML(parent, i, key, v)
 	case d.syntax == YAML && (!parent.flow || d.opensAsBlock(parent)):
 		return d.insertYAML(parent, i, key, v)
-	case !parent.flow: // JSON that has no value yet
+	case !parent.bracketed().flow: // JSON that has no value yet
 		if parent.kind == object && key != "-" {
 			v = &node{kind: object, members: []member{{key: key, value: v}}}
 		} else {
@@ -334,7 +349,7 @@ func (d *document) remove(parent *node, i int) error {
 	switch {
 	case parent.members[i].merged:
 		return errors.New("it comes from a merge key (<<), which others may share")
-	case parent.flow:
+	case parent.bracketed().flow:
 		return d.removeFlow(parent, i)
 	case d.syntax == TOML:
 		return d.removeTOML(parent, i)
@@ -361,6 +376,9 @@ func (d *document) replace(parent *node, pointer []string, v *node) error {
 	text := d.render(v, lineIndent(d.text, m.start), d.startsLine(m.start))
 	if v.spelling == "" && old.start < old.end && d.text[old.start] == '\'' && v.singleQuotable() {
 		text = "'" + v.str() + "'"
+	}
+	if old.start == old.end && d.syntax == YAML { // nothing followed the colon
+		text = " " + text
 	}
 	return d.commit(change{old.start, old.end, text})
 }

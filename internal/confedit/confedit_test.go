@@ -42,7 +42,7 @@ func TestEdits(t *testing.T) {
 			"model = 'x'\n\n[mcp_servers.\"a.b\"]\ncommand = \"npx\"\nargs = [\"-y\", \"pkg\"]\nenv = { K = \"${K}\" }\n"},
 		{"hook", TOML, "", "hooks/Pre/-", `{"matcher":"*","hooks":[{"command":"x"}]}`, "[[hooks.Pre]]\nmatcher = \"*\"\n\n[[hooks.Pre.hooks]]\ncommand = \"x\"\n"},
 		{"dotted", TOML, "s.a.command = 'x'\nz = 1\n", "s/a/args", `[]`, "s.a.command = 'x'\ns.a.args = []\nz = 1\n"},
-		{"dotted inline", TOML, "s = {a.b = 1}\n", "s/a/c", `2`, "s = { a = { b = 1, c = 2 } }\n"},
+		{"dotted inline", TOML, "s = {a.b = 1}\n", "s/a/c", `2`, "s = {a.b = 1, a.c = 2}\n"},
 
 		{"empty", JSON, "", "s/a", server,
 			"{\n  \"s\": {\n    \"a\": {\n      \"command\": \"npx\",\n      \"args\": [\"-y\", \"pkg\"],\n      \"env\": {\n        \"K\": \"${K}\"\n      }\n    }\n  }\n}\n"},

@@ -3,7 +3,10 @@ package confedit
 // Edits between brackets, which all the syntaxes share, and to whole lines.
 // Each removal is the exact inverse of the insertion that would have led there.
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const blanks = " \t"
 
@@ -91,9 +94,16 @@ func (d *document) render(v *node, indent string, lines bool) string {
 
 func (d *document) insertFlow(parent *node, i int, key string, v *node) error {
 	s := d.style()
+	key = s.key(key)
+	if parent.braces != nil {
+		key = tomlPath(parent.table.prefix) + "." + key
+	}
+	if parent = parent.bracketed(); parent.kind == object {
+		i = len(parent.members)
+	}
 	item := func(indent string, lines bool) string {
 		if parent.kind == object {
-			return s.key(key) + s.colon + d.render(v, indent, lines)
+			return key + s.colon + d.render(v, indent, lines)
 		}
 		return d.render(v, indent, lines)
 	}
@@ -134,6 +144,9 @@ func (d *document) insertFlow(parent *node, i int, key string, v *node) error {
 }
 
 func (d *document) removeFlow(parent *node, i int) error {
+	value := parent.members[i].value
+	parent = parent.bracketed()
+	i = slices.IndexFunc(parent.members, func(m member) bool { return m.value == value })
 	m := parent.members[i]
 	start, end := m.start, max(m.value.end, m.comma+1)
 	last := i == len(parent.members)-1

@@ -40,8 +40,11 @@ func (p *jsonParser) space() (content int) {
 	for content = p.at; p.at < len(p.text); {
 		rest := p.text[p.at:]
 		switch c, size := utf8.DecodeRuneInString(rest); {
-		case c == ' ' || c == '\n' || c == '\t' || c == '\r' || p.five && (unicode.IsSpace(c) || c == 0xfeff):
+		case c == ' ' || c == '\n' || c == '\t' || c == '\r':
 			p.at += size
+		case p.five && (unicode.IsSpace(c) || c == 0xfeff): // edits know only plain spaces, and leave these as they do a comment
+			p.at += size
+			content = p.at
 		case strings.HasPrefix(rest, "//"):
 			p.at = lineEnd(p.text, p.at)
 			content = p.at

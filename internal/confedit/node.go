@@ -30,11 +30,13 @@ type node struct {
 	members  []member
 
 	start, end int
-	flow       bool   // written between brackets, with commas
-	tail       int    // in flow: where the spaces before the closing bracket begin
-	whole      bool   // its members cannot be edited one by one
-	table      *table // TOML that is not written as a value
-	colon      int    // YAML: the end of the ":" or "-" that it follows in a block; else 0
+	flow       bool     // written between brackets, with commas
+	tail       int      // in flow: where the spaces before the closing bracket begin
+	entries    []member // in flow: what the commas part, if merge keys or dotted keys make that differ from members
+	braces     *node    // TOML that exists by dotted keys in an inline table: that table
+	whole      bool     // its members cannot be edited one by one
+	table      *table   // TOML that is not written as a value
+	colon      int      // YAML: the end of the ":" or "-" that it follows in a block; else 0
 }
 
 // A member is an object's key and value, or an array's element.
@@ -43,6 +45,7 @@ type member struct {
 	value  *node
 	start  int
 	comma  int  // in flow: the offset of the comma after it, or 0
+	colon  int  // YAML: the end of the ":" after its key, or 0
 	merged bool // YAML: it is here by way of <<
 }
 
@@ -90,6 +93,15 @@ func (n *node) given() *node {
 		out.members = append(out.members, member{key: m.key, value: m.value.given()})
 	}
 	return out
+}
+
+// bracketed returns the collection that holds n's members, with its entries as they are written.
+func (n *node) bracketed() *node {
+	n = cmp.Or(n.braces, n)
+	if n.entries == nil {
+		return n
+	}
+	return &node{kind: n.kind, members: n.entries, start: n.start, end: n.end, flow: true, tail: n.tail}
 }
 
 // index returns the member that key selects, or -1.

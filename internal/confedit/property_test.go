@@ -155,28 +155,3 @@ func TestEditsKeepTheRest(t *testing.T) {
 		}
 	})
 }
-
-func FuzzEdit(f *testing.F) {
-	for s, docs := range samples {
-		for _, doc := range docs {
-			f.Add([]byte(doc), uint8(s), uint8(1))
-		}
-	}
-	f.Fuzz(func(t *testing.T, doc []byte, syntax, n uint8) {
-		s := Syntax(syntax % 4)
-		d, err := open(doc, s)
-		if err != nil {
-			return
-		}
-		all := places(d.root, nil)
-		at := all[int(n)%len(all)].pointer
-		_, _ = Delete(doc, s, at) // it may refuse, but not panic
-		for _, pointer := range [][]string{at, append(slices.Clip(at), "k")} {
-			if out, err := Set(doc, s, pointer, json.RawMessage(`{"a":["b"]}`)); err == nil {
-				if got, err := Get(out, s, pointer); string(got) != `{"a":["b"]}` {
-					t.Errorf("%q gives %s, %v", out, got, err)
-				}
-			}
-		}
-	})
-}

@@ -105,12 +105,19 @@ func (p *tomlParser) pair(n *node, s *statement) {
 	if s != nil {
 		n.table.keys = append(n.table.keys, s)
 	}
+	outer := n
 	for i, key := range keys[:len(keys)-1] {
-		n.whole = s == nil
 		n = n.child(key, object)
+		if s == nil {
+			n.braces = outer
+		}
 		n.table.prefix, n.table.keys, n.table.all = keys[:i+1], append(n.table.keys, s), append(n.table.all, s)
 	}
-	n.members = append(n.members, member{key: keys[len(keys)-1], start: start, value: p.value()})
+	m := member{key: keys[len(keys)-1], start: start, value: p.value()}
+	n.members = append(n.members, m)
+	if s == nil {
+		outer.entries = append(outer.entries, m)
+	}
 }
 
 func (p *tomlParser) space() (content int) {
@@ -175,7 +182,8 @@ func (p *tomlParser) value() *node {
 				n.members = append(n.members, member{start: start, value: p.value()})
 			}
 			if n.tail = p.space(); p.text[p.at] == ',' {
-				n.members[len(n.members)-1].comma = p.at
+				written := n.bracketed().members
+				written[len(written)-1].comma = p.at
 				p.at++
 				n.tail = p.space()
 			}

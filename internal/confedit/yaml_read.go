@@ -1,7 +1,6 @@
 package confedit
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/extlock/extlock/internal/conf"
 )
 
 // maxCopies bounds what aliases may expand to.
@@ -113,16 +114,22 @@ func (p *yamlParser) count(n *node) {
 }
 
 func yamlScalar(y *yaml.Node) string {
-	switch y.ShortTag() {
-	case "!!null", "!!bool", "!!int", "!!float":
-		var v any
-		if y.Decode(&v) == nil {
-			if text, err := json.Marshal(v); err == nil {
-				return string(text)
-			}
-		}
+	v := conf.YAMLScalar(y)
+	if v.Is(conf.String) {
+		return quote(v.Text)
 	}
-	return quote(y.Value)
+	return string(v.JSON())
+}
+
+// yamlKey returns a key as package conf names it, so that a pointer from there leads to the same value.
+func yamlKey(y *yaml.Node) string {
+	if y.Kind == yaml.AliasNode {
+		y = y.Alias
+	}
+	if y.Kind != yaml.ScalarNode {
+		return ""
+	}
+	return conf.YAMLScalar(y).Text
 }
 
 func (p *yamlParser) scalarEnd(y *yaml.Node, start, indent int) int {
@@ -184,7 +191,7 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 			if err != nil {
 				return nil, err
 			}
-			m.key, n.end, colon = y.Content[i].Value, key.end, p.after(key.end, ":")
+			m.key, n.end, colon = yamlKey(y.Content[i]), key.end, p.after(key.end, ":")
 			n.whole = n.whole || colon == 0
 		} else if !n.flow {
 			colon = p.after(m.start, "-")
@@ -197,14 +204,19 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 			v.start, v.end = max(colon, n.end), max(colon, n.end)
 		}
 		m.value, n.end = v, v.end
+		if n.kind == object {
+			m.colon = colon
+		}
 		if !n.flow {
 			v.colon = colon
 		} else if comma := p.after(v.end, ","); comma > 0 && bracketed {
 			m.comma, n.end = comma-1, comma
 		}
-		if n.kind == object && y.Content[i].Tag == "!!merge" {
+		if n.kind == object && n.flow {
+			n.entries = append(n.entries, m)
+		}
+		if n.kind == object && y.Content[i].ShortTag() == "!!merge" {
 			merged = append(mergedFrom(v), merged...)
-			n.whole = n.whole || n.flow
 		} else {
 			n.members = append(n.members, m)
 		}

@@ -75,16 +75,21 @@ func (d *document) insertYAML(parent *node, i int, key string, v *node) error {
 	return d.commit(change{at, at, "\n" + indent + entry})
 }
 
+// afterAnchor returns the end of the anchor that follows the colon ending at i, or else i.
+func (d *document) afterAnchor(i int) int {
+	if rest := strings.TrimSpace(d.text[i:lineEnd(d.text, i)]); strings.HasPrefix(rest, "&") {
+		return i + strings.Index(d.text[i:], "&") + len(strings.Fields(rest)[0])
+	}
+	return i
+}
+
 func (d *document) removeYAML(parent *node, i int) error {
 	m := parent.members[i]
 	ownLine := skip(d.text, lineStart(d.text, m.start), blanks) == m.start
 	empty := (&node{kind: parent.kind}).inline(spacedJSON)
 	switch {
 	case len(parent.members) == 1 && parent.colon > 0 && ownLine:
-		at := parent.colon
-		if rest := strings.TrimSpace(d.text[at:lineEnd(d.text, at)]); strings.HasPrefix(rest, "&") {
-			at += strings.Index(d.text[at:], "&") + len(strings.Fields(rest)[0])
-		}
+		at := d.afterAnchor(parent.colon)
 		return d.commit(change{at, at, " " + empty}, d.withoutLines(m.start, m.value.end))
 	case len(parent.members) == 1 && (parent.colon > 0 || parent.kind == array):
 		return d.commit(change{m.start, m.value.end, empty})
@@ -98,7 +103,13 @@ func (d *document) removeYAML(parent *node, i int) error {
 func (d *document) replaceYAML(parent *node, i int, v *node) error {
 	old := parent.members[i].value
 	text := yamlValue(v, d.column(parent.start), parent.kind == array)
-	if len(v.members) > 0 || old.start == old.end || lineStart(d.text, old.start) > old.colon {
+	block := len(old.members) > 0 && !old.flow && d.text[old.start] != '*'
+	if below := lineStart(d.text, old.start); block && len(v.members) == 0 && below > old.colon {
+		// The comments between the key and the block stay.
+		at := d.afterAnchor(old.colon)
+		return d.commit(change{at, at, text}, change{previousEnd(d.text, below), old.end, ""})
+	}
+	if len(v.members) > 0 || old.start == old.end {
 		if end := lineEnd(d.text, old.end); text[0] == '\n' && lineStart(d.text, old.end) < old.colon { // a comment stays with the key
 			return d.commit(change{old.colon, old.end, ""}, change{end, end, text})
 		}

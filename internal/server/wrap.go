@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -14,39 +15,84 @@ import (
 // Argv returns a definition's command and arguments.
 func Argv(def extlock.Definition) []string { return append([]string{def.Command}, def.Args...) }
 
-// emptyFlag keeps, in a pinned entry, how its lack of arguments was written, so
-// that any machine can give that back.
-const emptyFlag = "--empty-args="
+// These flags keep in a pinned entry how it was written, so that any machine can
+// give that back. The last two hold source text, in base64 so that no host or
+// shell finds a variable or an operator in it.
+const (
+	emptyFlag   = "--empty-args="
+	commandFlag = "--command-as="
+	argsFlag    = "--args-as="
+)
 
 // A Wrapped is a command that starts through extlock run.
 type Wrapped struct {
 	ID   string
 	Argv []string
-	// Empty is "[]" or "null" if the entry had that for its arguments.
-	Empty string
+
+	empty string // "[]" or "null" if the entry had that for its arguments
+	// These are the source of the two fields, where setting their values again would not give it.
+	commandAs, argsAs string
 }
 
 // Wrap returns the command that starts a definition through extlock.
 func Wrap(program string, key extlock.Key, def extlock.Definition) []string {
-	words := []string{program, "run", "--id", key.String()}
-	if raw := rawArgs(def); len(def.Args) == 0 && raw != "" {
-		if raw != "null" {
-			raw = "[]"
-		}
-		words = append(words, emptyFlag+raw)
-	}
-	return slices.Concat(words, []string{"--"}, Argv(def))
+	return wrapping(key, def).line(program)
 }
 
-// Unwrap is the reverse of [Wrap], and takes no other spelling.
-func Unwrap(def extlock.Definition) (w Wrapped, ok bool) {
-	argv := Argv(def)
-	if len(argv) == 7 && (argv[4] == emptyFlag+"[]" || argv[4] == emptyFlag+"null") {
-		w.Empty = strings.TrimPrefix(argv[4], emptyFlag)
-		argv = slices.Delete(argv, 4, 5)
+func wrapping(key extlock.Key, def extlock.Definition) Wrapped {
+	w := Wrapped{ID: key.String(), Argv: Argv(def)}
+	switch raw := rawArgs(def); {
+	case len(def.Args) > 0 || raw == "":
+	case raw == "null":
+		w.empty = raw
+	default:
+		w.empty = "[]"
 	}
-	w.Argv, w.ID, ok = cmdline.Unwrap(argv)
-	return w, ok
+	return w
+}
+
+// line returns the whole command.
+func (w Wrapped) line(program string) []string {
+	words := []string{program, "run", "--id", w.ID}
+	if w.empty != "" {
+		words = append(words, emptyFlag+w.empty)
+	}
+	if w.commandAs != "" {
+		words = append(words, commandFlag+base64.RawURLEncoding.EncodeToString([]byte(w.commandAs)))
+	}
+	if w.argsAs != "" {
+		words = append(words, argsFlag+base64.RawURLEncoding.EncodeToString([]byte(w.argsAs)))
+	}
+	return slices.Concat(words, []string{"--"}, w.Argv)
+}
+
+// Unwrap is the reverse of [Wrap] and [Pin], and takes no other spelling.
+func Unwrap(def extlock.Definition) (Wrapped, bool) {
+	const firstFlag = 4 // after "extlock run --id KEY"
+	argv := Argv(def)
+	end := slices.Index(argv, "--")
+	if end < firstFlag {
+		return Wrapped{}, false
+	}
+	inner, id, ok := cmdline.Unwrap(slices.Concat(argv[:firstFlag], argv[end:]))
+	w := Wrapped{ID: id, Argv: inner}
+	for _, flag := range argv[firstFlag:end] {
+		name, value, _ := strings.Cut(flag, "=")
+		source, _ := base64.RawURLEncoding.DecodeString(value)
+		switch name += "="; {
+		case name == emptyFlag && len(inner) == 1 && (value == "[]" || value == "null"):
+			w.empty = value
+		case name == commandFlag:
+			w.commandAs = string(source)
+		case name == argsFlag:
+			w.argsAs = string(source)
+		}
+	}
+	// A flag that is unknown, repeated or damaged is not written back the same.
+	if !ok || !slices.Equal(w.line(argv[0]), argv) {
+		return Wrapped{}, false
+	}
+	return w, true
 }
 
 // A spelling is where an entry has its command. With no args, command is a
@@ -87,10 +133,10 @@ func spellingOf(def extlock.Definition) (spelling, error) {
 	return spelling{}, errors.New("its command and arguments are not a string and a list of strings; put each in quotes, numbers too")
 }
 
-// Respell returns doc with argv as the command of the entry at pointer, which
-// def is the reading of. No other byte changes. With no arguments, their field
-// gets the JSON in empty, or without that is left out.
-func Respell(doc []byte, syntax confedit.Syntax, pointer []string, def extlock.Definition, argv []string, empty string) ([]byte, error) {
+// respell returns doc with argv as the entry's command. No other byte changes.
+// With no arguments, their field gets the JSON in empty, or without that is left out.
+func (e Entry) respell(doc []byte, argv []string, empty string) ([]byte, error) {
+	syntax, pointer, def := e.Syntax, e.Pointer, e.Definition
 	s, err := spellingOf(def)
 	set := func(field []string, value any) {
 		if err != nil {
@@ -136,7 +182,7 @@ func rawArgs(def extlock.Definition) string {
 // Starting returns def as it would be if it started argv. An empty list of
 // arguments is left out, so that pinning and its undoing change no fingerprint.
 func Starting(def extlock.Definition, argv []string) (extlock.Definition, error) {
-	raw, err := Respell(def.Raw, confedit.JSON, nil, def, argv, "")
+	raw, err := Entry{Syntax: confedit.JSON, Definition: def}.respell(def.Raw, argv, "")
 	def.Raw, def.Command, def.Args = raw, argv[0], argv[1:]
 	return def, err
 }

@@ -44,17 +44,21 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 	if err := w.inspectAll(ctx, subjects, hashing); err != nil {
 		return nil, err
 	}
+	var changing []*subject
 	for _, u := range subjects {
 		switch {
 		case u.Key.Kind != extlock.MCP:
 			u.insidePlugin()
-		case undo && u.Definition != nil && u.Definition.Command != u.server.plain.Command:
-			w.unpin(u)
-		case undo:
+		case undo && (u.Definition == nil || u.Definition.Command == u.server.plain.Command):
 			w.leave(u, "")
-		default:
-			w.pin(ctx, u)
+		case undo || w.readyToPin(ctx, u):
+			changing = append(changing, u)
 		}
+	}
+	if undo {
+		w.unpinAll(changing)
+	} else {
+		w.pinAll(changing)
 	}
 	r := w.newReport("pin")
 	w.noteEmpty(r, v)
@@ -65,7 +69,8 @@ func (w *Workspace) Pin(ctx context.Context, names []string, undo bool) (*report
 	return w.report(r, subjects...), nil
 }
 
-func (w *Workspace) pin(ctx context.Context, u *subject) {
+// readyToPin reports whether a server's entry is to be rewritten, and otherwise says why not.
+func (w *Workspace) readyToPin(ctx context.Context, u *subject) bool {
 	def := u.server.plain
 	_, fetches := u.server.Fetches()
 	if fetches { // these say to do what is being done
@@ -73,10 +78,10 @@ func (w *Workspace) pin(ctx context.Context, u *subject) {
 	}
 	switch {
 	case u.server.pinned || u.Definition == nil || !w.allowed(u):
-		return
+		return false
 	case def.Transport != extlock.Stdio:
 		u.raise(verify.RuleNote, "is remote, so there is nothing to start; its address is locked, and verify --probe compares its tools")
-		return
+		return false
 	case u.Pointer == nil:
 		u.fail(errors.New("comes from a variable, not from a file that can be rewritten"))
 	case fetches && u.code.IsZero():
@@ -88,28 +93,55 @@ func (w *Workspace) pin(ctx context.Context, u *subject) {
 		_, err := w.ensure(ctx, u) // a host gives a first start little time
 		u.fail(err)
 	}
-	if !w.allowed(u) {
-		return
-	}
-	if _, again := server.Unwrap(*u.Definition); !again { // one that is pinned under an old key is not wrapped twice
-		def = *u.Definition
-	}
-	program, err := w.launcher(u.scope)
-	if err == nil {
-		err = w.respell(u, server.Wrap(program, u.entry.Key, def), "")
-	}
-	if u.fail(err); err != nil {
-		return
-	}
-	u.action, u.server.pinned = report.Pinned, true
+	return w.allowed(u)
 }
 
-func (w *Workspace) unpin(u *subject) {
-	wrapped, _ := server.Unwrap(*u.Definition)
-	err := w.respell(u, server.Argv(u.server.plain), wrapped.Empty)
-	if u.fail(err); err == nil {
+// pinAll rewrites the servers' entries. In YAML, one that others refer to cannot
+// change until they have values of their own, so those that fail are tried again.
+func (w *Workspace) pinAll(left []*subject) {
+	faults := map[*subject]error{}
+	for tried := 0; tried != len(left); {
+		tried = len(left)
+		left = slices.DeleteFunc(left, func(u *subject) bool {
+			faults[u] = w.pin(u)
+			return faults[u] == nil
+		})
+	}
+	for _, u := range left {
+		u.fail(faults[u])
+	}
+}
+
+func (w *Workspace) pin(u *subject) error {
+	program, err := w.launcher(u.scope)
+	if err != nil {
+		return err
+	}
+	err = w.editEntry(u, func(e server.Entry, doc []byte) ([]byte, error) {
+		if e.Definition.Command != u.server.plain.Command { // it is pinned under an old key
+			return e.Repin(doc, program, u.entry.Key)
+		}
+		return e.Pin(doc, program, u.entry.Key)
+	})
+	if err == nil {
+		u.action, u.server.pinned = report.Pinned, true
+	}
+	return err
+}
+
+func (w *Workspace) unpinAll(subjects []*subject) {
+	var unpinned []*subject
+	for _, u := range subjects {
+		if err := w.editEntry(u, server.Entry.Unpin); err != nil {
+			u.fail(err)
+			continue
+		}
+		unpinned = append(unpinned, u)
+	}
+	for _, u := range unpinned {
 		u.server.pinned = false
 		w.leave(u, report.Unpinned)
+		u.fail(w.editEntry(u, func(e server.Entry, doc []byte) ([]byte, error) { return e.Restore(doc), nil }))
 		if w.allowListed(u) {
 			u.raise(verify.RuleNote, allowListNote)
 			u.suggest("Take the allow-list out", "hook uninstall --host", hook.CowAgent)
@@ -125,9 +157,9 @@ func (w *Workspace) leave(u *subject, action report.Action) {
 	u.state = state
 }
 
-func (w *Workspace) respell(u *subject, argv []string, empty string) error {
+func (w *Workspace) editEntry(u *subject, change func(server.Entry, []byte) ([]byte, error)) error {
 	return w.editSettings(u.Path, "", func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
-		return server.Respell(doc, syntax, u.Pointer, *u.Definition, argv, empty)
+		return change(server.Entry{Syntax: syntax, Pointer: u.Pointer, Definition: *u.Definition}, doc)
 	})
 }
 
