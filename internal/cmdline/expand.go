@@ -155,7 +155,7 @@ func (w *walker) parts(b *wordBuilder, parts []syntax.WordPart, quoted, split bo
 			b.add(text)
 		case *syntax.SglQuoted:
 			if p.Dollar {
-				b.add(cEscapes(p.Value))
+				b.add(dollarQuoted(p.Value))
 			} else {
 				b.add(p.Value)
 			}
@@ -298,25 +298,6 @@ func unescape(s, set string) string {
 			i++
 		}
 		b.WriteByte(s[i])
-	}
-	return b.String()
-}
-
-// cEscapes reads \n, \x41 and their kin, as $'...' and printf do.
-func cEscapes(s string) string {
-	var b strings.Builder
-	for s != "" {
-		c, multibyte, rest, err := strconv.UnquoteChar(s, '\'')
-		switch {
-		case err != nil:
-			b.WriteByte(s[0])
-			rest = s[1:]
-		case multibyte:
-			b.WriteRune(c)
-		case c != 0:
-			b.WriteByte(byte(c))
-		}
-		s = rest
 	}
 	return b.String()
 }

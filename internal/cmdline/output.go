@@ -20,7 +20,7 @@ func (t *tracer) output(name string, c command) (stream, bool) {
 		}
 		text := strings.Join(args, " ")
 		if strings.Contains(flags, "e") {
-			text = cEscapes(text)
+			text = echoEscapes(text)
 		}
 		if strings.Contains(flags, "n") {
 			return stream{text: text, known: true}, true
@@ -64,7 +64,7 @@ func (t *tracer) output(name string, c command) (stream, bool) {
 // printf knows %s and %b, which is what it takes to spell a command.
 func (t *tracer) printf(args []string) stream {
 	var b strings.Builder
-	pieces := strings.Split(cEscapes(at(args, 0)), "%")
+	pieces := strings.Split(formatEscapes(at(args, 0)), "%")
 	for args = from(args, 1); t.spend(len(pieces)); {
 		b.WriteString(pieces[0])
 		for _, piece := range pieces[1:] {
@@ -73,7 +73,7 @@ func (t *tracer) printf(args []string) stream {
 			}
 			value := at(args, 0)
 			if piece[0] == 'b' {
-				value = cEscapes(value)
+				value = echoEscapes(value)
 			}
 			b.WriteString(value + piece[1:])
 			args = from(args, 1)
