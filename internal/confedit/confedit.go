@@ -128,10 +128,14 @@ func (d *document) edit(pointer []string, v *node) ([]byte, error) {
 
 // bytes returns the text in the encoding that it was read from.
 func (d *document) bytes() ([]byte, error) {
-	if d.encoding != nil {
-		return d.encoding.NewEncoder().Bytes([]byte(d.text))
+	text := d.text
+	if d.onlyCR {
+		text = strings.ReplaceAll(text, "\n", "\r")
 	}
-	return []byte(d.bom + d.text), nil
+	if d.encoding != nil {
+		return d.encoding.NewEncoder().Bytes([]byte(text))
+	}
+	return []byte(d.bom + text), nil
 }
 
 // equalWithoutParents allows for TOML, where a table without a header ends with its last key.
@@ -160,6 +164,7 @@ type document struct {
 	bom      string
 	encoding encoding.Encoding // nil for UTF-8
 	eol      string
+	onlyCR   bool // its lines end in a lone CR, which text has as \n
 	text     string
 	root     *node
 }
@@ -176,6 +181,9 @@ func open(doc []byte, s Syntax) (*document, error) {
 	}
 	if d.encoding != nil {
 		doc, _ = d.encoding.NewDecoder().Bytes(doc) // it replaces, and never fails
+	}
+	if s != TOML && bytes.Contains(doc, []byte("\r")) && !bytes.Contains(doc, []byte("\n")) {
+		d.onlyCR, doc = true, bytes.ReplaceAll(doc, []byte("\r"), []byte("\n"))
 	}
 	if i := bytes.IndexByte(doc, '\n'); i > 0 && doc[i-1] == '\r' {
 		d.eol = "\r\n"
@@ -243,7 +251,7 @@ func (d *document) apply(pointer []string, v *node) error {
 		if err != nil {
 			return err
 		}
-		return d.replace(path[i-1], pointer[:i], whole)
+		return d.replace(path[i-1], pointer[:i], d.withPlainWords(whole))
 	}
 	old := path[depth]
 	switch {
@@ -370,6 +378,8 @@ func (d *document) replace(parent *node, pointer []string, v *node) error {
 		return d.replaceTOML(parent, i, pointer, v)
 	case m.merged:
 		return d.insert(parent, len(parent.members), key, v)
+	case m.bare && !parent.flow:
+		return errors.New("its key has no colon after it")
 	case d.syntax == YAML && !parent.flow:
 		return d.replaceYAML(parent, i, v)
 	}
@@ -377,7 +387,10 @@ func (d *document) replace(parent *node, pointer []string, v *node) error {
 	if v.spelling == "" && old.start < old.end && d.text[old.start] == '\'' && v.singleQuotable() {
 		text = "'" + v.str() + "'"
 	}
-	if old.start == old.end && d.syntax == YAML { // nothing followed the colon
+	switch {
+	case m.bare:
+		text = ": " + text
+	case old.start == old.end && d.syntax == YAML: // nothing followed the colon
 		text = " " + text
 	}
 	return d.commit(change{old.start, old.end, text})

@@ -3,6 +3,7 @@ package confedit
 import (
 	"bytes"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"testing"
@@ -11,7 +12,10 @@ import (
 	"github.com/extlock/extlock/internal/conf"
 )
 
-func FuzzEditJSON(f *testing.F) { fuzzEdits(f, JSON5, conf.JSON5, samples[JSON]) }
+func FuzzEditJSON(f *testing.F) {
+	fuzzEdits(f, JSON5, conf.JSON5, append([]string{"{// a\r\"b\": 1\n}"}, samples[JSON]...))
+}
+
 func FuzzEditTOML(f *testing.F) {
 	fuzzEdits(f, TOML, conf.TOML, []string{"s = {a.b = 1, c = [2], a.d = 3}\n"})
 }
@@ -112,15 +116,18 @@ func (e trial) wantOneSpanChanged(out []byte, d *document, at place) {
 	if out == nil || !at.n.isString() || at.n.start == at.n.end || rewritten(d, at.pointer) {
 		return
 	}
-	head, tail := d.bom+d.text[:at.n.start], d.text[at.n.end:]
-	if !bytes.HasPrefix(out, []byte(head)) || !bytes.HasSuffix(out, []byte(tail)) {
+	head, tail := e.doc[:len(d.bom)+at.n.start], e.doc[len(d.bom)+at.n.end:]
+	if !bytes.HasPrefix(out, head) || !bytes.HasSuffix(out, tail) {
 		e.t.Fatalf("setting %q in %q gave %q", at.pointer, e.doc, out)
 	}
 }
 
+// strayLineEnd matches a line end that edits do not know as one, in a document that has others.
+var strayLineEnd = regexp.MustCompile(`\r([^\n]|$)|[\x{85}\x{2028}\x{2029}]`)
+
 // wantOnlyAdded fails unless deleting a key that was just added gives the first bytes back.
 func (e trial) wantOnlyAdded(out []byte, d *document, pointer []string) {
-	if out == nil || rewritten(d, pointer) {
+	if out == nil || rewritten(d, pointer) || strayLineEnd.MatchString(d.text) {
 		return
 	}
 	back, err := Delete(out, e.syntax, pointer)

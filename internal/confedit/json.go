@@ -46,7 +46,7 @@ func (p *jsonParser) space() (content int) {
 			p.at += size
 			content = p.at
 		case strings.HasPrefix(rest, "//"):
-			p.at = lineEnd(p.text, p.at)
+			p.at += strings.IndexAny(rest[:lineEnd(rest, 0)]+"\n", "\n\r\u2028\u2029")
 			content = p.at
 		case strings.HasPrefix(rest, "/*") && strings.Contains(rest[2:], "*/"):
 			p.at += strings.Index(rest[2:], "*/") + 4

@@ -45,7 +45,8 @@ type member struct {
 	value  *node
 	start  int
 	comma  int  // in flow: the offset of the comma after it, or 0
-	colon  int  // YAML: the end of the ":" after its key, or 0
+	keyEnd int  // YAML
+	bare   bool // YAML: its key has no colon after it
 	merged bool // YAML: it is here by way of <<
 }
 

@@ -28,7 +28,7 @@ func Source(doc []byte, s Syntax, pointer []string) (string, error) {
 	case len(members) < len(pointer) && !d.isAlias(m.value):
 		return "", nil
 	}
-	return d.text[m.sourceStart():m.value.end], nil
+	return d.text[d.sourceStart(m):m.value.end], nil
 }
 
 // Restore writes the value at pointer, or one that holds it, the way that
@@ -73,12 +73,16 @@ func (d *document) isAlias(n *node) bool {
 	return d.syntax == YAML && n.start < n.end && d.text[n.start] == '*'
 }
 
-// sourceStart is where a member's value starts. In YAML that is at its colon, to take in a tag or an anchor.
-func (m member) sourceStart() int {
-	if m.colon > 0 {
-		return m.colon - 1
+// sourceStart is where a member's value starts. To take in a YAML tag or anchor,
+// that is at its colon, or between brackets, where it may have none, at its key.
+func (d *document) sourceStart(m member) int {
+	switch {
+	case d.syntax != YAML:
+		return m.value.start
+	case m.value.colon > 0:
+		return m.value.colon - 1
 	}
-	return m.value.start
+	return m.start
 }
 
 // restore puts source in the place of the value that pointer ends in.
@@ -104,10 +108,10 @@ func (d *document) restore(pointer []string, source string) error {
 		return ErrNotFound
 	}
 	m := members[last]
-	if strings.Contains(d.text[m.sourceStart():m.value.start], "#") && !strings.Contains(source, "#") {
+	if strings.Contains(d.text[d.sourceStart(m):m.value.start], "#") && !strings.Contains(source, "#") {
 		return errors.New("a comment stands before the value")
 	}
-	return d.read(d.text[:m.sourceStart()] + d.withOwnLineEnds(source) + d.text[m.value.end:])
+	return d.read(d.text[:d.sourceStart(m)] + d.withOwnLineEnds(source) + d.text[m.value.end:])
 }
 
 // withOwnLineEnds gives text the document's line ends, if those are all alike. Git may have converted them.
@@ -132,6 +136,9 @@ func (d *document) holdsComment(n *node) bool {
 		}
 		if d.holdsComment(m.value) {
 			return true
+		}
+		if at <= m.start && m.start <= m.keyEnd && m.keyEnd <= m.value.start {
+			gaps, at = append(gaps, d.text[at:m.start]), m.keyEnd
 		}
 		gaps, at = append(gaps, d.text[at:m.value.start]), m.value.end
 	}

@@ -48,3 +48,18 @@ func (n *node) spelled(spellings map[string]string) *node {
 	}
 	return out
 }
+
+// withPlainWords returns a copy of n in which YAML's unquoted words stay unquoted.
+// A host that reads YAML 1.1 takes no for false, and "no" for a string.
+func (d *document) withPlainWords(n *node) *node {
+	out := *n
+	if text := d.text[n.start:n.end]; d.syntax == YAML && n.kind == scalar && text != "" && strings.Trim(text, bareKey+".+") == "" {
+		out.spelling = text
+	}
+	out.members = nil
+	for _, m := range n.members {
+		m.value = d.withPlainWords(m.value)
+		out.members = append(out.members, m)
+	}
+	return &out
+}

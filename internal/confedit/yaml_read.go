@@ -80,9 +80,8 @@ func (p *yamlParser) after(i int, mark string) int {
 // value reads y, which lies in a block whose entries start in the column indent.
 func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 	start := p.offset(y)
-	for start < len(p.text) && y.Kind != yaml.AliasNode && (y.Anchor != "" || y.Style&yaml.TaggedStyle != 0) && strings.IndexByte("&!", p.text[start]) >= 0 {
-		start += strings.IndexAny(p.text[start:]+" ", " \t\r\n")
-		start, _ = p.space(start)
+	if hasProperties(y) {
+		start = p.afterProperties(y, start)
 	}
 	switch y.Kind {
 	case yaml.AliasNode:
@@ -103,6 +102,30 @@ func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 		p.read[y] = n
 	}
 	return n, err
+}
+
+// hasProperties reports whether an anchor or a tag is written before a value.
+func hasProperties(y *yaml.Node) bool {
+	return y.Kind != yaml.AliasNode && (y.Anchor != "" || y.Style&yaml.TaggedStyle != 0)
+}
+
+// afterProperties returns the start of a value whose anchor or tag is at i. For an empty value that is their end.
+func (p *yamlParser) afterProperties(y *yaml.Node, i int) int {
+	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0
+	end := i
+	for {
+		switch rest := p.text[i:]; {
+		case anchored && strings.HasPrefix(rest, "&"+y.Anchor):
+			anchored, end = false, i+1+len(y.Anchor)
+		case tagged && strings.HasPrefix(rest, "!"):
+			tagged, end = false, i+strings.IndexAny(rest+" ", " \t\r\n")
+		case y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0:
+			return end
+		default:
+			return i
+		}
+		i, _ = p.space(end)
+	}
 }
 
 func (p *yamlParser) count(n *node) {
@@ -192,7 +215,7 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 				return nil, err
 			}
 			m.key, n.end, colon = yamlKey(y.Content[i]), key.end, p.after(key.end, ":")
-			n.whole = n.whole || colon == 0
+			m.keyEnd, m.bare = key.end, colon == 0
 		} else if !n.flow {
 			colon = p.after(m.start, "-")
 		}
@@ -200,13 +223,10 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 		if err != nil {
 			return nil, err
 		}
-		if v.start == v.end { // nothing is written
+		if v.start == v.end && !hasProperties(y.Content[i+step-1]) { // nothing is written
 			v.start, v.end = max(colon, n.end), max(colon, n.end)
 		}
 		m.value, n.end = v, v.end
-		if n.kind == object {
-			m.colon = colon
-		}
 		if !n.flow {
 			v.colon = colon
 		} else if comma := p.after(v.end, ","); comma > 0 && bracketed {

@@ -103,14 +103,14 @@ func (d *document) removeYAML(parent *node, i int) error {
 func (d *document) replaceYAML(parent *node, i int, v *node) error {
 	old := parent.members[i].value
 	text := yamlValue(v, d.column(parent.start), parent.kind == array)
-	block := len(old.members) > 0 && !old.flow && d.text[old.start] != '*'
+	block := len(old.members) > 0 && !old.flow && !d.isAlias(old)
 	if below := lineStart(d.text, old.start); block && len(v.members) == 0 && below > old.colon {
 		// The comments between the key and the block stay.
 		at := d.afterAnchor(old.colon)
 		return d.commit(change{at, at, text}, change{previousEnd(d.text, below), old.end, ""})
 	}
 	if len(v.members) > 0 || old.start == old.end {
-		if end := lineEnd(d.text, old.end); text[0] == '\n' && lineStart(d.text, old.end) < old.colon { // a comment stays with the key
+		if end := lineEnd(d.text, old.end); text[0] == '\n' && !block { // a comment stays with the key
 			return d.commit(change{old.colon, old.end, ""}, change{end, end, text})
 		}
 		return d.commit(change{old.colon, old.end, text})

@@ -11,7 +11,11 @@ import (
 
 // holds reports whether the folder inner lies below outer.
 func holds(outer, inner string) bool {
-	return inner != outer && (outer == "." || strings.HasPrefix(inner, outer+"/"))
+	if outer == "." {
+		return inner != "."
+	}
+	rest, ok := strings.CutPrefix(inner, outer)
+	return ok && strings.HasPrefix(rest, "/")
 }
 
 // material names the folders in which a skill keeps what it works with. A SKILL.md there is a sample.

@@ -15,7 +15,8 @@ import (
 var spelledEntries = map[string][]string{
 	"a.yaml": {
 		"b: &b\n  command: srv\n  args: [a]\n  env: {K: v}\ns: *b # why\nz: 1\n",
-		"b: &b {command: srv}\ns:\n  *b\n",
+		"b: &b {command: srv}\ns:\n  *b # why\n",
+		"s:\r  command: >-\r    srv\r  args:\rz: 1\r",
 		"b: &b {command: srv, args: [a]}\ns:\n  <<: *b\n  env: {K: v}\n",
 		"b: &b {command: srv, args: []}\ns:\n  <<: *b\n",
 		"b: &b {command: srv}\ns: {<<: *b, env: {K: v}}\n",
@@ -33,7 +34,9 @@ var spelledEntries = map[string][]string{
 		"s:\n  command: srv\n  args:\n    []\n",
 		"s:\n  command: srv\n  args: [\n    # none\n  ]\n",
 		"s:\n  command: srv\n  args: &none !!seq []\n",
+		"s:\n  args: &none\n  command: srv\n",
 		"s: {command: srv, args: }\n",
+		"s: {command: srv, args}\n",
 		"s: {args: , command: srv}\n",
 		"s:\n  command: >- # folded\n    srv\n  args:\n  - |-\n    a\n    b\n",
 		"s:\n  command: |-\n    srv\n",
