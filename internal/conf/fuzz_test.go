@@ -93,7 +93,9 @@ func FuzzJSON(f *testing.F) {
 
 // FuzzTOML compares values with go-toml's, and checks that each key is on the line given for it.
 func FuzzTOML(f *testing.F) {
-	for _, seed := range []string{"[[a.b]]\nc = {d = 1}\n[[a.b]]\n\nc = [1.5, 'x']", "a.b = \"\"\"\nx\"\"\"\n[c]\r\nd = 2026-01-02", "é = 1"} {
+	for _, seed := range []string{
+		"[[a.b]]\nc = {d = 1}\n[[a.b]]\n\nc = [1.5, 'x']", "a.b = \"\"\"\nx\"\"\"\n[c]\r\nd = 2026-01-02", "é = 1",
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {

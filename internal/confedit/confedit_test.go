@@ -63,7 +63,8 @@ func TestEdits(t *testing.T) {
 		{"after a block scalar", YAML, "é: |\n  x\n  # y\n\n# end\n", "b", `1`, "é: |\n  x\n  # y\nb: 1\n\n# end\n"},
 		{"key on a dash", YAML, "l:\n- a: 1\n  b: 2\n", "l/0/a", "", "l:\n- b: 2\n"},
 		{"through an alias", YAML, "a: &x\n  k: 1\nb: *x\n", "b/k", `2`, "a: &x\n  k: 1\nb:\n  k: 2\n"},
-		{"words of an alias", YAML, "a: &x {e: no, m: 0755}\nb: *x\n", "b/k", `2`, "a: &x {e: no, m: 0755}\nb:\n  e: no\n  m: 0755\n  k: 2\n"},
+		{"words of an alias", YAML, "a: &x {e: no, m: 0755}\nb: *x\n", "b/k", `2`,
+			"a: &x {e: no, m: 0755}\nb:\n  e: no\n  m: 0755\n  k: 2\n"},
 		{"over a merge", YAML, "a: &x {k: 1}\nb:\n  <<: *x\n", "b/k", `2`, "a: &x {k: 1}\nb:\n  <<: *x\n  k: 2\n"},
 	} {
 		for _, save := range []func(string) string{

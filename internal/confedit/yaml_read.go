@@ -80,7 +80,7 @@ func (p *yamlParser) after(i int, mark string) int {
 // value reads y, which lies in a block whose entries start in the column indent.
 func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 	start := p.offset(y)
-	if hasProperties(y) {
+	if p.hasProperties(y) {
 		start = p.afterProperties(y, start)
 	}
 	switch y.Kind {
@@ -105,19 +105,22 @@ func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 }
 
 // hasProperties reports whether an anchor or a tag is written before a value.
-func hasProperties(y *yaml.Node) bool {
+func (p *yamlParser) hasProperties(y *yaml.Node) bool {
+	if y.Kind == yaml.ScalarNode && strings.HasPrefix(p.text[p.offset(y):], "!") { // the library does not report a lone "!"
+		return true
+	}
 	return y.Kind != yaml.AliasNode && (y.Anchor != "" || y.Style&yaml.TaggedStyle != 0)
 }
 
 // afterProperties returns the start of a value whose anchor or tag is at i. For an empty value that is their end.
 func (p *yamlParser) afterProperties(y *yaml.Node, i int) int {
-	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0
+	anchored, tagged := y.Anchor != "", y.Style&yaml.TaggedStyle != 0 || y.Kind == yaml.ScalarNode
 	end := i
 	for {
 		switch rest := p.text[i:]; {
 		case anchored && strings.HasPrefix(rest, "&"+y.Anchor):
 			anchored, end = false, i+1+len(y.Anchor)
-		case tagged && strings.HasPrefix(rest, "!"):
+		case tagged && strings.HasPrefix(rest, "!") && (y.Style&yaml.TaggedStyle != 0 || !strings.Contains(p.text[end:i], "\n")):
 			tagged, end = false, i+strings.IndexAny(rest+" ", " \t\r\n")
 		case y.Kind == yaml.ScalarNode && y.Value == "" && y.Style&^yaml.TaggedStyle == 0:
 			return end
@@ -223,7 +226,7 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 		if err != nil {
 			return nil, err
 		}
-		if v.start == v.end && !hasProperties(y.Content[i+step-1]) { // nothing is written
+		if v.start == v.end && !p.hasProperties(y.Content[i+step-1]) { // nothing is written
 			v.start, v.end = max(colon, n.end), max(colon, n.end)
 		}
 		m.value, n.end = v, v.end

@@ -119,7 +119,8 @@ func TestUndoKeepsLaterEdits(t *testing.T) {
 	const alias = "b: &b {command: srv, cwd: here}\ns: *b\n"
 	for _, c := range []struct{ doc, old, edit, want string }{
 		{alias, "  cwd: here", "  cwd: there", "b: &b {command: srv, cwd: here}\ns:\n  command: srv\n  cwd: there\n"},
-		{alias, "  command: extlock", "  command: extlock # mine", "b: &b {command: srv, cwd: here}\ns:\n  command: srv # mine\n  cwd: here\n"},
+		{alias, "  command: extlock", "  command: extlock # mine",
+			"b: &b {command: srv, cwd: here}\ns:\n  command: srv # mine\n  cwd: here\n"},
 		{alias, "b: &b", "top: 1\nb: &b", "top: 1\n" + alias},
 		{"s:\n  cwd: here\n  command: >-\n    srv\n  args:\n", "here", "there", "s:\n  cwd: there\n  command: >-\n    srv\n  args:\n"},
 	} {
