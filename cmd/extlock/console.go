@@ -90,6 +90,16 @@ func (c *console) Notice(message string) {
 	}
 }
 
+// Alert implements [workspace.UI]. It is a notice that --quiet does not hide.
+func (c *console) Alert(message string) {
+	c.clear()
+	line := "extlock: " + report.Message(message) + "\n"
+	if isTerminal(c.stderr) { // which a guarded agent may have made raw
+		line = strings.ReplaceAll(line, "\n", "\r\n")
+	}
+	fmt.Fprint(c.stderr, line)
+}
+
 // Progress implements [workspace.UI]. Work that is over quickly shows none.
 func (c *console) Progress(label string, done, total int) {
 	const delay, interval = 300 * time.Millisecond, 100 * time.Millisecond

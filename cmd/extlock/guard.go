@@ -3,14 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os/exec"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/watch/child"
 	"github.com/extlock/extlock/internal/workspace"
 )
@@ -51,10 +48,10 @@ func (a *app) guard(ctx context.Context, w *workspace.Workspace, argv []string, 
 	}
 	var agent child.Process
 	stopped := false
-	opts := workspace.GuardOptions{Alert: a.alert}
+	opts := workspace.GuardOptions{}
 	if stop {
 		opts.Stop = func() {
-			a.alert("stopping " + argv[0])
+			a.ui.Alert("stopping " + argv[0])
 			stopped = true
 			agent.Stop(0)
 		}
@@ -62,13 +59,13 @@ func (a *app) guard(ctx context.Context, w *workspace.Workspace, argv []string, 
 	g, err := w.Guard(ctx, opts)
 	if err != nil {
 		if _, refused := errors.AsType[*workspace.RefusedError](err); refused {
-			a.alert(argv[0] + " was not started")
+			a.ui.Alert(argv[0] + " was not started")
 		}
 		return err
 	}
 	defer g.Close()
 	if agent, err = child.Start(argv, a.env, own.Cwd); err != nil {
-		a.alert(err.Error())
+		a.ui.Alert(err.Error())
 		if a.exit = exitCannotRun; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			a.exit = exitNotFound
 		}
@@ -79,14 +76,4 @@ func (a *app) guard(ctx context.Context, w *workspace.Workspace, argv []string, 
 		a.exit = exitBlock
 	}
 	return nil
-}
-
-// alert is a notice that --quiet does not hide.
-func (a *app) alert(message string) {
-	a.ui.clear()
-	line := "extlock: " + report.Message(message) + "\n"
-	if isTerminal(a.stderr) { // which the agent may have made raw
-		line = strings.ReplaceAll(line, "\n", "\r\n")
-	}
-	fmt.Fprint(a.stderr, line)
 }

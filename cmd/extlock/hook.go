@@ -75,6 +75,7 @@ type hookUI struct{}
 
 func (hookUI) Confirm(*report.Report, string) error { return errDeclined }
 func (hookUI) Progress(string, int, int)            {}
+func (hookUI) Alert(string)                         {}
 func (hookUI) Notice(string)                        {}
 
 func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {

@@ -36,6 +36,8 @@ type Layer struct {
 	Level  Level
 	Path   string
 	Exists bool
+	// Text is the file as it was read, so that an edit starts from what was understood.
+	Text []byte
 	file   file
 	// variables maps each setting that came from the environment to its variable.
 	variables map[string]string
@@ -48,10 +50,12 @@ func (l *Layer) Declarations() []Declaration { return l.file.Extension }
 // variables of env override the file, and their paths start at cwd.
 func Read(level Level, path string, env Env, cwd string) (*Layer, error) {
 	l := &Layer{Level: level, Path: path}
-	data, err := text.ReadFile(path, extlock.Limits{})
-	if l.Exists = !errors.Is(err, fs.ErrNotExist); l.Exists && err != nil {
+	raw, err := text.ReadRaw(path, extlock.Limits{})
+	l.Text, l.Exists = raw, !errors.Is(err, fs.ErrNotExist)
+	if l.Exists && err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
+	data := text.Decode(raw)
 	if err := l.decode(data, env, cwd); err != nil {
 		return nil, l.place(err, data)
 	}

@@ -128,6 +128,8 @@ func copyFile(from, to string, info fs.FileInfo) error {
 	_, err = io.Copy(out, in)
 	if err = errors.Join(err, out.Sync(), out.Close()); err == nil {
 		// Not every file system keeps these.
+		owner := ownerOf(info)
+		_ = os.Chown(to, owner.user, owner.group)
 		_, _ = os.Chmod(to, info.Mode().Perm()), os.Chtimes(to, time.Time{}, info.ModTime())
 	}
 	return err

@@ -1,12 +1,10 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 )
 
@@ -16,170 +14,120 @@ const (
 	staging  phase = "staging"  // nothing has been touched: discard
 	applying phase = "applying" // finish the steps
 	undoing  phase = "undoing"  // a step failed: take them back
-	clearing phase = "clearing" // the steps are done: dispose of what they replaced
+	undone   phase = "undone"   // they are taken back: dispose of what was staged
+	clearing phase = "clearing" // they are done: dispose of what they replaced
 )
 
+// journalVersion is absent from the first release's journal, whose steps do not say what they expect.
+const journalVersion = 2
+
 type journal struct {
-	Phase  phase             `json:"phase"`
-	Stages map[string]string `json:"stages"` // each root's stage folder
-	Steps  []step            `json:"steps,omitempty"`
+	Version int               `json:"version"`
+	Phase   phase             `json:"phase"`
+	Stages  map[string]string `json:"stages"` // each root's stage folder
+	Steps   []step            `json:"steps,omitempty"`
 }
 
-// A step is a few renames. How far it got shows in which of its staged names
-// exist, so that it can be repeated or reversed from any point.
-type step struct {
-	Place
-	Replace
-	Name   string `json:"name"`
-	File   bool   `json:"file,omitempty"`
-	Remove bool   `json:"remove,omitempty"`
+// A RolledBackError says that a change was not made, and why.
+type RolledBackError struct {
+	Cause error
+	// Stuck are the places that could not be taken back, because another
+	// program had written to them already.
+	Stuck []string
+	Kept  []Aside
 }
 
-func (s step) staged() string   { return s.Name + ".new" }
-func (s step) replaced() string { return s.Name + ".old" }
+func (e *RolledBackError) Unwrap() error { return e.Cause }
 
-func exists(root *os.Root, name string) bool {
-	_, err := root.Lstat(name)
-	return err == nil
-}
-
-func (s step) apply(root *os.Root) error {
-	if !s.Remove && !exists(root, s.staged()) {
-		return nil
+func (e *RolledBackError) Error() string {
+	message := e.Cause.Error()
+	if len(e.Stuck) == 0 {
+		message += "; nothing was changed"
 	}
-	if exists(root, s.Rel) && !exists(root, s.replaced()) {
-		// With a second name for the old file, a reader never finds none.
-		if !s.File || root.Link(s.Rel, s.replaced()) != nil {
-			if err := root.Rename(s.Rel, s.replaced()); err != nil {
-				return err
-			}
-		}
+	for _, path := range e.Stuck {
+		message += "\n" + path + " could not be taken back, since another program has written to it"
 	}
-	if s.Remove {
-		return nil
+	for _, aside := range e.Kept {
+		message += fmt.Sprintf("\n%s, %s, is kept in %s", aside.From, aside.Reason, aside.Path)
 	}
-	if err := carry(root, s.Carry, s.replaced(), s.staged()); err != nil {
-		return err
+	if _, changed := errors.AsType[*ChangedError](e.Cause); changed {
+		message += "\nRun the command again."
 	}
-	if err := root.MkdirAll(path.Dir(s.Rel), 0o777); err != nil {
-		return err
-	}
-	return root.Rename(s.staged(), s.Rel)
-}
-
-func (s step) undo(root *os.Root) error {
-	if !s.Remove && !exists(root, s.staged()) {
-		if err := root.Rename(s.Rel, s.staged()); err != nil {
-			return err
-		}
-	}
-	if !exists(root, s.replaced()) {
-		return nil
-	}
-	if err := carry(root, s.Carry, s.staged(), s.replaced()); err != nil {
-		return err
-	}
-	return root.Rename(s.replaced(), s.Rel)
-}
-
-// carry moves each path that is in from and not in to.
-func carry(root *os.Root, paths []string, from, to string) error {
-	for _, p := range paths {
-		source, target := path.Join(from, p), path.Join(to, p)
-		if !exists(root, source) || exists(root, target) {
-			continue
-		}
-		if err := root.MkdirAll(path.Dir(target), 0o777); err != nil {
-			return err
-		}
-		if err := root.Rename(source, target); err != nil {
-			return err
-		}
-	}
-	return nil
+	return message
 }
 
 func (tx *Tx) record(p phase) error {
 	next := tx.journal
-	next.Phase = p
+	next.Version, next.Phase = journalVersion, p
 	if err := writeJSON(tx.store.journalFile(tx.dir), next); err != nil {
-		return fmt.Errorf("cannot write the journal: %w", err)
+		return tx.store.stateError(err)
 	}
 	tx.journal = next
 	return nil
 }
 
-func (tx *Tx) recover() error {
-	found, err := readJSON(tx.store.journalFile(tx.dir), &tx.journal)
-	if !found || err != nil {
-		return err
-	}
-	// A root that was deleted since has nothing left to mend.
-	tx.journal.Steps = slices.DeleteFunc(tx.journal.Steps, func(s step) bool {
-		root, err := tx.root(s.Root)
-		return err != nil || !exists(root, path.Dir(s.Name))
-	})
-	switch tx.journal.Phase {
-	case applying:
-		// Time has passed, so what the steps replace may have been edited.
-		for i := range tx.journal.Steps {
-			s := &tx.journal.Steps[i]
-			s.Keep = cmp.Or(s.Keep, "replaced while finishing an interrupted run")
-		}
-		if _, err = tx.forward(); tx.journal.Phase == "" {
-			return nil // finished or taken back: either leaves the scope whole
-		}
-	case undoing:
-		err = tx.backward()
-	case clearing:
-		_, err = tx.clear()
-	default:
-		err = tx.finish()
-	}
-	return err
-}
-
+// forward makes the steps that are left, or takes all of them back.
 func (tx *Tx) forward() ([]Aside, error) {
-	for _, s := range tx.journal.Steps {
-		if err := s.apply(tx.roots[s.Root]); err != nil {
-			if cause, ok := errors.AsType[*os.LinkError](err); ok {
-				err = cause.Err
-			}
-			err = fmt.Errorf("cannot replace %s: %w", s.Path(), err)
-			if recordErr := tx.record(undoing); recordErr != nil {
-				return nil, errors.Join(err, recordErr)
-			}
-			return nil, errors.Join(err, tx.backward())
+	if cause := tx.applyAll(); cause != nil {
+		if err := tx.record(undoing); err != nil {
+			return nil, errors.Join(cause, err)
 		}
+		return nil, tx.backward(cause)
 	}
 	// Should this fail, repeating the steps does no harm.
 	_ = tx.record(clearing)
 	return tx.clear()
 }
 
-func (tx *Tx) backward() error {
-	for _, s := range slices.Backward(tx.journal.Steps) {
-		if err := s.undo(tx.roots[s.Root]); err != nil {
-			return fmt.Errorf("cannot put %s back: %w", s.Path(), err)
+func (tx *Tx) applyAll() error {
+	for _, s := range tx.journal.Steps {
+		if err := s.check(tx.roots[s.Root]); err != nil {
+			return err
 		}
 	}
-	if err := tx.record(staging); err != nil {
-		return err
+	for _, s := range tx.journal.Steps {
+		err := s.apply(tx.roots[s.Root])
+		if _, changed := errors.AsType[*ChangedError](err); changed {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("cannot replace %s: %w", s.Path(), withoutPath(err))
+		}
 	}
-	return tx.finish()
+	return nil
 }
 
+// backward takes every step back. If that works, its error is a [RolledBackError].
+func (tx *Tx) backward(cause error) error {
+	result := &RolledBackError{Cause: cause}
+	for _, s := range slices.Backward(tx.journal.Steps) {
+		err := s.undo(tx.roots[s.Root])
+		if _, changed := errors.AsType[*ChangedError](err); changed {
+			result.Stuck = append(result.Stuck, s.Path())
+		} else if err != nil {
+			return errors.Join(cause, fmt.Errorf("cannot put %s back: %w", s.Path(), err))
+		}
+	}
+	err := tx.record(undone)
+	if err == nil {
+		result.Kept, err = tx.clear()
+	}
+	if err != nil {
+		return errors.Join(cause, err)
+	}
+	return result
+}
+
+// clear sets aside what must not be deleted, and then ends the transaction.
 func (tx *Tx) clear() ([]Aside, error) {
 	var asides []Aside
 	for _, s := range tx.journal.Steps {
-		if s.Keep == "" || !exists(tx.roots[s.Root], s.replaced()) {
-			continue
+		for _, left := range s.leftovers(tx.roots[s.Root], tx.journal.Phase == undone) {
+			aside, err := tx.store.setAside(s.abs(left.name), Aside{From: s.Path(), Reason: left.reason, Copy: s.File})
+			if err != nil {
+				return asides, err
+			}
+			asides = append(asides, aside)
 		}
-		aside, err := tx.store.setAside(Place{s.Root, s.replaced()}.Path(), Aside{From: s.Path(), Reason: s.Keep, Copy: s.File})
-		if err != nil {
-			return asides, err
-		}
-		asides = append(asides, aside)
 	}
 	return asides, tx.finish()
 }
@@ -200,4 +148,16 @@ func (tx *Tx) finish() error {
 	}
 	tx.journal = journal{}
 	return nil
+}
+
+// withoutPath returns the cause of a file error. Its own path is a staged one,
+// which means nothing to a person.
+func withoutPath(err error) error {
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		return failed.Err
+	}
+	if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		return failed.Err
+	}
+	return err
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 )
@@ -32,5 +34,19 @@ func (s Store) Recall(dir string) (Memory, error) {
 	return m, nil
 }
 
-// Remember replaces what is remembered of a scope.
-func (s Store) Remember(m Memory) error { return writeJSON(s.memoryFile(m.Dir), m) }
+// Remember replaces what is remembered of a scope. It writes only if that differs.
+func (s Store) Remember(m Memory) error {
+	if old, err := s.Recall(m.Dir); err == nil && old.equal(m) {
+		return nil
+	}
+	if err := writeJSON(s.memoryFile(m.Dir), m); err != nil {
+		return s.stateError(err)
+	}
+	return nil
+}
+
+func (m Memory) equal(other Memory) bool {
+	a, _ := json.Marshal(m) // it holds only strings
+	b, _ := json.Marshal(other)
+	return bytes.Equal(a, b)
+}

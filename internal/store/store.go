@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,6 +25,21 @@ type Store struct {
 func (s Store) scopeDir(dir string) string {
 	sum := sha256.Sum256([]byte(Real(dir)))
 	return filepath.Join(s.State, "scopes", hex.EncodeToString(sum[:12]))
+}
+
+// A stateError is a failure to write the user's state. It names that folder,
+// since the files that the command was to change are not at fault.
+type stateError struct {
+	dir   string
+	cause error
+}
+
+func (s Store) stateError(err error) error { return &stateError{s.State, withoutPath(err)} }
+
+func (e *stateError) Unwrap() error { return e.cause }
+
+func (e *stateError) Error() string {
+	return fmt.Sprintf("cannot write extlock's state in %s (XDG_STATE_HOME moves it): %v", e.dir, e.cause)
 }
 
 // Real follows the links in as much of an absolute path as exists.
@@ -76,13 +92,26 @@ func WriteFile(path string, data []byte, perm fs.FileMode) error {
 	}
 	defer root.Close()
 	temp := stagePrefix + rand.Text()
-	if err = createSynced(root, temp, data, perm); err == nil {
+	if err = createLike(root, temp, filepath.Base(path), data, perm); err == nil {
 		err = root.Rename(temp, filepath.Base(path))
 	}
 	if err != nil {
 		_ = root.Remove(temp)
 	}
 	return err
+}
+
+// createLike creates a file with the owner and mode of the file that it is to
+// replace, or with perm if there is none.
+func createLike(root *os.Root, name, replaces string, data []byte, perm fs.FileMode) error {
+	old, absent := root.Lstat(replaces)
+	if absent != nil || !old.Mode().IsRegular() {
+		return createSynced(root, name, data, perm)
+	}
+	if err := createSynced(root, name, data, 0o600); err != nil {
+		return err
+	}
+	return inherit(root, name, old)
 }
 
 func createSynced(root *os.Root, name string, data []byte, perm fs.FileMode) error {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/lockfile"
 )
 
 // stagePrefix starts the name of everything temporary that extlock puts among
@@ -48,7 +50,7 @@ func (s Store) Busy(dir string) bool {
 // and recovers from any interrupted change.
 func (s Store) Begin(ctx context.Context, dir string, waiting func()) (*Tx, error) {
 	if err := os.MkdirAll(s.scopeDir(dir), 0o700); err != nil {
-		return nil, fmt.Errorf("cannot keep extlock's state: %w", err)
+		return nil, s.stateError(err)
 	}
 	tx := &Tx{store: s, dir: dir, flock: flock.New(filepath.Join(s.scopeDir(dir), "lock")), roots: map[string]*os.Root{}}
 	got, err := tx.flock.TryLock()
@@ -81,32 +83,39 @@ func (tx *Tx) release() {
 	_ = tx.flock.Close()
 }
 
-// Replace says what becomes of whatever is in a place now.
+// Replace says what is in a place now, and what becomes of it.
 type Replace struct {
+	Was Seen `json:"was,omitzero"`
 	// Keep is why it has to be set aside. Empty means that it may be deleted.
 	Keep string `json:"keep,omitempty"`
-	// Carry lists paths inside it that move into the new folder.
+	// Carry lists paths inside it that move into the new folder. They have to
+	// be among those that Was leaves out.
 	Carry []string `json:"carry,omitempty"`
 }
 
 // PutTree stages a folder. It is safe to call from several goroutines.
 func (tx *Tx) PutTree(p Place, t *tree.Tree, r Replace) error {
-	return tx.stage(step{Place: p, Replace: r}, func(root *os.Root, name string) error { return writeTree(root, name, t) })
-}
-
-// PutFile stages a file, with the permissions of the one that it replaces, or
-// else with perm.
-func (tx *Tx) PutFile(p Place, data []byte, perm fs.FileMode, r Replace) error {
-	return tx.stage(step{Place: p, Replace: r, File: true}, func(root *os.Root, name string) error {
-		old, err := root.Stat(p.Rel)
-		if err != nil {
-			return createSynced(root, name, data, perm)
-		}
-		if err := createSynced(root, name, data, 0o600); err != nil {
+	table, err := lockfile.Hash(t, extlock.Limits{})
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", p.Path(), err)
+	}
+	s := step{Place: p, Replace: r, Now: SeenFiles(table, r.Carry)}
+	return tx.stage(s, func(root *os.Root, name string) error {
+		if err := writeTree(root, name, t); err != nil {
 			return err
 		}
-		return root.Chmod(name, old.Mode().Perm())
+		if old, err := root.Lstat(p.Rel); err == nil {
+			return inherit(root, name, old)
+		}
+		return nil
 	})
+}
+
+// PutFile stages a file, with the owner and mode of the one that it replaces,
+// or else with perm.
+func (tx *Tx) PutFile(p Place, data []byte, perm fs.FileMode, r Replace) error {
+	s := step{Place: p, Replace: r, File: true, Now: SeenFile(append([]byte{}, data...))}
+	return tx.stage(s, func(root *os.Root, name string) error { return createLike(root, name, p.Rel, data, perm) })
 }
 
 // Remove stages the removal of whatever is in a place.
@@ -115,15 +124,17 @@ func (tx *Tx) Remove(p Place, r Replace) error {
 }
 
 func (tx *Tx) stage(s step, write func(root *os.Root, name string) error) error {
+	if s.Was.Digest == unread && s.Keep == "" {
+		s.Keep = "could not be read before it was replaced"
+	}
 	root, err := tx.reserve(&s)
 	if err == nil {
 		err = write(root, s.staged())
 	}
-	if err != nil {
-		if cause, ok := errors.AsType[*fs.PathError](err); ok {
-			err = cause.Err // its path is the staged one, which means nothing to a person
-		}
-		return fmt.Errorf("cannot write %s: %w", s.Path(), err)
+	if _, inState := errors.AsType[*stateError](err); inState {
+		return err
+	} else if err != nil {
+		return fmt.Errorf("cannot write %s: %w", s.Path(), withoutPath(err))
 	}
 	tx.mu.Lock()
 	defer tx.mu.Unlock()
@@ -142,7 +153,11 @@ func (tx *Tx) reserve(s *step) (*os.Root, error) {
 	}
 	if j.Stages[s.Root] == "" {
 		j.Stages[s.Root] = stagePrefix + rand.Text()[:10]
-		if err := errors.Join(tx.record(staging), os.MkdirAll(s.Root, 0o777)); err != nil {
+		if err := tx.record(staging); err != nil {
+			delete(j.Stages, s.Root)
+			return nil, err
+		}
+		if err := os.MkdirAll(s.Root, 0o777); err != nil {
 			return nil, err
 		}
 	}
@@ -166,7 +181,8 @@ func (tx *Tx) root(dir string) (*os.Root, error) {
 	return tx.roots[dir], nil
 }
 
-// Commit makes every staged change, or none, and returns what it set aside.
+// Commit makes every staged change, or none, and returns what it set aside. It
+// makes none if a place no longer holds what was read there.
 func (tx *Tx) Commit() ([]Aside, error) {
 	if len(tx.journal.Steps) == 0 {
 		return nil, nil

@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 
@@ -106,10 +105,10 @@ func (w *Workspace) commit(r *report.Report) error {
 		err = w.stageEdits()
 	}
 	if err == nil && s.manifest != nil {
-		err = w.putFile(s.layer.Path, s.manifest, 0o666, store.Replace{})
+		err = w.putFile(s.layer.Path, s.manifest, 0o666, store.Replace{Was: store.SeenFile(s.layer.Text)})
 	}
 	if err == nil && next != nil {
-		err = w.putFile(s.lockPath(), next, 0o666, store.Replace{})
+		err = w.putFile(s.lockPath(), next, 0o666, store.Replace{Was: store.SeenFile(s.lockText)})
 	}
 	// Trust is noted first, so that it also holds if the next run has to finish this one.
 	if first := !s.layer.Exists && s.lockText == nil && next != nil; err == nil && first && !s.memory.Trusted {
@@ -117,7 +116,7 @@ func (w *Workspace) commit(r *report.Report) error {
 		s.memory.Trusted = true
 	}
 	if err != nil {
-		return fmt.Errorf("%w; nothing was changed", err)
+		return &store.RolledBackError{Cause: err}
 	}
 	asides, err := w.tx.Commit()
 	for _, a := range asides {

@@ -18,8 +18,6 @@ import (
 
 // GuardOptions say how to guard.
 type GuardOptions struct {
-	// Alert shows what a person has to know, however quiet the command is.
-	Alert func(message string)
 	// Stop, if not nil, is called for a change that no move can undo.
 	Stop func()
 }
@@ -81,6 +79,7 @@ func (g *Guard) start(ctx context.Context) error {
 			return err
 		}
 		defer tx.Close()
+		w.tellRecovery(s)
 	}
 	r := w.newReport("guard")
 	if err := g.readRules(r); err != nil {
@@ -204,7 +203,7 @@ func (g *Guard) warn(batch watch.Batch) {
 }
 
 func (g *Guard) alert(format string, args ...any) {
-	g.opts.Alert(report.Redacted(fmt.Sprintf(format, args...), g.w.secrets...))
+	g.w.opts.UI.Alert(report.Redacted(fmt.Sprintf(format, args...), g.w.secrets...))
 }
 
 // log records an event, which may be about a subject.

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/confedit"
 	"github.com/extlock/extlock/internal/hook"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/manifest"
@@ -185,26 +185,26 @@ func (g registrar) register(ctx context.Context, r hook.Registration, earlier []
 }
 
 func (g registrar) settings(ctx context.Context, r hook.Registration, key extlock.Key, path string) (changed bool, err error) {
-	before, err := text.ReadRaw(path, g.scope.cfg.Limits)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
-	} else if err != nil {
+	program := g.Program
+	if g.scope == g.project { // the file is committed
+		program = "extlock"
+	}
+	change := func(doc []byte, _ confedit.Syntax) ([]byte, error) {
+		switch {
+		case g.Uninstall && bytes.Contains(bytes.ToLower(text.Decode(doc)), []byte("extlock")):
+			return r.Remove(path, doc)
+		case g.Uninstall:
+			return doc, nil
+		case r.Host == hook.CowAgent && g.unpinned(r.Host) != "":
+			return doc, fmt.Errorf("server %q does not start through extlock, so the allow-list %w; first run: extlock lock --global && extlock pin --global", g.unpinned(r.Host), hook.ErrTaken)
+		}
+		return r.Add(path, doc, program)
+	}
+	before, err := readIfPresent(path, g.scope.cfg.Limits)
+	if err != nil {
 		return false, err
 	}
-	program, perm := g.Program, fs.FileMode(0o600)
-	if g.scope == g.project { // the file is committed
-		program, perm = "extlock", 0o666
-	}
-	after := before
-	switch {
-	case g.Uninstall && bytes.Contains(bytes.ToLower(text.Decode(before)), []byte("extlock")):
-		after, err = r.Remove(path, before)
-	case g.Uninstall:
-	case r.Host == hook.CowAgent && g.unpinned(r.Host) != "":
-		err = fmt.Errorf("server %q does not start through extlock, so the allow-list %w; first run: extlock lock --global && extlock pin --global", g.unpinned(r.Host), hook.ErrTaken)
-	default:
-		after, err = r.Add(path, before, program)
-	}
+	after, err := change(before, confedit.SyntaxOf(path))
 	if changed = !bytes.Equal(before, after); err != nil || g.opts.DryRun {
 		return changed, err
 	}
@@ -213,19 +213,10 @@ func (g registrar) settings(ctx context.Context, r hook.Registration, key extloc
 			return false, err
 		}
 	}
-	switch in, _ := os.Lstat(path); {
-	case !changed:
+	if !changed {
 		return false, nil
-	case after != nil:
-		return true, g.putFile(path, after, perm, store.Replace{})
-	case in != nil && !in.Mode().IsRegular(): // the link is the user's
-		return true, g.putFile(path, []byte("{}\n"), perm, store.Replace{})
 	}
-	place, err := g.scope.place(filepath.Dir(path), path)
-	if err != nil {
-		return false, err
-	}
-	return true, g.tx.Remove(place, store.Replace{})
+	return true, g.editSettings(path, "", change)
 }
 
 // unpinned names a local server of a host that an allow-list of extlock alone would stop.
@@ -285,8 +276,8 @@ func (g registrar) plugin(ctx context.Context, key extlock.Key, path string) (ch
 			g.scope.set(g.record(u, key))
 		}
 	}
-	var old store.Replace
-	if disk.edited() {
+	old := store.Replace{Was: disk.seen(nil)}
+	if disk.hadRepository || disk.edited() {
 		old.Keep = "was not the gate that this extlock writes"
 	}
 	place, err := g.destination(u)

@@ -43,6 +43,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	if u.remote || u.ev.Absent || u.Key.Kind.Defined() && u.Definition == nil {
 		return
 	}
+	u.hadRepository = !u.Key.Kind.Defined() && u.hasRepository()
 	disk, err := w.load(u)
 	if err == nil && d == recording {
 		disk, err = w.snapshot(ctx, u, disk)
@@ -61,7 +62,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	if own := w.user.cfg.Policy; w.unproven(u) && (own.RequireSignature || len(own.Signers) > 0) {
 		u.raise(verify.RuleUntrusted, "has a signer only on the word of a project that is not trusted")
 	}
-	if !u.Key.Kind.Defined() && d >= scanning && u.hasRepository() {
+	if d >= scanning && u.hadRepository {
 		u.raiseAt(verify.RuleNote, ".git", "is left out of fingerprints and scans")
 	}
 	litter := func(keep func(extlock.Change) bool) func(tree.Entry) bool {

@@ -117,7 +117,7 @@ func (w *Workspace) pin(u *subject) error {
 	if err != nil {
 		return err
 	}
-	err = w.editEntry(u, func(e server.Entry, doc []byte) ([]byte, error) {
+	err = w.editCommand(u, func(e server.Entry, doc []byte) ([]byte, error) {
 		if e.Definition.Command != u.server.plain.Command { // it is pinned under an old key
 			return e.Repin(doc, program, u.entry.Key)
 		}
@@ -132,7 +132,7 @@ func (w *Workspace) pin(u *subject) error {
 func (w *Workspace) unpinAll(subjects []*subject) {
 	var unpinned []*subject
 	for _, u := range subjects {
-		if err := w.editEntry(u, server.Entry.Unpin); err != nil {
+		if err := w.editCommand(u, server.Entry.Unpin); err != nil {
 			u.fail(err)
 			continue
 		}
@@ -141,7 +141,7 @@ func (w *Workspace) unpinAll(subjects []*subject) {
 	for _, u := range unpinned {
 		u.server.pinned = false
 		w.leave(u, report.Unpinned)
-		u.fail(w.editEntry(u, func(e server.Entry, doc []byte) ([]byte, error) { return e.Restore(doc), nil }))
+		u.fail(w.editCommand(u, func(e server.Entry, doc []byte) ([]byte, error) { return e.Restore(doc), nil }))
 		if w.allowListed(u) {
 			u.raise(verify.RuleNote, allowListNote)
 			u.suggest("Take the allow-list out", "hook uninstall --host", hook.CowAgent)
@@ -157,8 +157,8 @@ func (w *Workspace) leave(u *subject, action report.Action) {
 	u.state = state
 }
 
-func (w *Workspace) editEntry(u *subject, change func(server.Entry, []byte) ([]byte, error)) error {
-	return w.editSettings(u.Path, "", func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
+func (w *Workspace) editCommand(u *subject, change func(server.Entry, []byte) ([]byte, error)) error {
+	return w.editEntry(u.Item, "", func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return change(server.Entry{Syntax: syntax, Pointer: u.Pointer, Definition: *u.Definition}, doc)
 	})
 }

@@ -142,6 +142,7 @@ func (u *subject) replacing(next *subject) store.Replace {
 			r.Carry = append(r.Carry, c.Path)
 		}
 	}
+	r.Was = u.seen(r.Carry)
 	switch {
 	case u.ev.Absent:
 	case u.edited() && !u.superseded():
@@ -150,10 +151,30 @@ func (u *subject) replacing(next *subject) store.Replace {
 		r.Keep = "replaced, and no source has it"
 	case slices.ContainsFunc(r.Carry, next.table.Holds):
 		r.Keep = "held mutable files that the new version ships"
-	case !u.Key.Kind.Defined() && u.hasRepository():
+	case u.hadRepository:
 		r.Keep = "held a git repository"
 	}
 	return r
+}
+
+// seen returns what the inspection found in a subject's place, apart from some paths that it did not read.
+func (u *subject) seen(except []string) store.Seen {
+	switch {
+	case u.ev.Absent:
+		return store.Seen{}
+	case len(u.ev.Errors) > 0:
+		return store.Unread()
+	}
+	except = slices.Clone(except)
+	for _, c := range u.ev.Changes {
+		if c.Type == extlock.Litter {
+			except = append(except, c.Path)
+		}
+	}
+	if u.hadRepository {
+		except = append(except, ".git")
+	}
+	return store.SeenFiles(u.table, except)
 }
 
 // onlyCopy reports whether no source is known to have what is on disk.

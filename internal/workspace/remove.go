@@ -132,7 +132,7 @@ func (w *Workspace) uninstall(ctx context.Context, u *subject) (err error) {
 	case u.Key.Kind.Defined():
 		kept, err = u.handWritten(), w.deleteDefinition(u)
 	default:
-		kept = u.onlyCopy() || u.edited() || len(u.mutable) > 0 || u.hasRepository() || w.sourceLost(ctx, u)
+		kept = u.onlyCopy() || u.edited() || len(u.mutable) > 0 || u.hadRepository || w.sourceLost(ctx, u)
 		err = w.deleteFolder(u, kept)
 	}
 	if u.gone(report.Removed); kept && w.opts.DryRun {
@@ -152,7 +152,7 @@ func (w *Workspace) sourceLost(ctx context.Context, u *subject) bool {
 }
 
 func (w *Workspace) deleteFolder(u *subject, keep bool) error {
-	var old store.Replace
+	old := store.Replace{Was: u.seen(u.mutable)}
 	if keep {
 		old.Keep = "removed"
 	}

@@ -135,6 +135,9 @@ func (w *Workspace) open(ctx context.Context, command string) error {
 	if err := w.settle(ctx); err != nil {
 		return err
 	}
+	if command != "run" { // its messages go to a host's log
+		w.tellRecovery(w.scope)
+	}
 	if err := w.configure(); err != nil {
 		return err
 	}
@@ -163,4 +166,11 @@ func (w *Workspace) withoutSettings() {
 		s.cfg, _ = config.Merge(nil, false, w.opts.Home) // only a layer can be at fault
 	}
 	w.openMachine()
+}
+
+// tellRecovery passes on what was done about an interrupted run, by this command or an earlier one.
+func (w *Workspace) tellRecovery(s *scope) {
+	for _, message := range w.store.TakeMessages(s.dir) {
+		w.opts.UI.Alert(message)
+	}
 }

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,7 +14,6 @@ import (
 	"github.com/extlock/extlock/internal/confedit"
 	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )
@@ -92,9 +89,7 @@ func (w *Workspace) describes(d declaration, u *subject) bool {
 // editManifest changes extlock.toml in memory, until the commit.
 func (s *scope) editManifest(edit func(doc []byte) ([]byte, error)) (err error) {
 	if s.manifest == nil {
-		if s.manifest, err = text.ReadRaw(s.layer.Path, s.cfg.Limits); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+		s.manifest = slices.Clone(s.layer.Text)
 	}
 	if s.manifest, err = edit(s.manifest); err != nil {
 		return usagef("cannot edit %s: %w", s.layer.Path, err)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/confedit"
+	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/pick"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/store"
@@ -132,7 +133,17 @@ func (w *Workspace) putServer(u *subject, old store.Replace) error {
 	} else if last := len(pointer) - 1; pointer[last] != u.Key.Item {
 		pointer[last] = "-" // the end of a list, however many are added
 	}
-	err := w.editSettings(path, old.Keep, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
+	found := host.Item{Key: u.Key, Path: path}
+	if was := u.replaces; was != nil && !was.ev.Absent {
+		found.Definition, found.Pointer = was.Definition, was.Pointer
+	}
+	if doc, _ := readIfPresent(path, u.scope.cfg.Limits); found.Definition == nil {
+		// What a host cannot read as a server is not listed, and is still someone's text.
+		if _, err := confedit.Get(doc, confedit.SyntaxOf(path), pointer); err == nil {
+			old.Keep = "as it was before " + u.Name + " was replaced"
+		}
+	}
+	err := w.editEntry(found, old.Keep, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return confedit.Set(doc, syntax, pointer, def.Raw)
 	})
 	dir, _ := u.scope.bundleDir(u.Name)
@@ -143,7 +154,7 @@ func (w *Workspace) putServer(u *subject, old store.Replace) error {
 	if err != nil {
 		return err
 	}
-	return w.tx.PutTree(place, u.files, store.Replace{Keep: "a server's files, before they were replaced"})
+	return w.tx.PutTree(place, u.files, store.Replace{Was: store.Unread(), Keep: "a server's files, before they were replaced"})
 }
 
 // firstFor reports whether a folder, which several hosts may share, is not staged yet.
@@ -168,7 +179,7 @@ func (w *Workspace) deleteBundles(removed []*subject) error {
 		}
 		place, err := u.scope.place(u.scope.dir, dir)
 		if err == nil {
-			err = w.discard(place, store.Replace{Keep: "removed"})
+			err = w.discard(place, store.Replace{Was: store.Unread(), Keep: "removed"})
 		}
 		if err != nil {
 			return err

@@ -40,10 +40,12 @@ type subject struct {
 
 // content is a subject's files.
 type content struct {
-	files    *tree.Tree // held only where they will be installed
-	table    lockfile.Table
-	mutable  []string // the paths that were left out as mutable
-	replaces *subject // what is in its place now, once it is to be written
+	files   *tree.Tree // held only where they will be installed
+	table   lockfile.Table
+	mutable []string // the paths that were left out as mutable
+	// hadRepository is set if its folder had a .git when it was read.
+	hadRepository bool
+	replaces      *subject // what is in its place now, once it is to be written
 }
 
 // runnable is what a server, a hook or a plugin's servers run. The server_*.go

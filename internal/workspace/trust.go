@@ -15,6 +15,7 @@ func (w *Workspace) Trust(ctx context.Context, forget bool) (string, error) {
 	if err := w.acquire(ctx); err != nil {
 		return "", err
 	}
+	w.tellRecovery(s)
 	if forget {
 		return s.dir, w.store.Remember(store.Memory{Dir: s.dir})
 	}

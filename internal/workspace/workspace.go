@@ -40,6 +40,8 @@ type UI interface {
 	Progress(label string, done, total int)
 	// Notice says something that is not part of the result.
 	Notice(message string)
+	// Alert is a notice that has to be seen, however quiet the command is.
+	Alert(message string)
 }
 
 // A UsageError is a request that cannot be carried out as it was put, or a
@@ -74,7 +76,9 @@ type Workspace struct {
 	mu      sync.Mutex
 	secrets []string
 	edits   map[string]*edit // hosts' settings files, by path
-	bundles map[string]bool  // the servers' folders that are staged
+	// editedEntries are the servers and hooks that those edits are about, as the survey found them.
+	editedEntries []host.Item
+	bundles       map[string]bool // the servers' folders that are staged
 }
 
 // Open finds the scopes. Their files are read by each use case, since one that
