@@ -1,7 +1,7 @@
 // Package secret recognises credentials, for three purposes that pull in
 // different directions. [Find] reports only what is almost surely a live
-// credential. [Redact] hides whatever might be one. [MaskV1] decides what a
-// fingerprint ignores, and so shares no table with the others and never changes.
+// credential. [Redact] hides whatever might be one. [MaskV1] and [MaskV2] decide
+// what a fingerprint ignores, and so use no table of the others and never change.
 package secret
 
 import (

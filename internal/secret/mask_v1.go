@@ -46,7 +46,10 @@ const Hidden = "<secret>"
 // last), numbers as written, and only ", \ and control characters escaped. In
 // string values a credential becomes «*», a prefix becomes «Placeholder», and a
 // « of the text itself is doubled, so that no text can pass for either.
-func MaskV1(raw json.RawMessage, prefixes []Prefix) (Masked, error) {
+func MaskV1(raw json.RawMessage, prefixes []Prefix) (Masked, error) { return maskWith(raw, prefixes, nil) }
+
+// maskWith is [MaskV1] with what a later version adds, unless that is nil.
+func maskWith(raw json.RawMessage, prefixes []Prefix, later *rulesV2) (Masked, error) {
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	dec.UseNumber()
 	var v any
@@ -63,7 +66,7 @@ func MaskV1(raw json.RawMessage, prefixes []Prefix) (Masked, error) {
 		}
 	}
 	slices.SortStableFunc(usable, func(a, b Prefix) int { return len(b.Path) - len(a.Path) })
-	hashed, shown := writerV1{prefixes: usable}, writerV1{prefixes: usable, rulesV1: rulesV1{loose: true}}
+	hashed, shown := writerV1{prefixes: usable, later: later}, writerV1{prefixes: usable, later: later, rulesV1: rulesV1{loose: true}}
 	hashed.value(v, placeV1{})
 	shown.value(v, placeV1{})
 	return Masked{JSON: hashed.out, Shown: shown.out, Secrets: hashed.secrets}, nil
@@ -75,10 +78,12 @@ type placeV1 struct {
 	name     string   // the key that it stands under
 	element  bool     // it is in an array
 	previous string   // the element before it
+	argv     []string // the command that it is a word of, up to that word
 }
 
 type writerV1 struct {
 	rulesV1
+	later    *rulesV2
 	prefixes []Prefix
 	out      []byte
 	secrets  []Literal
@@ -105,18 +110,22 @@ func (w *writerV1) value(v any, at placeV1) {
 			if at.name == "env_http_headers" { // its values name variables
 				inner.name = ""
 			}
+			if key == "args" {
+				inner.argv = []string{cmp.Or(stringV1(v["command"]), stringV1(v["cmd"]), stringV1(v["path"]))}
+			}
 			w.value(v[key], inner)
 		}
 		w.out = append(w.out, '}')
 	case []any:
 		w.out = append(w.out, '[')
-		previous := ""
+		previous, argv := "", at.argv
 		for i, e := range v {
 			if i > 0 {
 				w.out = append(w.out, ',')
 			}
-			w.value(e, placeV1{path: append(at.path, "["+strconv.Itoa(i)+"]"), element: true, previous: previous})
+			w.value(e, placeV1{path: append(at.path, "["+strconv.Itoa(i)+"]"), element: true, previous: previous, argv: argv})
 			previous, _ = e.(string)
+			argv = append(argv, previous)
 		}
 		w.out = append(w.out, ']')
 	case string:
@@ -125,7 +134,7 @@ func (w *writerV1) value(v any, at placeV1) {
 		if w.loose && len(v) > 3 && rateV1(at.name) == strongV1 {
 			w.quote(Hidden)
 		} else {
-			w.out = append(w.out, v...)
+			w.out = append(w.out, w.later.number(v, w.loose)...)
 		}
 	case bool:
 		w.out = strconv.AppendBool(w.out, v)
@@ -177,7 +186,7 @@ func beforeValueV1(s string) string {
 func (w *writerV1) mask(s string, at placeV1) string {
 	var b strings.Builder
 	done := 0
-	for _, c := range w.credentials(s, at) {
+	for _, c := range w.later.add(w.credentials(s, at), s, at, w.loose) {
 		w.plain(&b, s, done, c.start)
 		done = c.end
 		if w.loose {

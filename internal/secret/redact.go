@@ -64,7 +64,7 @@ func userinfo(s string, i int) Match {
 	}
 	at := strings.LastIndexByte(authority, '@')
 	if at < 0 {
-		return Match{}
+		return slashedPassword(s, i)
 	}
 	user, password, _ := strings.Cut(authority[:at], ":")
 	switch {
@@ -76,6 +76,24 @@ func userinfo(s string, i int) Match {
 		return Match{} // host:8080?to=a@b
 	}
 	return Match{Start: i + len(user) + 1, End: i + at}
+}
+
+// slashedPassword finds a password whose slash seems to end the authority that starts at i.
+func slashedPassword(s string, i int) Match {
+	address := s[i:min(len(s), i+window)]
+	if n := strings.IndexAny(address, " \t\r\n\"`<>\\"); n >= 0 {
+		address = address[:n]
+	}
+	login, _, closed := strings.Cut(address, "@")
+	user, password, _ := strings.Cut(login, ":")
+	if !closed || password == "" || strings.ContainsAny(user, "/?#[$") || reference(password) || strings.Contains(password, "$(") || portV2(s[:i], password, true) {
+		return Match{}
+	}
+	// An image's tag is followed by its digest.
+	if strings.HasPrefix(address[len(login):], "@sha256:") {
+		return Match{}
+	}
+	return Match{Start: i + len(user) + 1, End: i + len(login)}
 }
 
 // A setting is the kind of text around a value, which says how much it takes to believe in it.

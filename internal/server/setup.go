@@ -58,7 +58,7 @@ func (s Setup) Apply(def extlock.Definition) (extlock.Definition, error) {
 	if err != nil {
 		return def, err
 	}
-	if masked, _ := secret.MaskV1(def.Raw, nil); len(masked.Secrets) > 0 {
+	if masked, _ := secret.MaskV2(def.Raw, nil); len(masked.Secrets) > 0 {
 		return def, credentialIn(masked.Secrets[0].Where)
 	}
 	return def, nil
