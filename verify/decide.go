@@ -20,6 +20,7 @@ func Decide(e Evidence, p Policy, now time.Time) Decision {
 	j.source()
 	j.signature()
 	j.content()
+	j.absent()
 	return j.decision(state)
 }
 
@@ -88,11 +89,61 @@ func (j *judge) content() {
 			j.reweigh(f, fingerprint)
 		}
 	}
+	if j.Record != nil && j.Scanned && j.Question == Installed && (j.Kind == extlock.MCP || len(j.Attachments) > 0) {
+		capabilities = slices.Concat(capabilities, j.Record.Capabilities) // the scan did not reach its packages
+	}
+	j.recorded(fingerprint)
 	for _, c := range capabilities {
-		if i := slices.IndexFunc(j.policy.DenyCapabilities, func(p string) bool { return glob(p, string(c)) }); i >= 0 {
-			j.raise(RuleDeniedCapability, "", "can do %s, which policy denies (%s)", c, j.policy.DenyCapabilities[i])
+		j.capability(c)
+	}
+}
+
+func (j *judge) capability(c extlock.Capability) {
+	class, subject, _ := strings.Cut(strings.ToLower(string(c)), ":")
+	for _, pattern := range j.policy.DenyCapabilities {
+		if glob(strings.ToLower(pattern), class+":"+subject) {
+			j.raise(RuleDeniedCapability, "", "can do %s, which policy denies (%s)", c, pattern)
+			return
 		}
 	}
+	// A scan lists so many subjects of a class, and "*" stands for the rest.
+	for _, pattern := range j.policy.DenyCapabilities {
+		if denied, _, _ := strings.Cut(strings.ToLower(pattern), ":"); subject == "*" && class != "tool" && glob(denied, class) {
+			j.raise(RuleUnchecked, "", "has more %s capabilities than are listed, so %s could not be ruled out", class, pattern)
+			return
+		}
+	}
+}
+
+// recorded holds what was found at locking to the policy of today. It reports
+// only what now blocks, since the rest was seen when the record was approved.
+func (j *judge) recorded(fingerprint string) {
+	all := j.Attachments
+	// A scan of a server's entry does not reach the package that it was made from.
+	rescanned := j.Scanned && j.Kind != extlock.MCP
+	if j.Record != nil && !rescanned && !j.Editable && j.Question != Replacement {
+		all = append([]Attachment{{Digest: fingerprint, Recorded: j.Record.Findings}}, all...)
+	}
+	for _, a := range all {
+		for _, f := range a.Recorded {
+			said := slices.ContainsFunc(j.out, func(o Judgement) bool {
+				return o.Rule == f.Rule && o.Severity == f.Severity && cmp.Or(o.Digest, fingerprint) == a.Digest
+			})
+			if said || !j.blocks(f.Severity) {
+				continue
+			}
+			f.Message = "was found when it was locked"
+			if a.Digest == fingerprint {
+				j.out = append(j.out, j.weigh(f, fingerprint))
+			} else {
+				j.weighIn(a, f)
+			}
+		}
+	}
+}
+
+func (j *judge) blocks(s extlock.Severity) bool {
+	return s.Compare(cmp.Or(j.policy.FailOn, extlock.High)) >= 0 || !s.Valid()
 }
 
 // reweigh asks whether a finding that was waived at locking still is, where no
@@ -128,7 +179,7 @@ func (j *judge) weigh(f extlock.Finding, digest string) Judgement {
 		return out
 	}
 	switch {
-	case f.Severity.Compare(cmp.Or(j.policy.FailOn, extlock.High)) >= 0 || !f.Severity.Valid():
+	case j.blocks(f.Severity):
 		out.Verdict = extlock.Block
 	case f.Severity.Compare(extlock.Medium) >= 0:
 		out.Verdict = extlock.Review

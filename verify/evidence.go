@@ -2,8 +2,9 @@
 // extension and hands it to [Decide], which does no I/O, so that the same
 // evidence and [Policy] give the same verdict in CI, in a hook and at launch.
 //
-// The gate knows only what it is told, and empty evidence passes. Whatever a
-// caller failed to gather belongs in [Evidence.Errors].
+// The gate knows only what it is told. Where a rule of the policy applies and
+// the evidence for it is absent, the verdict is incomplete. Whatever a caller
+// tried and failed to gather belongs in [Evidence.Errors].
 //
 // A finding blocks from [Policy.FailOn] up, unless a [Waiver] names its rule
 // and the extension's fingerprint. The gate's own [Rules], such as drift and an
@@ -42,6 +43,9 @@ type Record struct {
 	Capabilities []extlock.Capability
 	// Waived are the findings that needed a waiver when it was recorded.
 	Waived []extlock.Finding
+	// Findings are the rule and severity of what a scan found in its files, for
+	// a policy that is stricter than the one that it was recorded under.
+	Findings []extlock.Finding
 }
 
 // An Attachment is something that an extension's record holds and its
@@ -50,6 +54,8 @@ type Record struct {
 type Attachment struct {
 	Digest   string // what a waiver of its findings has to name
 	Findings []extlock.Finding
+	// Recorded is like [Record.Findings], where it was not scanned again.
+	Recorded []extlock.Finding
 }
 
 // Evidence is everything known about one extension.
@@ -65,6 +71,8 @@ type Evidence struct {
 	Main extlock.Pin
 	// Runs lists what a server runs: its packages, image or remote address.
 	Runs []extlock.Pin
+	// Digests are further digests of what it runs, such as those of wheels.
+	Digests []string
 	// Published is the registry's time for the release, if it gives one.
 	Published time.Time
 	// Signature is nil when none was examined: the record's signers then stand.

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -19,8 +18,8 @@ const Adopted = "adopted"
 // slashes, ignoring case, with "*" for any run of characters inside a part. It
 // covers everything below what it matches: "github.com/acme/*" and
 // "github.com/acme" both cover "github.com/acme/tools". It may go on into the
-// pin's folder, end in "@VERSION", name the catalogue entry, or be spelled as a
-// reference.
+// pin's folder, end in "@VERSION", "#COMMIT" or "@sha256:DIGEST", name the
+// catalogue entry, or be spelled as a reference. See also [CheckPattern].
 //
 // A layer is one author of policy: the system, the user or the project. A list
 // of lists has one list a layer, so that no layer can loosen another's.
@@ -51,6 +50,19 @@ type Policy struct {
 	Waivers     []Waiver
 }
 
+// WantsSignature reports whether any rule asks for a signature of a source. The
+// zero pin stands for an extension of unknown origin.
+func (p Policy) WantsSignature(pin extlock.Pin) bool {
+	covers := func(rule SignerRule) bool { return rule.Covers(pin) }
+	return p.RequireSignature || slices.ContainsFunc(slices.Concat(p.Signers...), covers)
+}
+
+// restrictsAdopted reports whether the rules about sources refuse an extension of unknown origin.
+func (p Policy) restrictsAdopted() bool {
+	admits := func(list []string) bool { return matchAny(list, extlock.Pin{}) }
+	return admits(p.DenySources) || slices.ContainsFunc(p.AllowSources, func(list []string) bool { return !admits(list) })
+}
+
 // A SignerRule says who has to have signed some sources. Every field that is
 // set has to match. In Identity and Repository, "*" matches any run of
 // characters, and the pattern is anchored at both ends.
@@ -69,70 +81,6 @@ type Waiver struct {
 	Expires time.Time // the first instant at which it no longer counts; zero for never
 }
 
-// matchSource reports whether a pattern, as [Policy] describes it, covers a pin.
-func matchSource(pattern string, pin extlock.Pin) bool {
-	names := []string{strings.TrimSuffix(pin.Source+"/"+pin.Path, "/"), pin.Source + "@" + pin.Version, pin.Source + "==" + pin.Version}
-	if at := strings.LastIndex(pin.Via, "@"); at > 0 {
-		names = append(names, pin.Via, pin.Via[:at])
-	}
-	want := segments(spelledAsSource(pattern))
-	return slices.ContainsFunc(names, func(name string) bool {
-		have := segments(strings.TrimSuffix(name, ".git"))
-		return len(want) <= len(have) && slices.EqualFunc(want, have[:len(want)], glob)
-	})
-}
-
-// spelledAsSource rewrites a pattern that is written as a reference, which
-// would otherwise match nothing, and so deny nothing.
-func spelledAsSource(pattern string) string {
-	pattern = strings.TrimPrefix(pattern, "git+")
-	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"}, {"ssh://git@", ""}, {"https://", ""}, {"http://", ""},
-		{"www.github.com/", "github.com/"}, {"docker://", "oci://"}} {
-		if rest, ok := strings.CutPrefix(pattern, form[0]); ok {
-			pattern = form[1] + rest
-		}
-	}
-	if rest, ok := strings.CutPrefix(pattern, "clawhub:"); ok && strings.Contains(rest, "/") {
-		pattern = "clawhub:@" + strings.TrimPrefix(rest, "@")
-	}
-	if rest, ok := strings.CutPrefix(pattern, "pypi:"); ok { // where "-", "_" and "." are one
-		end := strings.IndexAny(rest+"/", "=@/")
-		pattern = "pypi:" + strings.NewReplacer("_", "-", ".", "-").Replace(rest[:end]) + rest[end:]
-	}
-	if rest, ok := strings.CutPrefix(pattern, "git@"); ok {
-		pattern = strings.Replace(rest, ":", "/", 1)
-	}
-	if owner, _, ok := strings.Cut(pattern, "/"); ok && owner != "" && owner != "localhost" && !strings.ContainsAny(owner, ".:*~") {
-		pattern = "github.com/" + pattern
-	}
-	return strings.Replace(strings.TrimSuffix(pattern, ".git"), ".git/", "/", 1)
-}
-
-// segments cleans s first, so that "acme/../evil" is not below "acme".
-func segments(s string) []string {
-	parts := strings.Split(path.Clean(strings.ToLower(s)), "/")
-	// A folder must not pass for the host that it is named after.
-	if strings.HasPrefix(s, "./") && parts[0] != "." && parts[0] != ".." {
-		return append([]string{"."}, parts...)
-	}
-	return parts
-}
-
-// glob matches the whole of s against a pattern in which only "*" is special.
-func glob(pattern, s string) bool {
-	parts := strings.Split(pattern, "*")
-	s, ok := strings.CutPrefix(s, parts[0])
-	if !ok || len(parts) == 1 {
-		return ok && s == ""
-	}
-	for _, part := range parts[1 : len(parts)-1] {
-		if _, s, ok = strings.Cut(s, part); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(s, parts[len(parts)-1])
-}
-
 // Covers reports whether the rule is about this source. A rule without
 // sources is about all of them.
 func (r SignerRule) Covers(pin extlock.Pin) bool {
@@ -144,7 +92,7 @@ func matchAny(patterns []string, pin extlock.Pin) bool {
 		if pin.IsZero() || p == Adopted {
 			return pin.IsZero() && (p == Adopted || p == "*")
 		}
-		return matchSource(p, pin)
+		return parsePattern(p).covers(pin)
 	})
 }
 

@@ -16,6 +16,8 @@ const (
 	RuleLockOutdated       = "lock-outdated"
 	RuleLockStale          = "lock-stale"
 	RuleLockForged         = "lock-forged"
+	RuleLockUpgrade        = "lock-upgrade"
+	RuleLockSecret         = "secret-in-lock"
 	RuleOccupied           = "occupied"
 	RuleUntrusted          = "untrusted-project"
 	RuleMode               = "mode"
@@ -81,6 +83,12 @@ func define(id string, verdict extlock.Verdict, title, why, advice string, owasp
 	return rule{extlock.Rule{ID: id, Severity: severity, Title: title, Why: why, Advice: advice, OWASP: owasp}, verdict}
 }
 
+// low raises a passing rule's severity from info, so that reports show it.
+func (r rule) low() rule {
+	r.Severity = extlock.Low
+	return r
+}
+
 var table = []rule{
 	define(RuleDrift, extlock.Block, "Differs from the lock",
 		"Approval belongs to exact bytes, and these are others.",
@@ -103,6 +111,12 @@ var table = []rule{
 	define(RuleLockForged, extlock.Block, "An entry that its source does not bear out",
 		"A lock is plain text, so an entry can claim a source or a signer that its bytes never had.",
 		"Do not merge it. Take the entry out and make it again with `extlock lock`.", "AST02", "MCP04"),
+	define(RuleLockUpgrade, extlock.Pass, "The lock could hold more",
+		"It was written in version 1 of the format, which records no findings and can miss one of two scripts with the same name.",
+		"Run `extlock lock --upgrade`, and commit the lock.").low(),
+	define(RuleLockSecret, extlock.Review, "A credential in the lock",
+		"Version 1 of the format wrote some passwords out, and a lock is shared.",
+		"Run `extlock lock --upgrade`, and change the password if the lock was ever committed.", "MCP01"),
 	define(RuleOccupied, extlock.Block, "Its place is taken",
 		"Installing would overwrite something else.",
 		"Choose another name with `--name`, or set the other aside with `extlock remove NAME`."),

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -11,27 +10,16 @@ import (
 // DecideSource judges a source by its name alone, so that nothing is asked of
 // one that policy rules out. A pass says only that it is worth fetching.
 func DecideSource(source string, p Policy) Decision {
-	have := segments(source)
-	// An allowed pattern may go on into a folder or a version, not known yet.
-	widen := func(pattern string) string {
-		want := segments(spelledAsSource(pattern))
-		want = want[:min(len(want), len(have))]
-		last, name := want[len(want)-1], have[len(want)-1]
-		if strings.HasPrefix(last, name+"@") || strings.HasPrefix(last, name+"==") {
-			want[len(want)-1] = name
-		}
-		return strings.Join(want, "/")
-	}
 	j := judge{policy: Policy{DenySources: p.DenySources}}
-	for _, list := range p.AllowSources {
-		wide := make([]string, len(list))
-		for i, pattern := range list {
-			wide[i] = widen(pattern)
-		}
-		j.policy.AllowSources = append(j.policy.AllowSources, wide)
-	}
 	if source != "" {
 		j.allow(extlock.Pin{Source: source})
+	}
+	// An allowed pattern may go on into a folder or a version, not known yet.
+	mayCover := func(pattern string) bool { return pattern != Adopted && parsePattern(pattern).mayCover(source) }
+	for _, list := range p.AllowSources {
+		if source != "" && len(j.out) == 0 && !slices.ContainsFunc(list, mayCover) {
+			j.notAllowed(source)
+		}
 	}
 	return j.decision(extlock.Unlocked)
 }
@@ -41,6 +29,9 @@ func (j *judge) source() {
 	j.denyDigest(j.Fingerprint, "its fingerprint")
 	if j.Record != nil && j.Question == Installed && j.Record.Fingerprint != j.Fingerprint && !slices.ContainsFunc(j.Changes, IsDrift) {
 		j.denyDigest(j.Record.Fingerprint, "its fingerprint")
+	}
+	for _, digest := range j.Digests {
+		j.denyDigest(digest, "the digest of something that it runs")
 	}
 	if j.Question == Content {
 		return
@@ -65,7 +56,13 @@ func (j *judge) source() {
 // needsOrigin reports whether rules about sources and signers apply although
 // there is no pin. Otherwise copying a folder into place would dodge them.
 func (j *judge) needsOrigin() bool {
-	return (j.Kind == extlock.Skill || j.Kind == extlock.Plugin) && (!j.Editable || j.policy.BindsEditable) && !j.Generated && !j.Part && j.Fingerprint != ""
+	return j.hasOrigin() && j.Fingerprint != ""
+}
+
+// hasOrigin reports whether the extension is of a kind that someone else published.
+func (j *judge) hasOrigin() bool {
+	ownWork := j.Editable && !j.policy.BindsEditable
+	return (j.Kind == extlock.Skill || j.Kind == extlock.Plugin) && !ownWork && !j.Generated && !j.Part
 }
 
 func (j *judge) allow(pin extlock.Pin) {
@@ -82,14 +79,20 @@ func (j *judge) allow(pin extlock.Pin) {
 	}
 	for _, list := range j.policy.AllowSources {
 		if !matchAny(list, pin) {
-			j.raise(RuleDeniedSource, "", "comes from %s, which is not in allow_sources", name)
+			j.notAllowed(name)
 			return
 		}
 	}
 }
 
+func (j *judge) notAllowed(source string) {
+	j.raise(RuleDeniedSource, "", "comes from %s, which is not in allow_sources", source)
+}
+
 func (j *judge) denyDigest(digest, what string) {
-	if digest != "" && slices.Contains(j.policy.DenyDigests, digest) {
+	// A SHA-256 is often copied without its prefix.
+	denied := func(d string) bool { return d == digest || "sha256:"+d == digest }
+	if digest != "" && slices.ContainsFunc(j.policy.DenyDigests, denied) {
 		j.raise(RuleDeniedDigest, "", "%s, %s, is in deny_digests", what, digest)
 	}
 }

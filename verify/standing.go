@@ -39,7 +39,11 @@ func (j *judge) standing() extlock.LockState {
 	}
 	j.tolerated()
 	drift := slices.DeleteFunc(slices.Clone(j.Changes), func(c extlock.Change) bool { return !IsDrift(c) })
-	if len(drift) == 0 && len(j.Changes) == 0 && j.Fingerprint != "" && j.Fingerprint != j.Record.Fingerprint {
+	// Of the tolerated changes, only these give another fingerprint.
+	explained := slices.ContainsFunc(j.Changes, func(c extlock.Change) bool {
+		return c.Type == extlock.LineEndings || c.Type == extlock.Mode
+	})
+	if len(drift) == 0 && !explained && j.Fingerprint != "" && j.Fingerprint != j.Record.Fingerprint {
 		j.raise(RuleDrift, "", "has the fingerprint %s, and the lock has %s", j.Fingerprint, j.Record.Fingerprint)
 		return extlock.Drifted
 	}
