@@ -134,6 +134,12 @@ func (a *app) options() (workspace.Options, error) {
 		Version: version(), UI: &a.ui,
 		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
 	}
+	// A value that is neither true nor false must not leave a protection off.
+	for _, name := range []string{"EXTLOCK_OFFLINE", "EXTLOCK_STRICT"} {
+		if _, err := strconv.ParseBool(cmp.Or(a.env.Get(name), "0")); err != nil {
+			return opts, usagef("%s is %q; use 1 or 0", name, a.env.Get(name))
+		}
+	}
 	folder := func(flag, path string) (string, error) {
 		if in, err := os.Stat(path); err != nil || !in.IsDir() {
 			return "", usagef("%s: %s is not a folder", flag, path)

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
+	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/viper"
 
 	"github.com/extlock/extlock"
@@ -38,13 +39,22 @@ type Layer struct {
 	Exists bool
 	// Text is the file as it was read, so that an edit starts from what was understood.
 	Text []byte
-	file   file
+	file file
 	// variables maps each setting that came from the environment to its variable.
 	variables map[string]string
 }
 
 // Declarations returns the layer's [[extension]] tables, in order.
 func (l *Layer) Declarations() []Declaration { return l.file.Extension }
+
+// WaivedDigests returns the digest of each of the layer's [[waiver]] tables, in order.
+func (l *Layer) WaivedDigests() []string {
+	digests := make([]string, len(l.file.Waiver))
+	for i, waiver := range l.file.Waiver {
+		digests[i] = waiver.Digest
+	}
+	return digests
+}
 
 // Read reads a layer. A file that does not exist is an empty one. The EXTLOCK_
 // variables of env override the file, and their paths start at cwd.
@@ -63,9 +73,15 @@ func Read(level Level, path string, env Env, cwd string) (*Layer, error) {
 }
 
 func (l *Layer) decode(data []byte, env Env, cwd string) error {
+	var document map[string]any
+	if err := toml.Unmarshal(data, &document); err != nil {
+		return err
+	}
+	if err := distinctKeys(document, ""); err != nil {
+		return err
+	}
 	v := viper.New()
-	v.SetConfigType("toml")
-	if err := v.ReadConfig(bytes.NewReader(data)); err != nil {
+	if err := v.MergeConfigMap(document); err != nil {
 		return err
 	}
 	if l.variables = applyVariables(v, env, cwd); !l.Exists && len(l.variables) == 0 {
@@ -94,6 +110,36 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 		return unknownKey(strings.ToLower(slices.Min(meta.Unused)))
 	}
 	return l.file.validate()
+}
+
+// distinctKeys refuses keys that viper would take for one, and so drop all but
+// one of: it folds case, and reads a dot inside a quoted key as nesting.
+func distinctKeys(value any, at string) error {
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			if table, ok := item.(map[string]any); ok {
+				if err := distinctKeys(table, fmt.Sprintf("%s[%d].", strings.TrimSuffix(at, "."), i)); err != nil {
+					return err
+				}
+			}
+		}
+	case map[string]any:
+		for key, inner := range value {
+			if strings.Contains(key, ".") {
+				return keyError(at+key, "is one key in quotes, and no setting has a dot in its name; take the quotes away")
+			}
+			for other := range value {
+				if key != strings.ToLower(key) && other != key && strings.EqualFold(key, other) {
+					return keyError(at+key, "is also written as %s; keep one of them, in lower case", other)
+				}
+			}
+			if err := distinctKeys(inner, at+key+"."); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func convert(from, to reflect.Value) (any, error) {

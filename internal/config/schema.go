@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
 	"github.com/extlock/extlock/internal/rules"
+	"github.com/extlock/extlock/verify"
 )
 
 // file is extlock.toml. A nil pointer is a setting that the layer leaves alone.
@@ -162,18 +162,11 @@ func (f *file) validate() error {
 	if list := f.Policy.AllowSources; list != nil && len(list) == 0 {
 		return keyError("allow_sources", `is empty, which could mean every source or none; leave it out, or set deny_sources = ["*"]`)
 	}
-	for _, digest := range f.Policy.DenyDigests {
-		commit := (len(digest) == 40 || len(digest) == 64) && strings.Trim(digest, "0123456789abcdef") == ""
-		if !commit && !slices.ContainsFunc([]string{"h1:", "sha256:", "sha512-", "sha1-"}, func(p string) bool { return strings.HasPrefix(digest, p) }) {
-			return keyError("deny_digests", "has %q, which is no h1: fingerprint, whole commit, sha256: digest or npm integrity", digest)
-		}
-	}
-	for _, pattern := range f.Policy.DenyCapabilities {
-		if !strings.ContainsAny(pattern, ":*") {
-			return keyError("deny_capabilities", `has %q, which matches nothing; write it as reports do, such as "net:*" or "exec:curl"`, pattern)
-		}
-	}
 	return errors.Join(
+		eachValue("allow_sources", f.Policy.AllowSources, verify.CheckPattern),
+		eachValue("deny_sources", f.Policy.DenySources, verify.CheckPattern),
+		eachValue("deny_digests", f.Policy.DenyDigests, checkDigest),
+		eachValue("deny_capabilities", f.Policy.DenyCapabilities, checkCapability),
 		each("extension", f.Extension, Declaration.validate),
 		each("signer", f.Signer, Signer.validate),
 		each("lock_signer", f.LockSigner, Signer.validateForLock),
@@ -205,7 +198,7 @@ func (s Signer) validate() error {
 	case !keyless && s.Key == "" && s.Root == "":
 		return errors.New("needs a repository, an identity, a key or a root")
 	}
-	return nil
+	return eachValue("sources", s.Sources, verify.CheckPattern)
 }
 
 func (s Signer) validateForLock() error {
