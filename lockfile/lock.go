@@ -4,7 +4,9 @@
 // A lock is TOML: a version, one [[extension]] table for each [Entry] in order
 // of key, and an empty [end] table that tells a whole lock from a truncated
 // one. [Lock.Bytes] gives the same bytes for the same entries on every
-// machine. A lock is untrusted input, so [Parse] refuses unknown fields, a
+// machine. A lock keeps the version that it was read with.
+//
+// A lock is untrusted input, so [Parse] refuses unknown fields, a
 // newer version, a repeated key, a path that leaves its folder, and a
 // fingerprint that is not that of the entry's own file table.
 package lockfile
@@ -21,12 +23,19 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// Version is the format that this package writes.
-const Version = 1
+// The versions of the format. This package reads and writes both.
+const (
+	// Version is the first, which the zero [Lock] has.
+	Version = 1
+	// Latest is that of a lock from [New]. It adds [Entry.Findings], and takes
+	// a definition's fingerprint in another way.
+	Latest = 2
+)
 
 // A Lock is a set of entries. The zero value is an empty lock. It may be read
 // concurrently, but not while it is being changed.
 type Lock struct {
+	version int // zero for the first
 	entries map[extlock.Key]Entry
 
 	mu sync.Mutex
@@ -34,6 +43,21 @@ type Lock struct {
 	// nil until it is asked for.
 	alike map[[2]string][]extlock.Key
 }
+
+// New returns an empty lock of the latest version.
+func New() *Lock { return &Lock{version: Latest} }
+
+// Version returns the lock's format. A nil lock has the one that a new lock would.
+func (l *Lock) Version() int {
+	if l == nil {
+		return Latest
+	}
+	return max(l.version, Version)
+}
+
+// Upgrade gives the lock the latest version. The caller has to set anew each
+// entry whose fingerprint is another in that version.
+func (l *Lock) Upgrade() { l.version = Latest }
 
 // Coverage says how much of what a server or hook runs is pinned.
 type Coverage string
@@ -58,6 +82,8 @@ type Entry struct {
 	// Waived holds the rule and severity of each finding that a waiver let
 	// through, so that its expiry is noticed without a scan.
 	Waived []extlock.Finding
+	// Findings is nil where they are not recorded, as in a lock of version 1.
+	Findings *Findings
 	// Capabilities are for reviewers. A scanner that sees more does not make
 	// them stale.
 	Capabilities []extlock.Capability
@@ -69,6 +95,25 @@ type Entry struct {
 	Tools      []extlock.Tool // what it offered when it was probed
 	// Servers is the code of a plugin's own servers, by name.
 	Servers map[string]Code
+}
+
+// Findings holds the rule and severity of what the scanner found in an extension,
+// from medium up, so that a stricter policy can judge it without a scan. A
+// scanner that finds others does not make them stale.
+type Findings struct {
+	Files    []extlock.Finding // in what the fingerprint covers
+	Packages []extlock.Finding
+	Tools    []extlock.Finding
+}
+
+// places returns each list with the word that a lock has for it.
+func (f *Findings) places() []findingsIn {
+	return []findingsIn{{"", &f.Files}, {"packages", &f.Packages}, {"tools", &f.Tools}}
+}
+
+type findingsIn struct {
+	word string
+	list *[]extlock.Finding
 }
 
 // Code pins what a launcher would fetch.
@@ -152,8 +197,11 @@ func folded(key extlock.Key) [2]string {
 	}, norm.NFC.String(key.Path))}
 }
 
-// Set adds e, in place of any entry with its key.
+// Set adds e, in place of any entry with its key. It leaves out what the lock's version cannot hold.
 func (l *Lock) Set(e Entry) {
+	if l.Version() < Latest {
+		e.Findings = nil
+	}
 	if l.entries == nil {
 		l.entries = map[extlock.Key]Entry{}
 	}

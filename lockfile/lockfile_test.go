@@ -179,7 +179,7 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 func TestParseNamesTheCause(t *testing.T) {
 	good := text(t, named(t, "a", "1"), named(t, "b", "2"))
 	for want, edit := range map[string][2]string{
-		"version 2":                              {"version = 1", "version = 2\n[new]\nsyntax = ?"},
+		"version 3":                              {"version = 1", "version = 3\n[new]\nsyntax = ?"},
 		"version = 1":                            {"version = 1", ""},
 		"line 6: extension.na":                   {`name = "a"`, `nam = "a"`},
 		"line 6":                                 {`name = "a"`, `name = 1`},

@@ -29,6 +29,7 @@ func Mend(data []byte) (*Lock, []Conflict, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w, and their side %w", ErrConflict, err)
 	}
+	ours.version = max(ours.version, theirs.version)
 	var conflicts []Conflict
 	for _, e := range theirs.Entries() {
 		switch mine, ok := ours.Get(e.Key); {

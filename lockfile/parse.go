@@ -29,22 +29,23 @@ type document struct {
 }
 
 type rawEntry struct {
-	Key          string      `toml:"key"`
-	Name         string      `toml:"name"`
-	Reference    string      `toml:"reference"`
-	Skill        string      `toml:"skill"`
-	Pin          rawPin      `toml:"pin"`
-	Fingerprint  string      `toml:"fingerprint"`
-	Definition   string      `toml:"definition"`
-	Coverage     Coverage    `toml:"coverage"`
-	Signers      []rawSigner `toml:"signers"`
-	Waived       []rawWaived `toml:"waived"`
-	Capabilities []string    `toml:"capabilities"`
-	Tools        []string    `toml:"tools"`
-	Image        string      `toml:"image"`
-	Packages     []string    `toml:"packages"`
-	Files        []string    `toml:"files"`
-	Server       []rawServer `toml:"server"`
+	Key          string        `toml:"key"`
+	Name         string        `toml:"name"`
+	Reference    string        `toml:"reference"`
+	Skill        string        `toml:"skill"`
+	Pin          rawPin        `toml:"pin"`
+	Fingerprint  string        `toml:"fingerprint"`
+	Definition   string        `toml:"definition"`
+	Coverage     Coverage      `toml:"coverage"`
+	Signers      []rawSigner   `toml:"signers"`
+	Waived       []rawWaived   `toml:"waived"`
+	Findings     *[]rawFinding `toml:"findings"`
+	Capabilities []string      `toml:"capabilities"`
+	Tools        []string      `toml:"tools"`
+	Image        string        `toml:"image"`
+	Packages     []string      `toml:"packages"`
+	Files        []string      `toml:"files"`
+	Server       []rawServer   `toml:"server"`
 }
 
 // These two are converted to the vocabulary's types and not borrowed from it:
@@ -69,6 +70,27 @@ type rawWaived struct {
 	Severity extlock.Severity `toml:"severity"`
 }
 
+type rawFinding struct {
+	Rule     string           `toml:"rule"`
+	Severity extlock.Severity `toml:"severity"`
+	In       string           `toml:"in"`
+}
+
+var errBadFinding = errors.New("a finding needs a rule and a severity, and is in its packages, its tools or neither")
+
+func parseFindings(raw []rawFinding) (*Findings, error) {
+	all := new(Findings)
+	places := all.places()
+	for _, f := range raw {
+		i := slices.IndexFunc(places, func(in findingsIn) bool { return in.word == f.In })
+		if i < 0 || f.Rule == "" || !f.Severity.Valid() {
+			return nil, errBadFinding
+		}
+		*places[i].list = append(*places[i].list, extlock.Finding{Rule: f.Rule, Severity: f.Severity})
+	}
+	return all, nil
+}
+
 // Parse reads a lock, whatever its line endings or byte order mark.
 func Parse(data []byte) (*Lock, error) {
 	data = text.Decode(data)
@@ -79,9 +101,12 @@ func Parse(data []byte) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	lock := &Lock{entries: make(map[extlock.Key]Entry, len(doc.Extension))}
+	lock := &Lock{version: doc.Version, entries: make(map[extlock.Key]Entry, len(doc.Extension))}
 	for i, raw := range doc.Extension {
 		e, err := raw.entry()
+		if err == nil && e.Findings != nil && doc.Version < Latest {
+			err = fmt.Errorf("it has findings, which need version = %d", Latest)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("has a bad entry (number %d, %.200s): %w", i+1, raw.Key, err)
 		}
@@ -98,8 +123,8 @@ func decode(data []byte) (*document, error) {
 	// The version is read alone, since nothing else of a newer lock need parse.
 	head, _, _ := bytes.Cut(data, []byte("\n["))
 	var first struct{ Version int }
-	if toml.Unmarshal(head, &first) == nil && first.Version > Version {
-		return nil, fmt.Errorf("%w: it has version %d, and this one reads up to %d", ErrNewer, first.Version, Version)
+	if toml.Unmarshal(head, &first) == nil && first.Version > Latest {
+		return nil, fmt.Errorf("%w: it has version %d, and this one reads up to %d", ErrNewer, first.Version, Latest)
 	}
 	doc := new(document)
 	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(doc)
@@ -114,8 +139,8 @@ func decode(data []byte) (*document, error) {
 		fault := conf.TOMLError(data, err)
 		return nil, fmt.Errorf("is not valid on line %d: %s", fault.Line, fault.Reason)
 	}
-	if doc.Version != Version {
-		return nil, fmt.Errorf("does not say version = %d", Version)
+	if doc.Version != Version && doc.Version != Latest {
+		return nil, fmt.Errorf("does not say version = %d or version = %d", Version, Latest)
 	}
 	return doc, nil
 }
@@ -143,6 +168,11 @@ func (r rawEntry) entry() (e Entry, err error) {
 	}
 	for _, w := range r.Waived {
 		e.Waived = append(e.Waived, extlock.Finding{Rule: w.Rule, Severity: w.Severity})
+	}
+	if r.Findings != nil {
+		if e.Findings, err = parseFindings(*r.Findings); err != nil {
+			return e, err
+		}
 	}
 	for _, c := range r.Capabilities {
 		e.Capabilities = append(e.Capabilities, extlock.Capability(c))

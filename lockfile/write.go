@@ -13,7 +13,7 @@ import (
 // Bytes returns the lock as it is written to disk. It fails for an entry that
 // [Parse] would refuse.
 func (l *Lock) Bytes() ([]byte, error) {
-	out := fmt.Appendf(nil, "# Written by extlock. Review it, and do not edit it.\nversion = %d\n", Version)
+	out := fmt.Appendf(nil, "# Written by extlock. Review it, and do not edit it.\nversion = %d\n", l.Version())
 	for _, e := range l.Entries() {
 		var err error
 		if out, err = e.appendTo(out); err != nil {
@@ -49,6 +49,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.list("waived", len(e.Waived), func(i int) string {
 		return inline("rule", e.Waived[i].Rule, "severity", string(e.Waived[i].Severity))
 	})
+	w.findings(e.Findings)
 	w.list("capabilities", len(e.Capabilities), func(i int) string { return quote(string(e.Capabilities[i])) })
 	w.list("tools", len(e.Tools), func(i int) string { return w.text(e.Tools[i]) })
 	w.code(e.Code)
@@ -83,6 +84,26 @@ func (w *writer) list(name string, n int, item func(int) string) {
 		w.line("  " + item(i) + ",")
 	}
 	w.line("]")
+}
+
+// findings writes an empty list too, since no list means that nothing was recorded.
+func (w *writer) findings(all *Findings) {
+	if all == nil {
+		return
+	}
+	var lines []string
+	for _, in := range all.places() {
+		for _, f := range *in.list {
+			if f.Rule == "" || !f.Severity.Valid() {
+				w.err = errBadFinding
+			}
+			lines = append(lines, inline("rule", f.Rule, "severity", string(f.Severity), "in", in.word))
+		}
+	}
+	if lines == nil {
+		w.line("findings = []")
+	}
+	w.list("findings", len(lines), func(i int) string { return lines[i] })
 }
 
 func (w *writer) code(c Code) {

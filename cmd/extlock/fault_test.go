@@ -39,13 +39,19 @@ func got[T any](v T, err error) func(testing.TB) T {
 	}
 }
 
+// newVictim returns a project that has one skill from its upstream.
 func newVictim(t *testing.T) *victim {
+	v := emptyVictim(t)
+	v.release("one")
+	v.ok(v.add("base")...)
+	return v
+}
+
+func emptyVictim(t *testing.T) *victim {
 	v := &victim{t: t, dir: filepath.Join(t.TempDir(), "v"), upstream: testserver.NewRepo(t, t.TempDir())}
 	v.env = append(testenv.Env(t), "HOME="+v.path("home"), "USERPROFILE="+v.path("home"), "TMPDIR="+v.path("tmp"),
 		"HTTPS_PROXY=http://127.0.0.1:9", "EXTLOCK_ADVISORIES=off", "GOMAXPROCS=2")
 	testserver.Files{"project/README": "", "home/README": "", "tmp/README": ""}.Write(t, v.dir)
-	v.release("one")
-	v.ok(v.add("base")...)
 	return v
 }
 

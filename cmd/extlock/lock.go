@@ -20,11 +20,12 @@ It leaves out what is blocked, mends a lock with git conflict markers, and never
 changes a recorded fingerprint: update and accept do that.`,
 		Example: `  extlock lock
   extlock lock --global
+  extlock lock --upgrade
   extlock lock --check --since origin/main --trust`,
 		Args: takes(0, 0, "no names (to approve only one: extlock accept NAME)"),
 		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
 			r, err := w.Lock(ctx, opts)
-			if err != nil || opts.Check || a.yes || !a.ui.interactive() || !w.MayWaive() ||
+			if err != nil || opts.Check || a.dryRun || a.yes || !a.ui.interactive() || !w.MayWaive() ||
 				!slices.ContainsFunc(r.Extensions, func(e report.Extension) bool { return len(report.Waivable(e)) > 0 }) {
 				return r, err
 			}
@@ -36,7 +37,9 @@ changes a recorded fingerprint: update and accept do that.`,
 	f.StringVar(&opts.Since, "since", "", "with --check, derive again each entry changed since git revision `REV`")
 	f.BoolVar(&opts.Probe, "probe", false, "start or contact each server that passes, and record its tools")
 	f.BoolVar(&opts.Prune, "prune", false, "drop entries that are neither declared nor present")
-	f.BoolVarP(&a.yes, "yes", "y", false, "do not offer waivers for what is blocked")
+	f.BoolVar(&opts.Upgrade, "upgrade", false, "give the lock the latest version of the format, and show what that adds")
+	f.BoolVar(&a.dryRun, "dry-run", false, "with --upgrade, show what it would add, and change nothing")
+	f.BoolVarP(&a.yes, "yes", "y", false, "do not ask, and do not offer waivers for what is blocked")
 	return cmd
 }
 

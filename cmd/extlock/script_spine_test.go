@@ -35,7 +35,7 @@ func init() {
 	maps.Copy(commands, map[string]func(*testscript.TestScript, bool, []string){
 		"mkskill": cmdMkskill, "put": cmdPut, "append": cmdAppend, "utf16": cmdUTF16, "commit": cmdCommit,
 		"pack": cmdPack, "members": cmdMembers, "same": cmdSame, "remember": cmdRemember, "unchanged": cmdUnchanged,
-		"kept": cmdKept, "says": cmdSays, "take": cmdTake, "terminal": cmdTerminal,
+		"kept": cmdKept, "says": cmdSays, "take": cmdTake, "terminal": cmdTerminal, "meanwhile": cmdMeanwhile,
 		"sources": cmdSources, "publish": cmdPublish, "fault": cmdFault, "requests": cmdRequests,
 	})
 }
@@ -45,6 +45,7 @@ type stage struct {
 	server     *testserver.Server
 	npm        testserver.NPM
 	remembered map[string]testserver.Files
+	meanwhile  func()
 }
 
 var stages sync.Map // by *testscript.TestScript
@@ -335,6 +336,11 @@ func cmdRequests(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
+// meanwhile FILE TEXT is put, done while the question of the next terminal command waits.
+func cmdMeanwhile(ts *testscript.TestScript, _ bool, args []string) {
+	stageOf(ts).meanwhile = func() { cmdPut(ts, false, args) }
+}
+
 // terminal TYPED CODE PROGRAM ARG... runs a program on a terminal, types once it
 // shows a question, and requires that exit code. The screen becomes stdout.
 func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
@@ -358,6 +364,10 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 		var n int
 		n, err = tty.Read(buf)
 		if screen = append(screen, buf[:n]...); typed != "" && question.Match(screen) {
+			if s := stageOf(ts); s.meanwhile != nil {
+				s.meanwhile()
+				s.meanwhile = nil
+			}
 			_, err = tty.WriteString(typed)
 			typed = ""
 		}

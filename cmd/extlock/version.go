@@ -33,7 +33,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Example: "  extlock version",
 		Args:    noArguments,
 		RunE: a.plain(func(*cobra.Command, []string) error {
-			return show(a, result{1, version(), lockfile.Version}, func(out io.Writer, r result) error {
+			return show(a, result{1, version(), lockfile.Latest}, func(out io.Writer, r result) error {
 				_, err := fmt.Fprintln(out, "extlock", r.Version)
 				return err
 			})

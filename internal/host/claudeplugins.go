@@ -60,7 +60,7 @@ func (b *builder) claudePlugins() {
 			live := b.claudeEntry(&r, dir.join("marketplaces/"+market), settings, in)
 			src := b.plugin(at.at(cmp.Or(live, at.abs)), r)
 			if live == "" {
-				src.amend = b.claudeDependencies
+				src.amend = b.claudeCached
 			}
 			auto := settings.Get("autoUpdate")
 			if (auto.True() || auto == nil && market == "claude-plugins-official") && !r.off && !slices.Contains(updating, market) {
@@ -106,8 +106,9 @@ func (b *builder) claudeEntry(r *record, clone spot, settings, install *conf.Val
 	return ""
 }
 
-// claudeDependencies allows for the packages that Claude Code installs into a cached plugin.
-func (b *builder) claudeDependencies(f *found) {
+// claudeCached allows for what Claude Code adds to a cached plugin: its markers, and packages.
+func (b *builder) claudeCached(f *found) {
+	f.ClaudeCache = f.top(extlock.Plugin)
 	if f.top(extlock.Plugin) && b.holds(f.at, "package.json") &&
 		b.holds(f.at, "package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb") {
 		f.Mutable = []string{"node_modules/"}

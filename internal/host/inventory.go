@@ -61,11 +61,13 @@ type Item struct {
 	Vars       map[string]string // the host's own variables for the entry
 	Dir        string            // where its relative paths start; "" if that varies
 
-	Generated bool     // the host itself writes it
-	Mutable   []string // paths that the host adds to it
-	Files     []string // when not nil, only these paths under Path belong to it
-	Claim     *Claim
-	Findings  []extlock.Finding
+	Generated bool // the host itself writes it
+	// ClaudeCache is set for a plugin in Claude Code's cache: see [Item.IsMarker].
+	ClaudeCache bool
+	Mutable     []string // paths that the host adds to it
+	Files       []string // when not nil, only these paths under Path belong to it
+	Claim       *Claim
+	Findings    []extlock.Finding
 }
 
 // A Claim is an origin that another installer recorded. Nothing has checked it.

@@ -18,6 +18,7 @@ type Diff struct {
 	Definition   *Pair `json:"definition,omitempty"`
 	Capabilities Sets  `json:"capabilities,omitzero"`
 	Waived       Sets  `json:"waived,omitzero"`
+	Findings     Sets  `json:"findings,omitzero"`
 	Packages     Sets  `json:"packages,omitzero"`
 	Tools        Sets  `json:"tools,omitzero"`
 }
@@ -44,9 +45,17 @@ func Between(old, next lockfile.Entry) *Diff {
 		Definition:   pair(old.Definition, next.Definition),
 		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
 		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
+		Findings:     sets(recorded(old), recorded(next), func(f extlock.Finding) string { return f.Rule + " (" + string(f.Severity) + ")" }),
 		Packages:     sets(server.CodeLines(old.AllCode()), server.CodeLines(next.AllCode()), func(s string) string { return s }),
 		Tools:        sets(old.Tools, next.Tools, toolLine),
 	}
+}
+
+func recorded(e lockfile.Entry) []extlock.Finding {
+	if e.Findings == nil {
+		return nil
+	}
+	return slices.Concat(e.Findings.Files, e.Findings.Packages, e.Findings.Tools)
 }
 
 func pair(old, next string) *Pair {

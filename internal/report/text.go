@@ -174,6 +174,7 @@ func (t *term) diff(d *Diff) {
 	}
 	t.field("can now", strings.Join(d.Capabilities.Added, ", "))
 	t.field("no longer", t.some(d.Capabilities.Removed, 12))
+	t.field("now found", strings.Join(d.Findings.Added, ", "))
 	t.field("now waived", strings.Join(d.Waived.Added, ", "))
 	packages, folded := d.Packages, 0
 	if first := len(packages.Removed) == 0 && len(packages.Added) > 12; first && !t.style.Verbose { // a whole tree would bury the rest

@@ -104,6 +104,8 @@ func (w *Workspace) advice(u *subject, row report.Extension) []report.Step {
 			add("Restore the lock from version control, or if it was removed on purpose", "trust --forget")
 		case verify.RuleLockOutdated:
 			add("Bring the lock up to date", "lock")
+		case verify.RuleLockSecret:
+			add("Take it out of the lock", "lock --upgrade")
 		case verify.RuleLockStale:
 			add("Drop the entry", "lock --prune")
 		case verify.RuleMode, verify.RuleBytecodeCache:

@@ -33,6 +33,7 @@ func (w *Workspace) Audit(ctx context.Context, online bool, hosts []string) (*re
 			return nil, err
 		}
 		w.noteLost(r, s)
+		w.noteOldLock(r, s)
 	}
 	v, err := w.survey(scopes...)
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 // set records an entry, and starts a lock where there is none.
 func (s *scope) set(e lockfile.Entry) {
 	if s.lock == nil {
-		s.lock = new(lockfile.Lock)
+		s.lock = lockfile.New()
 	}
 	s.lock.Set(e)
 }

@@ -59,6 +59,9 @@ func (w *Workspace) Diff(ctx context.Context, opts DiffOptions) (*report.Report,
 	if err != nil {
 		return nil, err
 	}
+	if next.lock.Version() < lockfile.Latest {
+		w.scope.lock = new(lockfile.Lock) // so that definitions on disk are read as that version has them
+	}
 	list := w.comparisons(old.lock, next.lock)
 	commits := slices.Compact([]string{cmp.Or(next.commit, "HEAD"), cmp.Or(old.commit, "HEAD")})
 	if err := each(ctx, w, "comparing", connections, list, func(c *comparison) { w.compareContents(ctx, c, commits, opts.Patch) }); err != nil {
@@ -197,6 +200,17 @@ func (c *comparison) takeAtItsWord() {
 	ev.Runs = append(ev.Runs, claimed.ev.Runs...)
 	ev.Generated = c.installed != nil && c.installed.ev.Generated
 	ev.Signature = signatureOf(c.next)
+	// Its capabilities are its entry's, and its age is for lock --check --since to ask.
+	ev.Record = &verify.Record{Fingerprint: ev.Fingerprint, Signers: c.next.Signers, Capabilities: c.next.Capabilities}
+	if c.next.Findings != nil {
+		// What was waived has a line of its own in the diff.
+		unwaived := func(found []extlock.Finding) []extlock.Finding {
+			return slices.DeleteFunc(slices.Clone(found), func(f extlock.Finding) bool { return hasRule(c.next.Waived, f.Rule) })
+		}
+		ev.Record.Findings = unwaived(c.next.Findings.Files)
+		c.recorded = lockfile.Findings{Packages: unwaived(c.next.Findings.Packages), Tools: unwaived(c.next.Findings.Tools)}
+	}
+	c.code, c.servers, c.tools = c.next.Code, c.next.Servers, c.next.Tools
 }
 
 // remarkOnTheRest names the changes that a diff has no line for.

@@ -107,6 +107,7 @@ func (h *hookRun) inSubject(ctx context.Context, place host.LoadPath, u *subject
 // inUnlocked lets a model edit what the gate would load without a lock entry,
 // but not give it a server or hook.
 func (h *hookRun) inUnlocked(u *subject, t touch) *objection {
+	u.provisional = true
 	u.ev.Generated = false // it would not be, afterwards
 	if o := h.verdict(u); o != nil {
 		if u.Path == "" && !u.ev.LockLost { // there is nothing to lock or remove yet

@@ -39,8 +39,10 @@ func (h *hookRun) loadable(ctx context.Context, u *subject) *objection {
 }
 
 func (h *hookRun) inspectForUse(ctx context.Context, u *subject) {
-	// Without a record there is nothing to compare, and only policy could ask for the digest.
-	if u.entry == nil && !u.ev.Editable && !u.Key.Kind.Defined() && len(u.scope.cfg.Policy.DenyDigests) == 0 || u.ev.Fingerprint != "" {
+	// Without a record there is nothing to compare, and only policy could ask for more.
+	policy := u.scope.cfg.Policy
+	asked := u.needsScan() || len(policy.DenyDigests)+len(policy.DenySources)+len(policy.AllowSources) > 0
+	if u.entry == nil && !u.ev.Editable && !u.Key.Kind.Defined() && !asked || u.ev.Fingerprint != "" {
 		return
 	}
 	if h.inspect(ctx, u, hashing); u.entry != nil && u.scope.trusted {

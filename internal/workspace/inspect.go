@@ -14,6 +14,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/secret"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/internal/store"
 	"github.com/extlock/extlock/internal/tree"
@@ -37,6 +38,9 @@ const (
 
 // inspect gathers the evidence about a subject on disk.
 func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
+	if e := u.entry; e != nil && e.Findings == nil && secret.Redact(e.Definition) != e.Definition {
+		u.raise(verify.RuleLockSecret, "has a credential written out in the lock")
+	}
 	if u.remote && u.entry != nil {
 		u.ev.Fingerprint = u.ev.Record.Fingerprint
 	}
@@ -72,7 +76,7 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 	}
 	bytecode, inert := litter(func(c extlock.Change) bool { return c.Runs }), litter(func(c extlock.Change) bool { return !c.Runs })
 	switch {
-	case d >= scanning || u.ev.Editable || u.ev.Follows || u.ev.Generated && u.entry == nil:
+	case d >= scanning || u.needsScan() || u.ev.Editable || u.ev.Follows || u.ev.Generated && u.entry == nil:
 		w.scan(ctx, u, disk.Filter(func(e tree.Entry) bool { return !bytecode(e) }))
 		// The lock's signers stand for a locked copy, and drift says the rest.
 		if (u.entry == nil || d == recording) && !u.Key.Kind.Defined() {
@@ -82,6 +86,15 @@ func (w *Workspace) inspect(ctx context.Context, u *subject, d depth) {
 		found := scanner.Scan(ctx, disk.Filter(inert), scanner.Options{Kind: u.Key.Kind, Limits: u.scope.cfg.Limits})
 		u.ev.Findings = append(u.ev.Findings, found.Findings...)
 	}
+}
+
+// needsScan reports whether policy asks something about a subject that its entry does not say.
+func (u *subject) needsScan() bool {
+	cfg := u.scope.cfg
+	if u.entry == nil {
+		return cfg.FailOnSet || len(cfg.Policy.DenyCapabilities) > 0 || cfg.Policy.WantsSignature(u.ev.Pin)
+	}
+	return u.entry.Findings != nil && cfg.Policy.FailOn.Compare(extlock.Medium) < 0
 }
 
 // load lists what belongs to a subject. A definition counts as one of its files.
@@ -104,7 +117,7 @@ func (w *Workspace) load(u *subject) (*tree.Tree, error) {
 // skipper leaves out what is mutable, but never a file that the lock has.
 func (u *subject) skipper() func(name string, dir bool) bool {
 	patterns := u.patterns()
-	if len(patterns) == 0 && u.Files == nil {
+	if len(patterns) == 0 && u.Files == nil && !u.ClaudeCache {
 		return nil
 	}
 	own := map[string]bool{}
@@ -117,7 +130,11 @@ func (u *subject) skipper() func(name string, dir bool) bool {
 		switch {
 		case u.Files != nil && !own[name]:
 			return true
-		case u.entry != nil && u.entry.Files.Holds(name) || !patterns.Match(name, dir):
+		case u.entry != nil && u.entry.Files.Holds(name):
+			return false
+		case !dir && u.IsMarker(name):
+			return true
+		case !patterns.Match(name, dir):
 			return false
 		case u.entry == nil && strings.EqualFold(name, "SKILL.md"):
 			return false

@@ -16,7 +16,25 @@ import (
 )
 
 func (w *Workspace) decide(u *subject) verify.Decision {
-	return verify.Decide(u.evidence(), u.scope.cfg.Policy, w.now)
+	return verify.Decide(u.evidence(), u.policy(), w.now)
+}
+
+func (u *subject) policy() verify.Policy {
+	p := u.scope.cfg.Policy
+	if u.provisional {
+		p.RequireSignature, p.Signers = false, nil
+		if u.ev.Fingerprint == "" {
+			p.DenyDigests, p.DenyCapabilities, p.AllowSources, p.DenySources = nil, nil, nil, nil
+		}
+	}
+	return p
+}
+
+// mayResolve reports whether what a subject runs may be fetched, which is how its signature becomes known.
+func (w *Workspace) mayResolve(u *subject) bool {
+	early := *u
+	early.provisional = u.Key.Kind == extlock.MCP && u.code.IsZero()
+	return w.allowed(&early)
 }
 
 // allowed reports whether the gate lets a subject and all its parts through.
@@ -37,7 +55,7 @@ func (w *Workspace) record(u *subject, key extlock.Key) lockfile.Entry {
 	e := lockfile.Entry{
 		Key: key, Name: secret.Redact(u.Name), Reference: u.reference, Skill: u.skill, Pin: u.ev.Pin, Files: u.table,
 		Waived: w.decide(u).Waived(), Capabilities: report.Redacted(u.ev.Capabilities, u.server.secrets...),
-		Definition: u.server.shown, Coverage: u.coverage(), Code: u.code, Servers: u.servers, Tools: u.tools,
+		Definition: u.server.shown, Coverage: u.coverage(), Code: u.code, Servers: u.servers, Tools: u.tools, Findings: u.findings(),
 	}
 	if u.ev.Signature != nil {
 		e.Signers = u.ev.Signature.Signers
@@ -67,7 +85,7 @@ func (w *Workspace) advisedRows(u *subject) []report.Extension {
 func (w *Workspace) rows(u *subject) []report.Extension {
 	ev := u.evidence()
 	ev.Errors = slices.Concat(ev.Errors, u.gaps)
-	row := newRow(u.Item, ev, verify.Decide(ev, u.scope.cfg.Policy, w.now))
+	row := newRow(u.Item, ev, verify.Decide(ev, u.policy(), w.now))
 	row.Description, row.Reference, row.Pin, row.Files = u.description, u.reference, u.ev.Pin, len(u.table)
 	row.Action, row.Diff, row.Lock = u.action, u.diff, cmp.Or(u.state, row.Lock)
 	row.NoWaivers = u.scope.cfg.Forbidden != "" || w.trustWouldHelp(u, row)
@@ -198,6 +216,24 @@ func (w *Workspace) partRow(u *subject, item host.Item, parent report.Extension)
 // note reports a finding about a host or a lock, weighed like any other.
 func (w *Workspace) note(r *report.Report, s *scope, about string, f extlock.Finding, next ...report.Step) {
 	r.AddNotes(about, verify.Decide(verify.Evidence{Question: verify.Content, Findings: []extlock.Finding{f}}, s.cfg.Policy, w.now), next...)
+}
+
+// noteOldLock says that a lock lacks what the latest version holds.
+func (w *Workspace) noteOldLock(r *report.Report, s *scope) {
+	message := "has version 1, which records no findings for a stricter fail_on to judge"
+	if s.lock.Version() == lockfile.Latest {
+		var names []string
+		for _, e := range s.lock.Entries() {
+			if e.Findings == nil {
+				names = append(names, e.Name)
+			}
+		}
+		if names == nil {
+			return
+		}
+		message = "records no findings for " + strings.Join(report.Few(names, 5), ", ")
+	}
+	w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleLockUpgrade, "", message+"; run: "+s.command("lock --upgrade")))
 }
 
 // noteLost reports a lock that has vanished.

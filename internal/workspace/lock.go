@@ -14,10 +14,12 @@ import (
 
 // LockOptions are the flags of lock.
 type LockOptions struct {
-	Check bool   // write nothing, and fail where there is something to write
-	Prune bool   // drop entries that are neither declared nor present
-	Probe bool   // record the tools of each server that has none recorded
-	Since string // with Check: derive again each entry changed since this git revision
+	Check bool // write nothing, and fail where there is something to write
+	Prune bool // drop entries that are neither declared nor present
+	Probe bool // record the tools of each server that has none recorded
+	// Upgrade gives the lock the latest version of the format, and does nothing else.
+	Upgrade bool
+	Since   string // with Check: derive again each entry changed since this git revision
 }
 
 // Lock records what is declared or present and not yet locked. It never
@@ -28,6 +30,13 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	}
 	if opts.Probe && opts.Check {
 		return nil, usagef("--probe starts servers and --check starts none; to compare their tools, run: extlock verify --probe")
+	}
+	if opts.Upgrade && (opts.Check || opts.Prune || opts.Probe) {
+		return nil, usagef("--upgrade goes with none of --check, --prune and --probe; to see what it would add, pass --dry-run")
+	} else if opts.Upgrade {
+		return w.upgrade(ctx)
+	} else if w.opts.DryRun {
+		return nil, usagef("--dry-run goes with --upgrade; to see whether the lock is out of date, pass --check")
 	}
 	w.network.offline = opts.Check && opts.Since == ""
 	start := w.begin
@@ -55,6 +64,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 	r.AddProblems(v.problems...)
 	w.noteKept(r, v)
 	w.noteEmpty(r, v)
+	w.noteOldLock(r, w.scope)
 	if s := w.scope; s.lost() && !opts.Check {
 		w.note(r, s, s.lockPath(), verify.NewFinding(verify.RuleNote, "", "was here and is gone, so everything is recorded as it is now, drift included"))
 	}
@@ -69,7 +79,7 @@ func (w *Workspace) Lock(ctx context.Context, opts LockOptions) (*report.Report,
 			s.step("Make it", "lock"))
 	case !opts.Check:
 		if s.lock == nil {
-			s.lock = new(lockfile.Lock) // even an empty lock refuses what comes later
+			s.lock = lockfile.New() // even an empty lock refuses what comes later
 		}
 		if err := w.commit(r); err != nil {
 			return nil, err
@@ -151,7 +161,7 @@ func (l *locker) complete(ctx context.Context, u *subject) {
 	if u.Key.Root == enabledRoot && u.entry == nil {
 		l.fromMarketplace(ctx, u)
 	}
-	if u.ev.Absent || u.remote || u.ev.Editable || u.ev.Generated || u.entry != nil && u.edited() || !l.allowed(u) {
+	if u.ev.Absent || u.remote || u.ev.Editable || u.ev.Generated || u.entry != nil && u.edited() || !l.mayResolve(u) {
 		return
 	}
 	l.pinCode(ctx, u)
@@ -168,6 +178,9 @@ func (w *Workspace) filled(u *subject) lockfile.Entry {
 	e.Code, e.Coverage, e.Servers, e.Tools = found.Code, found.Coverage, found.Servers, found.Tools
 	if !e.Sourced() && found.Sourced() {
 		e.Pin, e.Reference, e.Skill = found.Pin, found.Reference, found.Skill
+	}
+	if e.Findings != nil && found.Findings != nil {
+		e.Findings = &lockfile.Findings{Files: e.Findings.Files, Packages: found.Findings.Packages, Tools: found.Findings.Tools}
 	}
 	if len(e.Signers) == 0 {
 		e.Signers = found.Signers

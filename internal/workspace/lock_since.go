@@ -15,6 +15,7 @@ import (
 	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/manifest"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/secret"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
@@ -152,7 +153,9 @@ func confirmChoice(u *subject) {
 
 // compareClaims compares the rest of what an entry says with what was found.
 func (l *locker) compareClaims(u *subject, claimed lockfile.Entry) {
+	u.unscanned = false
 	found := l.record(u, claimed.Key)
+	claimed.Definition = secret.Redact(claimed.Definition) // an older extlock hid less
 	d := report.Between(claimed, found)
 	for _, signer := range claimed.Signers {
 		if !slices.Contains(found.Signers, signer) {
@@ -164,6 +167,9 @@ func (l *locker) compareClaims(u *subject, claimed lockfile.Entry) {
 	}
 	if len(d.Waived.Added) > 0 {
 		u.raise(verify.RuleLockForged, "does not record the waiver of %s, so it would never expire", strings.Join(d.Waived.Added, ", "))
+	}
+	if len(d.Findings.Added) > 0 {
+		u.raise(verify.RuleNewCapability, "has findings that the lock does not show: %s", strings.Join(d.Findings.Added, ", "))
 	}
 	if len(d.Capabilities.Added) > 0 {
 		u.raise(verify.RuleNewCapability, "can do more than the lock shows: %s", strings.Join(d.Capabilities.Added, ", "))

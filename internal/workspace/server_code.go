@@ -237,6 +237,12 @@ func (w *Workspace) recheckCode(ctx context.Context, u *subject) {
 			u.ev.Runs = append(u.ev.Runs, server.Pins(code)...)
 		}
 	}
+	if !u.hasCode() {
+		u.recorded.Packages, u.unscanned = nil, u.unscanned && len(u.tools) > 0
+	}
+	if u.code.IsZero() || u.entry == nil || !u.entry.Sourced() { // only the package of a sourced server counts among its files
+		u.recorded.Files = nil
+	}
 	if kept := !u.code.IsZero(); kept && u.entry != nil {
 		// What was learned of that code still holds.
 		u.keepWaived()

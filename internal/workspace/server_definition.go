@@ -61,7 +61,11 @@ func (w *Workspace) prefixes(s *scope) []secret.Prefix {
 // describe reads a subject's definition, and returns its canonical form.
 func (w *Workspace) describe(u *subject) (tree.Entry, error) {
 	plain, pinned := w.unpinned(u)
-	masked, err := secret.MaskV1(plain.Raw, w.prefixes(u.scope))
+	mask := secret.MaskV2
+	if u.scope.lock.Version() < lockfile.Latest {
+		mask = secret.MaskV1
+	}
+	masked, err := mask(plain.Raw, w.prefixes(u.scope))
 	if err != nil {
 		return tree.Entry{}, fmt.Errorf("cannot read its definition: %w", err)
 	}
@@ -102,7 +106,9 @@ func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, script := range u.server.Scripts {
+	named := map[string]string{} // the path behind each name
+	// Of several scripts with one name the last has it, as it does in version 1.
+	for _, script := range slices.Backward(u.server.Scripts) {
 		path := w.scriptPath(u, script)
 		t, err := tree.Dir(path, u.scope.cfg.Limits, func(string, bool) bool { return true })
 		switch {
@@ -113,8 +119,17 @@ func (w *Workspace) definitionFiles(u *subject) ([]tree.Entry, error) {
 			continue
 		}
 		e := t.Entries()[0]
-		e.Path = w.scriptName(u.scope, path)
-		files[e.Path] = e
+		name := w.scriptName(u.scope, path)
+		e.Path = name
+		for n := 2; named[e.Path] != "" && named[e.Path] != path; n++ {
+			e.Path = strings.Replace(name, "/", fmt.Sprintf("-%d/", n), 1)
+		}
+		if e.Path != name && u.scope.lock.Version() < lockfile.Latest {
+			u.raise(verify.RuleLockUpgrade, "runs %s, which this lock cannot tell from %s and does not hold; run: %s", path, named[name], u.scope.command("lock --upgrade"))
+			full = false
+			continue
+		}
+		files[e.Path], named[e.Path] = e, path
 	}
 	for _, e := range bundled {
 		files[e.Path] = e

@@ -44,7 +44,7 @@ func (w *Workspace) probe(ctx context.Context, u *subject) {
 		u.gaps = append(u.gaps, fmt.Errorf("could not be probed: %w", err))
 		return
 	}
-	u.inTools = nil
+	u.inTools, u.recorded.Tools = nil, nil
 	for i, t := range tools {
 		found := scanner.ScanTool(t, scanner.Options{Limits: u.scope.cfg.Limits})
 		u.inTools, found.Findings = append(u.inTools, found.Findings...), nil

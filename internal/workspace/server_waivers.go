@@ -1,11 +1,14 @@
 package workspace
 
 import (
+	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/server"
 	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -14,11 +17,21 @@ import (
 func (u *subject) evidence() verify.Evidence {
 	ev := u.ev
 	recorded := ev.Record != nil && len(ev.Record.Waived) > 0
-	if len(u.inCode) > 0 || recorded && u.hasCode() {
-		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.CodeDigest(u.allCode()), Findings: u.inCode})
+	if len(u.inCode)+len(u.recorded.Packages) > 0 || ev.Record != nil && u.hasCode() && (recorded || ev.Scanned) {
+		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.CodeDigest(u.allCode()), Findings: u.inCode, Recorded: u.recorded.Packages})
 	}
-	if len(u.inTools) > 0 || recorded && len(u.tools) > 0 {
-		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.ToolsDigest(u.tools), Findings: u.inTools})
+	if len(u.inTools)+len(u.recorded.Tools) > 0 || recorded && len(u.tools) > 0 {
+		ev.Attachments = append(ev.Attachments, verify.Attachment{Digest: server.ToolsDigest(u.tools), Findings: u.inTools, Recorded: u.recorded.Tools})
+	}
+	if len(u.scope.cfg.Policy.DenyDigests) > 0 {
+		for _, code := range u.allCode() {
+			for _, p := range code.Packages {
+				ev.Digests = append(ev.Digests, p.Digest)
+				for _, wheel := range p.Wheels {
+					ev.Digests = append(ev.Digests, "sha256:"+wheel)
+				}
+			}
+		}
 	}
 	return ev
 }
@@ -46,6 +59,8 @@ func (u *subject) waivedIn(digest string) []extlock.Finding {
 func (u *subject) keepTools() {
 	if u.tools = u.entry.Tools; len(u.tools) > 0 {
 		u.inTools = u.waivedIn(server.ToolsDigest(u.tools))
+		u.recorded.Tools = cmp.Or(u.entry.Findings, new(lockfile.Findings)).Tools
+		u.unscanned = u.entry.Findings == nil
 	}
 }
 
@@ -62,3 +77,36 @@ func (u *subject) keepWaived() {
 func hasRule(findings []extlock.Finding, rule string) bool {
 	return slices.ContainsFunc(findings, func(f extlock.Finding) bool { return f.Rule == rule })
 }
+
+// findings returns what a lock records of a subject's findings, or nil if it records none.
+func (u *subject) findings() *lockfile.Findings {
+	if u.unscanned || u.scope.lock.Version() < lockfile.Latest {
+		return nil
+	}
+	return &lockfile.Findings{
+		Files:    summarise(u.ev.Findings, u.recorded.Files),
+		Packages: summarise(u.inCode, u.recorded.Packages),
+		Tools:    summarise(u.inTools, u.recorded.Tools),
+	}
+}
+
+// summarise keeps each rule and severity of the scanner's, from medium up. Other
+// findings are made again at each check, or change with time, as advisories do.
+func summarise(lists ...[]extlock.Finding) []extlock.Finding {
+	var kept []extlock.Finding
+	for _, f := range slices.Concat(lists...) {
+		if f.Severity.Compare(extlock.Medium) >= 0 && scannerRules()[f.Rule] {
+			kept = append(kept, extlock.Finding{Rule: f.Rule, Severity: f.Severity})
+		}
+	}
+	slices.SortFunc(kept, extlock.Finding.Compare)
+	return slices.Compact(kept)
+}
+
+var scannerRules = sync.OnceValue(func() map[string]bool {
+	ids := map[string]bool{}
+	for _, rule := range scanner.Rules() {
+		ids[rule.ID] = true
+	}
+	return ids
+})

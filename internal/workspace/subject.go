@@ -31,6 +31,9 @@ type subject struct {
 	remote bool
 	// kept is set for something of the user's whose scope is that of a [keeper].
 	kept bool
+	// provisional is set while it is not about to be loaded or recorded, so
+	// that the rules which need its content or its signature have to wait.
+	provisional bool
 
 	ev verify.Evidence // see [subject.evidence]
 	content
@@ -63,6 +66,10 @@ type runnable struct {
 	gaps       []error      // why its code or tools could not be had this time
 	// inCode and inTools are the findings in what the fingerprint does not cover.
 	inCode, inTools []extlock.Finding
+	// recorded are its entry's findings, in the parts that were not scanned again.
+	recorded lockfile.Findings
+	// unscanned is set if it keeps a part from an entry that records no findings.
+	unscanned bool
 }
 
 // outcome is what a report says beside the gate's answer. None of it reaches the gate.
@@ -101,6 +108,9 @@ func (u *subject) fail(err error) {
 func (u *subject) against(e lockfile.Entry) {
 	u.entry = &e
 	u.ev.Record = &verify.Record{Fingerprint: e.Fingerprint(), Signers: e.Signers, Capabilities: e.Capabilities, Waived: e.Waived}
+	if e.Findings != nil {
+		u.ev.Record.Findings = e.Findings.Files
+	}
 }
 
 // keys are all the names that a lock may know it by.
@@ -111,6 +121,7 @@ func (u *subject) locked(e lockfile.Entry) {
 	u.against(e)
 	u.ev.Pin, u.reference, u.skill = e.Pin, e.Reference, e.Skill
 	u.code, u.servers, u.tools = e.Code, e.Servers, e.Tools
+	u.recorded, u.unscanned = *cmp.Or(e.Findings, new(lockfile.Findings)), e.Findings == nil
 	if i := slices.IndexFunc(e.Code.Packages, func(p extlock.Package) bool { return p.Top }); i >= 0 || e.Code.Image != "" {
 		u.ev.Main = server.Pins(e.Code)[max(i, 0)]
 	}
@@ -178,5 +189,6 @@ func (u *subject) compareTo(e lockfile.Entry) {
 // gone leaves a subject with nothing to judge, and the given notes.
 func (u *subject) gone(action report.Action, notes ...extlock.Finding) {
 	u.ev, u.inCode, u.inTools = verify.Evidence{Question: verify.Content, Findings: notes}, nil, nil
+	u.recorded = lockfile.Findings{}
 	u.action, u.entry, u.parts, u.state, u.next = action, nil, nil, "", []report.Step{}
 }

@@ -232,7 +232,7 @@ func (w *Workspace) showDisk(u, disk *subject) {
 // moved on without touching these files is no reason, unless the pinned commit
 // has left its history.
 func (w *Workspace) differs(ctx context.Context, ref registry.Reference, old, next lockfile.Entry) bool {
-	next.Capabilities = old.Capabilities
+	next.Capabilities, next.Findings = old.Capabilities, old.Findings
 	if next.Pin.Type == extlock.SourceGit && next.Pin.Revision != old.Pin.Revision && next.Reference == old.Reference {
 		moved := next
 		if moved.Pin = old.Pin; moved.Equal(old) {
@@ -264,6 +264,7 @@ func (w *Workspace) renewCode(ctx context.Context, u *subject, opts UpdateOption
 	}
 	u.code, u.servers, u.ev.Runs, u.ev.Main = lockfile.Code{}, nil, slices.Clone(u.server.Runs), extlock.Pin{}
 	u.ev.Question, u.ev.ApprovedSigners, u.table = verify.Replacement, opts.Signers, u.entry.Files
+	u.recorded, u.unscanned = lockfile.Findings{}, false
 	u.keepTools()
 	w.pinCode(ctx, u)
 	next := w.record(u, u.entry.Key)

@@ -62,6 +62,7 @@ func (w *Workspace) Verify(ctx context.Context, names []string, opts VerifyOptio
 		r.AddProblems(v.problems...)
 		w.noteEmpty(r, v)
 		w.noteElsewhere(r)
+		w.noteOldLock(r, w.scope)
 	}
 	return w.report(r, subjects...), nil
 }
