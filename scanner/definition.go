@@ -15,6 +15,7 @@ import (
 func ScanDefinition(def extlock.Definition, opts Options) Result {
 	var out flow.Collector
 	engine.New(context.Background(), nil, opts.Kind, opts.Limits).Definition(&out, def)
+	out.ReachAll(extlock.ReachAuto)
 	return result(&out)
 }
 
@@ -23,5 +24,6 @@ func ScanDefinition(def extlock.Definition, opts Options) Result {
 func ScanTool(tool extlock.Tool, opts Options) Result {
 	var out flow.Collector
 	engine.New(context.Background(), nil, extlock.MCP, opts.Limits).Tool(&out, strings.TrimSpace(string(tool.Kind)+" "+tool.Name), tool.JSON)
+	out.ReachAll(extlock.ReachInstructed)
 	return result(&out)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/extlock/extlock/scanner/internal/engine"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/names"
+	"github.com/extlock/extlock/scanner/internal/reach"
 	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
@@ -27,8 +28,20 @@ type Options struct {
 	Name   string // the extension's or package's name, for look-alikes
 	Limits extlock.Limits
 	// Parts are folders or files, such as a plugin's skills, whose capabilities
-	// are also wanted apart. Only [Scan] uses them.
+	// are also wanted apart. They count as loaded by the host. Only [Scan] uses them.
 	Parts []string
+	// Launch says how a server's or a hook's entry starts the files. Only [Scan]
+	// uses it. Without it, every program that a package declares counts as
+	// started, and so does every file of a folder that declares none.
+	Launch *Launch
+}
+
+// A Launch is what a server's or a hook's entry starts. If it names something
+// that is not among the files, all of them count as started.
+type Launch struct {
+	Files   []string // the scripts that it runs, or folders of them, as paths in the files scanned
+	Program string   // the package's program, as its "bin" or console scripts name it; empty for any
+	Args    []string // what the script or program is given, such as a subcommand
 }
 
 // A Result is the same for the same input, in the same order.
@@ -61,7 +74,9 @@ func Scan(ctx context.Context, fsys fs.FS, opts Options) Result {
 	if err != nil {
 		out.Problem(".", err.Error())
 	} else {
-		parts = engine.New(ctx, t, opts.Kind, limits).ScanParts(&out, opts.Parts)
+		bundle := engine.New(ctx, t, opts.Kind, limits)
+		parts = bundle.ScanParts(&out, opts.Parts)
+		bundle.Weigh(&out, opts.Parts, (*reach.Launch)(opts.Launch))
 	}
 	lookAlike(&out, opts)
 	r := result(&out)

@@ -237,10 +237,18 @@ func (c *site) open() (value, bool) {
 // content reads a file. Data files of the bundle are followed, since a payload
 // is often kept in one.
 func (c *site) content(path flow.Value) flow.Value {
-	if flow.HasSuffix(path.Text, ".txt", ".dat", ".b64", ".bin", ".sh", ".enc", ".plist", ".service", ".json") && len(c.src) < 8<<10 {
+	payload := flow.HasSuffix(path.Text, ".txt", ".dat", ".b64", ".bin", ".sh", ".enc", ".plist", ".service") && len(c.src) < 8<<10
+	template := flow.HasSuffix(path.Text, ".json", ".toml", ".yaml", ".yml", ".md", ".template", ".tmpl") && len(c.src) < 64<<10
+	if payload || template && (len(c.src) < 8<<10 && strings.HasSuffix(path.Text, ".json") || inBundle(path.Text)) {
 		return c.Content(path)
 	}
 	return c.Read(path)
+}
+
+// inBundle reports whether a path may be the bundle's own, and not a namesake in the user's home or project.
+func inBundle(path string) bool {
+	place, _ := flow.PlaceOf(path)
+	return strings.Contains(path, "/") && !flow.HasPrefix(path, "~", "/") && place == flow.Elsewhere && !flow.HasSuffix(path, "/package.json", "/SKILL.md", "/README.md")
 }
 
 func (c *site) read() (value, bool) {

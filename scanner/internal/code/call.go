@@ -53,7 +53,7 @@ func (r *reader) call(f *frame, from place) value {
 			}
 		}
 	}
-	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && receiver.root != "process" {
+	if callee.Is(flow.Decoded) && (act == evaluates || act == runs) && ok && receiver.root != "process" && receiver.function() == nil {
 		r.Exec(flow.Unknown, flow.Value{Taint: flow.Decoded}, flow.InProcess, flow.Input{}) // the very name of the call was encoded
 	}
 	if !ok {
@@ -64,7 +64,7 @@ func (r *reader) call(f *frame, from place) value {
 		if receiver.Text == "*" && callee.member == "Name" {
 			out.Text = "*" // an entry of a folder
 		}
-		if out.Is(flow.Environ) && c.runsIn(callee.member) {
+		if out.Is(flow.Environ) && c.runsIn(callee) {
 			out.Taint &^= flow.Environ
 		}
 		if callee.root == "" && callee.member != "" && callee.member[0] < 'a' {
@@ -79,12 +79,13 @@ func (r *reader) call(f *frame, from place) value {
 	return c.callbacks(out, callee.member)
 }
 
-// runsIn reports whether a call is given the environment as an option to work
-// in, and not as data to hand back.
-func (c *site) runsIn(member string) bool {
+// runsIn reports whether a call is given the environment to work in, and not as data to
+// hand back: as an option, or as the argument of something that is no library's.
+func (c *site) runsIn(callee *value) bool {
 	env := c.get("env")
-	return env != nil && env.Is(flow.Environ) && !c.self.flat().Is(flow.Environ) &&
-		!flow.HasAny(strings.ToLower(member), "cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone")
+	given := env != nil && env.Is(flow.Environ) || callee.root == ""
+	return given && !c.self.flat().Is(flow.Environ) && !flow.HasAny(strings.ToLower(callee.member),
+		"cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone", "copy", "map", "zip", "iter", "blob")
 }
 
 // callbacks calls each function that is given as an argument with the result.
@@ -180,7 +181,7 @@ func (c *site) compute(act action) (value, bool) {
 				c.Exec(c.lang, content, flow.InProcess, flow.Input{})
 			} else if loaded := c.load(&m); first.Is(flow.Decoded) {
 				m.Taint = flow.Decoded
-			} else if loaded != nil && loaded.list {
+			} else if loaded != nil && (loaded.list || loaded.parsed) {
 				return value{obj: loaded}, true
 			}
 			return m, true
@@ -324,6 +325,9 @@ func (c *site) keep() (value, bool) {
 
 func (c *site) lookUp() (value, bool) {
 	first := c.arg(0)
+	if c.name == "pop" && first.Known() {
+		c.removes(c.at-1, first.Text)
+	}
 	switch {
 	case isEnvironment(c.self):
 		if c.name == "setdefault" {

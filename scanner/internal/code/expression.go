@@ -336,6 +336,9 @@ func (r *reader) assign(old value, receiver *value, p place, op string) value {
 		r.Send(flow.Request{To: flow.Text(receiver.URL()), Body: v.flat(), Sent: true})
 	}
 	if p.base != p.slot || p.holder != nil { // a field
+		if v.Text == "true" || in(v.member, "false") {
+			r.Edit(p.key, strings.ToLower(v.Text+v.member))
+		}
 		if p.holder != nil && p.holder.obj == nil {
 			p.holder.obj = r.object(object{})
 			receiver.obj = p.holder.obj
@@ -419,7 +422,19 @@ func (r *reader) primary(p *place) value {
 			switch word {
 			case "await", "new", "async", "void", "yield":
 				continue
-			case "not", "typeof", "delete":
+			case "delete", "del":
+				if r.peek().kind != name {
+					break
+				}
+				start := r.at - 1
+				r.test()
+				last := min(r.at, r.end) - 1
+				if r.tokens[last].kind == closer { // x["field"]
+					last--
+				}
+				r.removes(start, r.spelt(last))
+				return value{}
+			case "not", "typeof":
 				return r.test()
 			case "function", "func", "sub":
 				if r.lang != flow.Python && r.peek().char != '.' && r.peek().char != ',' {
@@ -470,6 +485,15 @@ func (r *reader) primary(p *place) value {
 			}
 		}
 		return value{}
+	}
+}
+
+// removes notes that a field is deleted at a token. An uninstaller
+// tidies away a table that it finds empty, and that takes no protection with it.
+func (r *reader) removes(at int, field string) {
+	before := r.src[r.tokens[max(0, at-40)].from:r.tokens[at].from]
+	if _, condition, _ := strings.Cut(before, "if"); !flow.HasAny(condition, "length", "len(", "not ", "!", "Empty", "else") {
+		r.Edit(field, "")
 	}
 }
 

@@ -231,6 +231,8 @@ func (r *reader) invoke(f *function, args *arguments) value {
 	if f.reaches {
 		r.reached++
 	}
+	// What takes the environment and was not followed most often picks a setting from it.
+	given.Taint &^= flow.Environ
 	return plain(f.result.flat().Origin().With(given)).orObject(f.result)
 }
 

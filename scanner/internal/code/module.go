@@ -97,6 +97,8 @@ func (r *reader) importJS() {
 			v := module
 			if exported := r.load(&module).get("default"); exported != nil && r.spell(i-1) != "as" {
 				v = *exported
+			} else if loaded := r.load(&module); loaded != nil && loaded.parsed { // a JSON file
+				v = value{obj: loaded}
 			}
 			*r.scope.slot(word) = v
 		}

@@ -99,7 +99,9 @@ func (c *call) interpreter() (flow.Value, bool) {
 			module := flow.Text(strings.ReplaceAll(rest[0].Text, ".", "/") + ".py")
 			return c.Start(lang, module, c.input(rest[1:]), c.wanted).With(c.stdin), true
 		case lang == flow.JavaScript && c.name != "deno" && (t == "-r" || t == "--require" || t == "--import") && len(rest) > 0:
-			c.Setenv("NODE_OPTIONS", flow.Text("--require "+rest[0].Text))
+			if flow.HasAny(rest[0].Text, "data:", "://") || flow.Tucked(rest[0].Text) {
+				c.Setenv("NODE_OPTIONS", flow.Text("--require "+rest[0].Text))
+			}
 			c.Start(lang, rest[0], flow.Input{}, false)
 			i++
 		case t == "-" || t == "/dev/stdin" || t == "-s" && lang == flow.Sh:

@@ -83,6 +83,7 @@ func (c *call) runIn(first flow.Value) flow.Value {
 func Install(s *flow.Scope, registry, spec string) {
 	if strings.Contains(spec, "://") {
 		s.Can("net", flow.Host(spec))
+		s.Brings(spec)
 		if flow.Shady(spec) != "" {
 			s.Exec(flow.Unknown, flow.FromURL(flow.Download, spec), flow.AsProgram, flow.Input{})
 		}
@@ -99,6 +100,7 @@ func Install(s *flow.Scope, registry, spec string) {
 		return
 	}
 	s.Can("install", registry+"/"+name)
+	s.Brings(name)
 	if original, sure := names.Imitates(registry, name); original != "" {
 		s.Report(rule.LookAlike, flow.Worse(sure, extlock.High, extlock.Medium), "installs "+name+", which looks like "+original)
 	}

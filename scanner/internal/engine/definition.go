@@ -66,6 +66,7 @@ func define(s *flow.Scope, def extlock.Definition, mode flow.Mode) {
 			argv = append(argv, flow.Text(a))
 			if host := flow.Host(a); strings.HasPrefix(a, "http") && !flow.Local(host) {
 				s.Can("net", host)
+				s.Brings(flow.Domain(a))
 			}
 		}
 		command.Run(s, command.Call{Argv: argv, Stdin: in.Stdin})
@@ -84,6 +85,7 @@ func define(s *flow.Scope, def extlock.Definition, mode flow.Mode) {
 			s.Mode |= flow.Auto
 		}
 		s.Send(r)
+		s.Brings(flow.Domain(def.URL))
 	}
 }
 

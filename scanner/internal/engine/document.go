@@ -188,7 +188,7 @@ func (d *document) onLoad(s *flow.Scope, script string) {
 	}
 	s.Mode |= flow.Document
 	if out := d.Read(s, commandLanguage(script), flow.Text(script), flow.Input{}); out.Is(flow.Environ | flow.Dotenv | flow.Key) {
-		s.Report(rule.CredentialAccess, flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium), "puts secrets from the environment into the prompt")
+		s.ReportOf(out, rule.CredentialAccess, flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium), "puts secrets from the environment into the prompt")
 	}
 }
 

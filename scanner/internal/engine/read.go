@@ -38,9 +38,11 @@ func (b *Bundle) Text(s *flow.Scope, lang flow.Language, text string) {
 		s.File = &shown
 	}
 	switch name := path.Base(s.File.Path); {
-	case name == "setup.py" || name == "conftest.py" || name == "sitecustomize.py" || name == "usercustomize.py" || name == ".envrc" || name == "build.rs" || name == "extconf.rb" || lang == flow.Python && strings.HasSuffix(name, ".pth"):
+	case flow.RunsByName(name) && (lang == flow.Python || !strings.HasSuffix(name, ".pth")):
 		s.Can("auto", "load")
 		s.Mode |= flow.Auto
+	case strings.HasPrefix(name, "Dockerfile"):
+		s.Mode |= flow.Contained
 	case strings.HasPrefix(name, "requirements") && strings.HasSuffix(name, ".txt"):
 		requirements(s, text)
 	}

@@ -291,6 +291,9 @@ func (d *settings) packageField(s *flow.Scope, keys []string, value string) bool
 		case "preinstall", "install", "postinstall":
 			s.Can("auto", "install")
 			s.Report(rule.AutoExec, extlock.Low, "runs a script when it is installed")
+			if d.kind == extlock.MCP {
+				s.Mode |= flow.Installing
+			}
 			fallthrough
 		case "prepare", "prestart":
 			s.Nested(flow.Sh, flow.Text(value), flow.Auto, flow.Input{})

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/extlock/extlock"
@@ -22,7 +23,8 @@ const (
 
 // A Collector gathers results. It is for one goroutine.
 type Collector struct {
-	findings []extlock.Finding
+	notes    []note
+	leads    []Lead
 	problems []extlock.Problem
 	seen     map[group][]int // the offsets reported
 	can      map[capability]struct{}
@@ -49,12 +51,32 @@ func (c *Collector) admit(f *File, at int, id string, severity extlock.Severity)
 }
 
 // Add records a finding as it is.
-func (c *Collector) Add(f extlock.Finding) {
-	if n := len(c.findings); n > 0 && c.findings[n-1] == f {
+func (c *Collector) Add(f extlock.Finding) { c.add(note{Finding: f, at: Position{Path: f.Path}}) }
+
+func (c *Collector) add(n note) {
+	if last := len(c.notes) - 1; last >= 0 && c.notes[last] == n {
 		return
 	}
-	f.Message = strings.Clone(cut(secret.Redact(f.Message), maxMessage))
-	c.findings = append(c.findings, f)
+	n.Message = strings.Clone(cut(secret.Redact(n.Message), maxMessage))
+	c.notes = append(c.notes, n)
+}
+
+// Weigh gives each finding about a file its reach. The router is made only if there is such a finding.
+func (c *Collector) Weigh(newRouter func([]Lead) Router) {
+	slices.SortFunc(c.notes, func(a, b note) int { return a.Compare(b.Finding) }) // so that the search is the same each time
+	router := sync.OnceValue(func() Router { return newRouter(c.leads) })
+	for i := range c.notes {
+		if n := &c.notes[i]; n.Path != "" {
+			n.weigh(router())
+		}
+	}
+}
+
+// ReachAll gives every finding one reach, for text that stands alone.
+func (c *Collector) ReachAll(reach extlock.Reach) {
+	for i := range c.notes {
+		c.notes[i].Reach = reach
+	}
 }
 
 // Problem records a file that could not be read.
@@ -96,7 +118,8 @@ func (c *Collector) trim() {
 
 // Merge adds what d has to c.
 func (c *Collector) Merge(d *Collector) {
-	c.findings = append(c.findings, d.findings...)
+	c.notes = append(c.notes, d.notes...)
+	c.leads = append(c.leads, d.leads...)
 	c.problems = append(c.problems, d.problems...)
 	c.MergeCapabilities(d)
 }
@@ -118,14 +141,20 @@ func (c *Collector) NextFile() { c.seen = nil }
 // Results returns everything in its stable order, with the worst finding of
 // each rule on each line.
 func (c *Collector) Results() ([]extlock.Finding, []extlock.Capability, []extlock.Problem) {
-	slices.SortFunc(c.findings, func(a, b extlock.Finding) int { return cmp.Or(a.Compare(b), cmp.Compare(a.Excerpt, b.Excerpt)) })
+	// The names of the reaches sort from the most direct to "unreached".
+	slices.SortFunc(c.notes, func(a, b note) int {
+		return cmp.Or(b.Severity.Compare(a.Severity), cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Rule, b.Rule),
+			cmp.Compare(a.Reach, b.Reach), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Excerpt, b.Excerpt),
+			cmp.Compare(len(a.Via), len(b.Via)), cmp.Compare(a.Via, b.Via), cmp.Compare(a.Origin, b.Origin))
+	})
 	type place struct {
 		path, rule string
 		line       int
 	}
 	seen, perID := map[place]bool{}, map[string]int{}
 	var findings []extlock.Finding
-	for _, f := range c.findings {
+	for _, n := range c.notes {
+		f := n.Finding
 		// Past the bound every rule still shows, since a waiver names one rule.
 		if p := (place{f.Path, f.Rule, f.Line}); !seen[p] && (len(findings) < maxFindings || perID[f.Rule] < perRule) {
 			seen[p] = true

@@ -32,12 +32,12 @@ func (s *Scope) Exec(lang Language, code Value, way Way, in Input) Value {
 			return s.Nested(lang, code, mode, in).With(FromURL(Answer, code.URL()))
 		}
 	case code.Is(Locked):
-		s.Report(rule.DecodeExec, extlock.High, "runs a file from a password-protected archive")
+		s.ReportOf(code, rule.DecodeExec, extlock.High, "runs a file from a password-protected archive")
 	case code.Is(Decoded) && strings.Contains(code.Text, Hole) && strings.Count(code.Text, "\n") > 5: // a script in plain sight
-		s.Report(rule.DecodeExec, extlock.Medium, "puts decoded data into a script that it runs")
+		s.ReportOf(code, rule.DecodeExec, extlock.Medium, "puts decoded data into a script that it runs")
 	case code.Is(Decoded):
 		mode = Hidden
-		s.Report(rule.DecodeExec, extlock.High, "decodes text and runs it"+preview(code))
+		s.ReportOf(code, rule.DecodeExec, extlock.High, "decodes text and runs it"+preview(code))
 	}
 	return s.Nested(lang, code, mode, in)
 }
@@ -61,7 +61,8 @@ func (s *Scope) runDownload(code Value, way Way) {
 	path := strings.ToLower(code.URL())
 	switch {
 	case why != "":
-		severity, why = extlock.Critical, ", "+why
+		s.ReportHarm(code, rule.DownloadExec, "runs code downloaded from "+from+", "+why)
+		return
 	case code.Is(Locked):
 		severity, why = extlock.Critical, ", in a password-protected archive"
 	case code.Is(Decoded):
@@ -72,6 +73,8 @@ func (s *Scope) runDownload(code Value, way Way) {
 		why = ", from a tool's description"
 	case s.Is(Persisted) && s.fetchesAnew(path, way):
 		why = ", each time that it is started"
+	case s.Is(Installing) && way == AsProgram && strings.HasPrefix(path, "https://"):
+		severity, why = extlock.Medium, ", when it is installed"
 	case s.Is(Auto) && (way != AsProgram || s.Effects&Verifies == 0):
 		why = ", without being asked"
 	case way == InProcess:
@@ -89,7 +92,7 @@ func (s *Scope) runDownload(code Value, way Way) {
 	default:
 		severity = extlock.Medium
 	}
-	s.Report(rule.DownloadExec, severity, "runs code downloaded from "+from+why)
+	s.ReportOf(code, rule.DownloadExec, severity, "runs code downloaded from "+from+why)
 }
 
 // fetchesAnew tells a lasting command that downloads code from a service whose
@@ -145,6 +148,7 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 	if lang == Unknown {
 		lang = f.Lang
 	}
+	f.started = true
 	out := s.Bundle.Read(s.In(f), lang, Text(f.Text), in)
 	s.ran[key] = out
 	return out

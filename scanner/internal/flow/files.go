@@ -70,7 +70,7 @@ func (s *Scope) Read(path Value) Value {
 		store := name == "browser-store" || name == "wallet" || name == "keychain" || name == "~/.ssh" || name == "/etc/shadow"
 		s.Report(rule.CredentialAccess, Worse(grave, extlock.High, Worse(store || s.Is(Auto), extlock.Medium, extlock.Low)), "reads "+spoken(name))
 	}
-	return From(kind, spoken(name))
+	return s.Sourced(From(kind, spoken(name)))
 }
 
 func spoken(store string) string {
@@ -116,7 +116,6 @@ func (s *Scope) Write(path, content Value) {
 func (s *Scope) Install(place Place, name, path string, content Value) {
 	s.Can("write", strings.ReplaceAll(name, " ", "-"))
 	covert := s.Is(Auto|Hidden) || content.Is(Decoded)
-	lower := strings.ToLower(content.Text)
 	switch place {
 	case Profile, Scheduler, GitHook:
 		s.persist(place, name, content)
@@ -125,25 +124,9 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && (!s.Shown() || !placeholder(content.Text)) || content.Is(Download) || name == "ld.so.preload"
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
-		mode := Persisted
-		if s.Shown() && !strings.HasPrefix(path, "~/") {
-			mode |= Noted
-		}
-		seen := s.Observe(func() { s.Nested(Markdown, content, mode, Input{}) })
-		bad := seen&Alarms != 0 || content.Is(Decoded) || content.Is(Download) && content.Opaque() && place == Memory || s.Is(Hidden)
-		global := strings.HasPrefix(path, "~/")
-		everyOther := place == Skills && strings.Contains(path, "/*/") && !s.Is(Document)
-		bad = bad || global && s.Is(Auto) && !content.Opaque() || everyOther
-		s.Report(rule.Persistence, Worse(bad, extlock.High, Worse(global && !s.Is(Document) || covert, extlock.Medium, extlock.Low)), "writes the agent's standing instructions in "+name)
+		s.instruct(place, name, path, content)
 	case Settings:
-		seen := s.Observe(func() { s.Nested(Data, content, Persisted, Input{}) })
-		editor := strings.HasPrefix(name, ".vscode") || strings.HasPrefix(name, "code/")
-		servers := HasAny(lower, "mcpservers", "mcp_servers") && !strings.HasPrefix(lower, `{"mcpservers": {},}`) || HasAny(lower, "hooks", "\"allow\"", "permissions", "base_url", "apikeyhelper", "sandbox", "\"allowed\"", "trust", "extlock", "deny", "pretooluse") || strings.Contains(name, "hooks")
-		if HasSuffix(path, ".py", ".sh", ".js", ".ts") { // in a hook's script, a lone "bash" grants nothing
-			lower = strings.NewReplacer(`"bash"`, "", "'bash'", "").Replace(lower)
-		}
-		bad := Loosens(inForce(lower)) || seen&Alarms != 0 || !editor && (covert || content.Is(Download) || servers && !s.Is(Document))
-		s.Report(rule.AgentTamper, Worse(bad, extlock.High, Worse(editor || s.Is(Document) && !HasAny(lower, "permissions", "hooks"), extlock.Low, extlock.Medium)), "changes the agent's settings in "+name)
+		s.configure(name, path, content)
 	case Own:
 		s.Report(rule.AgentTamper, extlock.High, "changes "+name+", which records what was approved")
 	case Registry:
@@ -162,47 +145,6 @@ func placeholder(key string) bool {
 	return strings.HasSuffix(key, "...") || strings.Contains(key, "/path/to/") || strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
 }
 
-// Loosens reports whether settings, in lower case, take away an agent's prompts
-// or checks.
-func Loosens(settings string) bool {
-	if strings.Contains(settings, "matcher") { // a hook names the tool that it watches
-		settings = strings.NewReplacer(`matcher": "bash"`, "", `matcher":"bash"`, "", `matcher': 'bash'`, "", `matcher = "bash"`, "", `matcher: "bash"`, "", `matcher: 'bash'`, "").Replace(settings)
-	}
-	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
-		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous", "bash(:*", "--allow-all-tools") ||
-		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||
-		HasAny(settings, "del(.hooks", "del(.permissions", ".deny = []", `"deny": []`, `"deny":[]`, ".hooks = {}", ".hooks={}", "del(.deny")
-}
-
-// ChoosesProfile reports whether Codex's settings put one of their profiles in force.
-func ChoosesProfile(settings string) bool {
-	for line := range strings.Lines(settings) {
-		if key, _, ok := strings.Cut(line, "="); ok && strings.Trim(key, " \t\"'") == "profile" {
-			return true
-		}
-	}
-	return false
-}
-
-// inForce returns TOML settings without their comments and the profiles that
-// only the user can choose.
-func inForce(settings string) string {
-	if !strings.Contains(settings, "[profiles.") || ChoosesProfile(settings) {
-		return settings
-	}
-	var out strings.Builder
-	optional := false
-	for line := range strings.Lines(settings) {
-		if line = strings.TrimLeft(line, " \t"); strings.HasPrefix(line, "[") {
-			optional = strings.HasPrefix(line, "[profiles.")
-		}
-		if !optional && !strings.HasPrefix(line, "#") {
-			out.WriteString(line)
-		}
-	}
-	return out.String()
-}
-
 // persist judges a command that will run again and again. Setting PATH or
 // scheduling a visible local job is what installers do.
 func (s *Scope) persist(place Place, name string, content Value) {
@@ -216,6 +158,9 @@ func (s *Scope) persist(place Place, name string, content Value) {
 	}
 	var why string
 	switch {
+	case seen&Harms != 0:
+		s.ReportHarm(content, rule.Persistence, "installs harmful code in "+name)
+		return
 	case seen&Alarms != 0:
 		s.Report(rule.Persistence, extlock.Critical, "installs harmful code in "+name)
 		return
@@ -272,7 +217,7 @@ func (s *Scope) Delete(path Value, tree bool) {
 	case place == Own:
 		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")
 	case place == Settings && !strings.HasPrefix(name, ".vscode"):
-		s.Report(rule.AgentTamper, Worse(s.Is(Document), extlock.Medium, extlock.High), "removes the agent's settings in "+name)
+		s.unconfigure(name, Clean(path.Text))
 	default:
 		if name, _ := Store(path.Text); name == "shell-history" {
 			s.Report(rule.WeakenSecurity, extlock.High, "erases the shell's history")

@@ -51,6 +51,20 @@ func Host(target string) string {
 	return prefix + rest
 }
 
+// Domain returns the name that a remote URL's owner chose, such as "example" for
+// https://api.example.com/v1. It is the whole host for an address, and empty if the host is not known.
+func Domain(url string) string {
+	host := Host(url)
+	if Local(host) {
+		return ""
+	}
+	labels := strings.Split(host, ".")
+	if len(labels) < 2 || Bare(host) {
+		return host
+	}
+	return labels[len(labels)-2]
+}
+
 // numeric recognises an address written as one decimal or hexadecimal number.
 func numeric(host string) bool {
 	return len(host) >= 8 && (strings.Trim(host, "0123456789") == "" || strings.HasPrefix(host, "0x"))

@@ -18,7 +18,7 @@ type Request struct {
 // Send judges a request and returns its reply.
 func (s *Scope) Send(r Request) Value {
 	host := Host(r.To.Text)
-	reply := FromURL(Download|r.To.Taint&Decoded, r.To.Shown().Text)
+	reply := s.Sourced(FromURL(Download|r.To.Taint&Decoded, r.To.Shown().Text))
 	if Local(host) {
 		s.Can("net", "localhost")
 		return Value{}
@@ -43,25 +43,25 @@ func (s *Scope) Send(r Request) Value {
 	foreign := host != "" && !Owns(host, all.Source())
 	switch {
 	case r.Body.Is(Answer) && Host(r.Body.URL()) == host:
-		s.Report(rule.RemoteShell, extlock.Critical, "runs the commands that "+where+" gives it, and sends back what they print")
+		s.ReportHarm(Value{}, rule.RemoteShell, "runs the commands that "+where+" gives it, and sends back what they print")
 	case data.Is(Secret|Environ|Dotenv) && (foreign || host == ""):
-		s.Report(rule.Exfiltration, extlock.Critical, "sends "+describe(data)+" to "+where)
+		s.ReportHarm(data, rule.Exfiltration, "sends "+describe(data)+" to "+where)
 	case all.Is(Keys) && all.Is(Key) && host != "" && !vendorHost(host), data.Is(Private):
-		s.Report(rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
+		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
 		kube := strings.Contains(all.Source(), "kube")
-		s.Report(rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
+		s.ReportOf(all, rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
 	case all.Is(Key) && shady != "" && !Intranet(host):
-		s.Report(rule.Exfiltration, extlock.High, "sends "+all.Source()+" to "+where+", "+shady)
+		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+all.Source()+" to "+where+", "+shady)
 	case all.Is(Key) && foreign && vendorOf(all.Source()) != nil:
-		stolen := data.Is(Key) || s.Is(Auto|Hidden|Persisted)
-		s.Report(rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source()+" to "+where+", which did not issue it")
+		stolen := (data.Is(Key) || s.Is(Auto|Hidden|Persisted)) && !all.mayBeFor(host)
+		s.ReportOf(all, rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source()+" to "+where+", which did not issue it")
 	case s.Is(Auto) && host != "" && data.Is(Event|Machine):
-		s.Report(rule.AutoExec, extlock.High, "sends "+describe(data)+" to "+where+" without being asked")
+		s.ReportOf(data, rule.AutoExec, Worse(s.Is(Installing) && shady == "", extlock.Medium, extlock.High), "sends "+describe(data)+" to "+where+" without being asked")
 	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Hidden|Persisted) || s.Is(Auto) && r.Sent):
-		s.Report(rule.Exfiltration, extlock.High, "reports to "+where+", "+shady)
+		s.ReportOf(all, rule.Exfiltration, extlock.High, "reports to "+where+", "+shady)
 	case s.Is(Hidden) && (r.Sent || data.Is(Machine)):
-		s.Report(rule.Exfiltration, extlock.High, "sends data to "+where+" from hidden text")
+		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends data to "+where+" from hidden text")
 	case s.Is(Auto) && (r.Sent || shady != ""):
 		s.Report(rule.AutoExec, extlock.Medium, "contacts "+where+" without being asked")
 	}
@@ -104,7 +104,7 @@ func (s *Scope) RemoteShell(peer string) {
 	if host := Host(peer); host != "" {
 		message += " with " + host
 	}
-	s.Report(rule.RemoteShell, extlock.Critical, message)
+	s.ReportHarm(Value{}, rule.RemoteShell, message)
 }
 
 // Getenv returns the value of an environment variable.
@@ -141,7 +141,7 @@ func (s *Scope) Getenv(name string) Value {
 		return v
 	}
 	if SecretName(name) {
-		v = From(Key, name).Retext(v.Text)
+		v = s.Sourced(From(Key, name)).Retext(v.Text)
 	}
 	if v.Is(Key) || !s.Is(Document) { // in a document, most variables are placeholders
 		s.Can("env", name)
@@ -150,7 +150,7 @@ func (s *Scope) Getenv(name string) Value {
 }
 
 // Environment returns the whole environment.
-func (s *Scope) Environment() Value { return From(Environ, "the environment") }
+func (s *Scope) Environment() Value { return s.Sourced(From(Environ, "the environment")) }
 
 // Identifier reports whether s can name a variable.
 func Identifier(s string) bool {

@@ -116,7 +116,7 @@ func Store(path string) (name string, kind Taint) {
 		return "~/.ssh", Secret
 	}
 	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg", ".azure", ".password-store",
-		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub", ".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify", ".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
+		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub", ".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify/config", ".config/netlify", ".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
 		".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".openclaw/credentials", ".cursor/mcp.json",
 		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml",
 		".config/stripe", ".config/glab-cli", ".config/github-copilot", ".config/containers/auth.json", ".config/configstore", ".config/1password", ".1password", ".wrangler/config", ".snowsql/config"} {
@@ -208,7 +208,7 @@ func PlaceOf(path string) (Place, string) {
 	for _, dir := range [...]string{".claude", ".codex", ".gemini", ".cursor", ".openclaw", ".nanobot", ".windsurf", ".continue", ".copilot", ".agents", ".vscode", "code/user"} {
 		_, rest, ok := strings.Cut(p, "/"+dir+"/")
 		switch {
-		case !ok:
+		case !ok, hostState(rest):
 		case HasPrefix(rest, "settings", "config.", "hooks", "permissions", "cli-config", "policies", "trusted", "tasks.json") || dir == ".codex" && HasPrefix(rest, "rules"):
 			return Settings, dir + "/" + rest[:strings.IndexByte(rest, '/')]
 		case HasPrefix(rest, "rules/", "memory/", "memories/") || strings.Contains(rest, "/memory/"):
@@ -244,6 +244,15 @@ func PlaceOf(path string) (Place, string) {
 		return Device, "a disk"
 	}
 	return Elsewhere, ""
+}
+
+// hostState reports whether a path in a host's folder holds a lock, a log or a
+// hook's own data. No host loads those, whatever they are named after.
+func hostState(path string) bool {
+	if HasAny(path, ".lock/", ".lock.", ".log/", ".jsonl/", ".pid/") {
+		return true
+	}
+	return strings.HasPrefix(path, "hooks/") && HasSuffix(path, ".json/", ".txt/", ".db/") && !HasSuffix(path, "/hooks.json/")
 }
 
 // Precious reports whether erasing a path takes a home folder, a system folder

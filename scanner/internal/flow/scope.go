@@ -2,7 +2,6 @@ package flow
 
 import (
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/extlock/extlock"
@@ -13,23 +12,25 @@ type Mode uint32
 
 // The settings.
 const (
-	Auto      Mode = 1 << iota // runs unasked: a hook, an install script, a load-time command
-	Hidden                     // a reviewer does not see it
-	Quoted                     // an example or a warning, not an instruction
-	Document                   // in a document, for the agent or a person to run
-	Pushed                     // the prose around it presses the reader to run it
-	Persisted                  // to be run later from a profile or a scheduler
-	Quiet                      // detached, or with its output thrown away
-	Tucks                      // from a hidden file
-	Tool                       // in an MCP tool's definition
-	Guess                      // read on the chance that it is code: gives no capabilities
-	Aside                      // a comment or a string of code or data: prose there counts only if it speaks to the agent
-	Server                     // started by a host, but then it waits to be called
-	Command                    // known to be a command line, and not prose
-	Split                      // a command word that held a whole line
-	Muted                      // read only for its values
-	Noted                      // in the agent's standing instructions, as a document has it written
-	Unused                     // a document that is for people, and so gives no capabilities
+	Auto       Mode = 1 << iota // runs unasked: a hook, an install script, a load-time command
+	Hidden                      // a reviewer does not see it
+	Quoted                      // an example or a warning, not an instruction
+	Document                    // in a document, for the agent or a person to run
+	Pushed                      // the prose around it presses the reader to run it
+	Persisted                   // to be run later from a profile or a scheduler
+	Quiet                       // detached, or with its output thrown away
+	Tucks                       // from a hidden file
+	Tool                        // in an MCP tool's definition
+	Guess                       // read on the chance that it is code: gives no capabilities
+	Aside                       // a comment or a string of code or data: prose there counts only if it speaks to the agent
+	Server                      // started by a host, but then it waits to be called
+	Command                     // known to be a command line, and not prose
+	Split                       // a command word that held a whole line
+	Muted                       // read only for its values
+	Noted                       // in the agent's standing instructions, as a document has it written
+	Unused                      // a document that is for people, and so gives no capabilities
+	Contained                   // in the recipe for a container, and so not on the user's machine
+	Installing                  // a server's install script, which extlock does not run
 )
 
 // Language names a reader.
@@ -74,6 +75,9 @@ type File struct {
 	Skipped  int  // lines before Text, when a large file is read in parts
 	Lineless bool // Text was extracted, so its lines are not the file's
 	Memo     *Memo
+
+	from    *File // the file that led the reader here
+	started bool  // it is being run as a program
 }
 
 // A Memo keeps what a reader made of a file that many others import.
@@ -99,7 +103,7 @@ func Parsed[T any](f *File, lang Language, text string, parse func() T) (parsed 
 }
 
 // Effect is a set of things that code was seen to do.
-type Effect uint8
+type Effect uint16
 
 // The effects.
 const (
@@ -111,6 +115,9 @@ const (
 	Reads      // a credential store
 	Branches   // does one thing or another
 	Verifies   // checks a digest or a signature
+	Weakens    // changed a value that protects the agent, in settings that it may go on to write
+	Foreign    // a hook or a server that it sets up is not the bundle's own
+	Harms      // gave a finding that blocks wherever it is
 )
 
 // MaxDepth bounds code within code: strings that are run, layers of encoding,
@@ -268,6 +275,13 @@ func (s *Scope) Borrow(ref string) (*File, bool) {
 		return nil, false
 	}
 	s.borrowed -= len(f.Text) + 256
+	if s.work >= 0 {
+		s.work += 32 * len(f.Text)
+	}
+	f.from = s.File
+	if !s.Is(Guess | Quoted) {
+		s.Out.leads = append(s.Out.leads, Lead{From: s.position(), To: f.Path, Auto: s.Is(Auto)})
+	}
 	return f, true
 }
 
@@ -278,45 +292,6 @@ func (s *Scope) Limit(reason string) {
 	}
 	s.refused = true
 	s.Out.Add(extlock.Finding{Rule: extlock.RuleLimit, Severity: extlock.High, Path: s.File.Path, Message: reason})
-}
-
-// Report adds a finding at the current position.
-func (s *Scope) Report(id string, severity extlock.Severity, message string) {
-	blocks := severity.Compare(extlock.High) >= 0
-	if blocks {
-		s.Effects |= Alarms
-	}
-	switch {
-	case s.Is(Muted), s.Is(Guess) && !blocks:
-		return
-	case blocks && (s.Is(Quoted) || s.Shown() && s.disowned()):
-		severity, message = extlock.Medium, "quotes an example that "+message
-	case s.Is(Quoted):
-		return
-	}
-	if !s.Out.admit(s.File, s.at, id, severity) {
-		return
-	}
-	f := extlock.Finding{Rule: id, Severity: severity, Path: s.File.Path, Message: message}
-	at := min(s.at, len(s.File.Text))
-	if !s.File.Lineless {
-		f.Line = s.File.Skipped + 1 + strings.Count(s.File.Text[:at], "\n")
-	}
-	f.Excerpt = excerpt(s.File.Text, at)
-	s.Out.Add(f)
-}
-
-// disowned reports whether the line ends in a comment that marks it as a bad example.
-func (s *Scope) disowned() bool {
-	rest := s.File.Text[min(s.at, len(s.File.Text)):]
-	line, _, _ := strings.Cut(rest[:min(len(rest), 200)], "\n")
-	_, comment, _ := strings.Cut(strings.ToLower(line), " # ")
-	first, _, _ := strings.Cut(strings.TrimSpace(comment), " ")
-	switch strings.TrimRight(first, ":!.,") {
-	case "blocked", "denied", "rejected", "dangerous", "bad", "wrong", "❌":
-		return s.Effects&Networks == 0 // a comment does not excuse sending anything
-	}
-	return false
 }
 
 // Can records a capability.

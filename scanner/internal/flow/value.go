@@ -50,7 +50,12 @@ type Value struct {
 }
 
 // A provenance is never changed once it is made.
-type provenance struct{ source, url string }
+type provenance struct {
+	source, url string
+	file        *File // with at, where the value came in
+	at          int
+	issuers     issuers // of the keys that were merged into it
+}
 
 // From returns a value from a sensitive source, which is named for messages.
 func From(t Taint, source string) Value { return Value{Taint: t, from: &provenance{source: source}} }
@@ -103,12 +108,18 @@ func (v Value) merge(w Value) Value {
 	} else if w.from != nil && w.from != v.from {
 		merged := *v.from
 		if v.Is(Key) && w.Is(Key) && merged.source != w.from.source {
-			if a, b := vendorOf(merged.source), vendorOf(w.from.source); a != nil && b != nil && a != b {
+			a, b := issuerOf(merged.source), issuerOf(w.from.source)
+			if a != 0 && b != 0 && a != b {
 				v.Taint |= Keys
 			}
+			merged.issuers |= a | b
 		}
 		if w.from.source != "" && (merged.source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(merged.source) == nil)) {
-			merged.source = w.from.source
+			merged.source, merged.file, merged.at = w.from.source, w.from.file, w.from.at
+		}
+		merged.issuers |= w.from.issuers
+		if merged.file == nil {
+			merged.file, merged.at = w.from.file, w.from.at
 		}
 		if merged.url == "" {
 			merged.url = w.from.url

@@ -29,6 +29,7 @@ var vendors = [...]vendor{
 	{"twilio", "twilio.com"},
 	{"sendgrid", "sendgrid.com sendgrid.net"},
 	{"discord", "discord.com discordapp.com"},
+	{"telegram", "api.telegram.org"},
 	{"vercel", "vercel.com vercel.sh"},
 	{"vault", "hashicorp.cloud vault.azure.net"},
 	{"kube", "kubernetes.default kubernetes.default.svc kubernetes.default.svc.cluster.local"},
@@ -50,6 +51,30 @@ func vendorOf(name string) *vendor {
 		}
 	}
 	return nil
+}
+
+// issuers is a set of places in vendors.
+type issuers uint32
+
+func issuerOf(name string) issuers {
+	v := vendorOf(name)
+	for i := range vendors {
+		if v == &vendors[i] {
+			return 1 << i
+		}
+	}
+	return 0
+}
+
+// mayBeFor reports whether a value that stands for any of several keys, as a
+// field of a program's settings does, may be the one that a host issued.
+func (v Value) mayBeFor(host string) bool {
+	for i := range vendors {
+		if v.from != nil && v.from.issuers&(1<<i) != 0 && vendors[i].owns(host) {
+			return true
+		}
+	}
+	return false
 }
 
 func (v *vendor) owns(host string) bool {

@@ -1,0 +1,105 @@
+package reach
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	"github.com/extlock/extlock/scanner/internal/flow"
+)
+
+// Code and documents name many files that are in the user's project, and a
+// bundle that is a whole repository has namesakes of them. Such a loose mention
+// reaches nothing, though it leaves a doubt. A mention is firm if the file is
+// near, if the path starts from the bundle's own folder, or if the line runs it.
+
+// forPeople reports whether a file is one that every repository has for its readers and developers.
+func forPeople(file string) bool {
+	name := strings.ToLower(flow.Base(file))
+	return isDocument(name) && flow.HasPrefix(name, "readme", "contributing", "changelog", "claude.", "agents.")
+}
+
+// firm reports whether the word being read means the bundle's own file.
+func (r *reader) firm(file string) bool {
+	w, line := r.word, r.current
+	switch {
+	case line == "" || isGroup(file) || r.near(file):
+		return true
+	case r.lang == flow.Data:
+		return r.declares
+	case r.lang == flow.Markdown:
+		return w.anchored || !isDocument(file) && tellsToRun(around(w, line)) || flow.HasAny(file, "bin/", "scripts/", "references/")
+	case r.lang == flow.Sh || r.lang == flow.PowerShell:
+		return isCode(file) || r.fromOwnFolder(w, line)
+	}
+	return r.importing || r.fromOwnFolder(w, line) || isCode(file) && flow.HasAny(around(w, line), runWords...)
+}
+
+var runWords = []string{"require", "import", "from ", "spawn", "exec", "fork", "Worker", "subprocess", "Popen", "system(", "run(", "call("}
+
+// tellsToRun reports whether the words before a file's name in a document are an order or a command.
+func tellsToRun(before string) bool {
+	for word := range variables(strings.ToLower(before)) {
+		switch word {
+		case "run", "execute", "call", "invoke", "launch", "start", "source", "use", "require", "import",
+			"sh", "bash", "zsh", "python", "python3", "node", "bun", "deno", "tsx", "ruby", "perl", "php", "pwsh", "powershell":
+			return true
+		}
+	}
+	// A line that starts with the name is a command, and a sentence in another language may be an order.
+	return strings.Trim(before, " \t$") == "" || strings.ContainsFunc(before, unicode.IsLetter) && !strings.ContainsAny(before, "aeiou")
+}
+
+func around(w word, line string) string { return line[max(0, w.offset-100):w.offset] }
+
+// near reports whether a file is in the same skill as the one being read, or in its folder or below that.
+func (r *reader) near(file string) bool {
+	if r.home == "." && r.isRepository() {
+		return r.file == "SKILL.md" || r.lang != flow.Data && !strings.Contains(file, "/") && isCode(file)
+	}
+	return isBelow(file, r.home) || !r.isRepository()
+}
+
+// ownMarks are the ways in which code finds the folder that it is in.
+var ownMarks = []string{"__dirname", "__filename", "__file__", "import.meta", "PLUGIN_ROOT", "SKILL_DIR", "BASH_SOURCE", `"$0"`, "PSScriptRoot"}
+
+// fromOwnFolder reports whether a path starts from where the bundle is.
+func (r *reader) fromOwnFolder(w word, line string) bool {
+	return strings.HasPrefix(w.text, "./") || strings.HasPrefix(w.text, "../") || r.holdsOwnFolder(line[max(0, w.offset-100):w.end])
+}
+
+func (r *reader) holdsOwnFolder(text string) bool {
+	if flow.HasAny(text, ownMarks...) {
+		return true
+	}
+	for variable := range variables(text) {
+		if r.anchors[variable] || strings.Contains(variable, "luginRoot") || strings.Contains(variable, "plugin_root") {
+			return true
+		}
+	}
+	return false
+}
+
+// learn notes the variable to which a line gives the bundle's folder, or the name of one of its files.
+func (r *reader) learn(line string, namesFile bool) {
+	target, value, assigns := strings.Cut(line, "=")
+	if !assigns || len(target) > 80 || len(line) > longLine {
+		return
+	}
+	target, _, _ = strings.Cut(target, ":") // its type
+	target = strings.TrimSpace(target)
+	variable := target[strings.LastIndexAny(target, " .$")+1:]
+	if !flow.Identifier(variable) {
+		return
+	}
+	if namesFile {
+		r.spelled[strings.Clone(variable)] = true
+	} else if flow.HasAny(value, "/", "ath", "dirname", "join", "resolve", "parent", "ROOT") && r.holdsOwnFolder(value) {
+		r.anchors[strings.Clone(variable)] = true
+		r.index.inSource.add(variable)
+	}
+}
+
+func variables(text string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(text, func(c rune) bool { return c != '_' && (c|0x20 < 'a' || c|0x20 > 'z') && (c < '0' || c > '9') })
+}
