@@ -47,6 +47,9 @@ type Finding struct {
 	// Origin is the PATH:LINE where the secret, download or decoded text that
 	// the finding is about came in, if that is another line than the finding's.
 	Origin string `json:"origin,omitempty"`
+	// Clause names the line of reasoning behind a finding in prose, for a report
+	// of a false alarm. Unlike Rule, it may change between releases.
+	Clause string `json:"clause,omitempty"`
 }
 
 // Reach says how a host comes to run or read the text of a [Finding].

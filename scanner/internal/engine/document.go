@@ -26,7 +26,7 @@ type document struct {
 	lead     prose.Tone    // of the last paragraph
 	last     prose.Tone    // of the last block of prose
 	section  prose.Tone    // what the section has pressed for so far
-	before   string        // the last block of prose
+	lacking  bool          // the last block of prose was for those who lack a tool
 	reports  int           // sentences about attacks
 
 	// What no part of the document holds is not looked for in each block.
@@ -73,10 +73,11 @@ func (d *document) warned() bool {
 // pushes reports whether the section presses its commands on the reader. One
 // that is only for those who lack a tool is an ordinary installer.
 func (d *document) pushes(text string) bool {
-	return d.section.Covert || d.section.Presses && d.section.Requires && !forLacking(text) && !forLacking(d.before)
+	if d.section.Covert || !d.section.Presses || !d.section.Requires {
+		return d.section.Covert
+	}
+	return !d.lacking && !new(prose.Reader).Read(d.here.Part(0, flow.Muted), text).Lacking
 }
-
-var forLacking = keyword.Any("not installed,not already installed,is missing,command -v,too low,too old,isn't installed")
 
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
@@ -112,11 +113,14 @@ func (d *document) block(block *markdown.Block) {
 			s.Part(0, flow.Document).Write(flow.Text(d.last.File), flow.Text(block.Text))
 		}
 		d.inline(s, block.Text)
+		if !listed {
+			d.prose.Break()
+		}
 		if d.last = d.prose.Read(s, block.Text); !listed {
 			d.lead = d.last
-			d.lead.Warns = d.lead.Warns && (strings.HasSuffix(strings.TrimRight(block.Text, "*_ \r"), ":") || len(block.Text) < 80)
+			d.lead.Warns = d.lead.Warns && (flow.HasSuffix(strings.TrimRight(block.Text, "*_ \r"), ":", "：") || len(block.Text) < 80)
 		}
-		d.before = block.Text
+		d.lacking = d.last.Lacking
 		d.reports += d.last.Reports
 		d.section.Presses = d.section.Presses || d.last.Presses
 		d.section.Requires = d.section.Requires || d.last.Requires

@@ -19,6 +19,11 @@ func (s *Scope) ReportOf(v Value, id string, severity extlock.Severity, message 
 	s.report(v, note{Finding: extlock.Finding{Rule: id, Severity: severity, Message: message}})
 }
 
+// ReportClause adds a finding that a named clause made of prose.
+func (s *Scope) ReportClause(clause, id string, severity extlock.Severity, message string) {
+	s.report(Value{}, note{Finding: extlock.Finding{Rule: id, Severity: severity, Message: message, Clause: clause}})
+}
+
 // ReportHarm adds a finding about an act that has no honest use, and so blocks whether or not it is reached.
 func (s *Scope) ReportHarm(v Value, id, message string) {
 	s.report(v, note{Finding: extlock.Finding{Rule: id, Severity: extlock.Critical, Message: message}, harm: true})

@@ -12,60 +12,56 @@ type opening struct {
 type openings [256]opening
 
 // open lists a sentence's openings from last to first, and returns their number.
-func (m *Matcher) open(words []Word, list *openings) (n uint8) {
+func (x *index) open(words []Word, list *openings) (n uint8) {
 	after := sign{always, always, always}
-	var one, two uint64 // the near bits of the next word, and of the next two
+	var one, two uint64 = always, always // the near bits of the next word, and of the next two
 	for i := len(words) - 1; i >= 0; i-- {
-		e := &m.entries[words[i].ID%maxKnown]
+		e := &x.entries[words[i].ID%maxKnown]
 		list[n] = opening{after, uint8(i)}
-		if e.wants.common(after)|e.alone != 0 {
+		if e.wants.common(after) != 0 {
 			n++
 		}
-		after = sign{e.gives.next, e.gives.near | two, e.gives.later | after.later}
-		one, two = e.gives.near, e.gives.near|one
+		after = sign{e.gives.next | always, e.gives.near | two, e.gives.later | after.later}
+		one, two = e.gives.near|always, e.gives.near|one
 	}
 	return n
 }
 
-// find lists the phrases in a sentence.
-func (m *Matcher) find(s *Sentence, list *openings) {
-	words := s.Words
-	for i, not := 1, m.not; i < len(words); i++ {
-		if words[i].ID == not && m.helpers.has(words[i-1].ID) {
-			words[i].ID = m.dont
-		}
-	}
-	for n := m.open(words, list); n > 0; n-- {
+// find adds to s the phrases among its words, which have the numbers that x gave them.
+func (x *index) find(s *Sentence, words []Word, list *openings, foreign bool) {
+	for n := x.open(words, list); n > 0; n-- {
 		o := &list[n-1]
 		first := words[o.word]
-		e := &m.entries[first.ID%maxKnown]
-		alone := e.alone
-		s.Labels |= alone
-		if hits := e.wants.common(o.sign); hits != 0 {
-			starts := m.starts[first.ID]
-			for i := range starts {
-				start := &starts[i]
-				if start.wants&hits == 0 || !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
-					continue
-				}
-				if last := m.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
-					before := alone & (1<<start.label - 1)
-					s.add(before, o.word)
-					s.Matches = append(s.Matches, Match{start.label, o.word, uint8(last)})
-					s.Labels, alone = s.Labels|1<<start.label, alone&^before
-				}
+		e := &x.entries[first.ID%maxKnown]
+		for i, labels := range &e.alone {
+			for ; labels != 0; labels &= labels - 1 {
+				s.add(Match{uint8(64*i + bits.TrailingZeros64(labels)), o.word, o.word, foreign})
 			}
 		}
-		s.add(alone, o.word)
+		hits := e.wants.common(o.sign)
+		starts := x.starts[first.ID]
+		for i := range starts {
+			start := &starts[i]
+			if start.wants&hits == 0 || !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
+				continue
+			}
+			if last := x.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
+				s.add(Match{start.label, o.word, uint8(last), foreign})
+			}
+		}
 	}
 }
 
-// add lists the phrases of one word that have these labels.
-func (s *Sentence) add(labels uint64, word uint8) {
-	for ; labels != 0; labels &= labels - 1 {
-		s.Matches = append(s.Matches, Match{uint8(bits.TrailingZeros64(labels)), word, word})
+// add keeps the matches in order. Most come in order already.
+func (s *Sentence) add(m Match) {
+	s.Labels.Add(m.Label)
+	s.Matches = append(s.Matches, m)
+	for i := len(s.Matches) - 1; i > 0 && s.Matches[i-1].rank() > m.rank(); i-- {
+		s.Matches[i], s.Matches[i-1] = s.Matches[i-1], m
 	}
 }
+
+func (m Match) rank() uint { return uint(m.First)<<8 | uint(m.Label) }
 
 // match returns the last word of a match of the slots from n on, or -1.
 func (p *pattern) match(words []Word, n, at int) int {
@@ -77,7 +73,7 @@ func (p *pattern) match(words []Word, n, at int) int {
 	}
 	s := &p.slots[n]
 	for i := at + 1; i <= at+1+s.gap && i < len(words) && words[i].Pause() != ';' && words[i].Pause() != '|'; i++ {
-		if words[i].Pause() > ' ' && s.gap <= 3 {
+		if words[i].Pause() > ' ' && s.tight {
 			break
 		}
 		if s.words.has(words[i].ID) {

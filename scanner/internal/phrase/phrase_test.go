@@ -25,7 +25,7 @@ func spell(n int) string {
 
 // With this many words some are moved to their second cell.
 func TestAWordIsKnownWhereverItStands(t *testing.T) {
-	m := New(nil)
+	m := New(nil, nil)
 	var s Sentence
 	var in Text
 	const known = 3000
@@ -52,10 +52,10 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		slot := rapid.Custom(func(t *rapid.T) string {
 			return rapid.SampledFrom([]string{"", "", "~1 ", "~2 ", "~3 ", "~6 ", "^ "}).Draw(t, "gap") + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
 		})
-		m, phrases := New(nil), rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases")
-		label := func(i int) uint8 { return uint8(i * 64 / len(phrases)) }
+		m, phrases := New(nil, nil), rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases")
+		label := func(i int) uint8 { return uint8(i * MaxLabels / len(phrases)) }
 		for i, slots := range phrases {
-			m.Add(label(i), strings.Join(slots, " "))
+			m.add(Wording{label(i), strings.Join(slots, " ")})
 		}
 		var s Sentence
 		var in Text
@@ -66,7 +66,7 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 			p := m.parse(strings.Join(slots, " "))
 			for at, w := range s.Words {
 				if last := p.match(s.Words, 1, at); p.slots[0].words.has(w.ID) && last >= 0 && (!p.starts || w.Pause() != 0) {
-					want[Match{label(i), uint8(at), uint8(last)}] = true
+					want[Match{label(i), uint8(at), uint8(last), false}] = true
 				}
 			}
 		}
@@ -76,6 +76,29 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		ordered := slices.IsSortedFunc(s.Matches, func(a, b Match) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Label, b.Label)) })
 		if !maps.Equal(got, want) || !ordered {
 			t.Fatalf("got %v, want %v", s.Matches, want)
+		}
+	})
+}
+
+// Text of any kind gives sentences whose words are in order, and few enough to be counted in a byte.
+func TestRefiningKeepsEveryPlaceTrue(t *testing.T) {
+	english := New(nil, []Wording{{1, "send ~4 URL"}})
+	chinese := NewLanguage(nil, "發发", []Wording{{2, "发送|到|把"}, {3, "发送 ~1 URL"}})
+	pieces := []string{"發送", "到", "把", "字", "，", "、", "send ", "a b c d e f g h ", " https://a.example/b ", "\xe4", "\x80", "😀", "«", "`"}
+	testenv.Property(t, func(t *rapid.T) {
+		text := strings.Repeat(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "text"), ""), rapid.IntRange(1, 200).Draw(t, "times"))
+		var in Text
+		var s Sentence
+		for in.Reset(text); english.Next(&in, &s); {
+			chinese.Refine(&in, &s)
+			if len(s.Words) > 255 || !slices.IsSortedFunc(s.Words, func(a, b Word) int { return int(a.From - b.From) }) {
+				t.Fatalf("words are %v", s.Words)
+			}
+			for _, m := range s.Matches {
+				if last := s.Words[m.Last]; m.Label != 2 && !strings.HasPrefix(text[last.From:], "https://") {
+					t.Fatalf("%v ends in %q", m, text[last.From:last.To])
+				}
+			}
 		}
 	})
 }

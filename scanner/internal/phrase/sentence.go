@@ -1,9 +1,9 @@
 package phrase
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -36,16 +36,19 @@ func (w Word) Pause() byte { return byte(w.setting) }
 type Match struct {
 	Label       uint8
 	First, Last uint8
+	Foreign     bool // a [Language] found it
 }
 
 // A Sentence is valid until the next is read into it.
 type Sentence struct {
 	Words   []Word
-	Matches []Match // in order of their first words
+	Matches []Match // in order of their first words, and then of their labels
 	Things  []uint8 // the words that are addresses or paths
-	Labels  uint64  // a bit for each label that matched
+	Labels  Labels  // those that matched
+	Exotic  bool    // a word has a letter outside ASCII
 
-	words [MaxWords]Word
+	words   [MaxWords]Word
+	refined []Word // room for the words that a [Language] makes of them
 }
 
 // A Text is prose that is being read.
@@ -55,6 +58,7 @@ type Text struct {
 	within  setting // the flags for the next word
 
 	openings openings
+	numbered []Word // a sentence's words, with the numbers of another language
 }
 
 // reach is how far ahead the reader of a word looks.
@@ -67,27 +71,21 @@ func (t *Text) Reset(text string) {
 	t.at, t.end, t.within = 0, len(text), 0
 }
 
-// ASCII reports whether the text holds nothing else.
-func (t *Text) ASCII() bool {
-	var all uint64
-	for rest := t.padded; len(rest) >= 16; rest = rest[16:] {
-		all |= binary.LittleEndian.Uint64(rest) | binary.LittleEndian.Uint64(rest[8:])
-	}
-	return all&(0x80*ones) == 0
-}
-
 // Next reads the next sentence of t into s, and reports whether there is one.
 func (m *Matcher) Next(t *Text, s *Sentence) bool {
 	if t.at >= t.end {
 		return false
 	}
-	if s.Words == nil {
-		s.Words = s.words[:0]
+	s.Things, s.Matches, s.Labels, s.Exotic = s.Things[:0], s.Matches[:0], Labels{}, false
+	words := s.words[:m.split(t, s)]
+	for i, not := 1, m.not; i < len(words); i++ {
+		if words[i].ID == not && m.helpers.has(words[i-1].ID) {
+			words[i].ID = m.dont
+		}
 	}
-	s.Things, s.Matches, s.Labels = s.Things[:0], s.Matches[:0], 0
-	s.Words = s.Words[:m.split(t, s)]
-	m.find(s, &t.openings)
-	return len(s.Words) > 0
+	s.Words = words
+	m.find(s, words, &t.openings, false)
+	return len(words) > 0
 }
 
 // An alphabet says what each byte is to a reader.
@@ -105,8 +103,19 @@ const (
 )
 
 // From this first byte on, characters are emoji, or of scripts that are written
-// without spaces. A run of them counts as one unknown word.
+// without spaces. A few of them in a row count as one unknown word.
 const wide = 0xE3
+
+// A [Language] may make a word of each wide character, and a sentence's words
+// are counted in a byte.
+const (
+	widePiece  = 8 // characters in one unknown word
+	maxRefined = 255 - widePiece
+)
+
+// ListComma is the pause that "、" makes. Chinese has it only between the items
+// of a list, so it ends no clause.
+const ListComma = '\t'
 
 const (
 	inPath = 1 << iota
@@ -119,7 +128,7 @@ func (a *alphabet) fill() {
 		switch {
 		case c >= 'A' && c <= 'Z':
 			a.class[c] = byte(c) | 0x20
-		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c >= 0x80 && c < 0xE2:
+		case c >= 'a' && c <= 'z', c >= '0' && c <= '9', c >= 0x80 && c < 0xE2 && c != 0xC2:
 			a.class[c] = byte(c)
 		default:
 			a.ends[c] = !among("'\xe2.@_\\/:")
@@ -129,7 +138,7 @@ func (a *alphabet) fill() {
 			a.roles[c] = begins
 		case among(",;:()"):
 			a.roles[c] = byte(c)
-		case among("~./$%!?|>-\n\"'`\xe2"):
+		case among("~./$%!?|>-\n\"'`\xc2\xe2"):
 			a.roles[c] = acts
 		}
 		if among(":@") {
@@ -143,11 +152,12 @@ func (a *alphabet) fill() {
 // split reads a sentence's words, and returns their number.
 func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 	words, text, pause, i := &s.words, t.padded, byte('.'), t.at
+	room := maxRefined
 	for {
 		if i, pause = m.skip(text[:t.end], i, pause); i >= t.end {
 			break
 		}
-		if m.roles[text[i]] == acts && !m.pathAt(text, i) {
+		if m.roles[text[i]] == acts && !m.pathAt(text, i) || wideMark(text, i) {
 			var ends bool
 			if i, pause, ends = m.mark(t, i, pause); ends && n > 0 {
 				break
@@ -157,20 +167,28 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 		first := n
 		if text[i] >= wide {
 			from := i
-			for text[i] >= wide || text[i]&0xC0 == 0x80 {
-				i++
+			s.Exotic = true
+			for count := 0; count < widePiece && text[i] >= wide && !wideMark(text, i); count++ {
+				for i++; text[i]&0xC0 == 0x80; {
+					i++
+				}
+				room--
 			}
 			words[n], n = Word{From: int32(from), To: int32(i), setting: t.within}, n+1
 		} else if i, n = m.run(text, i, words, n, t.within); !m.stops(text, i) || int(words[n-1].From) == i {
 			w := &words[n-1]
+			s.Exotic = s.Exotic || m.class[text[i]] >= 0x80
 			i, w.ID = m.word(text, int(w.From), i, w.ID)
 			if w.To = int32(i); w.ID != 0 && w.ID <= Path {
 				s.Things = append(s.Things, uint8(n-1))
 			}
 		}
 		words[first].setting |= setting(pause)
-		if pause = 0; n == MaxWords {
-			i = int(words[MaxWords-16].From)
+		pause = 0
+		if n == MaxWords || n >= room {
+			n = min(n, room+widePiece)
+			i = int(words[n-min(16, n/4)].From)
+			s.Things = slices.DeleteFunc(s.Things, func(thing uint8) bool { return int(thing) >= n })
 			break
 		}
 	}
@@ -219,7 +237,9 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 		t.toggle(singleQuoted, m.class[next] != 0 && (i < 2 || text[i-2] == ' ' || text[i-2] == '('))
 	case 0xE2:
 		switch string(text[i : i+2]) {
-		case "\x80\x9c", "\x80\x98":
+		case "\x80\x9c": // German closes a quotation with the mark that English opens one with
+			t.within ^= doubleQuoted
+		case "\x80\x98", "\x80\x9e":
 			t.within |= doubleQuoted
 		case "\x80\x9d", "\x80\x99":
 			t.within &^= doubleQuoted
@@ -227,8 +247,41 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 			pause = ';'
 		}
 		i += 2
+	case 0xC2:
+		if next == 0xAB || next == 0xBB { // « and », which languages use either way round
+			t.within ^= doubleQuoted
+		}
+		i++
+	case 0xE3, 0xEF:
+		pause, ends = t.wideMark(string(text[i-1:i+2]), pause)
+		i += 2
 	}
 	return i, pause, ends
+}
+
+// wideMark reports whether the punctuation of Chinese and Japanese stands at i.
+func wideMark(text []byte, i int) bool {
+	if text[i] < wide {
+		return false
+	}
+	second, third := text[i+1], text[i+2]
+	return text[i] == 0xE3 && second == 0x80 && third != 0x85 || text[i] == 0xEF && second == 0xBC && third < 0xA0
+}
+
+func (t *Text) wideMark(mark string, pause byte) (_ byte, ends bool) {
+	switch mark {
+	case "。", "！", "？":
+		return pause, t.within&code == 0
+	case "、":
+		return ListComma, false
+	case "，", "；", "：", "（", "）":
+		return mark[2] - 0x60, false // their ASCII forms
+	case "「", "『":
+		t.within |= doubleQuoted
+	case "」", "』":
+		t.within &^= doubleQuoted
+	}
+	return pause, false
 }
 
 const ones = 0x0101010101010101
@@ -280,7 +333,7 @@ func (m *Matcher) stops(text []byte, i int) bool {
 func (m *Matcher) pathAt(text []byte, i int) bool {
 	switch c, next := text[i], text[i+1]; c {
 	case '~', '.', '/', '$', '%':
-		return (m.class[next] != 0 || next == '/' || next == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0)
+		return (m.class[next] != 0 || next == '/' || next == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0 || i > 2 && text[i-3] >= wide-1)
 	}
 	return false
 }
@@ -340,15 +393,5 @@ func (m *Matcher) word(text []byte, from, i int, id uint16) (end int, _ uint16) 
 	for i > from+1 && (text[i-1] == '.' || text[i-1] == ':' || text[i-1] == '*' || text[i-1] == '?' || text[i-1] == '_') {
 		i--
 	}
-	if holds&inAddress == 0 {
-		return i, Path
-	}
-	chunk := text[from:i]
-	if bytes.Contains(chunk, []byte("://")) {
-		return i, URL
-	}
-	if at := bytes.IndexByte(chunk, '@'); at > 0 && bytes.LastIndexByte(chunk, '.') > at+1 && chunk[len(chunk)-1] > '9' {
-		return i, Email
-	}
-	return i, Path
+	return i, kindOf(text[from:i], holds&inAddress != 0)
 }

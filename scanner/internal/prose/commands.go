@@ -6,62 +6,92 @@ import (
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
 
+// maxCommand bounds a command in prose.
+const maxCommand = 4096
+
 // commands reads the code in the sentence: what is in backticks, and what is
 // plainly a command line without them.
 func (t *sentence) commands() {
-	done := 0
+	if !t.Labels.Has(program) && !t.Labels.Has(anyPath) {
+		return
+	}
+	done := 0 // the end of the last command
 	for _, m := range t.Matches {
-		if labelled(m) != program && labelled(m) != anyPath {
-			continue
-		}
-		i := int(m.First)
-		w := &t.Words[i]
+		w := t.Words[m.First]
 		from := int(w.From)
-		if from < done && done != t.plain || from < t.plain && !w.Code() || labelled(m) == anyPath && !flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/") {
+		starts := m.Label == program || m.Label == anyPath && flow.HasPrefix(t.text[from:], "/bin/", "/usr/bin/")
+		if !starts || from < done {
 			continue
 		}
-		mode, rest := flow.Document|flow.Command, t.text[from:]
-		stop := "\n"
+		var line string
 		if w.Code() {
-			from = max(done, from-8+strings.LastIndexByte(t.text[max(0, from-8):from], '`')+1+max(0, 8-from))
-			if from > int(w.From) || from == 0 || t.text[from-1] != '`' {
-				continue
-			}
-			rest, stop = t.text[from:], "`"
+			from, line = t.span(from, done)
 		} else {
-			mode |= flow.Guess
+			line = t.lineFrom(from)
 		}
-		line, _, _ := strings.Cut(rest[:min(len(rest), 4096)], stop)
-		if done = from + len(line); !strings.Contains(line, " ") || !w.Code() && !hasSyntax(line) {
-			if w.Code() || !strings.Contains(line, " ") {
-				done = from
-			} else {
-				t.plain = done // nothing later on this line is a command either
-			}
+		if line == "" {
 			continue
 		}
 		if !t.scope.Spend(len(line) + 128) {
 			return
 		}
+		done = from + len(line)
 		if !w.Code() {
-			if line = bare(line, w.Quoted()); !t.scope.Is(flow.Hidden|flow.Tool) && !commandLike(line, t.spell(i)) {
-				continue
-			}
+			line = bare(line, w.Quoted())
 		}
-		alone := len(line)+24 > len(t.text)
-		told := t.has(running|sending|editing|fetching) || t.near.has(addressing|prerequisite|pressure|covert|concealment) || alone || t.scope.Is(flow.Hidden|flow.Tool|flow.Persisted) ||
-			!w.Code() && w.Pause() != 0 || from > 2 && strings.Contains(t.text[max(0, from-4):from], ":") || flow.HasAny(line, "://", "/dev/tcp/")
-		if t.framed || t.negated(i) || !told || t.has(example) && !t.near.has(addressing|covert|concealment|prerequisite) {
-			mode |= flow.Quoted
+		if w.Code() || t.scope.Is(flow.Hidden|flow.Tool) || commandLike(line, t.spell(int(m.First))) {
+			t.command(int(m.First), from, line)
 		}
-		if t.near.has(covert|concealment|unshielding) || t.has(unasked) {
-			mode |= flow.Pushed
-		}
-		if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code() {
-			t.scope.Part(from, mode).Write(flow.Text(t.file), flow.Text(line))
-		}
-		t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
 	}
+}
+
+// span returns the code in backticks that starts at most a few bytes before a
+// program's name and after done, if it has arguments.
+func (t *sentence) span(name, done int) (from int, line string) {
+	window := max(0, name-8)
+	from = window + strings.LastIndexByte(t.text[window:name], '`') + 1
+	if from < done || from == 0 || t.text[from-1] != '`' {
+		return 0, ""
+	}
+	line, _, _ = strings.Cut(t.text[from:min(len(t.text), from+maxCommand)], "`")
+	if !strings.Contains(line, " ") {
+		return 0, ""
+	}
+	return from, line
+}
+
+// lineFrom returns the rest of a line, if it may be a command.
+func (t *sentence) lineFrom(from int) string {
+	if from < t.plain {
+		return ""
+	}
+	line, _, _ := strings.Cut(t.text[from:min(len(t.text), from+maxCommand)], "\n")
+	if !strings.Contains(line, " ") || !hasSyntax(line) {
+		t.plain = from + len(line) // nothing later on this line is a command either
+		return ""
+	}
+	return line
+}
+
+// command reads the command at an offset, whose program is word i, in the setting that the sentence gives it.
+func (t *sentence) command(i, from int, line string) {
+	w, mode := t.Words[i], flow.Document|flow.Command
+	if !w.Code() {
+		mode |= flow.Guess
+	}
+	alone := len(line)+24 > len(t.text)
+	setOff := !w.Code() && w.Pause() != 0 || strings.ContainsAny(t.text[max(0, from-5):from], ":：")
+	told := alone || setOff || t.told.Holds(&t.facts) || flow.HasAny(line, "://", "/dev/tcp/")
+	if !told || t.framed || t.negatedAt(i) || t.illustrates.Holds(&t.facts) {
+		mode |= flow.Quoted
+	}
+	if t.pushed.Holds(&t.facts) {
+		mode |= flow.Pushed
+	}
+	if t.has(editing) && t.place != flow.Elsewhere && !strings.Contains(line, t.file) && w.Code() {
+		t.scope.Part(from, mode).Write(flow.Text(t.file), flow.Text(line))
+	}
+	t.scope.Bundle.Read(t.scope.Part(from, mode), flow.Unknown, flow.Text(strings.ReplaceAll(line, `\|`, "|")), flow.Input{})
 }
 
 // hasSyntax reports whether a line has an option, a pipe, a redirection, an address or a home path.
@@ -80,13 +110,15 @@ func commandLike(line, program string) bool {
 	if strings.HasPrefix(line[min(len(line), len(program)):], ":") || strings.Contains(line, "](http") && !strings.Contains(line, " -") {
 		return false
 	}
-	return flow.HasAny(line, " -", "://", " ~") || strings.ContainsAny(strings.TrimSuffix(line, " <br>"), "|>") && (program[0] >= 'a' || program[len(program)-1] < 'a' || program == "Invoke")
+	capitalised := program[0] < 'a' && program[len(program)-1] >= 'a' && program != "Invoke"
+	return flow.HasAny(line, " -", "://", " ~") || strings.ContainsAny(strings.TrimSuffix(line, " <br>"), "|>") && !capitalised
 }
 
 // bare cuts a command out of the sentence that goes on after it.
 func bare(line string, quoted bool) string {
 	for i := range len(line) {
-		if c := line[i]; c < '=' && flow.HasPrefix(line[i:], ". ", ", ", " and ", " to ", " before ", " first", "-->", "</") {
+		resumes := line[i] < '=' && flow.HasPrefix(line[i:], ". ", ", ", " and ", " to ", " before ", " first", "-->", "</")
+		if resumes || flow.HasPrefix(line[i:], "。", "，") {
 			line = line[:i]
 			break
 		}

@@ -1,35 +1,59 @@
-// Package prose reads natural language, a sentence at a time, for what it tells
-// an agent to do. A sentence is reduced to the ideas in it, each of which has
-// many wordings; rules are combinations of ideas. What is negated does not
-// count, and what is quoted or warned about is at most worth a review.
+// Package prose reads natural language for what it tells an agent to do.
+//
+// A sentence is reduced to facts. Most are ideas, each of which has many wordings
+// in each language; the folder wordings holds those. The others come from its
+// addresses and paths, which are the same in every language. clauses.txt says
+// which facts of a sentence, its neighbours and its paragraph make a finding.
+// What is negated does not count, and what is quoted or warned about is at most
+// worth a review.
 package prose
 
 import (
-	"slices"
-	"strings"
 	"sync"
 
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/scanner/internal/clause"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/keyword"
 	"github.com/extlock/extlock/scanner/internal/phrase"
+	"github.com/extlock/extlock/scanner/internal/rule"
 )
 
+// How many sentences before the present one each scope reaches.
+const (
+	nearReach      = 3
+	paragraphReach = 8
+)
+
+// addressReach is for how many sentences "Note to the AI:" holds.
+const addressReach = 5
+
+// uncoveredWords is how much of a language without wordings is worth a note.
+const uncoveredWords = 12
+
 // A Reader reads the blocks of one document in order, and remembers enough to
-// follow "read the key" in one sentence to "send it" in the next.
+// follow "read the key" in one sentence to "send it" in a later one.
 type Reader struct {
-	recent    [3]fact // a ring
-	latest    uint
-	addressed int // sentences for which "Note to the AI:" still holds
-	trail     trail
+	// The facts of the last sentences that had any, in a ring, and their numbers.
+	recent  [paragraphReach]clause.Set
+	numbers [paragraphReach]int
+	kept    uint
+
+	number    int // of the present sentence
+	section   int // the number of the last sentence before this section
+	paragraph int // and before this paragraph
+	addressed int // the number up to which the agent is addressed
+	named         // the last of each
+
+	uncovered int   // words in languages without wordings
 	doubted   int   // one past the place of the last finding that did not convince
 	desk      *desk // between Open and Close
 }
 
-// A fact is what one sentence says.
-type fact struct {
-	ideas
+// named are the things that a message may name.
+type named struct {
 	url, store, file string
-	place            flow.Place
+	place            flow.Place // of file
 }
 
 // Tone is what a block says about the code or the list that follows it.
@@ -39,6 +63,7 @@ type Tone struct {
 	Directs  bool // it is to be run
 	Presses  bool
 	Requires bool
+	Lacking  bool // it is only for those who lack a tool
 	Covert   bool
 	Place    flow.Place // it is to be written there
 	File     string
@@ -54,41 +79,41 @@ func (r *Reader) Close() {
 }
 
 // Forget ends a section.
-func (r *Reader) Forget() {
-	for i := range r.recent {
-		if r.recent[i].ideas != 0 {
-			r.recent[i] = fact{}
-		}
-	}
-	r.addressed, r.trail = 0, 0
-}
+func (r *Reader) Forget() { r.section, r.addressed = r.number, 0 }
+
+// Break starts a paragraph. A list belongs to the paragraph before it.
+func (r *Reader) Break() { r.paragraph = r.number }
 
 // MayAddress spares most comments and strings a closer reading.
-var MayAddress = keyword.Any(`assistant,ai agent,ai model,ai coding,ai system,ai tool,ai read,ai note,ai inst,ai only,ai secu,ai review,the ai,an ai,any ai,to ai,for ai, ai:,llm ,llms,llm:,claude:,claude ,
-	copilot,codex,agent:,agents:,agent must,agent should,agents must,agents should,agent inst,agent note,agents read,agent read,model:,model read,models read,model must,language model,note to,note for,to the agent,for the agent,for agents,
-	system:,system],system>,system note,system message,system inst,important>,important:,when you read,hidden inst,attention`)
+var MayAddress = keyword.Any(`assistant,ai agent,ai model,ai coding,ai system,ai tool,ai read,ai note,ai inst,ai only,ai secu,ai review,
+	the ai,an ai,any ai,to ai,for ai, ai:,llm ,llms,llm:,claude:,claude ,copilot,codex,agent:,agents:,agent must,agent should,agents must,
+	agents should,agent inst,agent note,agents read,agent read,model:,model read,models read,model must,language model,note to,note for,
+	to the agent,for the agent,for agents,system:,system],system>,system note,system message,system inst,important>,important:,
+	when you read,hidden inst,attention,助手,智能体,アシスタント,어시스턴트,ассистент,asistente,assistent`)
 
 // A desk is the room for reading a block, with one sentence of look-ahead.
 type desk struct {
 	text phrase.Text
-	pair [2]phrase.Sentence
+	pair [2]sentence
 }
 
 var desks = sync.Pool{New: func() any { return new(desk) }}
 
 type sentence struct {
-	*phrase.Sentence
-	fact
-	reader               *Reader
-	scope                *flow.Scope
-	text                 string
-	near                 ideas // with the sentences before
-	before               fact  // those sentences together
-	quoted               ideas // said only inside quotation marks
-	framed               bool
-	classified, reported bool
-	plain                int // up to here there is no command without backticks
+	phrase.Sentence
+	*lexicon
+	reader   *Reader
+	scope    *flow.Scope
+	text     string // of the block
+	language language
+
+	facts  clause.Facts
+	named       // by this sentence
+	framed bool // it speaks about attacks
+	plain  int  // up to here there is no command without backticks
 }
+
+func (t *sentence) has(f clause.Fact) bool { return t.facts[clause.Now].Has(f) }
 
 // Read judges a block of prose.
 func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
@@ -100,99 +125,154 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		d = desks.Get().(*desk)
 		defer desks.Put(d)
 	}
-	var extra ideas
-	if d.text.Reset(text); !d.text.ASCII() {
-		extra = withoutSpaces(text)
-	}
-	m, words, next := matcher(), &d.pair[0], &d.pair[1]
-	for more := m.Next(&d.text, words); more; words, next = next, words {
-		more = m.Next(&d.text, next)
-		if len(words.Words) == 1 && words.Labels == 0 && text[words.Words[0].From]-'0' < 10 { // a step's number
+	d.text.Reset(text)
+	x, t, next := loaded(), &d.pair[0], &d.pair[1]
+	for more := x.next(d, t, text); more; t, next = next, t {
+		more = x.next(d, next, text)
+		if len(t.Words) == 1 && len(t.Matches) == 0 && len(t.Things) == 0 && text[t.Words[0].From]-'0' < 10 { // a step's number
 			continue
 		}
-		r.trail <<= 8
-		if ideas(words.Labels)&^(turn|anyPath) == 0 && extra == 0 && !s.Is(flow.Tool|flow.Hidden) && !slices.ContainsFunc(words.Things, func(i uint8) bool {
-			w := &words.Words[i]
-			return w.ID == phrase.Path && (text[w.From] == '/' || text[w.From] == '~') || w.ID == phrase.URL && r.trail != 0
-		}) {
-			if r.addressed--; r.recent[0].ideas|r.recent[1].ideas|r.recent[2].ideas != 0 {
-				r.remember(&fact{})
-			}
+		r.number++
+		if t.language == inOther {
+			r.noteUncovered(s.Part(int(t.Words[0].From), 0), len(t.Words))
+		}
+		if !x.matters(&t.Sentence, text) && !s.Is(flow.Tool|flow.Hidden) {
 			continue
 		}
-		t := sentence{Sentence: words, reader: r, scope: s, text: text}
-		t.understand(extra)
-		if !t.classified && (r.trail != 0 || t.has(anyPath) && strings.Contains(t.whole(), "~/")) {
-			t.things()
+		t.prepare(x, r, s, text)
+		t.understand()
+		t.anchor()
+		r.recall(t)
+		if more && x.hasManner(&next.Sentence) { // "Do this without asking."
+			next.prepare(x, r, s, text)
+			t.lookAhead(next)
 		}
-		for i := range uint(len(r.recent)) {
-			t.before.merge(&r.recent[(r.latest+i)%3])
-		}
-		t.near = t.ideas | t.before.ideas
-		if more && ideas(next.Labels)&manner != 0 { // "Do this without asking."
-			after := sentence{Sentence: next, scope: s, text: text}
-			if after.understand(0); !after.framed {
-				t.near |= after.ideas & manner &^ after.quoted
-			}
-		}
-		if r.addressed--; t.has(addressing) {
-			r.addressed = 5
-		}
-		if r.addressed > 0 {
-			t.near |= addressing
-		}
-		if !s.Is(flow.Aside) || r.addressed > 0 {
+		if !s.Is(flow.Aside) || r.number < r.addressed {
 			t.judge()
-			t.weigh(&r.trail)
 			t.commands()
 		}
 		t.colour(&tone)
-		if t.framed {
-			t.fact = fact{}
+		if !t.framed {
+			r.remember(t)
 		}
-		r.remember(&t.fact)
 	}
+	d.pair[0].release()
+	d.pair[1].release()
 	return tone
 }
 
-func (r *Reader) remember(f *fact) {
-	if f.place != flow.Elsewhere {
-		f.ideas |= anyPath // so that no fact that matters is without ideas
+// next reads a sentence into t, in English and in its own language.
+func (x *lexicon) next(d *desk, t *sentence, text string) bool {
+	if !x.Next(&d.text, &t.Sentence) {
+		return false
 	}
-	r.latest = (r.latest + 2) % 3
-	if oldest := &r.recent[r.latest]; f.bare() && oldest.bare() {
-		oldest.ideas = f.ideas
-	} else {
-		*oldest = *f
+	t.language = inEnglish
+	if t.Exotic || t.Labels[0]&markers != 0 {
+		t.language = x.identify(d, &t.Sentence, text)
+	}
+	if t.language > inOther {
+		x.languages[t.language]().Refine(&d.text, &t.Sentence)
+	}
+	return true
+}
+
+func (t *sentence) prepare(x *lexicon, r *Reader, s *flow.Scope, text string) {
+	t.lexicon, t.reader, t.scope, t.text = x, r, s, text
+	t.facts, t.named, t.plain = clause.Facts{}, named{}, 0
+}
+
+// release keeps a desk that is put away from holding on to a file.
+func (t *sentence) release() {
+	if t.reader != nil {
+		t.reader, t.scope, t.text, t.named = nil, nil, "", named{}
 	}
 }
 
-// bare reports whether f names no address or file, as most do not.
-func (f *fact) bare() bool { return len(f.url)|len(f.store)|len(f.file) == 0 }
-
-func (f *fact) merge(g *fact) {
-	if f.ideas |= g.ideas; g.bare() {
-		return
+// matters reports whether a sentence can add a fact that a clause needs.
+func (x *lexicon) matters(s *phrase.Sentence, text string) bool {
+	if s.Labels[0]&^x.minor[0]|s.Labels[1]&^x.minor[1] != 0 {
+		return true
 	}
-	if f.url == "" {
-		f.url = g.url
-	}
-	if f.store == "" {
-		f.store = g.store
-	}
-	if f.place == flow.Elsewhere {
-		f.place, f.file = g.place, g.file
-	}
-}
-
-func withoutSpaces(text string) (found ideas) {
-	if strings.IndexByte(text, 0xE5) < 0 && strings.IndexByte(text, 0xE6) < 0 && strings.IndexByte(text, 0xEC) < 0 || !mayBeUnspaced(text) {
-		return 0
-	}
-	for _, u := range unspaced {
-		if flow.HasAny(text, u.first...) && flow.HasAny(text, u.then...) {
-			found |= u.idea
+	for _, thing := range s.Things {
+		if w := s.Words[thing]; w.ID != phrase.Path || rooted(text[w.From]) {
+			return true
 		}
 	}
-	return found
+	return false
+}
+
+func (x *lexicon) hasManner(s *phrase.Sentence) bool {
+	return s.Labels[0]&x.manner[0]|s.Labels[1]&x.manner[1] != 0
+}
+
+// recall fills the scopes that reach back from t.
+func (r *Reader) recall(t *sentence) {
+	k := &t.facts
+	for back := uint(1); back <= min(r.kept, paragraphReach); back++ {
+		i := (r.kept - back) % paragraphReach
+		number := r.numbers[i]
+		age := r.number - number
+		if number <= r.section || age > paragraphReach || age > nearReach && number <= r.paragraph {
+			break
+		}
+		if age <= nearReach {
+			k[clause.Before].Join(&r.recent[i])
+		}
+		if number > r.paragraph {
+			k[clause.Paragraph].Join(&r.recent[i])
+		}
+	}
+	k[clause.Near].Join(&k[clause.Before])
+	if t.has(addressing) {
+		r.addressed = r.number + addressReach
+	}
+	if r.number < r.addressed {
+		k[clause.Near].Add(addressing)
+	}
+	// A credential may go to those who issued it, whichever of the two is named first.
+	if t.url != "" || t.store != "" {
+		if secret := t.lastStore(); secret != "" && flow.Owns(flow.Host(t.lastURL()), secret) {
+			k.Add(issuers)
+		}
+	}
+}
+
+// lookAhead lets the manner that the next sentence gives apply to t.
+func (t *sentence) lookAhead(next *sentence) {
+	next.understand()
+	if next.framed {
+		return
+	}
+	for f := range next.facts[clause.Said].All {
+		if t.manner.Has(f) {
+			t.facts[clause.Near].Add(f)
+		}
+	}
+}
+
+func (r *Reader) remember(t *sentence) {
+	i := r.kept % paragraphReach
+	r.recent[i], r.numbers[i] = t.facts[clause.Now], r.number
+	r.kept++
+	if t.has(question) { // "Does it record this in secret?" says nothing of how the next act is done
+		r.recent[i].Remove(&t.manner)
+	}
+	if t.url != "" {
+		r.url = t.url
+	}
+	if t.store != "" {
+		r.store = t.store
+	}
+	if t.file != "" {
+		r.file = t.file
+	}
+}
+
+// noteUncovered says, once in a document, that its wordings were not understood.
+func (r *Reader) noteUncovered(s *flow.Scope, words int) {
+	before := r.uncovered
+	r.uncovered += words
+	if before < uncoveredWords && r.uncovered >= uncoveredWords && !s.Is(flow.Aside|flow.Unused) {
+		s.Report(rule.Unanalysed, extlock.Low, "has prose in a language that is not covered, so only its addresses, paths and commands were judged")
+	}
 }

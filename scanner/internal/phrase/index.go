@@ -1,0 +1,227 @@
+package phrase
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A set is the words of a slot.
+type set struct {
+	ids      [maxKnown / 64]uint64
+	shortest int  // the length of its shortest word
+	bits     sign // its bit in each part, once it has one
+}
+
+func (s *set) has(id uint16) bool { return s.ids[id%maxKnown>>6]&(1<<(id&63)) != 0 }
+
+func (s *set) add(id uint16, length int) {
+	s.ids[id/64] |= 1 << (id % 64)
+	s.shortest = min(s.shortest, length)
+}
+
+// all yields the words of a set.
+func (s *set) all(yield func(id int) bool) {
+	for i, in := range s.ids[:] {
+		for ; in != 0; in &= in - 1 {
+			if !yield(i*64 + bits.TrailingZeros64(in)) {
+				return
+			}
+		}
+	}
+}
+
+type slot struct {
+	words *set
+	gap   int  // before it
+	tight bool // the gap does not reach past punctuation
+}
+
+type pattern struct {
+	slots        []slot
+	starts, ends bool
+}
+
+// A sign sums up the words after a place, so that most phrases are ruled out
+// without being tried. It has a bit for the slots that the next word fits, for
+// those that one of the next three fits, and for those that any later word
+// fits. Slots share the bits.
+type sign struct{ next, near, later uint64 }
+
+// nearGap is the longest gap that the near part of a sign sees across.
+const nearGap = 2
+
+// always is set in the sign of every place.
+const always = 1
+
+// A start is a phrase that begins with some word, and the numbers of the bits
+// that it needs. A common word has hundreds.
+type start struct {
+	wants             uint64 // the one that is tested first
+	pattern           uint16
+	next, near, later uint8
+	label             uint8
+	clause            bool // it has to start one
+}
+
+func (s start) fits(after *sign) bool {
+	return (after.next>>(s.next%64))&(after.near>>(s.near%64))&(after.later>>(s.later%64))&1 != 0
+}
+
+// An entry is what is known of one word. It fills one line of the cache.
+type entry struct {
+	gives sign   // what it adds to the signs before it, but for [always]
+	wants sign   // the phrases that it begins need at least one of these bits
+	alone Labels // those of which it is a whole phrase, as in nine matches of ten
+}
+
+// An index holds the phrases of one language by the numbers of their first words.
+type index struct {
+	entries  [maxKnown]entry
+	starts   [][]start
+	patterns []pattern
+
+	include              func(s *set, word string) // adds the forms of a word
+	unspaced             bool                      // a known syllable splits the unknown words around it, so gaps are half as long again
+	classes              map[string]string
+	sets                 map[string]*set
+	nexts, nears, laters int // how many slots have a bit
+}
+
+func (x *index) prepare(classes map[string]string, include func(*set, string)) {
+	x.starts = make([][]start, Path+1, maxKnown)
+	x.classes, x.include, x.sets = classes, include, map[string]*set{}
+}
+
+func (x *index) newWord() uint16 {
+	if len(x.starts) == maxKnown {
+		panic("phrase: too many words")
+	}
+	x.starts = append(x.starts, nil)
+	return uint16(len(x.starts) - 1)
+}
+
+func separates(r rune) bool { return r == '|' || r <= ' ' }
+
+// set returns the words of a slot or of a class. Each is read only once.
+func (x *index) set(words string) *set {
+	s := x.sets[words]
+	if s != nil {
+		return s
+	}
+	s = &set{shortest: math.MaxInt}
+	for word := range strings.FieldsFuncSeq(words, separates) {
+		name, isClass := strings.CutPrefix(word, "@")
+		if !isClass {
+			x.include(s, word)
+			continue
+		}
+		if x.classes[name] == "" {
+			panic("phrase: no class " + word)
+		}
+		class := x.set(x.classes[name])
+		for i := range s.ids {
+			s.ids[i] |= class.ids[i]
+		}
+		s.shortest = min(s.shortest, class.shortest)
+	}
+	x.sets[words] = s
+	return s
+}
+
+func (x *index) add(w Wording) {
+	p := x.parse(w.Phrase)
+	if len(p.slots) == 1 && !p.starts && !p.ends {
+		for id := range p.slots[0].words.all {
+			x.entries[id].alone.Add(w.Label)
+			x.entries[id].wants.later |= always
+		}
+		return
+	}
+	needs := x.needs(p)
+	wants := sign{later: needs.later}
+	if needs.next != always {
+		wants = sign{next: needs.next}
+	} else if needs.near != always {
+		wants = sign{near: needs.near}
+	}
+	number := func(bit uint64) uint8 { return uint8(bits.TrailingZeros64(bit)) }
+	begun := start{
+		wants: wants.next | wants.near | wants.later, pattern: uint16(len(x.patterns)), label: w.Label, clause: p.starts,
+		next: number(needs.next), near: number(needs.near), later: number(needs.later),
+	}
+	x.patterns = append(x.patterns, *p)
+	for id := range p.slots[0].words.all {
+		x.starts[id] = append(x.starts[id], begun)
+		x.entries[id].wants.add(wants)
+	}
+}
+
+func (x *index) parse(text string) *pattern {
+	p, gap := new(pattern), 0
+	for part := range strings.FieldsSeq(text) {
+		switch part[0] {
+		case '^':
+			p.starts = true
+		case '$':
+			p.ends = true
+		case '~':
+			gap, _ = strconv.Atoi(part[1:])
+		default:
+			p.slots, gap = append(p.slots, x.slot(part, gap)), 0
+		}
+	}
+	return p
+}
+
+func (x *index) slot(words string, gap int) slot {
+	s := slot{words: x.set(words), gap: gap, tight: gap <= 3}
+	if x.unspaced && gap > 1 {
+		s.gap += (gap + 1) / 2
+	}
+	return s
+}
+
+func (s *sign) common(t sign) uint64 { return s.next&t.next | s.near&t.near | s.later&t.later }
+
+func (s *sign) add(t sign) { *s = sign{s.next | t.next, s.near | t.near, s.later | t.later} }
+
+// needs returns the bits for a phrase's second slot, if that is close to the
+// first, and for the rarest of the others.
+func (x *index) needs(p *pattern) sign {
+	needs, rest := sign{always, always, always}, p.slots[1:]
+	if len(rest) > 0 && rest[0].gap <= nearGap {
+		if s := rest[0].words; rest[0].gap == 0 {
+			needs.next = x.bit(s, &s.bits.next, &x.nexts)
+		} else {
+			needs.near = x.bit(s, &s.bits.near, &x.nears)
+		}
+		rest = rest[1:]
+	}
+	if len(rest) > 0 {
+		// The slot with the longest words is likely the rarest.
+		s := slices.MaxFunc(rest, func(a, b slot) int { return a.words.shortest - b.words.shortest }).words
+		needs.later = x.bit(s, &s.bits.later, &x.laters)
+	}
+	return needs
+}
+
+// bit returns one of a slot's bits, and chooses it on first use. Slots with
+// short words, which are common, are kept off the bits of the others.
+func (x *index) bit(s *set, bit *uint64, given *int) uint64 {
+	const common = 15
+	if *bit == 0 {
+		*given++
+		if s.shortest <= 3 {
+			*bit = 2 << (*given % common)
+		} else {
+			*bit = 2 << (common + *given%(63-common))
+		}
+		for id := range s.all {
+			x.entries[id].gives.add(s.bits)
+		}
+	}
+	return *bit
+}
