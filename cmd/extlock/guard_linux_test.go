@@ -118,6 +118,7 @@ func processEnded(pid int) bool {
 }
 
 func TestGuardSamples(t *testing.T) {
+	t.Parallel()
 	for name, folders := range map[string][]string{
 		"nanobot":      {"home/.nanobot/workspace/skills"},
 		"atomic-agent": {"home/.atomic-agent/skills", "project/.atomic-agent/skills"},

@@ -149,6 +149,7 @@ func eachSample(t *testing.T, test func(t *testing.T, name string, a *account)) 
 }
 
 func TestAuditFindsEveryRowOfASampleAndWritesNothing(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, name string, a *account) {
 		before := a.stamps()
 		var found, want []string
@@ -172,6 +173,7 @@ func TestAuditFindsEveryRowOfASampleAndWritesNothing(t *testing.T) {
 }
 
 func TestALockedSampleVerifiesAndEveryEditIsCaught(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, _ string, a *account) {
 		for _, scope := range []string{"--global=false", "--global"} {
 			a.exits(0, "lock", "--offline", scope)
@@ -234,6 +236,7 @@ func editOf(a *account, e listed) (name, content string) {
 }
 
 func TestAddInstallsWhereEveryHostLoads(t *testing.T) {
+	t.Parallel()
 	// The folders that docs/hosts.md marks in bold: the project's, then the user's.
 	for host, want := range map[string][2]string{
 		"nanobot": {"", ".nanobot/workspace/skills"}, "atomic-agent": {".atomic-agent/skills", ".atomic-agent/skills"},
@@ -276,6 +279,7 @@ func skillFiles(name, text string) testserver.Files {
 }
 
 func TestASampleStillVerifiesWithItsSettingsSavedAnotherWay(t *testing.T) {
+	t.Parallel()
 	eachSample(t, func(t *testing.T, _ string, a *account) {
 		a.exits(0, "lock", "--offline")
 		a.exits(0, "lock", "--offline", "--global")

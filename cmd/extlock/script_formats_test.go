@@ -154,6 +154,7 @@ func validCycloneDX(_ testing.TB, document string) error {
 }
 
 func TestSamplesGiveValidFormats(t *testing.T) {
+	t.Parallel()
 	for _, sample := range testenv.Samples(t) {
 		home, project := testenv.Sample(t, sample)
 		for format, validate := range validators {
@@ -170,6 +171,7 @@ func TestSamplesGiveValidFormats(t *testing.T) {
 }
 
 func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
+	t.Parallel()
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "ci.md"))
 	if err != nil {
 		t.Fatal(err)

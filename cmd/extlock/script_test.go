@@ -18,21 +18,15 @@ import (
 	"github.com/extlock/extlock/internal/testenv"
 )
 
-// Other test files add to these from init.
-var (
-	// programs are started by name from a script, as processes of their own.
-	programs = map[string]func(){"extlock": main}
-	// commands run inside the test.
-	commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-		"exits": exits, "json": jsonField, "needs": needs, "replace": replace,
-	}
-)
-
-func TestMain(m *testing.M) { testscript.Main(m, programs) }
+// commands are those that a script can use, and run inside the test. Other test files add to them from init.
+var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
+	"exits": exits, "json": jsonField, "needs": needs, "replace": replace,
+}
 
 // TestScript runs testdata/script/*.txtar. Each starts in $WORK/project, with
 // an empty home in $WORK/home and no variable of this machine but PATH.
 func TestScript(t *testing.T) {
+	t.Parallel()
 	scrubbed := testenv.Env(t)
 	testscript.Run(t, testscript.Params{
 		Dir: filepath.Join(testenv.Root(), "testdata", "script"), Cmds: commands, RequireUniqueNames: true,
@@ -80,7 +74,17 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // needs PROGRAM... skips the script where one is absent, and fails it in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
+		if name == "codex" || name == "gemini" {
+			skipIfShort(ts, "runs a real agent")
+		}
 		testenv.Program(testOf(ts), name)
+	}
+}
+
+// skipIfShort lets "go test -short" leave out the few scripts that take the longest.
+func skipIfShort(ts *testscript.TestScript, why string) {
+	if testing.Short() {
+		testOf(ts).Skip("-short: the script " + why)
 	}
 }
 

@@ -140,6 +140,7 @@ var mcpSavedAs = map[string]func(string) string{
 }
 
 func TestPinSamples(t *testing.T) {
+	t.Parallel()
 	// With no launcher there is no tree to resolve.
 	local := strings.NewReplacer(`"npx"`, `"mcp-fake"`, `"uvx"`, `"mcp-fake"`, `'npx'`, `'mcp-fake'`)
 	for _, sample := range testenv.Samples(t) {
@@ -165,6 +166,7 @@ func TestPinSamples(t *testing.T) {
 
 // Each shape of entry is undone exactly.
 func TestPinShapes(t *testing.T) {
+	t.Parallel()
 	const jsonFile, tomlFile, yamlFile = "project/.vscode/mcp.json", "project/.codex/config.toml", "home/.hermes/config.yaml"
 	shapes := map[string][2]string{
 		"json no args":    {jsonFile, "{\n\t// café\n\t\"servers\": {\"s\": {\n\t\t\"command\": \"mcp-fake\" // why\n\t}},\n}\n"},

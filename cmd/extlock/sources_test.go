@@ -132,6 +132,7 @@ func (a *account) same(what, got, want string) {
 }
 
 func TestEachSourceEndsInAPinThatCannotMove(t *testing.T) {
+	t.Parallel()
 	first, second := skillFiles("notes", "Take notes."), skillFiles("notes", "Keep notes.")
 	for name, start := range skillSources {
 		t.Run(name, func(t *testing.T) {
@@ -188,6 +189,7 @@ func TestEachSourceEndsInAPinThatCannotMove(t *testing.T) {
 }
 
 func TestAFailingServiceIsNamedWithItsCause(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"git", "npm", "archive", "clawhub", "cowhub", "ravenhub"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -383,6 +385,7 @@ var serverSources = map[string]func(a *account) (string, func(version string) st
 }
 
 func TestEachSourceOfServersEndsInAPin(t *testing.T) {
+	t.Parallel()
 	for name, start := range serverSources {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
