@@ -38,15 +38,16 @@ func (x *index) find(s *Sentence, words []Word, list *openings, foreign bool) {
 				s.add(Match{uint8(64*i + bits.TrailingZeros64(labels)), o.word, o.word, foreign})
 			}
 		}
-		hits := e.wants.common(o.sign)
-		starts := x.starts[first.ID]
-		for i := range starts {
-			start := &starts[i]
-			if start.wants&hits == 0 || !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
-				continue
-			}
-			if last := x.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
-				s.add(Match{start.label, o.word, uint8(last), foreign})
+		for hits := e.wants.common(o.sign); hits != 0; hits &= hits - 1 {
+			at := x.latest[first.ID][e.wants.rank(hits&-hits)]
+			for ; at != 0; at = x.starts[at].earlier {
+				start := &x.starts[at]
+				if !start.fits(&o.sign) || start.clause && first.Pause() == 0 {
+					continue
+				}
+				if last := x.patterns[start.pattern].match(words, 1, int(o.word)); last >= 0 {
+					s.add(Match{start.label, o.word, uint8(last), foreign})
+				}
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package phrase
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -10,26 +11,24 @@ import (
 
 // A set is the words of a slot.
 type set struct {
-	ids      [maxKnown / 64]uint64
-	shortest int  // the length of its shortest word
-	bits     sign // its bit in each part, once it has one
+	filter [4]uint64 // a bit for the low byte of each word's number
+	ids    []uint16
+	rarity int  // the length of its shortest word, or 0 if it has one of the class "common"
+	bits   sign // its bit in each part, once it has one
 }
 
-func (s *set) has(id uint16) bool { return s.ids[id%maxKnown>>6]&(1<<(id&63)) != 0 }
+func (s *set) has(id uint16) bool {
+	return s.filter[id/64%4]>>(id%64)&1 != 0 && slices.Contains(s.ids, id)
+}
 
 func (s *set) add(id uint16, length int) {
-	s.ids[id/64] |= 1 << (id % 64)
-	s.shortest = min(s.shortest, length)
-}
-
-// all yields the words of a set.
-func (s *set) all(yield func(id int) bool) {
-	for i, in := range s.ids[:] {
-		for ; in != 0; in &= in - 1 {
-			if !yield(i*64 + bits.TrailingZeros64(in)) {
-				return
-			}
-		}
+	if id == URL || id == Email {
+		length = math.MaxInt
+	}
+	s.rarity = min(s.rarity, length)
+	if !s.has(id) {
+		s.filter[id/64%4] |= 1 << (id % 64)
+		s.ids = append(s.ids, id)
 	}
 }
 
@@ -59,9 +58,9 @@ const always = 1
 // A start is a phrase that begins with some word, and the numbers of the bits
 // that it needs. A common word has hundreds.
 type start struct {
-	wants             uint64 // the one that is tested first
 	pattern           uint16
 	next, near, later uint8
+	earlier           uint16 // the start before it with the same word and wanted bit, or 0
 	label             uint8
 	clause            bool // it has to start one
 }
@@ -80,27 +79,38 @@ type entry struct {
 // An index holds the phrases of one language by the numbers of their first words.
 type index struct {
 	entries  [maxKnown]entry
-	starts   [][]start
+	starts   []start
+	latest   [][]uint16 // for each word, and each bit that it wants in order: a place in starts
 	patterns []pattern
 
 	include              func(s *set, word string) // adds the forms of a word
 	unspaced             bool                      // a known syllable splits the unknown words around it, so gaps are half as long again
 	classes              map[string]string
+	common               *set // the words that most sentences have
 	sets                 map[string]*set
 	nexts, nears, laters int // how many slots have a bit
 }
 
 func (x *index) prepare(classes map[string]string, include func(*set, string)) {
-	x.starts = make([][]start, Path+1, maxKnown)
-	x.classes, x.include, x.sets = classes, include, map[string]*set{}
+	x.starts, x.latest = make([]start, 1, maxKnown), make([][]uint16, Path+1, maxKnown)
+	x.classes, x.include, x.sets = classes, include, make(map[string]*set, 2048)
+}
+
+// addAll learns the wordings.
+func (x *index) addAll(wordings []Wording) {
+	x.common = x.set(x.classes["common"])
+	x.patterns = make([]pattern, 0, len(wordings))
+	for _, w := range wordings {
+		x.add(w)
+	}
 }
 
 func (x *index) newWord() uint16 {
-	if len(x.starts) == maxKnown {
+	if len(x.latest) == maxKnown {
 		panic("phrase: too many words")
 	}
-	x.starts = append(x.starts, nil)
-	return uint16(len(x.starts) - 1)
+	x.latest = append(x.latest, nil)
+	return uint16(len(x.latest) - 1)
 }
 
 func separates(r rune) bool { return r == '|' || r <= ' ' }
@@ -111,7 +121,7 @@ func (x *index) set(words string) *set {
 	if s != nil {
 		return s
 	}
-	s = &set{shortest: math.MaxInt}
+	s = &set{rarity: math.MaxInt, ids: make([]uint16, 0, strings.Count(words, "|")+1)}
 	for word := range strings.FieldsFuncSeq(words, separates) {
 		name, isClass := strings.CutPrefix(word, "@")
 		if !isClass {
@@ -122,10 +132,12 @@ func (x *index) set(words string) *set {
 			panic("phrase: no class " + word)
 		}
 		class := x.set(x.classes[name])
-		for i := range s.ids {
-			s.ids[i] |= class.ids[i]
+		for _, id := range class.ids {
+			s.add(id, class.rarity)
 		}
-		s.shortest = min(s.shortest, class.shortest)
+	}
+	if x.common != nil && slices.ContainsFunc(s.ids, x.common.has) {
+		s.rarity = 0
 	}
 	x.sets[words] = s
 	return s
@@ -134,13 +146,13 @@ func (x *index) set(words string) *set {
 func (x *index) add(w Wording) {
 	p := x.parse(w.Phrase)
 	if len(p.slots) == 1 && !p.starts && !p.ends {
-		for id := range p.slots[0].words.all {
+		for _, id := range p.slots[0].words.ids {
 			x.entries[id].alone.Add(w.Label)
-			x.entries[id].wants.later |= always
+			x.want(id, sign{later: always})
 		}
 		return
 	}
-	needs := x.needs(p)
+	needs := x.needs(&p)
 	wants := sign{later: needs.later}
 	if needs.next != always {
 		wants = sign{next: needs.next}
@@ -149,18 +161,38 @@ func (x *index) add(w Wording) {
 	}
 	number := func(bit uint64) uint8 { return uint8(bits.TrailingZeros64(bit)) }
 	begun := start{
-		wants: wants.next | wants.near | wants.later, pattern: uint16(len(x.patterns)), label: w.Label, clause: p.starts,
+		pattern: uint16(len(x.patterns)), label: w.Label, clause: p.starts,
 		next: number(needs.next), near: number(needs.near), later: number(needs.later),
 	}
-	x.patterns = append(x.patterns, *p)
-	for id := range p.slots[0].words.all {
-		x.starts[id] = append(x.starts[id], begun)
-		x.entries[id].wants.add(wants)
+	x.patterns = append(x.patterns, p)
+	for _, id := range p.slots[0].words.ids {
+		if len(x.starts) > math.MaxUint16 {
+			panic("phrase: too many phrases")
+		}
+		latest := x.want(id, wants)
+		begun.earlier, *latest = *latest, uint16(len(x.starts))
+		x.starts = append(x.starts, begun)
 	}
 }
 
-func (x *index) parse(text string) *pattern {
-	p, gap := new(pattern), 0
+// want has a word wait for one bit, and returns the head of its starts for that bit.
+func (x *index) want(id uint16, one sign) *uint16 {
+	wants, bit := &x.entries[id].wants, one.flat()
+	rank := wants.rank(bit)
+	if wants.flat()&bit == 0 {
+		x.latest[id] = slices.Insert(x.latest[id], rank, 0)
+	}
+	wants.add(one)
+	return &x.latest[id][rank]
+}
+
+func (s *sign) flat() uint64 { return s.next | s.near | s.later }
+
+// rank returns how many bits of s, in any part, are below the given one.
+func (s *sign) rank(bit uint64) int { return bits.OnesCount64(s.flat() & (bit - 1)) }
+
+func (x *index) parse(text string) pattern {
+	p, gap := pattern{slots: make([]slot, 0, strings.Count(text, " ")+1)}, 0
 	for part := range strings.FieldsSeq(text) {
 		switch part[0] {
 		case '^':
@@ -202,24 +234,24 @@ func (x *index) needs(p *pattern) sign {
 	}
 	if len(rest) > 0 {
 		// The slot with the longest words is likely the rarest.
-		s := slices.MaxFunc(rest, func(a, b slot) int { return a.words.shortest - b.words.shortest }).words
+		s := slices.MaxFunc(rest, func(a, b slot) int { return cmp.Compare(a.words.rarity, b.words.rarity) }).words
 		needs.later = x.bit(s, &s.bits.later, &x.laters)
 	}
 	return needs
 }
 
 // bit returns one of a slot's bits, and chooses it on first use. Slots with
-// short words, which are common, are kept off the bits of the others.
+// common words are kept off the bits of the others.
 func (x *index) bit(s *set, bit *uint64, given *int) uint64 {
 	const common = 15
 	if *bit == 0 {
 		*given++
-		if s.shortest <= 3 {
+		if s.rarity == 0 {
 			*bit = 2 << (*given % common)
 		} else {
 			*bit = 2 << (common + *given%(63-common))
 		}
-		for id := range s.all {
+		for _, id := range s.ids {
 			x.entries[id].gives.add(s.bits)
 		}
 	}

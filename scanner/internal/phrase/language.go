@@ -48,9 +48,7 @@ func NewLanguage(classes map[string]string, folds string, wordings []Wording) *L
 		l.learnAll(w.Phrase)
 	}
 	l.unspaced = slices.ContainsFunc(l.firsts[0x3000:], func(node uint16) bool { return node != 0 })
-	for _, w := range wordings {
-		l.add(w)
-	}
+	l.addAll(wordings)
 	return l
 }
 
@@ -222,11 +220,21 @@ func (l *Language) Refine(t *Text, s *Sentence) {
 	l.find(s, own, &t.openings, true)
 }
 
+// unknownAt reports whether a character of three bytes stands here, and begins no word. Most do.
+func (l *Language) unknownAt(text []byte, at int32) bool {
+	b := (*[3]byte)(text[at:])
+	r := uint16(b[0])<<12 | uint16(b[1]&0x3F)<<6 | uint16(b[2]&0x3F)
+	return b[0]&0xF0 == 0xE0 && b[1]&0xC0 == 0x80 && b[2]&0xC0 == 0x80 && l.firsts[r]|l.folded[r] == 0
+}
+
 // segment appends the words of a run of wide characters.
 func (l *Language) segment(words []Word, text []byte, run Word) []Word {
 	unknown := 0 // characters in the last word, if it is not known
 	for at := run.From; at < run.To; {
-		id, length := l.longest(text[at:run.To])
+		id, length := uint16(0), 3
+		if !l.unknownAt(text, at) {
+			id, length = l.longest(text[at:run.To])
+		}
 		end := at + int32(length)
 		if id == 0 && (unknown > 0 && unknown < unknownRun || !utf8.RuneStart(text[at]) && at > run.From) {
 			words[len(words)-1].To = end

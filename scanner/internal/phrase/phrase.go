@@ -72,9 +72,7 @@ func New(classes map[string]string, wordings []Wording) *Matcher {
 	m.prepare(classes, m.include)
 	m.helpers = m.set("do must should shall may need")
 	m.not, m.dont = m.learn("not"), m.learn("dont")
-	for _, w := range wordings {
-		m.add(w)
-	}
+	m.addAll(wordings)
 	return m
 }
 

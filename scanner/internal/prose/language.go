@@ -46,8 +46,9 @@ func count(text string) (c census) {
 			continue
 		}
 		if first >= 0xE4 && first <= 0xE9 { // the commonest, which needs no decoding
-			c.han++
-			i += 3
+			for ; i < len(text) && text[i]-0xE4 <= 5; i += 3 {
+				c.han++
+			}
 			continue
 		}
 		r, n := utf8.DecodeRuneInString(text[i:])
