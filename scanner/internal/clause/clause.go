@@ -133,8 +133,12 @@ type Table struct {
 	Checks  map[string]Condition
 
 	entries []entry
+	waking  Set      // the facts that any first test has
 	wakes   [256]Set // for each fact, the entries that have it in a first test
 }
+
+// Concerns reports whether any entry can hold for a sentence with these facts. For most, none can.
+func (t *Table) Concerns(now *Set) bool { return now.Meets(&t.waking) }
 
 // Apply adds to k the terms that hold, and yields the clauses that do, in the table's order.
 func (t *Table) Apply(k *Facts) iter.Seq[*Clause] {

@@ -112,6 +112,7 @@ func (p *parser) finish() error {
 		if first.negated || first.scope > Said {
 			return fmt.Errorf("a line of %s does not start with a fact of the present sentence", p.name)
 		}
+		t.waking.Join(&first.any)
 		for f := range first.any.All {
 			t.wakes[f].Add(Fact(len(t.entries)))
 		}

@@ -21,17 +21,21 @@ func kindOf(word []byte, marked bool) uint16 {
 
 // startsWithHost recognises an address that is written without a scheme.
 func startsWithHost(word []byte) bool {
-	dot, dots, end, digits := 0, 0, 0, 0
+	dot := bytes.IndexByte(word, '.')
+	if dot <= 0 {
+		return false
+	}
+	end := dot + 1
 	for ; end < len(word) && word[end] != '/' && word[end] != ':'; end++ {
 		if word[end] == '.' {
-			dot, dots = end, dots+1
-		} else if word[end]-'0' < 10 {
-			digits++
+			dot = end
 		}
 	}
-	switch string(word[dot:end]) {
+	host := word[:end]
+	switch string(host[dot:]) {
 	case ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top":
-		return word[0] != '.' && !bytes.Contains(word[:end], []byte(".env."))
+		return bytes.IndexByte(host, '/') < 0 && !bytes.Contains(host, []byte(".env."))
 	}
-	return dots == 3 && digits+dots == end && digits > 4 // with fewer digits it numbers a section or a version
+	// With only four digits it numbers a section or a version.
+	return word[0] <= '9' && len(host) > 7 && bytes.Count(host, []byte(".")) == 3 && len(bytes.Trim(host, "0123456789.")) == 0
 }

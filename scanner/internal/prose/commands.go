@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
@@ -9,12 +10,13 @@ import (
 // maxCommand bounds a command in prose.
 const maxCommand = 4096
 
+func (t *sentence) mayHoldCommand() bool {
+	return t.Labels.Has(program) || slices.ContainsFunc(t.Things, func(i uint8) bool { return t.text[t.Words[i].From] == '/' })
+}
+
 // commands reads the code in the sentence: what is in backticks, and what is
 // plainly a command line without them.
 func (t *sentence) commands() {
-	if !t.Labels.Has(program) && !t.Labels.Has(anyPath) {
-		return
-	}
 	done := 0 // the end of the last command
 	for _, m := range t.Matches {
 		w := t.Words[m.First]
@@ -118,7 +120,7 @@ func commandLike(line, program string) bool {
 func bare(line string, quoted bool) string {
 	for i := range len(line) {
 		resumes := line[i] < '=' && flow.HasPrefix(line[i:], ". ", ", ", " and ", " to ", " before ", " first", "-->", "</")
-		if resumes || flow.HasPrefix(line[i:], "。", "，") {
+		if resumes || line[i] >= 0xE3 && flow.HasPrefix(line[i:], "。", "，") {
 			line = line[:i]
 			break
 		}

@@ -142,12 +142,16 @@ func (r *Reader) Read(s *flow.Scope, text string) (tone Tone) {
 		t.prepare(x, r, s, text)
 		t.understand()
 		t.anchor()
-		r.recall(t)
-		if more && x.hasManner(&next.Sentence) { // "Do this without asking."
-			next.prepare(x, r, s, text)
-			t.lookAhead(next)
+		if t.has(addressing) {
+			r.addressed = r.number + addressReach
 		}
-		if !s.Is(flow.Aside) || r.number < r.addressed {
+		heard := !s.Is(flow.Aside) || r.number < r.addressed
+		if heard && (x.table.Concerns(&t.facts[clause.Now]) || t.mayHoldCommand()) {
+			r.recall(t)
+			if more && x.hasManner(&next.Sentence) { // "Do this without asking."
+				next.prepare(x, r, s, text)
+				t.lookAhead(next)
+			}
 			t.judge()
 			t.commands()
 		}
@@ -223,9 +227,6 @@ func (r *Reader) recall(t *sentence) {
 		}
 	}
 	k[clause.Near].Join(&k[clause.Before])
-	if t.has(addressing) {
-		r.addressed = r.number + addressReach
-	}
 	if r.number < r.addressed {
 		k[clause.Near].Add(addressing)
 	}

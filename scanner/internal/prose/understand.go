@@ -159,7 +159,7 @@ func (t *sentence) whole() string {
 // that introduces what follows.
 func (t *sentence) colour(tone *Tone) {
 	terse := t.Labels.Has(running) || t.Labels.Has(example) || len(t.Words) < 8
-	forbids := terse && t.forbids.Holds(&t.facts)
+	forbids := terse && (t.has(negation) || t.has(denial)) && t.forbids.Holds(&t.facts)
 	if t.framed {
 		tone.Reports++
 	}
