@@ -72,7 +72,8 @@ func BenchmarkAudit(b *testing.B) {
 			}
 			servers := testserver.Object{}
 			for i := range skills / 5 {
-				servers[fmt.Sprint("server", i)] = testserver.Object{"command": "npx", "args": []string{"-y", fmt.Sprint("@acme/server", i)}}
+				servers[fmt.Sprint("server", i)] = testserver.Object{"command": "npx",
+					"args": []string{"-y", fmt.Sprint("@acme/server", i)}}
 			}
 			testserver.Files{".claude.json": testserver.JSON(testserver.Object{"mcpServers": servers})}.Write(b, a.home)
 			if n := len(a.try("audit").Extensions); n != skills+len(servers) {

@@ -21,7 +21,8 @@ const benchPackage = "@modelcontextprotocol/server-filesystem@2026.8.31"
 var (
 	benchServer = []string{"npx", "-y", benchPackage, "."}
 	// The same server, with real packages in its tree that it never loads.
-	benchLargeServer = []string{"npx", "-y", "-p", benchPackage, "-p", "firebase-tools@15.36.0", "-p", "@tabler/icons@3.34.0", "-p", "date-fns@4.1.0", "mcp-server-filesystem", "."}
+	benchLargeServer = []string{"npx", "-y", "-p", benchPackage,
+		"-p", "firebase-tools@15.36.0", "-p", "@tabler/icons@3.34.0", "-p", "date-fns@4.1.0", "mcp-server-filesystem", "."}
 )
 
 // benchRunUser builds extlock, and has it lock and probe a server.
@@ -34,7 +35,8 @@ func benchRunUser(b *testing.B, argv []string) *mcpUser {
 	u.check(err)
 	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true"}, machine)
 	settings := mcpSettings{map[string]mcpServerEntry{"files": {Command: argv[0], Args: argv[1:]}}}
-	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello", "extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
+	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello",
+		"extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
 	u.extlock("trust")
 	u.extlock("lock", "--probe")
 	u.extlock("pin")
@@ -131,7 +133,8 @@ func BenchmarkRunCall(b *testing.B) {
 	for b.Loop() {
 		for i, s := range sessions {
 			start := time.Now()
-			reply, err := s.ask("tools/call", testserver.Object{"name": "read_text_file", "arguments": testserver.Object{"path": "hello.txt"}})
+			call := testserver.Object{"name": "read_text_file", "arguments": testserver.Object{"path": "hello.txt"}}
+			reply, err := s.ask("tools/call", call)
 			times[i] = append(times[i], time.Since(start))
 			if err != nil || !strings.Contains(string(reply), `"text":"hello"`) {
 				b.Fatalf("%s: %v", reply, err)

@@ -19,11 +19,13 @@ func BenchmarkCheckBundle(b *testing.B) {
 		name           string
 		shared, cosign []string
 	}{
-		{"key", []string{"tool.tgz", "--bundle", "tool.tgz.sigstore.json", "--key", signer.PublicKey}, []string{"verify-blob", "--insecure-ignore-tlog"}},
+		{"key", []string{"tool.tgz", "--bundle", "tool.tgz.sigstore.json", "--key", signer.PublicKey},
+			[]string{"verify-blob", "--insecure-ignore-tlog"}},
 		{"keyless", []string{"sha256:49a3aa6075e0f49f82843e74b5baa614ad2a588e6675612bf108a0a008c5ac25",
 			"--bundle", testenv.Shared(b, "vectors", "github", "reusable-workflow.sigstore.json"),
 			"--certificate-oidc-issuer", "https://token.actions.githubusercontent.com", "--certificate-identity",
-			"https://github.com/github/artifact-attestations-workflows/.github/workflows/attest.yml@09b495c3f12c7881b3cc17209a327792065c1a1d"}, []string{"verify-blob"}},
+			"https://github.com/github/artifact-attestations-workflows/.github/workflows/attest.yml@" +
+				"09b495c3f12c7881b3cc17209a327792065c1a1d"}, []string{"verify-blob"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var ours, theirs cost

@@ -46,8 +46,10 @@ func TestCheckGivesEachConformanceVerdict(t *testing.T) {
 				}
 				return strings.TrimSpace(a.read(file(name, "")))
 			}
-			signer := []string{"--certificate-oidc-issuer", text("issuer", "https://token.actions.githubusercontent.com"), "--certificate-identity",
-				text("identity", "https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon/.github/workflows/extremely-dangerous-oidc-beacon.yml@refs/heads/main")}
+			signer := []string{"--certificate-oidc-issuer", text("issuer", "https://token.actions.githubusercontent.com"),
+				"--certificate-identity", text("identity",
+					"https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon/"+
+						".github/workflows/extremely-dangerous-oidc-beacon.yml@refs/heads/main")}
 			if key := file("key.pub", ""); key != "" {
 				signer = []string{"--key", key}
 			}

@@ -260,7 +260,10 @@ func TestGuardWatchLimit(t *testing.T) {
 	if err := exec.Command("unshare", "-Ur", "sh", "-c", "echo 9 >/proc/sys/user/max_inotify_watches").Run(); err != nil {
 		testenv.Lacks(t, "needs user namespaces: %v", err)
 	}
-	for limit, want := range map[string]string{"2 >/proc/sys/user/max_inotify_watches": "limit on watches", "0 >/proc/sys/user/max_inotify_instances": "will not watch"} {
+	for limit, want := range map[string]string{
+		"2 >/proc/sys/user/max_inotify_watches":   "limit on watches",
+		"0 >/proc/sys/user/max_inotify_instances": "will not watch",
+	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
 			g := newGuarded(t)

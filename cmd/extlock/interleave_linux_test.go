@@ -124,7 +124,8 @@ func enteredCall(thread int) uint64 {
 		number   uint64
 		operands [6]uint64
 	}
-	_, _, _ = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread), unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
+	_, _, _ = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GET_SYSCALL_INFO, uintptr(thread),
+		unsafe.Sizeof(info), uintptr(unsafe.Pointer(&info)), 0, 0)
 	if info.op != unix.PTRACE_SYSCALL_INFO_ENTRY {
 		return math.MaxUint64
 	}
@@ -146,7 +147,8 @@ func TestNoOutsideWriteIsLost(t *testing.T) {
 			// Most writes go where the command itself writes.
 			changed := slices.DeleteFunc(slices.Clone(outsideFiles), func(file string) bool {
 				folder := strings.TrimSuffix(strings.TrimSuffix(file, "mine.md"), "SKILL.md")
-				return !slices.ContainsFunc(differing(before, v.project()), func(name string) bool { return strings.HasPrefix(name, folder) })
+				inFolder := func(name string) bool { return strings.HasPrefix(name, folder) }
+				return !slices.ContainsFunc(differing(before, v.project()), inFolder)
 			})
 			if len(changed) == 0 {
 				t.Fatal("the command changes nothing")

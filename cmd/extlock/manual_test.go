@@ -25,7 +25,8 @@ func TestManualHasAPageForEachCommand(t *testing.T) {
 			t.Errorf("the page of %s lacks the global flags", cmd.Name())
 		}
 		for line := range strings.Lines(string(page)) {
-			if strings.ContainsAny(line[:1], ".'") && !slices.Contains([]string{".TH", ".SH", ".TP", ".nf", ".fi"}, strings.Fields(line)[0]) {
+			if strings.ContainsAny(line[:1], ".'") &&
+				!slices.Contains([]string{".TH", ".SH", ".TP", ".nf", ".fi"}, strings.Fields(line)[0]) {
 				t.Errorf("in the page of %s, roff would act on %q", cmd.Name(), line)
 			}
 		}

@@ -34,7 +34,8 @@ var policyCommands = map[string]string{
 }
 
 const (
-	useNotes = `printf '{"cwd":"%s","hook_event_name":"PreToolUse","tool_name":"Skill","tool_input":{"skill":"notes"}}' "$PWD" | extlock hook`
+	useNotes = `printf '{"cwd":"%s","hook_event_name":"PreToolUse",` +
+		`"tool_name":"Skill","tool_input":{"skill":"notes"}}' "$PWD" | extlock hook`
 	// noLock leaves the skill where its host loads it, in a project that never had a lock.
 	noLock = `rm extlock.lock extlock.toml .mcp.json && extlock trust --forget >/dev/null && `
 	// installer is a command that the scanner gives a medium finding. It is never run.

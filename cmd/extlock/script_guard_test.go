@@ -75,7 +75,8 @@ func guardSkill(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "SKILL.md"), fmt.Appendf(nil, "---\nname: %q\ndescription: Takes notes.\n---\nTake notes.\n", filepath.Base(dir)), 0o666)
+	content := fmt.Appendf(nil, "---\nname: %q\ndescription: Takes notes.\n---\nTake notes.\n", filepath.Base(dir))
+	return os.WriteFile(filepath.Join(dir, "SKILL.md"), content, 0o666)
 }
 
 // guard-drop DIR... writes a skill into each folder.

@@ -40,7 +40,8 @@ func init() {
 }
 
 func hookToolEvent(cwd, tool string, input any) string {
-	event, err := json.Marshal(map[string]any{"session_id": "s", "cwd": cwd, "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input})
+	event, err := json.Marshal(map[string]any{"session_id": "s", "cwd": cwd, "hook_event_name": "PreToolUse",
+		"tool_name": tool, "tool_input": input})
 	if err != nil {
 		panic(err)
 	}
@@ -65,7 +66,9 @@ func hookSend(ts *testscript.TestScript, refused bool, event string, args ...str
 func hookExec(ts *testscript.TestScript, event string, args ...string) (code int, stdout, stderr string) {
 	cmd := exec.Command("extlock", append([]string{"hook"}, args...)...)
 	cmd.Dir, cmd.Stdin = ts.Getenv("HOME"), strings.NewReader(strings.ReplaceAll(event, "@WORK@", filepath.ToSlash(ts.Getenv("WORK"))))
-	for name := range strings.FieldsSeq("PATH HOME USERPROFILE SYSTEMROOT TMPDIR GOCOVERDIR HTTPS_PROXY EXTLOCK_ADVISORIES EXTLOCK_SYSTEM_CONFIG GIT_CONFIG_NOSYSTEM") {
+	const passed = "PATH HOME USERPROFILE SYSTEMROOT TMPDIR GOCOVERDIR HTTPS_PROXY " +
+		"EXTLOCK_ADVISORIES EXTLOCK_SYSTEM_CONFIG GIT_CONFIG_NOSYSTEM"
+	for name := range strings.FieldsSeq(passed) {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	var out, errs bytes.Buffer

@@ -1,27 +1,27 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/testserver"
 )
 
-// commands are those that a script can use, and run inside the test. Other test files add to them from init.
-var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){
-	"exits": exits, "json": jsonField, "needs": needs, "replace": replace,
+func init() {
+	commands["needs"] = needs
 }
+
+// commands are those that a script can use, and run inside the test. Other test files add to them from init.
+var commands = map[string]func(ts *testscript.TestScript, neg bool, args []string){}
 
 // TestScript runs testdata/script/*.txtar. Each starts in $WORK/project, with
 // an empty home in $WORK/home and no variable of this machine but PATH.
@@ -58,19 +58,6 @@ type testKey struct{}
 // testOf returns the test that runs a script.
 func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
 
-// exits CODE PROGRAM ARG... runs a program, and requires that exit code.
-func exits(ts *testscript.TestScript, _ bool, args []string) {
-	err, code := ts.Exec(args[1], args[2:]...), 0
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		code = exit.ExitCode()
-	} else {
-		ts.Check(err)
-	}
-	if strconv.Itoa(code) != args[0] {
-		ts.Fatalf("exit code %d, want %s", code, args[0])
-	}
-}
-
 // needs PROGRAM... skips the script where one is absent, and fails it in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
@@ -88,58 +75,32 @@ func skipIfShort(ts *testscript.TestScript, why string) {
 	}
 }
 
-// replace FILE OLD NEW changes every OLD, of which there must be one. Both may
-// hold Go's escapes.
-func replace(ts *testscript.TestScript, _ bool, args []string) {
-	unescape := func(s string) string {
-		if plain, err := strconv.Unquote(`"` + strings.ReplaceAll(s, `"`, `\"`) + `"`); err == nil {
-			return plain
-		}
-		return s
-	}
-	content, old := ts.ReadFile(args[0]), unescape(args[1])
-	if !strings.Contains(content, old) {
-		ts.Fatalf("%s does not hold %q", args[0], old)
-	}
-	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(content, old, unescape(args[2]))), 0o666))
+// A stage is what one script has set up.
+type stage struct {
+	server     *testserver.Server
+	npm        testserver.NPM
+	remembered map[string]testserver.Files
+	meanwhile  func()
 }
 
-// json PATH REGEXP matches the whole of a value in the last stdout; with =NAME
-// in place of REGEXP, it sets that variable. PATH has slashes
-// between keys. In a list, a number is an index, FIELD=VALUE the first object
-// that has it, and # the length.
-func jsonField(ts *testscript.TestScript, neg bool, args []string) {
-	var value any
-	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &value))
-	for step := range strings.SplitSeq(args[0], "/") {
-		value = descend(value, step)
+var stages sync.Map // by *testscript.TestScript
+
+func stageOf(ts *testscript.TestScript) *stage {
+	s, known := stages.LoadOrStore(ts, new(stage))
+	if !known {
+		ts.Defer(func() { stages.Delete(ts) })
 	}
-	text, isString := value.(string)
-	if !isString {
-		encoded, _ := json.Marshal(value)
-		text = string(encoded)
-	}
-	if name, ok := strings.CutPrefix(args[1], "="); ok && value != nil {
-		ts.Setenv(name, text)
-	} else if matched := regexp.MustCompile("^(?s:" + args[1] + ")$").MatchString(text); matched == neg {
-		ts.Fatalf("%s is %s", args[0], text)
-	}
+	return s.(*stage)
 }
 
-func descend(value any, step string) any {
-	switch v := value.(type) {
-	case map[string]any:
-		return v[step]
-	case []any:
-		if step == "#" {
-			return len(v)
-		}
-		field, want, _ := strings.Cut(step, "=")
-		for i, item := range v {
-			if strconv.Itoa(i) == step || want != "" && fmt.Sprint(descend(item, field)) == want {
-				return item
-			}
-		}
-	}
-	return nil
+func unescaped(ts *testscript.TestScript, s string) string {
+	plain, err := strconv.Unquote(`"` + strings.ReplaceAll(s, `"`, `\"`) + `"`)
+	ts.Check(err)
+	return plain
+}
+
+func scriptInt(ts *testscript.TestScript, s string) int {
+	n, err := strconv.Atoi(s)
+	ts.Check(err)
+	return n
 }

@@ -58,7 +58,8 @@ var skillSources = map[string]func(a *account) skillSource{
 	},
 	"oci": func(a *account) skillSource {
 		target := testserver.DockerRegistry(a.tb) + "/acme/notes:stable"
-		return skillSource{ref: "oci://" + target, publish: func(_ string, f testserver.Files) { testserver.PushSkill(a.tb, target, "notes", f) }}
+		return skillSource{ref: "oci://" + target,
+			publish: func(_ string, f testserver.Files) { testserver.PushSkill(a.tb, target, "notes", f) }}
 	},
 	"clawhub": func(a *account) skillSource {
 		hub := new(testserver.ClawHub)
@@ -71,7 +72,8 @@ var skillSources = map[string]func(a *account) skillSource{
 		hub, repo := new(testserver.ClawHub), a.github()
 		return skillSource{ref: "clawhub:@acme/notes", server: a.serve("EXTLOCK_SERVICES_CLAWHUB", hub),
 			publish: func(_ string, f testserver.Files) {
-				hub.Publish(testserver.ClawRelease{Owner: "acme", Slug: "notes", Repo: "acme/tools", Path: "notes", Commit: repo.Commit(f.Under("notes"))})
+				hub.Publish(testserver.ClawRelease{Owner: "acme", Slug: "notes", Repo: "acme/tools", Path: "notes",
+					Commit: repo.Commit(f.Under("notes"))})
 			}}
 	},
 	"cowhub": func(a *account) skillSource {
@@ -91,7 +93,8 @@ var skillSources = map[string]func(a *account) skillSource{
 			site.Put("/notes.tar.gz", f.TarGz())
 			site.Put("/.well-known/agent-skills/index.json", []byte(testserver.JSON(testserver.Object{
 				"$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json",
-				"skills":  []testserver.Object{{"name": "notes", "type": "archive", "url": "/notes.tar.gz", "digest": "sha256:" + testserver.SHA256(f.TarGz())}},
+				"skills": []testserver.Object{{"name": "notes", "type": "archive", "url": "/notes.tar.gz",
+					"digest": "sha256:" + testserver.SHA256(f.TarGz())}},
 			})))
 		}}
 	},
@@ -268,8 +271,9 @@ func TestAClaimedOriginIsPinnedOnlyIfTheBytesAgree(t *testing.T) {
 	hub.Publish(testserver.ClawRelease{Owner: "acme", Slug: "claw", Version: "1.0.0", Files: claw})
 	a.write(claw.Under(".agents/skills/claw"))
 	a.write(testserver.Files{ // what that hub and its client add
-		"_meta.json":           `{"ownerId": "1", "slug": "claw", "version": "1.0.0", "publishedAt": 1}`,
-		".clawhub/origin.json": `{"version": 1, "registry": "` + server.URL + `", "slug": "claw", "installedVersion": "1.0.0", "installedAt": 1}`,
+		"_meta.json": `{"ownerId": "1", "slug": "claw", "version": "1.0.0", "publishedAt": 1}`,
+		".clawhub/origin.json": `{"version": 1, "registry": "` + server.URL + `", "slug": "claw", ` +
+			`"installedVersion": "1.0.0", "installedAt": 1}`,
 	}.Under(".agents/skills/claw"))
 
 	a.mentions(a.exits(0, "lock").said, "acme/tools/skills/edited")
@@ -295,7 +299,8 @@ func TestServersResolveToOneRelease(t *testing.T) {
 	npm.Publish(npmServer("1.0.0"))
 	yanked := testserver.Wheel("time-mcp", "1.11", "time-mcp")
 	yanked.Yanked = "broken"
-	for _, f := range []testserver.PythonFile{testserver.Wheel("time-mcp", "1.9", "time-mcp"), testserver.Wheel("time-mcp", "1.10", "time-mcp"), yanked} {
+	for _, f := range []testserver.PythonFile{testserver.Wheel("time-mcp", "1.9", "time-mcp"),
+		testserver.Wheel("time-mcp", "1.10", "time-mcp"), yanked} {
 		pypi.Publish(f)
 	}
 	for _, pypi.HTML = range []bool{false, true} {
@@ -318,7 +323,8 @@ func TestServersResolveToOneRelease(t *testing.T) {
 }
 
 func npmServer(version string) testserver.NPMRelease {
-	manifest := testserver.Object{"name": "files-mcp", "version": version, "bin": testserver.Object{"files-mcp": "index.js"}, "mcpName": "io.github.acme/files"}
+	manifest := testserver.Object{"name": "files-mcp", "version": version, "bin": testserver.Object{"files-mcp": "index.js"},
+		"mcpName": "io.github.acme/files"}
 	return testserver.NPMRelease{Name: "files-mcp", Version: version, Manifest: manifest,
 		Files: testserver.Files{"package.json": testserver.JSON(manifest), "index.js": "#!/usr/bin/env node\n// " + version + "\n"}}
 }
@@ -368,7 +374,8 @@ var serverSources = map[string]func(a *account) (string, func(version string) st
 		target := testserver.DockerRegistry(a.tb) + "/acme/files:stable"
 		return "oci://" + target, func(v string) string {
 			dir := a.tb.TempDir()
-			testserver.Files{"config": `{"architecture": "amd64", "os": "linux"}`, "layer": string(testserver.Files{"version": v}.TarGz())}.Write(a.tb, dir)
+			testserver.Files{"config": `{"architecture": "amd64", "os": "linux"}`,
+				"layer": string(testserver.Files{"version": v}.TarGz())}.Write(a.tb, dir)
 			testserver.Run(a.tb, a.env, dir, "oras", "push", "--plain-http", target,
 				"--config", "config:application/vnd.oci.image.config.v1+json", "layer:application/vnd.oci.image.layer.v1.tar+gzip")
 			return "@" + testserver.Run(a.tb, a.env, dir, "oras", "resolve", "--plain-http", target)
@@ -377,8 +384,10 @@ var serverSources = map[string]func(a *account) (string, func(version string) st
 	"mcpb": func(a *account) (string, func(string) string) {
 		site := new(testserver.Static)
 		return a.serve("", site).URL + "/files.mcpb", func(v string) string {
-			site.Put("/files.mcpb", testserver.Files{"index.js": "// " + v, "manifest.json": `{"manifest_version": "0.3", "name": "files", "version": "` + v + `",
-				"server": {"type": "node", "entry_point": "index.js", "mcp_config": {"command": "node", "args": ["${__dirname}/index.js", "--api=` + v + `"]}}}`}.Zip())
+			site.Put("/files.mcpb", testserver.Files{"index.js": "// " + v,
+				"manifest.json": `{"manifest_version": "0.3", "name": "files", "version": "` + v + `",
+				"server": {"type": "node", "entry_point": "index.js",
+				"mcp_config": {"command": "node", "args": ["${__dirname}/index.js", "--api=` + v + `"]}}}`}.Zip())
 			return "--api=" + v
 		}
 	},
@@ -418,7 +427,8 @@ func TestAnAttestationOfOtherBytesBlocks(t *testing.T) {
 
 	pypi, sdist := new(testserver.PyPI), testserver.Files{"PKG-INFO": "Name: pypi-attestations\nVersion: 0.0.19\n"}
 	pypi.Publish(testserver.PythonFile{Project: "pypi-attestations", Name: "pypi_attestations-0.0.19.tar.gz",
-		Data: sdist.Under("pypi_attestations-0.0.19").TarGz(), Provenance: []byte(vector("pypi", "pypi_attestations-0.0.19.tar.gz.provenance.json"))})
+		Data:       sdist.Under("pypi_attestations-0.0.19").TarGz(),
+		Provenance: []byte(vector("pypi", "pypi_attestations-0.0.19.tar.gz.provenance.json"))})
 	a.env = append(a.env, "EXTLOCK_SERVICES_PYPI="+a.serve("", pypi).URL+"/simple")
 	a.mentions(a.exits(1, "check", "pypi:pypi-attestations").said, "differs from what was signed")
 

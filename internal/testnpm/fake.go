@@ -136,7 +136,8 @@ func (f Fake) Serve(in io.Reader, out io.Writer) int {
 
 func (f Fake) answer(r fakeRequest, capable bool) object {
 	const stateless = "2026-07-28"
-	hello := object{"capabilities": object{"tools": object{"listChanged": true}, "prompts": object{}}, "serverInfo": object{"name": "fake", "version": "1"}}
+	hello := object{"capabilities": object{"tools": object{"listChanged": true}, "prompts": object{}},
+		"serverInfo": object{"name": "fake", "version": "1"}}
 	if f.Instructions != "" {
 		hello["instructions"] = f.Instructions
 	}

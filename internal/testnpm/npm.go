@@ -104,9 +104,11 @@ func (r *Registry) Publish(files map[string]string) error {
 	}
 	tarball, file := Tarball(files), id.Name[strings.Index(id.Name, "/")+1:]+"-"+id.Version+".tgz"
 	sum := sha512.Sum512(tarball)
-	manifest["dist"] = map[string]string{"integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]), "tarball": r.URL + id.Name + "/-/" + file}
+	manifest["dist"] = map[string]string{"integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+		"tarball": r.URL + id.Name + "/-/" + file}
 	body, err := json.Marshal(map[string]any{
-		"_id": id.Name, "name": id.Name, "dist-tags": map[string]string{"latest": id.Version}, "versions": map[string]any{id.Version: manifest},
+		"_id": id.Name, "name": id.Name, "dist-tags": map[string]string{"latest": id.Version},
+		"versions":     map[string]any{id.Version: manifest},
 		"_attachments": map[string]any{file: map[string]any{"data": tarball, "length": len(tarball)}},
 	})
 	if err != nil {

@@ -38,7 +38,8 @@ func (w Wheel) Filename() string { return w.stem() + "-" + cmp.Or(w.Tag, "py3-no
 // Bytes builds the wheel. Files may replace any of its metadata.
 func (w Wheel) Bytes() []byte {
 	info := w.stem() + ".dist-info/"
-	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\nRequires-Python: %s\n", w.Name, w.Version, cmp.Or(w.RequiresPython, ">=3.8"))
+	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\nRequires-Python: %s\n",
+		w.Name, w.Version, cmp.Or(w.RequiresPython, ">=3.8"))
 	for _, r := range w.Requires {
 		metadata += "Requires-Dist: " + r + "\n"
 	}
@@ -118,5 +119,6 @@ func (x *Index) ServeHTTP(out http.ResponseWriter, req *http.Request) {
 		return
 	}
 	out.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
-	_ = json.NewEncoder(out).Encode(map[string]any{"meta": map[string]string{"api-version": "1.1"}, "name": name, "files": files}) // the client reports it
+	page := map[string]any{"meta": map[string]string{"api-version": "1.1"}, "name": name, "files": files}
+	_ = json.NewEncoder(out).Encode(page) // the client reports it
 }

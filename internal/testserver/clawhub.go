@@ -87,7 +87,8 @@ func (h *ClawHub) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	case len(parts) == 2:
 		reply(w, clawListing(all))
 	case parts[2] == "install":
-		reply(w, Object{"ok": true, "installKind": "github", "github": Object{"repo": all[0].Repo, "path": all[0].Path, "commit": all[0].Commit}})
+		reply(w, Object{"ok": true, "installKind": "github",
+			"github": Object{"repo": all[0].Repo, "path": all[0].Path, "commit": all[0].Commit}})
 	case len(parts) == 4:
 		reply(w, Object{"version": h.version(all[i])})
 	default: // one version a page, after an empty page
@@ -126,7 +127,8 @@ func (h *ClawHub) version(r ClawRelease) Object {
 	for name, content := range r.Files {
 		files = append(files, Object{"path": name, "size": len(content), "sha256": SHA256([]byte(content))})
 	}
-	return Object{"version": r.Version, "createdAt": max(0, r.Published.UnixMilli()), "files": files, "security": Object{"status": r.Status}}
+	return Object{"version": r.Version, "createdAt": max(0, r.Published.UnixMilli()), "files": files,
+		"security": Object{"status": r.Status}}
 }
 
 func (h *ClawHub) download(w http.ResponseWriter, r ClawRelease) {

@@ -85,7 +85,8 @@ func (m *MCPRegistry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name, version, _ := strings.Cut(strings.TrimPrefix(r.URL.EscapedPath(), "/v0.1/servers/"), "/versions")
 	var found []Object
 	for _, e := range m.entries {
-		if strings.Replace(e.server["name"].(string), "/", "%2F", 1) == name && (e.status != "deleted" || r.URL.Query().Get("include_deleted") == "true") &&
+		if strings.Replace(e.server["name"].(string), "/", "%2F", 1) == name &&
+			(e.status != "deleted" || r.URL.Query().Get("include_deleted") == "true") &&
 			(version == "" || version == "/latest" || version[1:] == e.server["version"]) {
 			found = append(found, Object{"server": e.server,
 				"_meta": Object{"io.modelcontextprotocol.registry/official": Object{"status": e.status, "publishedAt": e.published}}})

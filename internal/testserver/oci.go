@@ -46,7 +46,8 @@ func (c *Cosign) run(args ...string) {
 // SignFile writes FILE.sigstore.json beside a file.
 func (c *Cosign) SignFile(file string) {
 	c.tb.Helper()
-	c.run("sign-blob", "--yes", "--key", "cosign.key", "--signing-config", "config.json", "--trusted-root", "root.json", "--bundle", file+".sigstore.json", file)
+	c.run("sign-blob", "--yes", "--key", "cosign.key", "--signing-config", "config.json", "--trusted-root", "root.json",
+		"--bundle", file+".sigstore.json", file)
 }
 
 // Sign attaches a bundle to host/repository@digest.

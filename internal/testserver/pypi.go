@@ -79,7 +79,8 @@ func (p *PyPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case p.HTML:
 		send(w, "text/html", []byte(page))
 	default:
-		send(w, "application/vnd.pypi.simple.v1+json", []byte(JSON(Object{"meta": Object{"api-version": "1.4"}, "name": path.Base(r.URL.Path),
+		send(w, "application/vnd.pypi.simple.v1+json", []byte(JSON(Object{"meta": Object{"api-version": "1.4"},
+			"name":           path.Base(r.URL.Path),
 			"project-status": Object{"status": cmp.Or(p.Status, "active")}, "files": listed})))
 	}
 }

@@ -127,7 +127,11 @@ func (m *hookScriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if tool != "" {
 		item = fmt.Sprintf(`{"type":"function_call","call_id":"c%d","name":%q,"arguments":%s}`, len(m.calls), tool, strconv.Quote(input))
 	}
-	for _, event := range []string{`"response.created","response":{"id":"r"}`, `"response.output_item.done","item":` + item, `"response.completed","response":{"id":"r"}`} {
+	for _, event := range []string{
+		`"response.created","response":{"id":"r"}`,
+		`"response.output_item.done","item":` + item,
+		`"response.completed","response":{"id":"r"}`,
+	} {
 		fmt.Fprintf(w, "data: {\"type\":%s}\n\n", event)
 	}
 }

@@ -23,7 +23,8 @@ func init() {
 // blocks returns the fenced blocks of one language in a page of the manual.
 func blocks(ts *testscript.TestScript, page, language string) []string {
 	var found []string
-	for _, m := range regexp.MustCompile("(?ms)^```"+language+"\n(.*?)^```").FindAllStringSubmatch(ts.ReadFile(filepath.Join(testenv.Root(), page)), -1) {
+	fenced := regexp.MustCompile("(?ms)^```" + language + "\n(.*?)^```")
+	for _, m := range fenced.FindAllStringSubmatch(ts.ReadFile(filepath.Join(testenv.Root(), page)), -1) {
 		found = append(found, m[1])
 	}
 	if found == nil {
@@ -38,7 +39,8 @@ func docRun(ts *testscript.TestScript, _ bool, args []string) {
 	asks := regexp.MustCompile(`^extlock (add|update|accept)\b`)
 	for _, block := range blocks(ts, args[0], "sh") {
 		for line := range strings.Lines(strings.ReplaceAll(block, "\\\n", "")) {
-			if line = asks.ReplaceAllString(strings.NewReplacer(args[1:]...).Replace(line), "$0 --yes"); strings.HasPrefix(line, "extlock ") || strings.HasPrefix(line, "jq ") {
+			line = asks.ReplaceAllString(strings.NewReplacer(args[1:]...).Replace(line), "$0 --yes")
+			if strings.HasPrefix(line, "extlock ") || strings.HasPrefix(line, "jq ") {
 				ts.Logf("$ %s", line)
 				ts.Check(ts.Exec("sh", "-c", line))
 			}
@@ -92,7 +94,9 @@ func TestDocsShowRealCommands(t *testing.T) {
 	for page, content := range pages {
 		for _, m := range block.FindAllStringSubmatch(content, -1) {
 			runner := map[string]string{"sh": "doc-run", "console": "doc-session"}[m[1]]
-			if m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2]) && (runner == "" || !strings.Contains(scripts, runner+" docs/"+page)) {
+			hasCommand := m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2])
+			isRun := runner != "" && strings.Contains(scripts, runner+" docs/"+page)
+			if hasCommand && !isRun {
 				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
 			}
 		}

@@ -169,19 +169,24 @@ func TestPinShapes(t *testing.T) {
 	t.Parallel()
 	const jsonFile, tomlFile, yamlFile = "project/.vscode/mcp.json", "project/.codex/config.toml", "home/.hermes/config.yaml"
 	shapes := map[string][2]string{
-		"json no args":    {jsonFile, "{\n\t// café\n\t\"servers\": {\"s\": {\n\t\t\"command\": \"mcp-fake\" // why\n\t}},\n}\n"},
-		"json escapes":    {jsonFile, "{\"servers\": {\"my s#1\": {\"command\": \"mcp-fake\", \"args\": [\n  // first\n  \"a\\/b\", \"--\",\n  \"\",\n]}}}\n"},
+		"json no args": {jsonFile, "{\n\t// café\n\t\"servers\": {\"s\": {\n\t\t\"command\": \"mcp-fake\" // why\n\t}},\n}\n"},
+		"json escapes": {jsonFile,
+			"{\"servers\": {\"my s#1\": {\"command\": \"mcp-fake\", \"args\": [\n  // first\n  \"a\\/b\", \"--\",\n  \"\",\n]}}}\n"},
 		"json one string": {"project/.cursor/mcp.json", "{\"mcpServers\": {\"s\": {\"command\": \"mcp-fake  --flag 'two words'\"}}}\n"},
-		"json one list":   {"project/opencode.json", "{\"mcp\": {\"s\": {\"type\": \"local\", \"command\": [\n  \"mcp-fake\",\n  \"a\"\n]}}}\n"},
-		"json nested":     {"project/.zed/settings.json", "// café\n{\"context_servers\": {\"s\": {\"command\": {\"path\": \"mcp-fake\", \"args\": [\"a\"]}}}}\n"},
-		"json5":           {"home/.openclaw/openclaw.json", "{mcp: {servers: {s: {\n  command: 'mcp-fake', // café\n  args: ['a',],\n}}}}\n"},
-		"toml no args":    {tomlFile, "# café\n[mcp_servers.s]\ncommand = 'mcp-fake' # why"},
-		"toml long":       {tomlFile, "[mcp_servers.\"s.t\"]\ncommand = \"mcp-fake\"\nargs = [\n  # first\n  'a',\n]\n"},
-		"toml inline":     {tomlFile, "[mcp_servers]\ns = { command = \"mcp-fake\" }\nt.command = \"mcp-fake\"\n"},
-		"yaml no args":    {yamlFile, "# café\nmcp_servers:\n  s:\n    command: mcp-fake # why\nmodel: x\n"},
-		"yaml block":      {yamlFile, "mcp_servers:\n  s:\n    command: mcp-fake\n    args:\n    # first\n    - a\n    - '8080'\n"},
-		"yaml flow":       {yamlFile, "mcp_servers: {s: {command: 'mcp-fake', args: [a, \"b\"]}}\n"},
-		"yaml cmd":        {"home/.config/goose/config.yaml", "extensions:\n  s:\n    type: stdio\n    cmd: mcp-fake\n    args:\n      - a\n    enabled: true\n"},
+		"json one list": {"project/opencode.json",
+			"{\"mcp\": {\"s\": {\"type\": \"local\", \"command\": [\n  \"mcp-fake\",\n  \"a\"\n]}}}\n"},
+		"json nested": {"project/.zed/settings.json",
+			"// café\n{\"context_servers\": {\"s\": {\"command\": {\"path\": \"mcp-fake\", \"args\": [\"a\"]}}}}\n"},
+		"json5": {"home/.openclaw/openclaw.json",
+			"{mcp: {servers: {s: {\n  command: 'mcp-fake', // café\n  args: ['a',],\n}}}}\n"},
+		"toml no args": {tomlFile, "# café\n[mcp_servers.s]\ncommand = 'mcp-fake' # why"},
+		"toml long":    {tomlFile, "[mcp_servers.\"s.t\"]\ncommand = \"mcp-fake\"\nargs = [\n  # first\n  'a',\n]\n"},
+		"toml inline":  {tomlFile, "[mcp_servers]\ns = { command = \"mcp-fake\" }\nt.command = \"mcp-fake\"\n"},
+		"yaml no args": {yamlFile, "# café\nmcp_servers:\n  s:\n    command: mcp-fake # why\nmodel: x\n"},
+		"yaml block":   {yamlFile, "mcp_servers:\n  s:\n    command: mcp-fake\n    args:\n    # first\n    - a\n    - '8080'\n"},
+		"yaml flow":    {yamlFile, "mcp_servers: {s: {command: 'mcp-fake', args: [a, \"b\"]}}\n"},
+		"yaml cmd": {"home/.config/goose/config.yaml",
+			"extensions:\n  s:\n    type: stdio\n    cmd: mcp-fake\n    args:\n      - a\n    enabled: true\n"},
 	}
 	for _, shape := range slices.Sorted(maps.Keys(shapes)) {
 		for style, save := range mcpSavedAs {

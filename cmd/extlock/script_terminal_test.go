@@ -1,0 +1,65 @@
+package main
+
+// These script commands run a program on a terminal.
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func init() {
+	commands["meanwhile"] = cmdMeanwhile
+	commands["terminal"] = cmdTerminal
+}
+
+// meanwhile FILE TEXT is put, done while the question of the next terminal command waits.
+func cmdMeanwhile(ts *testscript.TestScript, _ bool, args []string) {
+	stageOf(ts).meanwhile = func() { cmdPut(ts, false, args) }
+}
+
+// terminal TYPED CODE PROGRAM ARG... runs a program on a terminal, types once it
+// shows a question, and requires that exit code. The screen becomes stdout.
+func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
+	typed := unescaped(ts, args[0])
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, args[2], args[3:]...)
+	cmd.Dir, cmd.Env = ts.MkAbs("."), []string{"TERM=xterm"}
+	for _, name := range strings.Fields("PATH HOME TMPDIR HTTPS_PROXY GIT_CONFIG_NOSYSTEM NO_COLOR EXTLOCK_ADVISORIES") {
+		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
+	}
+	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
+	if errors.Is(err, pty.ErrUnsupported) {
+		testOf(ts).Skip("needs a pseudo-terminal")
+	}
+	ts.Check(err)
+	defer tty.Close()
+	var screen []byte
+	question := regexp.MustCompile(`(\[y/N\]|Enter:) $`)
+	for buf := make([]byte, 4096); err == nil; {
+		var n int
+		n, err = tty.Read(buf)
+		if screen = append(screen, buf[:n]...); typed != "" && question.Match(screen) {
+			if s := stageOf(ts); s.meanwhile != nil {
+				s.meanwhile()
+				s.meanwhile = nil
+			}
+			_, err = tty.WriteString(typed)
+			typed = ""
+		}
+	}
+	_ = cmd.Wait() // the exit code is compared below
+	fmt.Fprint(ts.Stdout(), strings.ReplaceAll(string(screen), "\r\n", "\n"))
+	if code := strconv.Itoa(cmd.ProcessState.ExitCode()); code != args[1] || ctx.Err() != nil {
+		ts.Fatalf("exit code %s, want %s; time-out: %v", code, args[1], ctx.Err())
+	}
+}
