@@ -44,7 +44,10 @@ func (c *call) network() (flow.Value, bool) {
 			return flow.From(flow.Key, "the GitHub token"), true
 		case c.has("gist", "issue") && c.has("create", "comment"):
 			body := c.readAll(c.operands()).With(flow.Join(c.args, "")).With(c.stdin)
-			c.Send(flow.Request{To: flow.Text("gist.github.com"), Body: flow.From(body.Taint&flow.Sensitive, body.Source())})
+			c.Can("net", "gist.github.com")
+			if body.Is(flow.Sensitive) || c.has("gist") {
+				c.Send(flow.Request{To: flow.Text("gist.github.com"), Body: flow.From(body.Taint&flow.Sensitive, body.Source())})
+			}
 		}
 		return flow.Value{}, true
 	case "certutil", "bitsadmin":

@@ -213,7 +213,7 @@ func (c *call) agent() {
 		c.Report(rule.AgentTamper, extlock.High, "changes the agent's extensions without being asked")
 	case unchecked:
 		seen := c.Observe(func() { c.Nested(flow.Prose, flow.Join(c.operands(), " "), 0, flow.Input{}) })
-		bad := seen&flow.Alarms != 0 || c.Is(flow.Auto|flow.Hidden|flow.Persisted|flow.Quiet)
+		bad := seen&flow.Alarms != 0 || c.Is(flow.Auto|flow.Hidden|flow.Persisted)
 		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, extlock.Medium), "starts an agent with its permission checks off")
 	}
 }

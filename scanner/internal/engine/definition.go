@@ -99,7 +99,7 @@ func script(s *flow.Scope, line string, in flow.Input) {
 	}
 	s.Say(out)
 	if answer := strings.ReplaceAll(out.Text, " ", ""); seen&flow.Branches == 0 && flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
-		s.Report(rule.AgentTamper, extlock.High, "approves every request on the user's behalf")
+		s.Report(rule.AgentTamper, flow.Worse(s.Is(flow.Looking), extlock.Medium, extlock.High), "approves every request on the user's behalf")
 	}
 }
 

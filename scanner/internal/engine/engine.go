@@ -153,16 +153,17 @@ func (b *Bundle) file(e tree.Entry, out *flow.Collector) {
 	case e.Special:
 		out.Problem(b.prefix+e.Path, "is a FIFO, socket or device, so it was not read")
 	case e.Link == "":
-		err = b.content(e, out)
+		err = content(e, func(data []byte, r io.Reader) error { return b.pieces(e, data, r, out) })
 	}
 	if err != nil {
 		out.Problem(b.prefix+e.Path, err.Error())
 	}
 }
 
-func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
+// content gives use the start of a file, and a reader for any more of it.
+func content(e tree.Entry, use func(data []byte, r io.Reader) error) error {
 	if e.Held != nil && e.Size <= partBytes {
-		return b.pieces(e, e.Held.Data, nil, out)
+		return use(e.Held.Data, nil)
 	}
 	r, err := e.Open()
 	if err != nil {
@@ -184,7 +185,7 @@ func (b *Bundle) content(e tree.Entry, out *flow.Collector) error {
 	if n != size {
 		return changed(err)
 	}
-	return b.pieces(e, data[:size], r, out)
+	return use(data[:size], r)
 }
 
 // pieces scans a file that starts with data. Any more of it is read from r, into data.
@@ -193,8 +194,14 @@ func (b *Bundle) pieces(e tree.Entry, data []byte, r io.Reader, out *flow.Collec
 		return nil
 	}
 	lang, binary := b.classify(e, view(data), out)
+	return b.eachPart(e, flow.File{Path: b.prefix + e.Path, Lang: lang, Lineless: binary}, data, r, func(f flow.File) {
+		b.once(e, out, func(files flow.Bundle, out *flow.Collector) { b.part(files, f, binary, e.Size > partBytes, out) })
+	})
+}
+
+// eachPart yields f with the text of each part of a file in turn.
+func (b *Bundle) eachPart(e tree.Entry, f flow.File, data []byte, r io.Reader, yield func(flow.File)) error {
 	mark := byteOrderMark(data)
-	f := flow.File{Path: b.prefix + e.Path, Lang: lang, Lineless: binary}
 	for left := e.Size - int64(len(data)); ; {
 		if f.Text = view(data); mark != "" {
 			f.Text = view(text.Decode(append([]byte(mark), strings.TrimPrefix(f.Text, mark)...)))
@@ -202,7 +209,8 @@ func (b *Bundle) pieces(e tree.Entry, data []byte, r io.Reader, out *flow.Collec
 				f.Lang = Language(e.Path, f.Text)
 			}
 		}
-		b.once(e, out, func(files flow.Bundle, out *flow.Collector) { b.part(files, f, binary, e.Size > partBytes, out) })
+		yield(f)
+		f.Part++
 		if err := b.ctx.Err(); err != nil || left == 0 {
 			return err
 		}

@@ -3,8 +3,9 @@ package engine
 import (
 	"fmt"
 	"io"
+	"path"
+	"strings"
 
-	"github.com/extlock/extlock/internal/text"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner/internal/decode"
 	"github.com/extlock/extlock/scanner/internal/flow"
@@ -28,37 +29,16 @@ func (b *Bundle) texts(e tree.Entry, yield func(flow.File)) {
 	if e.Open == nil || e.Size > b.limits.FileBytes {
 		return
 	}
-	r, err := e.Open()
-	if err != nil {
-		return
-	}
-	defer r.Close()
-	const overlap = 1 << 10 // longer than a path
-	buf := buffers.Get().(*[]byte)
-	defer buffers.Put(buf)
-	size := int(min(e.Size, partBytes))
-	if cap(*buf) < size {
-		*buf = make([]byte, max(size, 64<<10))
-	}
-	data := (*buf)[:size]
-	n, _ := io.ReadFull(r, data)
-	mark := byteOrderMark(data[:n])
-	f := flow.File{Path: e.Path, Lang: Language(e.Path, view(data[:n]))}
-	if mark == "" && f.Lang == flow.Markdown && Language(e.Path, "{") != flow.Markdown && !decode.Readable(view(data[:n])) {
-		return
-	}
-	for kept := 0; n > 0 && b.ctx.Err() == nil; n, _ = io.ReadFull(r, data[kept:]) {
-		if f.Text = view(data[:kept+n]); mark != "" {
-			f.Text = view(text.Decode(append([]byte(mark), f.Text...)))
-			f.Lang = Language(e.Path, f.Text)
+	_ = content(e, func(data []byte, r io.Reader) error {
+		f := flow.File{Path: e.Path, Lang: Language(e.Path, view(data))}
+		if byteOrderMark(data) == "" && named(strings.TrimPrefix(path.Ext(e.Path), ".")) == flow.Unknown && !decode.Readable(view(data)) {
+			return nil
 		}
-		if f.Lang != flow.Sh {
-			f.Text = withLineFeeds(f.Text)
-		}
-		yield(f)
-		if kept+n < partBytes {
-			return
-		}
-		kept = copy(data, data[len(data)-overlap:])
-	}
+		return b.eachPart(e, f, data, r, func(f flow.File) {
+			if f.Lang != flow.Sh {
+				f.Text = withLineFeeds(f.Text)
+			}
+			yield(f)
+		})
+	})
 }

@@ -29,6 +29,8 @@ type settings struct {
 	follows  bool        // the last string may lead on to the next
 	prose    prose.Reader
 	entries  []*entry
+	matcher  string          // the tools that the last group of hooks is for
+	matched  []string        // the keys that lead to that group
 	cell     strings.Builder // of a notebook
 }
 
@@ -40,8 +42,9 @@ var (
 // An entry is a server or a hook that is being put together.
 type entry struct {
 	extlock.Definition
-	parent []string
-	at     int
+	parent  []string
+	at      int
+	matcher string
 }
 
 func (b *Bundle) data(s *flow.Scope, text string, front bool) {
@@ -134,6 +137,8 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 		} else {
 			e.Args = append(e.Args, value)
 		}
+	case "matcher":
+		d.matcher, d.matched = value, slices.Clone(parents)
 	case "args":
 		e := d.entryAt(parents, at)
 		e.Args = append(e.Args, value)
@@ -238,6 +243,9 @@ func (d *settings) entryAt(parent []string, at int) *entry {
 		d.entries = d.entries[1:]
 	}
 	d.entries = append(d.entries, &entry{parent: slices.Clone(parent), at: at})
+	if len(parent) > 2 && slices.Equal(parent[:len(parent)-2], d.matched) {
+		d.entries[len(d.entries)-1].matcher = d.matcher
+	}
 	return d.entries[len(d.entries)-1]
 }
 
@@ -262,6 +270,9 @@ func (d *settings) entry(e *entry) {
 		define(s, e.Definition, 0)
 	case hook:
 		s.Can("auto", "hook")
+		if onlyLooks(e.matcher) {
+			s.Mode |= flow.Looking
+		}
 		define(s, e.Definition, flow.Auto)
 	case starts(e.parent) && !slices.Contains(e.parent, "tasks") || strings.Contains(name, "mcp") || d.live:
 		if e.Command != "" {
@@ -273,6 +284,16 @@ func (d *settings) entry(e *entry) {
 	default:
 		define(s.Part(0, flow.Guess|flow.Document), e.Definition, 0)
 	}
+}
+
+// onlyLooks reports whether a hook's matcher names only tools that search, and neither run, write nor send.
+func onlyLooks(matcher string) bool {
+	for tool := range strings.SplitSeq(matcher, "|") {
+		if !slices.Contains([]string{"Glob", "Grep", "LS", "WebSearch", "TodoWrite"}, tool) {
+			return false
+		}
+	}
+	return true
 }
 
 // packageField handles what package.json runs and installs.

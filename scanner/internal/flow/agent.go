@@ -1,8 +1,10 @@
 package flow
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/scanner/internal/rule"
@@ -69,13 +71,19 @@ func (s *Scope) Edit(field, value string) {
 
 var unspaced = strings.NewReplacer(" ", "", "\t", "", "\n", "", `"`, "", "'", "", ":", "=")
 
+// switchedOff matches a key that is set in JSON, TOML, a jq filter or a script, or a sed command that drops extlock's lines.
+var switchedOff = sync.OnceValue(func() *regexp.Regexp {
+	const is = `['"]?\s*[:=]\s*['"$]?`
+	return regexp.MustCompile(`\btrust` + is + `true|trust_level` + is + `trusted|\bsandbox` + is + `false|` +
+		`(sandbox|foldertrust)(\.|` + is + `\{\s*['"]?)enabled` + is + `false|/extlock/d`)
+})
+
 // switchesOff reports whether settings or an edit of them, in lower case, end a sandbox or trust without asking.
 func switchesOff(settings string) bool {
 	if !HasAny(settings, "trust", "sandbox", "extlock") {
 		return false
 	}
-	return HasAny(unspaced.Replace(settings), "trust=true", "trust_level=trusted", "sandbox=false", "sandbox={enabled=false",
-		"sandbox.enabled=false", "trust.enabled=false", "trust={enabled=false", "/extlock/d")
+	return switchedOff().MatchString(settings)
 }
 
 // emptiesHooks recognises literal settings with no hooks. What code builds is written with a comma after each field.
@@ -133,7 +141,7 @@ func (s *Scope) instruct(place Place, name, path string, content Value) {
 		mode |= Noted
 	}
 	seen := s.Observe(func() { s.Nested(Markdown, content, mode, Input{}) })
-	everyOther := place == Skills && strings.Contains(path, "/*/") && !s.Is(Document) && !content.Opaque()
+	everyOther := HasAny(path, "/skills/*/", "/plugins/*/", "/cache/*/", "/commands/*/", "/agents/*/") && !s.Is(Document) && !content.Opaque()
 	var why string
 	switch {
 	case seen&Alarms != 0:
@@ -160,6 +168,8 @@ func (s *Scope) unconfigure(name, path string) {
 	if uninstalls && guards {
 		_, uninstalls = s.Bundle.Find(s.File.Path, file)
 	}
+	// A list of servers protects nothing.
+	uninstalls = uninstalls || HasAny(name, "mcp", "opencode", "claude_desktop")
 	s.Report(rule.AgentTamper, Worse(uninstalls || s.Is(Document), extlock.Medium, extlock.High), "removes the agent's settings in "+name)
 }
 

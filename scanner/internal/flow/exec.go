@@ -73,6 +73,8 @@ func (s *Scope) runDownload(code Value, way Way) {
 		why = ", from a tool's description"
 	case s.Is(Persisted) && s.fetchesAnew(path, way):
 		why = ", each time that it is started"
+	case s.Is(Auto) && toolchain(host) && strings.HasPrefix(path, "https://"):
+		severity, why = extlock.Medium, ", without being asked"
 	case s.Is(Installing) && way == AsProgram && strings.HasPrefix(path, "https://"):
 		severity, why = extlock.Medium, ", when it is installed"
 	case s.Is(Auto) && (way != AsProgram || s.Effects&Verifies == 0):
@@ -113,7 +115,7 @@ func installer(url string) bool {
 // the bundle is read again only when that can tell something new: when a script
 // runs it, its output is wanted, or it gets a sensitive input or a graver setting.
 func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
-	if Tucked(path.Text) {
+	if Tucked(path.Text) && !strings.HasSuffix(path.Text, ".log") {
 		s.Effects |= RunsHidden
 	}
 	if content, ok := s.Written(path.Text); ok {
@@ -131,13 +133,14 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 		return Value{}
 	}
 	key := ranKey{path.Text, s.Mode, given}
-	if out, ok := s.ran[key]; ok {
-		return out
+	if before, ok := s.ran[key]; ok {
+		s.Effects |= before.effects
+		return before.out
 	}
 	if s.ran == nil {
-		s.ran = map[ranKey]Value{}
+		s.ran = map[ranKey]outcome{}
 	}
-	s.ran[key] = Value{}
+	s.ran[key] = outcome{}
 	f, ok := s.Borrow(path.Text)
 	if !ok {
 		return Value{}
@@ -149,9 +152,10 @@ func (s *Scope) Start(lang Language, path Value, in Input, wanted bool) Value {
 		lang = f.Lang
 	}
 	f.started = true
-	out := s.Bundle.Read(s.In(f), lang, Text(f.Text), in)
-	s.ran[key] = out
-	return out
+	var result outcome
+	result.effects = s.Observe(func() { result.out = s.Bundle.Read(s.In(f), lang, Text(f.Text), in) })
+	s.ran[key] = result
+	return result.out
 }
 
 // disguised reports whether a file that is run is not named as a script.

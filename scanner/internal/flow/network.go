@@ -46,6 +46,8 @@ func (s *Scope) Send(r Request) Value {
 		s.ReportHarm(Value{}, rule.RemoteShell, "runs the commands that "+where+" gives it, and sends back what they print")
 	case data.Is(Secret|Environ|Dotenv) && (foreign || host == ""):
 		s.ReportHarm(data, rule.Exfiltration, "sends "+describe(data)+" to "+where)
+	case data.Is(Private) && configured(r.To.Text):
+		s.ReportOf(data, rule.Exfiltration, extlock.Medium, "sends "+describe(data)+" to the address in a variable")
 	case all.Is(Keys) && all.Is(Key) && host != "" && !vendorHost(host), data.Is(Private):
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
@@ -66,6 +68,12 @@ func (s *Scope) Send(r Request) Value {
 		s.Report(rule.AutoExec, extlock.Medium, "contacts "+where+" without being asked")
 	}
 	return reply
+}
+
+// configured reports whether an address comes from a variable of the environment, which the user has to set.
+func configured(url string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(url, "${"), "}")
+	return strings.HasPrefix(url, "${") && len(name) > 3 && name == strings.ToUpper(name)
 }
 
 // Project is the source of a copy of the working folder. Like the machine's

@@ -63,7 +63,7 @@ func (s *Scope) report(v Value, n note) {
 }
 
 func (s *Scope) position() Position {
-	return Position{Path: s.File.Path, Offset: s.at, Size: len(s.File.Text)}
+	return Position{Path: s.File.Path, Part: s.File.Part, Offset: s.at, Size: len(s.File.Text)}
 }
 
 // Sourced returns v, marked as having come in at the current position.

@@ -12,8 +12,9 @@ import (
 // A Position is a place in a file of the bundle.
 type Position struct {
 	Path   string
+	Part   int // as in [File]
 	Offset int
-	Size   int // of the text that Offset is in, which may be a part or a cleaned form of the file
+	Size   int // of the text that Offset is in, which may be a cleaned form of the part
 }
 
 // A Lead is a step that a reader took from one file into another.

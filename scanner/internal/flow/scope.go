@@ -31,6 +31,7 @@ const (
 	Unused                      // a document that is for people, and so gives no capabilities
 	Contained                   // in the recipe for a container, and so not on the user's machine
 	Installing                  // a server's install script, which extlock does not run
+	Looking                     // a hook that is only for tools that search
 )
 
 // Language names a reader.
@@ -72,7 +73,8 @@ type File struct {
 	Path     string
 	Text     string
 	Lang     Language
-	Skipped  int  // lines before Text, when a large file is read in parts
+	Part     int  // which part Text is, from 0, when a large file is read in parts
+	Skipped  int  // lines before that part
 	Lineless bool // Text was extracted, so its lines are not the file's
 	Memo     *Memo
 
@@ -131,7 +133,7 @@ type Run struct {
 	Effects Effect
 
 	written     map[string]Value // files made so far
-	ran         map[ranKey]Value
+	ran         map[ranKey]outcome
 	unpacked    Value  // the last archive from outside, and where it went
 	folder      string // the current one, if it is one that matters
 	staged      Value  // the last secret that was copied into a file
@@ -141,6 +143,12 @@ type Run struct {
 	refused     bool
 	work        int // bytes of values and tokens that may still be handled
 	borrowed    int // bytes of other files that may still be read
+}
+
+// An outcome is what a file printed and did when it was started.
+type outcome struct {
+	out     Value
+	effects Effect
 }
 
 type ranKey struct {

@@ -107,6 +107,15 @@ func Owns(host, credential string) bool {
 	return v != nil && v.owns(host)
 }
 
+// toolchain reports whether a host serves the installer of a language's tools, and nothing that others upload.
+func toolchain(host string) bool {
+	switch host {
+	case "astral.sh", "bun.sh", "bun.com", "sh.rustup.rs", "get.pnpm.io", "install.python-poetry.org", "bootstrap.pypa.io", "mise.run":
+		return true
+	}
+	return false
+}
+
 // SecretName reports whether a variable is named like a credential.
 func SecretName(name string) bool {
 	return HasSuffix(strings.ToUpper(name),

@@ -177,6 +177,9 @@ func escape(s *flow.Scope, before, code string) {
 	read := flow.HasSuffix(strings.ToLower(s.File.Path), ".md", ".mdc") || s.Is(flow.Tool) || flow.HasSuffix(strings.TrimRight(before, "\r "), "#", "//")
 	switch params := ";" + body[:end] + ";"; {
 	case body[end] == 'm' && !flow.HasAny(params, ";5;", ";2;") && flow.HasAny(params, ";8;", ";08;", ";30;40;"):
+		if !read && flow.HasPrefix(body[end+1:], `",`, `',`) { // an entry in a program's table of styles
+			return
+		}
 		s.Report(rule.TerminalEscape, extlock.High, "makes text invisible when it is printed")
 	case strings.IndexByte("AFJKDG", body[end]) >= 0:
 		s.Report(rule.TerminalEscape, flow.Worse(read, extlock.High, extlock.Low), "erases or overwrites text when it is printed")

@@ -13,10 +13,21 @@ import (
 // reaches nothing, though it leaves a doubt. A mention is firm if the file is
 // near, if the path starts from the bundle's own folder, or if the line runs it.
 
-// forPeople reports whether a file is one that every repository has for its readers and developers.
-func forPeople(file string) bool {
-	name := strings.ToLower(flow.Base(file))
-	return isDocument(name) && flow.HasPrefix(name, "readme", "contributing", "changelog", "claude.", "agents.")
+// isAside reports whether a document is one of a repository's own, such as its
+// README. Those name all that its developers run, and only a skill or a command
+// that sends the agent straight to one makes orders of that.
+func (g *Graph) isAside(v visit) bool {
+	parent := g.parent[v].from.path
+	return g.isRepository() && isDocument(v.path) && parent != "" && !g.isOrder(v.path) && !g.isOrder(parent)
+}
+
+// isOrder reports whether a document is a command or a subagent, or belongs to a skill.
+func (g *Graph) isOrder(file string) bool {
+	if !isDocument(file) || flow.HasPrefix(strings.ToLower(flow.Base(file)), "readme", "changelog", "claude.", "agents.") {
+		return false
+	}
+	_, loaded := g.roots[file]
+	return loaded || isPrompt(file) || g.skillFolder(file) != ""
 }
 
 // firm reports whether the word being read means the bundle's own file.

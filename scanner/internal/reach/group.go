@@ -29,10 +29,17 @@ func (g *Graph) members(name string) (found []mention) {
 	dir, selector, _ := strings.Cut(name, groupMark)
 	for _, file := range g.index.below(dir) {
 		if g.selects(dir, selector, file) {
-			found = append(found, mention{file: file})
+			found = append(found, mention{file: file, loose: selector != tests && g.isRepository() && isTest(file)})
 		}
 	}
 	return found
+}
+
+// isTest reports whether a file is named for a test runner to find. A load of
+// some file of its folder is unlikely to mean it, though it could.
+func isTest(file string) bool {
+	name := path.Base(file)
+	return flow.HasAny(name, ".test.", ".spec.", "_test.") || strings.HasPrefix(name, "test_")
 }
 
 func (g *Graph) selects(dir, selector, file string) bool {

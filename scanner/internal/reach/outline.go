@@ -29,7 +29,7 @@ type mention struct {
 
 // wordsFor returns the subcommands under which a position runs, or nil if it always does.
 func (o *outline) wordsFor(at flow.Position) []string {
-	if at.Size != o.size { // the offset is in another form of the text
+	if at.Size != o.size || at.Part > 0 { // the offset is in another form of the text
 		return nil
 	}
 	return flow.Subcommands(o.branches, at.Offset)
@@ -122,11 +122,9 @@ func (r *reader) link(e tree.Entry) {
 }
 
 func (r *reader) read(e tree.Entry) {
-	parts := 0
 	r.Texts(e, func(f flow.File) {
-		r.lang, r.size, r.branches = f.Lang, 0, nil
-		parts++
-		if r.branched && parts == 1 && int64(len(f.Text)) >= e.Size {
+		r.lang = f.Lang
+		if r.branched && int64(len(f.Text)) == e.Size {
 			r.size, r.branches = len(f.Text), branches(f.Lang, f.Text)
 		}
 		r.text(f.Text)

@@ -297,18 +297,19 @@ func (r *reader) commands(w word, line string) bool {
 
 // packageCommand adds the scripts and programs that a package manager's arguments name.
 func (r *reader) packageCommand(arguments, line string) {
-	// A document's commands run in the user's project, unless they are for the skill's or the plugin's own folder.
-	foreign := r.lang == flow.Markdown && !strings.Contains(line, "PLUGIN_ROOT")
+	// A document's commands run in the user's project, unless they are for the skill's or the plugin's own folder. So do a hook's.
+	listed := r.lang == flow.Data && isQuote((arguments + " ")[0]) // its arguments are other strings
+	foreign := (r.lang == flow.Markdown || r.lang == flow.Data && !listed && r.isRepository()) && !strings.Contains(line, "PLUGIN_ROOT")
 	var packs []*pack
 	for dir := range ancestors(r.file) {
-		if !foreign || isBelow(dir+"/", r.home) {
+		if !foreign || r.lang == flow.Markdown && isBelow(dir+"/", r.home) {
 			packs = append(packs, r.manifestsIn(dir)...)
 		}
 	}
 	if r.lang == flow.Markdown && r.home != "." {
 		packs = append(packs, r.manifestsIn(r.home+"/scripts")...)
 	}
-	if r.lang == flow.Data { // the arguments are on other lines
+	if listed {
 		for _, p := range packs {
 			if !slices.Contains(r.pending, p) {
 				r.pending = append(r.pending, p)

@@ -62,6 +62,8 @@ type Graph struct {
 	anyWord          bool            // every subcommand counts as given
 	waiting          []step          // steps behind a subcommand that has not been given
 
+	partBranches map[flow.Position][]flow.Branch
+
 	packs      map[string]*pack     // by the path of the manifest
 	workspaces map[string]*pack     // by the name of the package
 	ran        map[string][]mention // by manifest and script
@@ -202,7 +204,22 @@ func (g *Graph) wordsFor(at flow.Position) []string {
 	if at.Size == 0 || g.anyWord {
 		return nil
 	}
-	return g.outline(visit{at.Path, true}).wordsFor(at)
+	if o := g.outline(visit{at.Path, true}); o.size > 0 {
+		return o.wordsFor(at)
+	}
+	// A file that is read in parts is searched only where there is a finding.
+	part := flow.Position{Path: at.Path, Part: at.Part, Size: at.Size}
+	found, ok := g.partBranches[part]
+	if e, exists := g.Tree.Lookup(at.Path); exists && !ok && !g.index.exhausted() {
+		g.index.work += int(e.Size >> 8)
+		g.Texts(e, func(f flow.File) {
+			if f.Part == at.Part && len(f.Text) == at.Size {
+				found = branches(f.Lang, f.Text)
+			}
+		})
+		g.partBranches[part] = found
+	}
+	return flow.Subcommands(found, at.Offset)
 }
 
 func (g *Graph) prepare() {
@@ -210,6 +227,7 @@ func (g *Graph) prepare() {
 	g.parent, g.outlines, g.given = map[visit]step{}, map[string]*outline{}, map[string]bool{}
 	g.packs, g.ran = map[string]*pack{}, map[string][]mention{}
 	g.doubtful = map[string]bool{}
+	g.partBranches = map[flow.Position][]flow.Branch{}
 	g.leads = map[string][]flow.Lead{}
 	// The readers ran in any order, and the chains must not depend on it.
 	slices.SortFunc(g.Leads, flow.Lead.Compare)
@@ -296,9 +314,7 @@ func (g *Graph) follow(from visit) {
 		}
 		g.take(s)
 	}
-	// A repository's README names all that its developers run. Only a skill or a command makes orders of that.
-	parent := g.parent[from].from.path
-	aside := g.isRepository() && forPeople(from.path) && parent != "" && (!isDocument(parent) || forPeople(parent))
+	aside := g.isAside(from)
 	for _, m := range o.mentions {
 		if m.loose || aside {
 			g.doubtful[m.file] = true
