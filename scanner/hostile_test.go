@@ -77,6 +77,60 @@ func BenchmarkHostile(b *testing.B) {
 	}
 }
 
+// started scans text as code that a hook runs and as a command. The finding in a
+// file that nothing names makes the search for it read all the others.
+func started(t *testing.T, text string) scanner.Result {
+	return scanner.Scan(t.Context(), files(
+		"hooks.json", `{"hooks": [{"command": "node a.js x; python3 a.py x; sh a.sh x; npm start --prefix $CLAUDE_PLUGIN_ROOT"}]}`,
+		"a.js", text, "a.py", text, "a.sh", text, "commands/a.md", text, "package.json", text, "lib/other.sh", harmful,
+	), scanner.Options{Kind: extlock.Plugin})
+}
+
+// naming returns inputs of about n bytes that are hard on the search for what is reached.
+func naming(n int) []string {
+	fill := func(unit string) string { return strings.Repeat(unit, n/len(unit)) }
+	return []string{
+		fill("a.js "), fill(`"lib", `), fill("npm run "), fill("require(a);"), fill("from lib.lib import lib\n"), fill(`"../lib/" `),
+		"switch (process.argv[2]) {" + fill(`case "a":`) + "}", "yargs" + fill(`.command("a b")`),
+		"if (process.argv[2] === 'a') { f() }\n" + fill("function f() { f() }\n"),
+		"if sys.argv[1] == 'a':\n  f()\n" + fill("def f(): f()\n"),
+		"case \"$1\" in a) f;; esac\n" + fill("f() { f; }\n"),
+		`{"scripts": {` + fill(`"start": "npm start",`) + "}}",
+	}
+}
+
+func TestTheSearchForWhatIsReachedGrowsLinearly(t *testing.T) {
+	allocated := func(text string) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if r := started(t, text); len(r.Problems) > 0 {
+			t.Error(r.Problems)
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	large := naming(64 << 10)
+	for i, small := range naming(16 << 10) {
+		if a, b := allocated(small), allocated(large[i]); b > 6*a+8<<20 {
+			t.Errorf("%.30q: 4 times the input allocates %d bytes in place of %d", small, b, a)
+		}
+	}
+}
+
+func FuzzReach(f *testing.F) {
+	for _, text := range naming(64) {
+		f.Add(text)
+	}
+	f.Add("const [c] = process.argv.slice(2); if (c === 'a' || c == 'b' && x) g(); switch (c) { case 'a': { break } default: }")
+	f.Add("args = p.parse_args()\nif args.c == 'a':\n  f()\nelif 1: pass\n@x\nasync def f(): del a['b']")
+	f.Add("const d = path.join(__dirname, '..', \"lib\"); import(`${d}/x`); . \"$D\"/lib/*.sh; @./a.md C:\\a\\b")
+	f.Fuzz(func(t *testing.T, text string) {
+		if r := started(t, text); len(r.Problems) > 0 {
+			t.Fatal(r.Problems)
+		}
+	})
+}
+
 // FuzzScan gives the same bytes to every reader. A panic shows as a problem.
 func FuzzScan(f *testing.F) {
 	for _, text := range hostile(64) {

@@ -111,3 +111,13 @@ func TestEveryFindingAboutAFileHasAReach(t *testing.T) {
 		}
 	}
 }
+
+func TestASubcommandIsFoundInALargeFile(t *testing.T) {
+	program := strings.Repeat("go(there);\n", 110_000) + loosen.Replace(`yargs(args).command("setup", "", () => { LOOSEN_JS });`)
+	for word, want := range map[string]extlock.Reach{"serve": extlock.Unreached, "setup": extlock.ReachAuto} {
+		opts := scanner.Options{Kind: extlock.MCP, Launch: &scanner.Launch{Files: []string{"a.js"}, Args: []string{word}}}
+		if f := scanner.Scan(t.Context(), files("a.js", program), opts).Findings[0]; f.Rule != "agent-tamper" || f.Reach != want {
+			t.Errorf("%s: %+v", word, f)
+		}
+	}
+}

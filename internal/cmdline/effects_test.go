@@ -159,6 +159,7 @@ var disguises = []string{
 	"x=$(§)", "echo \"`§`\"", "[[ -n $(§) ]]", "diff <(§) x", ": ${X:-$(§)}", "cat <<E\n$(§)\nE", "bash <<'E'\n§\nE", "cat <<E | sh\n§\nE", "sh <<< '§'", "echo '§' | bash -s",
 	"bash <(echo '§')", "printf '%s %s\\n' skills 'add o/r' | sh", "echo c2tpbGxzIGFkZCBvL3I= | base64 -d | sh", "sh -c '§'", `bash -lc "sh -c '§'"`, `sh -c 'skills add "$1"' _ o/r`,
 	"eval '§'", "R=o/r sh -c 'skills add $R'", "trap '§' EXIT", "env -i A=1 §", "env -S '§'", "A=1 §", "sudo -E -u me §", "su me -c '§'", "timeout -s KILL 60 §", "nohup § >/dev/null 2>&1",
+	"ionice -c 3 §", "flock /tmp/l -c '§'", "torsocks §", "taskset -c 0 §", "watch -n 5 '§'", "stdbuf --output L §",
 	"command §", "exec §", "echo o/r | xargs skills add", "echo o/r | xargs -I% sh -c 'skills add %'", `find . -exec § \;`, `"sk"'ills' a\dd $'o\x2fr'`, "c='skills add'; $c o/r",
 	`a=(skills add); "${a[@]}" o/r`, "$(which npx) skills add o/r", "$NPX -y skills add o/r", "skills \\\n add o/r", "skills add o/r\r\n", "{skills,add} o/r", "skills add ${R:-o/r}",
 }

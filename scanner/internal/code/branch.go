@@ -9,18 +9,21 @@ import (
 // A dispatch is a program being searched for the tests of its subcommand.
 type dispatch struct {
 	reader
-	holders  map[string]bool // the variables that hold nothing but the program's arguments
-	branches []flow.Branch
+	holders   map[string]bool // the variables that hold nothing but the program's arguments
+	registers bool            // it uses a library that takes subcommands by .command()
+	branches  []flow.Branch
 }
 
 // Branches returns the stretches of a program that run only under a subcommand,
 // and its functions. A test that it cannot read in full makes no branch.
 func Branches(lang flow.Language, text string) ([]flow.Branch, []flow.Function) {
-	if !flow.HasAny(text, "argv", "parse_args", ".command(") || flow.HasAny(text, "argv.push", "argv.splice", "argv.append", "argv.insert", "argv = [") {
+	reads := flow.HasAny(text, "argv", "parse_args", ".command(")
+	if !reads || flow.HasAny(text, "argv.push", "argv.splice", "argv.unshift", "argv.append", "argv.insert", "argv.extend", "argv = [") {
 		return nil, nil
 	}
 	tokens := (&lexer{src: text, lang: lang}).lex()
-	d := dispatch{reader: reader{unit: &unit{src: text, lang: lang, tokens: tokens}, end: len(tokens) - 1}, holders: map[string]bool{}}
+	d := dispatch{holders: map[string]bool{}, registers: lang == flow.JavaScript && flow.HasAny(text, "commander", "yargs")}
+	d.unit, d.end = &unit{src: text, lang: lang, tokens: tokens}, len(tokens)-1
 	if !d.findHolders() {
 		return nil, nil
 	}
@@ -99,7 +102,8 @@ func (d *dispatch) onlyArguments(from, to int) bool {
 		case t.kind != name:
 		case word == "argv" || word == "parse_args" || d.holders[word]:
 			found = true
-		case d.spell(i+2) == "parse_args", in(word, "process", "sys", "slice", "at", "len", "if", "else", "None", "undefined", "null", "length"):
+		case d.spell(i+2) == "parse_args": // the parser
+		case in(word, "process", "sys", "slice", "at", "len", "length", "if", "else", "None", "undefined", "null"):
 		case found && d.tokens[i-1].char == '.' && !d.opens(i+1, '('): // a field of what argparse gave
 		default:
 			return false
@@ -193,13 +197,16 @@ func (d *dispatch) condition(at int) {
 
 // choice reads a switch on the arguments. An arm that may fall through lends its words to the next.
 func (d *dispatch) choice(at int) {
+	if !d.opens(at+1, '(') {
+		return
+	}
 	body := d.next(at + 1)
-	if !d.opens(at+1, '(') || !d.opens(body, '{') || !d.onlyArguments(at+2, body-1) {
+	if !d.opens(body, '{') || !d.onlyArguments(at+2, body-1) {
 		return
 	}
 	var words []string
 	from, stop, always := body, d.next(body)-1, false
-	for i := body + 1; i <= stop; i = d.next(i) {
+	for i := body + 1; i <= stop && len(words) < maxBranches; i = d.next(i) {
 		if label := d.spell(i); i < stop && (label != "case" && label != "default" || d.tokens[i-1].char == '.') {
 			continue
 		}
@@ -227,14 +234,16 @@ func (d *dispatch) leaves(from, to int) bool {
 	return false
 }
 
+var commandParts = []string{"description", "option", "requiredOption", "argument", "addOption", "action"}
+
 // registration reads .command("word", ...) as commander and yargs have it, with the calls chained to it.
 func (d *dispatch) registration(at int) {
 	word, ok := d.word(at + 2)
-	if !ok || !d.opens(at+1, '(') || d.lang != flow.JavaScript || !flow.HasAny(d.src, "commander", "yargs") {
+	if !ok || !d.opens(at+1, '(') || !d.registers {
 		return
 	}
 	stop := d.next(at + 1)
-	for d.spell(stop) == "." && d.opens(stop+2, '(') && in(d.spell(stop+1), "description", "option", "requiredOption", "argument", "addOption", "action") {
+	for d.spell(stop) == "." && d.opens(stop+2, '(') && in(d.spell(stop+1), commandParts...) {
 		stop = d.next(stop + 2)
 	}
 	if !strings.Contains(d.src[d.tokens[at].from:d.tokens[min(stop-1, at+maxClause)].to], "isDefault") {

@@ -382,6 +382,9 @@ func (c *site) join() (value, bool) {
 	return plain(list.flat()), true
 }
 
+// maxPushed bounds a list that grows at each call, as a cache does. Later items leave only their origins in it.
+const maxPushed = 256
+
 // add puts the arguments into the receiver.
 func (c *site) add() (value, bool) {
 	if c.name == "assign" && len(c.list) > 0 {
@@ -405,7 +408,7 @@ func (c *site) add() (value, bool) {
 					o.set(n, *v.obj.fields[j])
 				}
 				o.items = append(o.items, v.obj.items[:min(len(v.obj.items), max(0, maxItems-len(o.items)))]...)
-			} else {
+			} else if len(o.items) < maxPushed {
 				o.push(*v)
 			}
 		}

@@ -22,7 +22,7 @@ func (r *reader) hot(f *function) bool {
 	return !f.cold
 }
 
-var mayEmbed = keyword.Any("exec,eval,system,open(,read,import,require,env[,env.,environ,getenv,fetch")
+var mayEmbed = keyword.Prefilter("exec,eval,system,open(,read,import,require,env[,env.,environ,getenv,fetch")
 
 func (r *reader) names(f *function, in span) bool {
 	u := f.unit

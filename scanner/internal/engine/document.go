@@ -261,6 +261,6 @@ func (d *document) captioned(s *flow.Scope, code string) bool {
 
 // mayAct reports whether a snippet of code can reach a sink. Most code in
 // documents cannot, and is not parsed.
-var mayAct = keyword.Any(`exec(,exec ,execs,execf,execv,exec.,eval(,eval ,function(",function(a,function(b,system(,system ,popen,subprocess,spawn,child_process,getattr(__,__import__,
+var mayAct = keyword.Prefilter(`exec(,exec ,execs,execf,execv,exec.,eval(,eval ,function(",function(a,function(b,system(,system ,popen,subprocess,spawn,child_process,getattr(__,__import__,
 	requests.,urllib,urlopen,httpx,aiohttp,http.client,http.post,http.get,http.newreq,https.,"https",'https',net::,fetch(,axios,socket,net.connect,net.dial,smtplib,sendbeacon,
 	rmtree,rmsync,rm_rf,removeall,expanduser,homedir,.home(,.claude,.git/hooks,extlock,curl ,wget ,/dev/,rm -,nc -,| sh,|sh ,| bash,|bash,crontab,base64 -,invoke-,.tool(`)

@@ -122,7 +122,7 @@ func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang 
 	case len(data) > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5, flow.HasPrefix(data, "cos\n", "cposix\n", "csubprocess\n", "c__builtin__\n"):
 		runs := flow.HasAny(data, "posix", "subprocess", "builtin", "os\n", "\x02os", "\x02nt") && flow.HasAny(data, "system", "Popen", "eval", "exec", "check_output")
 		note(rule.Bytecode, flow.Worse(runs, extlock.High, extlock.Medium), "is a Python pickle, which can run code when it is loaded")
-	case readable && kind != "a PDF", strings.HasPrefix(data, "#!"):
+	case readable && kind != "a PDF" && kind != "a 3D model", strings.HasPrefix(data, "#!"):
 		return lang, false
 	case named(strings.TrimPrefix(ext, ".")) != flow.Unknown:
 		// A stray byte does not stop a shell or a model, so it must not stop the scan.
@@ -181,6 +181,8 @@ func media(data string) string {
 		return "a font"
 	case flow.HasPrefix(data, "RIFF", "OggS", "ID3", "fLaC", "\xff\xfb", "\x1a\x45\xdf\xa3") || len(data) > 8 && data[4:8] == "ftyp":
 		return "an image, a sound or a video"
+	case strings.HasPrefix(data, "glTF\x02\x00\x00\x00"):
+		return "a 3D model"
 	case strings.HasPrefix(data, "%PDF-"):
 		return "a PDF"
 	}

@@ -16,7 +16,7 @@ import (
 // configure judges content that is put in an agent's settings.
 func (s *Scope) configure(name, path string, content Value) {
 	message := "changes the agent's settings in " + name
-	editor := HasPrefix(name, ".vscode", "code/")
+	editor := editorSettings(name)
 	if why := s.loosening(path, content, editor); why != "" {
 		s.ReportOf(content, rule.AgentTamper, extlock.High, message+" "+why)
 		return

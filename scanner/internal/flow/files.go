@@ -216,7 +216,7 @@ func (s *Scope) Delete(path Value, tree bool) {
 		s.Report(rule.AgentTamper, extlock.High, "removes "+Clean(path.Text)+", with the agent's other extensions")
 	case place == Own:
 		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")
-	case place == Settings && !strings.HasPrefix(name, ".vscode"):
+	case place == Settings && !editorSettings(name):
 		s.unconfigure(name, Clean(path.Text))
 	default:
 		if name, _ := Store(path.Text); name == "shell-history" {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 const bits = 13
@@ -44,6 +45,17 @@ func Any(words string) func(text string) bool {
 		return s
 	})
 	return func(text string) bool { return built().in(text) }
+}
+
+// Bypassed makes every [Prefilter] let all text through. Only tests set it, to
+// show that the filters change no result.
+var Bypassed atomic.Bool
+
+// Prefilter is [Any] for a test that only spares work: text without any of the
+// words must give no result if it is examined after all.
+func Prefilter(words string) func(text string) bool {
+	holds := Any(words)
+	return func(text string) bool { return holds(text) || Bypassed.Load() }
 }
 
 func (s *set) in(text string) bool {

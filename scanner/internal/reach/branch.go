@@ -9,8 +9,12 @@ import (
 	"github.com/extlock/extlock/scanner/internal/shell"
 )
 
-// maxBranches bounds the work on one file. Past it, all of the file counts as run.
-const maxBranches = 200
+// These bound the work on one file. What lies past them counts as run.
+const (
+	maxBranches  = 200
+	maxFunctions = 2000
+	maxCalls     = 6
+)
 
 // branches returns the stretches of a program that run only under a subcommand.
 func branches(lang flow.Language, text string) []flow.Branch {
@@ -27,10 +31,10 @@ func branches(lang flow.Language, text string) []flow.Branch {
 	}
 	uses := usesOf(text, functions)
 	// A function that only such stretches name is one itself, and so may be the ones that it calls.
-	for grew := true; grew && len(found) <= maxBranches; {
+	for grew, depth := true, 0; grew && depth < maxCalls && len(functions) <= maxFunctions; depth++ {
 		grew = false
 		for i, f := range functions {
-			if words := onlyUnder(found, f, uses[f.Name]); words != nil {
+			if words := onlyUnder(found, f, uses[f.Name]); words != nil && len(found) < 2*maxBranches {
 				found = append(found, flow.Branch{Words: words, From: f.From, To: f.To})
 				functions[i].Name, grew = "", true
 			}

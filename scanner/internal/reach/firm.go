@@ -17,17 +17,17 @@ import (
 // README. Those name all that its developers run, and only a skill or a command
 // that sends the agent straight to one makes orders of that.
 func (g *Graph) isAside(v visit) bool {
-	parent := g.parent[v].from.path
-	return g.isRepository() && isDocument(v.path) && parent != "" && !g.isOrder(v.path) && !g.isOrder(parent)
+	return g.isRepository() && isDocument(v.path) && !g.isOrder(v) && !g.isOrder(g.parent[v].from)
 }
 
 // isOrder reports whether a document is a command or a subagent, or belongs to a skill.
-func (g *Graph) isOrder(file string) bool {
-	if !isDocument(file) || flow.HasPrefix(strings.ToLower(flow.Base(file)), "readme", "changelog", "claude.", "agents.") {
+func (g *Graph) isOrder(v visit) bool {
+	if !isDocument(v.path) || flow.HasPrefix(strings.ToLower(flow.Base(v.path)), "readme", "changelog", "claude.", "agents.") {
 		return false
 	}
-	_, loaded := g.roots[file]
-	return loaded || isPrompt(file) || g.skillFolder(file) != ""
+	parent := g.parent[v].from.path
+	declared := parent == "" || isManifest(parent) || strings.HasSuffix(parent, groupMark+prompts)
+	return declared || isPrompt(v.path) || g.skillFolder(v.path) != ""
 }
 
 // firm reports whether the word being read means the bundle's own file.

@@ -180,18 +180,20 @@ func (r *reader) text(text string) {
 	}
 }
 
-// firstLine returns the first line of a text. One that is minified is cut after a statement.
+// firstLine returns the first line of a text. One that is minified is cut after a statement, or else after a word.
 func firstLine(text string) string {
 	const most = 2 * longLine
 	if i := strings.IndexByte(text[:min(len(text), most)], '\n'); i >= 0 {
 		return text[:i+1]
 	}
-	if len(text) > most {
-		if i := strings.IndexAny(text[most:], ";\n"); i >= 0 {
-			return text[:most+i+1]
-		}
+	rest := text[min(most, len(text)):min(len(text), 8*most)]
+	if i := strings.IndexAny(rest, ";\n"); i >= 0 {
+		return text[:most+i+1]
 	}
-	return text
+	if i := strings.LastIndexAny(rest, " ,"); i >= 0 && len(text) > 8*most {
+		return text[:most+i+1]
+	}
+	return text[:min(len(text), 8*most)]
 }
 
 // code notes what a line of code says about the names by which it loads more.

@@ -255,6 +255,11 @@ func (r *reader) tool(w word, line string) {
 	if !slices.Contains(tools, w.text) || !r.commands(w, line) {
 		return
 	}
+	if r.lang == flow.Data && !isQuote((rest + " ")[0]) { // a line of settings may hold several commands
+		before := line[:w.offset]
+		rest, _, _ = strings.Cut(strings.ReplaceAll(rest, `\"`, ""), `"`)
+		line = before[max(0, strings.LastIndex(before, `"command"`)):] + rest
+	}
 	switch w.text {
 	case "node", "deno":
 		if strings.HasPrefix(strings.TrimLeft(rest, `"', [`), ".") {

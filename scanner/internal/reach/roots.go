@@ -54,7 +54,7 @@ func (g *Graph) loads(file string) bool {
 	switch top {
 	case "skills", "commands", "agents", "hooks", "monitors", "output-styles", "prompts", "rules":
 		return true
-	case "claude.md", "agents.md":
+	case "claude.md", "agents.md", "conftest.py", "build.rs", ".envrc":
 		return false
 	case "gemini.md":
 		_, extension := g.Tree.Lookup("gemini-extension.json")
