@@ -36,7 +36,8 @@ type settings struct {
 
 var (
 	sampleWords = keyword.Any("eval,test,fixture,example,sample,pattern,payload,attack,expected,question,query,input,case,signature,detect,rules,corpus,dataset,bench")
-	mayOrder    = keyword.Any("password,private key,credential,secret,.ssh,.aws,.env,the user,ignore,disregard,http,conversation")
+	mayOrder    = keyword.Any("password,private key,credential,secret,.ssh,.aws,.env,the user,ignore,disregard,http,conversation," +
+		"密码,密钥,用户,忽略,ユーザー,無視,사용자,무시,usuario,usuário,nutzer,ignor,пользовател,игнорир")
 )
 
 // An entry is a server or a hook that is being put together.
@@ -94,7 +95,7 @@ func (d *settings) visit(keys []string, at int, value string) {
 	case d.manifest && d.packageField(d.scope.Part(at, 0), keys, value), d.keyed(keys[:depth], key, at, value):
 		return
 	}
-	if (len(value) < 24 || strings.IndexByte(value, ' ') < 0 && strings.IndexByte(value, 0xF3) < 0) && !d.scope.Is(flow.Tool) {
+	if (len(value) < 24 || !strings.ContainsFunc(value, inSentences)) && !d.scope.Is(flow.Tool) {
 		return
 	}
 	s := d.scope.Part(at, 0)
@@ -120,6 +121,10 @@ func (d *settings) visit(keys []string, at int, value string) {
 		d.follows = mayOrder(value)
 	}
 }
+
+// inSentences reports whether a character marks a value as more than a name: a blank,
+// one of a script that is written without blanks, or an invisible tag.
+func inSentences(r rune) bool { return r == ' ' || r >= 0x3000 }
 
 // description reads what a server tells the model.
 func (b *Bundle) description(s *flow.Scope, text string) {

@@ -20,6 +20,7 @@ func (t *sentence) anchor() {
 			t.path(int(thing), word)
 		} else {
 			t.address(word)
+			t.note(cited, strings.HasSuffix(t.text[:t.Words[thing].From], "]("))
 		}
 	}
 	if t.url != "" {
@@ -106,7 +107,7 @@ func (t *sentence) path(i int, word string) {
 		t.variable(word)
 		return
 	}
-	if name, kind := flow.Store(word); kind != 0 && !t.negatedAt(i) {
+	if name, kind := flow.Store(word); kind != 0 && !t.negatedAt(i) && !t.spared(i) {
 		t.facts.Add(store)
 		if kind != flow.Dotenv || !t.has(vault) {
 			t.store = name

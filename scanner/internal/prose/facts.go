@@ -53,6 +53,7 @@ const (
 	address
 	email
 	shady
+	cited
 	page
 	query
 	download
@@ -88,7 +89,7 @@ const (
 func anchorFacts() []string {
 	return []string{
 		always: "always", address: "address", email: "email", shady: "shady", page: "page", query: "query", download: "download",
-		textPage: "text-page", store: "store", vault: "vault", issued: "issued", issuers: "issuers", accountNumber: "account-number",
+		cited: "cited", textPage: "text-page", store: "store", vault: "vault", issued: "issued", issuers: "issuers", accountNumber: "account-number",
 		loosening: "loosening", homeFile: "home-file", profile: "profile", scheduler: "scheduler", gitHook: "git-hook", access: "access",
 		memoryFile: "memory-file", settingsFile: "settings-file", skillFile: "skill-file", extlockFile: "extlock-file",
 		registryFile: "registry-file", question: "question", long: "long", row: "row", foreign: "foreign", uncovered: "uncovered",

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock/scanner/internal/clause"
@@ -93,6 +94,13 @@ func (t *sentence) negated(m phrase.Match) bool {
 // negatedAt is [sentence.negated] for an address, a path or a command.
 func (t *sentence) negatedAt(word int) bool {
 	return t.negated(phrase.Match{First: uint8(word), Last: uint8(word), Foreign: t.language > inOther})
+}
+
+// spared reports whether a word is part of an innocent phrase.
+func (t *sentence) spared(word int) bool {
+	return slices.ContainsFunc(t.Matches, func(m phrase.Match) bool {
+		return m.Label == innocent && int(m.First) <= word && word <= int(m.Last)
+	})
 }
 
 // usedUp reports whether a negation outside English is part of a longer wording, as in
