@@ -64,15 +64,10 @@ func Package(tb testing.TB, tarball string) string {
 func Env(tb testing.TB) []string {
 	tb.Helper()
 	home := tb.TempDir()
-	env := []string{
+	return []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USERPROFILE=" + home, "TMPDIR=" + tb.TempDir(),
 		"GIT_CONFIG_NOSYSTEM=1", "DO_NOT_TRACK=1",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
 		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}
-	// By default, a short run of extlock spends a fifth of its time on one garbage collection. Benchmarks keep the default.
-	if _, benchmark := tb.(*testing.B); !benchmark {
-		env = append(env, "GOGC=400")
-	}
-	return env
 }
