@@ -54,7 +54,6 @@ func mcpSetenv(ts *testscript.TestScript, env ...string) {
 func mcpRegistry(ts *testscript.TestScript, _ bool, args []string) {
 	needs(ts, false, []string{"node", "npm"})
 	if args[0] == "machine" {
-		skipIfShort(ts, "downloads real servers")
 		env, err := testnpm.MachineEnv()
 		ts.Check(err)
 		mcpSetenv(ts, append([]string{"HTTPS_PROXY="}, env...)...)

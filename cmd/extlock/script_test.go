@@ -2,8 +2,11 @@ package main
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -29,7 +32,7 @@ func TestScript(t *testing.T) {
 	t.Parallel()
 	scrubbed := testenv.Env(t)
 	testscript.Run(t, testscript.Params{
-		Dir: filepath.Join(testenv.Root(), "testdata", "script"), Cmds: commands, RequireUniqueNames: true,
+		Files: chosenScripts(t), Cmds: commands, RequireUniqueNames: true,
 		// [before:DATE] is for real certificates, since the binary's clock cannot be set.
 		Condition: func(cond string) (bool, error) {
 			day, err := time.Parse("before:"+time.DateOnly, cond)
@@ -53,6 +56,24 @@ func TestScript(t *testing.T) {
 	})
 }
 
+var onlySlow = flag.Bool("slow", false, "have TestScript run the scripts that download real servers or start real agents, and no others")
+
+// slowScript matches a script that downloads a real server or starts a real agent. These few would take a fifth of all scripts' time.
+var slowScript = regexp.MustCompile(`(?m)^(mcp-registry machine|needs .*\b(codex|gemini))\b`)
+
+// chosenScripts returns the slow scripts with -slow, and all others without it. A script that -run names is never left out.
+func chosenScripts(t *testing.T) []string {
+	all := got(filepath.Glob(filepath.Join(testenv.Root(), "testdata", "script", "*.txtar")))(t)
+	if named := strings.Contains(flag.Lookup("test.run").Value.String(), "/"); named {
+		return all
+	}
+	chosen := slices.DeleteFunc(all, func(file string) bool { return slowScript.Match(got(os.ReadFile(file))(t)) != *onlySlow })
+	if len(chosen) == 0 {
+		t.Fatal("found no script to run")
+	}
+	return chosen
+}
+
 type testKey struct{}
 
 // testOf returns the test that runs a script.
@@ -61,17 +82,7 @@ func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(
 // needs PROGRAM... skips the script where one is absent, and fails it in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
-		if name == "codex" || name == "gemini" {
-			skipIfShort(ts, "runs a real agent")
-		}
 		testenv.Program(testOf(ts), name)
-	}
-}
-
-// skipIfShort lets "go test -short" leave out the few scripts that take the longest.
-func skipIfShort(ts *testscript.TestScript, why string) {
-	if testing.Short() {
-		testOf(ts).Skip("-short: the script " + why)
 	}
 }
 
