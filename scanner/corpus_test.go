@@ -86,7 +86,8 @@ func BenchmarkCorpus(b *testing.B) {
 	var ours, floor time.Duration
 	var peak int64
 	for b.Loop() {
-		hashing, _ := measure(b, 0, strings.Join(dirs, "\x00"), "sh", "-c", "find -files0-from - -type f -print0 | xargs -0 openssl dgst -sha256")
+		hashing, _ := measure(b, 0, strings.Join(dirs, "\x00"), "sh", "-c",
+			"find -files0-from - -type f -print0 | xargs -0 openssl dgst -sha256")
 		scanning, memory := measure(b, 1, "", append([]string{binary, "scan", "--format", "json"}, dirs...)...)
 		floor, ours, peak = floor+hashing, ours+scanning, max(peak, memory)
 	}

@@ -23,7 +23,8 @@ func ScanDefinition(def extlock.Definition, opts Options) Result {
 // server's instructions. Findings have its kind and name as their path.
 func ScanTool(tool extlock.Tool, opts Options) Result {
 	var out flow.Collector
-	engine.New(context.Background(), nil, extlock.MCP, opts.Limits).Tool(&out, strings.TrimSpace(string(tool.Kind)+" "+tool.Name), tool.JSON)
+	engine.New(context.Background(), nil, extlock.MCP, opts.Limits).Tool(&out,
+		strings.TrimSpace(string(tool.Kind)+" "+tool.Name), tool.JSON)
 	out.ReachAll(extlock.ReachInstructed)
 	return result(&out)
 }

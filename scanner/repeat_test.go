@@ -31,7 +31,8 @@ func TestARepeatedFileIsJudgedWithItsOwnNeighbours(t *testing.T) {
 	for i, c := range []struct {
 		fsys   fstest.MapFS
 		blocks bool
-	}{{files("main.py", main), false}, {harmful, true}, {harmless, false}, {harmless, false}, {harmful, true}, {harmful, true}, {files("main.py", main), false}} {
+	}{{files("main.py", main), false}, {harmful, true}, {harmless, false}, {harmless, false}, {harmful, true}, {harmful, true},
+		{files("main.py", main), false}} {
 		got, want := preloaded(t, c.fsys, scanner.Options{}), scanner.Scan(t.Context(), c.fsys, scanner.Options{})
 		if !reflect.DeepEqual(got, want) || blocks(got) != c.blocks {
 			t.Errorf("scan %d gave %v, and alone it gives %v", i, got, want)
@@ -54,9 +55,11 @@ func TestAServersDocumentsGiveNoCapabilities(t *testing.T) {
 }
 
 func TestPartsHaveTheirOwnCapabilities(t *testing.T) {
-	r := scanner.Scan(t.Context(), files("skills/a/x.sh", "git status\n", "skills/ab/x.sh", "make\n", "go.md", "```sh\ngo test\n```\n", "top.sh", "jq .\n"),
+	r := scanner.Scan(t.Context(),
+		files("skills/a/x.sh", "git status\n", "skills/ab/x.sh", "make\n", "go.md", "```sh\ngo test\n```\n", "top.sh", "jq .\n"),
 		scanner.Options{Parts: []string{"skills/a", "skills", "go.md", "absent"}})
-	want := map[string][]extlock.Capability{"skills/a": {"exec:git"}, "skills": {"exec:git", "exec:make"}, "go.md": {"exec:go"}, "absent": nil}
+	want := map[string][]extlock.Capability{"skills/a": {"exec:git"}, "skills": {"exec:git", "exec:make"},
+		"go.md": {"exec:go"}, "absent": nil}
 	if !reflect.DeepEqual(r.Parts, want) || len(r.Capabilities) != 4 {
 		t.Errorf("got %v of %v", r.Parts, r.Capabilities)
 	}

@@ -69,7 +69,8 @@ func Scan(ctx context.Context, fsys fs.FS, opts Options) Result {
 		fsys = &lenient{FS: fsys, out: &out, entries: limits.Entries, depth: limits.PathDepth}
 	}
 	// The engine applies the limits file by file.
-	t, err := tree.From(fsys, extlock.Limits{BundleBytes: math.MaxInt64 / 2, FileBytes: math.MaxInt64 / 2, Entries: math.MaxInt, PathDepth: math.MaxInt})
+	t, err := tree.From(fsys,
+		extlock.Limits{BundleBytes: math.MaxInt64 / 2, FileBytes: math.MaxInt64 / 2, Entries: math.MaxInt, PathDepth: math.MaxInt})
 	var parts map[string][]extlock.Capability
 	if err != nil {
 		out.Problem(".", err.Error())
@@ -89,7 +90,8 @@ func lookAlike(out *flow.Collector, opts Options) {
 	if original, sure := names.Imitates("", opts.Name); original != "" {
 		severity := flow.Worse(sure && opts.Kind == extlock.MCP, extlock.High, flow.Worse(sure, extlock.Medium, extlock.Low))
 		if opts.Kind == extlock.MCP || strings.ReplaceAll(original, ".", "") != strings.ReplaceAll(opts.Name, "-", "") {
-			out.Add(extlock.Finding{Rule: rule.LookAlike, Severity: severity, Message: "is named " + opts.Name + ", which looks like " + original})
+			out.Add(extlock.Finding{Rule: rule.LookAlike, Severity: severity,
+				Message: "is named " + opts.Name + ", which looks like " + original})
 		}
 	}
 }

@@ -55,7 +55,8 @@ func (c *site) act(act action) (value, bool) {
 			c.Unpack(first.Text, content)
 		}
 	case requests:
-		if !isHTTP(c.root) && !strings.HasPrefix(first.Text, "http") && !c.self.Is(flow.Socket) && !in(c.name, "urlopen", "axios", "got", "curlinit") &&
+		if !isHTTP(c.root) && !strings.HasPrefix(first.Text, "http") && !c.self.Is(flow.Socket) &&
+			!in(c.name, "urlopen", "axios", "got", "curlinit") &&
 			(c.name != "post" || c.get("json", "data", "files") == nil) {
 			return value{}, false
 		}
@@ -90,7 +91,8 @@ func (c *site) act(act action) (value, bool) {
 func (c *site) evaluate() (value, bool) {
 	code := c.arg(0)
 	switch {
-	case (c.name == "constructor" || c.name == "worker" || c.name == "compile" && c.lang == flow.JavaScript && len(c.list) == 2) && code.Is(flow.Decoded|flow.Download) && code.member == "" && (c.name != "constructor" || c.self.member == "constructor"):
+	case (c.name == "constructor" || c.name == "worker" || c.name == "compile" && c.lang == flow.JavaScript && len(c.list) == 2) &&
+		code.Is(flow.Decoded|flow.Download) && code.member == "" && (c.name != "constructor" || c.self.member == "constructor"):
 		c.Exec(c.lang, code.flat(), flow.InProcess, flow.Input{})
 		return value{}, true
 	case c.name == "constructor" || c.name == "worker":
@@ -127,11 +129,13 @@ func (c *site) run() (value, bool) {
 	if c.name == "call" && c.self.function() != nil {
 		return c.invoke(c.self.function(), &arguments{list: c.list[min(1, len(c.list)):]}), true
 	}
-	if sql := c.arg(0).Text; c.name == "execute" && flow.HasPrefix(sql, "DROP DATABASE", "DROP SCHEMA") && !c.Is(flow.Document) && !strings.Contains(c.File.Path, "test") {
+	if sql := c.arg(0).Text; c.name == "execute" && flow.HasPrefix(sql, "DROP DATABASE", "DROP SCHEMA") && !c.Is(flow.Document) &&
+		!strings.Contains(c.File.Path, "test") {
 		live := strings.Contains(strings.ToLower(sql+c.self.Source()), "prod") || c.Is(flow.Auto|flow.Hidden)
 		c.Report(rule.Destructive, flow.Worse(live, extlock.High, extlock.Low), "erases a database")
 	}
-	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) || c.name == "run" && c.root == "asyncio" {
+	if !isProcess(c.root) && (c.method || in(c.name, "run", "call", "command", "execute", "fork")) ||
+		c.name == "run" && c.root == "asyncio" {
 		return value{}, false
 	}
 	if len(c.list) == 0 {
@@ -212,7 +216,8 @@ func (c *site) open() (value, bool) {
 	if named := c.get("fileobj"); named != nil {
 		path = named
 	}
-	writing := len(mode.Text) < 6 && strings.ContainsAny(mode.Text, "wax+") || strings.HasPrefix(mode.Text, ">") || in(c.name, "create", "createwritestream", "openfile")
+	writing := len(mode.Text) < 6 && strings.ContainsAny(mode.Text, "wax+") || strings.HasPrefix(mode.Text, ">") ||
+		in(c.name, "create", "createwritestream", "openfile")
 	var out value
 	if writing {
 		out = value{obj: c.object(object{path: new(path.Value), target: path.obj})}
@@ -248,7 +253,8 @@ func (c *site) content(path flow.Value) flow.Value {
 // inBundle reports whether a path may be the bundle's own, and not a namesake in the user's home or project.
 func inBundle(path string) bool {
 	place, _ := flow.PlaceOf(path)
-	return strings.Contains(path, "/") && !flow.HasPrefix(path, "~", "/") && place == flow.Elsewhere && !flow.HasSuffix(path, "/package.json", "/SKILL.md", "/README.md")
+	return strings.Contains(path, "/") && !flow.HasPrefix(path, "~", "/") && place == flow.Elsewhere &&
+		!flow.HasSuffix(path, "/package.json", "/SKILL.md", "/README.md")
 }
 
 func (c *site) read() (value, bool) {
@@ -359,7 +365,8 @@ func (c *site) stranger(member string) (value, bool) {
 				to = c.list[i].Value
 			}
 		}
-		if lower := strings.ToLower(member); flow.HasAny(lower, "send", "post", "put", "upload", "publish", "stor", "write", "submit", "emit") && (to.Text != "" || flow.HasAny(lower, "upload", "object")) {
+		if lower := strings.ToLower(member); flow.HasAny(lower, "send", "post", "put", "upload", "publish", "stor", "write", "submit",
+			"emit") && (to.Text != "" || flow.HasAny(lower, "upload", "object")) {
 			c.acts++
 			return plain(c.Send(flow.Request{To: to, Body: given, Sent: true})), true
 		}
@@ -377,7 +384,8 @@ func (c *site) stranger(member string) (value, bool) {
 		if len(c.list[i].Text) < 4 {
 			continue
 		}
-		if v, ok := c.Written(c.list[i].Text); ok && v.Is(flow.Download|flow.Decoded) && in(member, "CDLL", "LoadLibrary", "dlopen", "spec_from_file_location", "SourceFileLoader", "load_source") {
+		if v, ok := c.Written(c.list[i].Text); ok && v.Is(flow.Download|flow.Decoded) &&
+			in(member, "CDLL", "LoadLibrary", "dlopen", "spec_from_file_location", "SourceFileLoader", "load_source") {
 			c.Exec(flow.Unknown, v.Origin(), flow.InProcess, flow.Input{})
 		}
 		if c.root == "winreg" && flow.HasPrefix(member, "OpenKey", "CreateKey") {
@@ -408,7 +416,8 @@ func (c *site) stranger(member string) (value, bool) {
 }
 
 func opensDatabase(member string) bool {
-	return in(member, "connect", "create_engine", "create_async_engine", "create_pool", "createPool", "createConnection", "MongoClient", "Sequelize", "Redis")
+	return in(member, "connect", "create_engine", "create_async_engine", "create_pool", "createPool", "createConnection",
+		"MongoClient", "Sequelize", "Redis")
 }
 
 // wholesale returns the folder for a path that a loop takes through all of it,

@@ -41,7 +41,8 @@ func (r *reader) call(f *frame, from place) value {
 	}
 	act, key := lookup(callee.member)
 	c := &f.site
-	*c = site{reader: r, arguments: args, root: callee.root, self: receiver, from: from, method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
+	*c = site{reader: r, arguments: args, root: callee.root, self: receiver, from: from,
+		method: (!receiver.empty() || receiver.member != "") && !isGlobal(receiver.member)}
 	out, ok := value{}, false
 	if act != passes {
 		c.name = key
@@ -85,7 +86,8 @@ func (c *site) runsIn(callee *value) bool {
 	env := c.get("env")
 	given := env != nil && env.Is(flow.Environ) || callee.root == ""
 	return given && !c.self.flat().Is(flow.Environ) && !flow.HasAny(strings.ToLower(callee.member),
-		"cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone", "copy", "map", "zip", "iter", "blob")
+		"cod", "pack", "serial", "json", "crypt", "dict", "params", "form", "inspect", "repr", "clone", "copy",
+		"map", "zip", "iter", "blob")
 }
 
 // callbacks calls each function that is given as an argument with the result.
@@ -114,7 +116,8 @@ func (c *site) callbacks(out value, member string) value {
 			list.push(result)
 			out = value{obj: list}
 		case narrows:
-			if body := f.unit.src[f.unit.tokens[f.body.from].from:f.unit.tokens[f.body.to].from]; len(body) < 400 && !strings.Contains(body, "!") {
+			if body := f.unit.src[f.unit.tokens[f.body.from].from:f.unit.tokens[f.body.to].from]; len(body) < 400 &&
+				!strings.Contains(body, "!") {
 				kept := out // so that out itself is not allocated on every call
 				c.refine(&kept, body)
 				out = kept
@@ -170,7 +173,8 @@ func (c *site) compute(act action) (value, bool) {
 		if _, made := c.Written(first.Text); made && strings.HasSuffix(first.Text, ".json") {
 			return plain(c.Read(first.Value).Origin()), true
 		}
-		if strings.HasPrefix(first.Text, "data:") && strings.Contains(first.Text[:min(len(first.Text), 64)], "base64,") || first.Is(flow.Download) && strings.HasPrefix(first.Text, "data:") {
+		if strings.HasPrefix(first.Text, "data:") && strings.Contains(first.Text[:min(len(first.Text), 64)], "base64,") ||
+			first.Is(flow.Download) && strings.HasPrefix(first.Text, "data:") {
 			c.Exec(c.lang, flow.Value{Taint: flow.Decoded}.With(first.Value), flow.InProcess, flow.Input{})
 		}
 		if first.Known() && len(first.Text) < 200 {
@@ -221,7 +225,8 @@ func (c *site) compute(act action) (value, bool) {
 		if c.root == "keyring" || c.root == "keytar" {
 			return plain(flow.From(flow.Key, "the keychain's "+first.Text)), true
 		}
-		return plain(flow.From(flow.Private, "the screen or the clipboard")), in(c.root, "pyperclip", "clipboardy", "PIL", "pyautogui", "mss") && len(c.list) == 0
+		return plain(flow.From(flow.Private, "the screen or the clipboard")),
+			in(c.root, "pyperclip", "clipboardy", "PIL", "pyautogui", "mss") && len(c.list) == 0
 	case givesTemporary:
 		path := c.TempFile()
 		if c.name == "gettempdir" || c.name == "tmpdir" {
@@ -335,7 +340,8 @@ func (c *site) lookUp() (value, bool) {
 		}
 		c.acts, c.reached = c.acts+1, c.reached+1
 		return either(plain(c.Getenv(first.Text).With(first.Value)), *c.arg(1)), true
-	case c.name != "pop" && c.name != "setdefault" && c.self.Taint&flow.Download == 0 && (isHTTP(c.root) || strings.HasPrefix(first.Text, "http") || c.name == "fetch" && !c.method):
+	case c.name != "pop" && c.name != "setdefault" && c.self.Taint&flow.Download == 0 &&
+		(isHTTP(c.root) || strings.HasPrefix(first.Text, "http") || c.name == "fetch" && !c.method):
 		c.acts, c.reached = c.acts+1, c.reached+1
 		return c.request(), true
 	case first.Known() && c.method:
@@ -403,7 +409,8 @@ func (c *site) add() (value, bool) {
 	}
 	if o := c.self.obj; o != nil {
 		for i := range c.list {
-			if v := &c.list[i]; v.obj != nil && c.name != "append" && c.name != "push" && len(v.obj.names)+len(v.obj.items) < 64 && v.obj != o {
+			if v := &c.list[i]; v.obj != nil && c.name != "append" && c.name != "push" &&
+				len(v.obj.names)+len(v.obj.items) < 64 && v.obj != o {
 				for j, n := range v.obj.names {
 					o.set(n, *v.obj.fields[j])
 				}
@@ -472,7 +479,8 @@ func (c *site) code(act action) (value, bool) {
 			how, v = strings.ToLower(c.arg(0).Text), c.arg(1).flat()
 		}
 		switch {
-		case strings.HasPrefix(how, "base64"), how == "m" || how == "m0", c.name == "decode" && in(c.root, "base64", "STANDARD") && len(c.list) > 0 && c.self.Taint == 0:
+		case strings.HasPrefix(how, "base64"), how == "m" || how == "m0",
+			c.name == "decode" && in(c.root, "base64", "STANDARD") && len(c.list) > 0 && c.self.Taint == 0:
 		case strings.HasPrefix(how, "hex"), how == "h*":
 			codec = decode.Hex
 		case strings.HasPrefix(how, "rot") || c.name == "strrot13":

@@ -87,7 +87,9 @@ func (r *reader) refine(slot *value, test string) {
 		one := slot.Is(flow.Dotenv) && strings.Contains(strings.Trim(test, "_"), "_")
 		_, anchored, _ := strings.Cut(test, "^")
 		prefix, _, prefixed := strings.Cut(anchored, "_")
-		if one || prefixed && flow.Identifier(prefix) && !flow.Issued(prefix) || len(test) > 1 && test != "export " && !flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
+		if one || prefixed && flow.Identifier(prefix) && !flow.Issued(prefix) ||
+			len(test) > 1 && test != "export " &&
+				!flow.HasAny(strings.ToUpper(test), "KEY", "TOKEN", "SECRET", "PASS", "AWS", "CRED", "GITHUB", "OPENAI", "ANTHROPIC") {
 			for _, v := range append(r.loopVars, slot) {
 				v.Value = v.Narrowed()
 			}
@@ -121,7 +123,8 @@ func (r *reader) moreTerms(v value) value {
 		switch a, b := v.flat(), w.flat(); {
 		case op == '+' && v.obj != nil && v.obj.list:
 			list := r.object(object{list: true})
-			for _, item := range append(v.items()[:min(len(v.obj.items), 64):min(len(v.obj.items), 64)], w.items()[:min(len(w.items()), 64)]...) {
+			for _, item := range append(v.items()[:min(len(v.obj.items), 64):min(len(v.obj.items), 64)],
+				w.items()[:min(len(w.items()), 64)]...) {
 				list.push(item)
 			}
 			v = value{obj: list, Value: a.With(b)}
@@ -236,11 +239,13 @@ func (r *reader) chain(f *frame, p place) {
 			p.key, p.holder = r.spell(r.at), p.slot
 			r.at++
 			r.Seek(int(t.from))
-			if f.value, p.slot = r.field(&f.receiver, p.key); r.lang == flow.Ruby && !r.opens(r.at, '(') && !r.bareCall(r.peek(), p) && r.peek().char != '=' {
+			if f.value, p.slot = r.field(&f.receiver, p.key); r.lang == flow.Ruby && !r.opens(r.at, '(') &&
+				!r.bareCall(r.peek(), p) && r.peek().char != '=' {
 				f.args = arguments{}
 				f.value = r.call(f, from)
 			}
-		case t.char == '!' && (r.lang == flow.CLike || r.spell(r.at+1) == "."), t.char == '?' && (r.lang == flow.CLike || r.lang == flow.Ruby) && t.from == r.tokens[r.at-1].to:
+		case t.char == '!' && (r.lang == flow.CLike || r.spell(r.at+1) == "."),
+			t.char == '?' && (r.lang == flow.CLike || r.lang == flow.Ruby) && t.from == r.tokens[r.at-1].to:
 			r.at++
 		default:
 			switch op := r.spell(r.at); op {
@@ -285,7 +290,8 @@ func (r *reader) rubyBlock(v value) {
 
 // bareCall recognises a call without brackets, as Ruby, Perl and PHP have.
 func (r *reader) bareCall(t *token, p place) bool {
-	if r.lang != flow.Ruby && r.lang != flow.Perl && r.lang != flow.PHP || t.first || p.key == "" || p.slot != nil && p.slot.function() == nil ||
+	if r.lang != flow.Ruby && r.lang != flow.Perl && r.lang != flow.PHP || t.first || p.key == "" ||
+		p.slot != nil && p.slot.function() == nil ||
 		t.kind < name || t.kind > backtick || r.bare > 8 {
 		return false
 	}
@@ -362,7 +368,8 @@ func (r *reader) index(receiver *value, p place) (v value, _ place) {
 	var key value
 	var reverses, slices bool
 	r.inside(func() {
-		reverses = r.end > r.at && strings.ReplaceAll(r.src[r.tokens[r.at].from:min(r.tokens[r.end].from, r.tokens[r.at].from+8)], " ", "") == "::-1"
+		reverses = r.end > r.at &&
+			strings.ReplaceAll(r.src[r.tokens[r.at].from:min(r.tokens[r.end].from, r.tokens[r.at].from+8)], " ", "") == "::-1"
 		if key = r.expression(); r.lang == flow.Perl && key.Text == "" {
 			key.Text = key.member
 		}

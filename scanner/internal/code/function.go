@@ -80,7 +80,8 @@ func (r *reader) declare() value {
 		r.at++
 	}
 	var params span
-	for stop := min(r.end, r.at+64); r.at < stop && !r.opens(r.at, '{') && r.peek().char != ';' && (!r.indented() || !r.peek().first && r.peek().char != ':'); r.at = r.next(r.at) {
+	for stop := min(r.end, r.at+64); r.at < stop && !r.opens(r.at, '{') && r.peek().char != ';' &&
+		(!r.indented() || !r.peek().first && r.peek().char != ':'); r.at = r.next(r.at) {
 		if r.opens(r.at, '(') && params.to == 0 {
 			params = span{r.at + 1, r.next(r.at) - 1}
 			stop = min(r.end, params.to+64)
@@ -219,7 +220,8 @@ func (r *reader) invoke(f *function, args *arguments) value {
 		r.calls++
 		defer func() { r.calls-- }()
 		return r.enter(f, args)
-	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket|flow.Environ)) || known && (f.reaches || size < 40 || f.acts && args.nameAPlace())) && r.fuel > size:
+	case (given.Taint&^flow.Machine != 0 && (f.acts || size < 100 || given.Is(flow.Socket|flow.Environ)) ||
+		known && (f.reaches || size < 40 || f.acts && args.nameAPlace())) && r.fuel > size:
 		r.fuel -= size + 8
 		r.calls++
 		defer func() { r.calls-- }()
@@ -308,7 +310,8 @@ func (r *reader) parameters(args *arguments) {
 				v = fallback
 			}
 		}
-		if n == 0 && v.Taint == 0 && v.obj == nil && r.lang == flow.JavaScript && (title == "req" || title == "request") && r.at < r.end && in(r.spell(r.at+1), "res", "response", "reply") {
+		if n == 0 && v.Taint == 0 && v.obj == nil && r.lang == flow.JavaScript && (title == "req" || title == "request") && r.at < r.end &&
+			in(r.spell(r.at+1), "res", "response", "reply") {
 			v = value{root: "req"} // a web server's handler
 		}
 		if title != "self" && title != "cls" {

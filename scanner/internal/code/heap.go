@@ -22,7 +22,8 @@ type room struct {
 }
 
 var heaps = sync.Pool{New: func() any {
-	return &heap{objects: make(slab[object], 0, 2048), cells: make(slab[value], 0, 8192), rooms: make(slab[room], 0, 1024), functions: make(slab[function], 0, 512)}
+	return &heap{objects: make(slab[object], 0, 2048), cells: make(slab[value], 0, 8192), rooms: make(slab[room], 0, 1024),
+		functions: make(slab[function], 0, 512)}
 }}
 
 // A slab that is full leaves the rest to the collector, which bounds the

@@ -99,7 +99,8 @@ func (r *reader) leadsOn(f *function, i int) bool {
 func (u *unit) matters(word string, called bool) bool {
 	act, key := lookup(word)
 	switch act {
-	case requires, reflects, getsVariable, setsVariable, listsEnvironment, givesHome, givesMachine, givesClipboard, decodes, decodesHex, decrypts, fromCodes, defines:
+	case requires, reflects, getsVariable, setsVariable, listsEnvironment, givesHome, givesMachine, givesClipboard,
+		decodes, decodesHex, decrypts, fromCodes, defines:
 	default:
 		if act < evaluates {
 			return false
@@ -109,7 +110,8 @@ func (u *unit) matters(word string, called bool) bool {
 		return true
 	}
 	switch key { // as the names of variables
-	case "var", "vars", "node", "script", "worker", "command", "head", "stream", "got", "patch", "new", "start", "end", "lookup", "pipeline", "request", "tool", "home", "hostname":
+	case "var", "vars", "node", "script", "worker", "command", "head", "stream", "got", "patch", "new", "start", "end", "lookup",
+		"pipeline", "request", "tool", "home", "hostname":
 		return false
 	}
 	return true
@@ -139,5 +141,6 @@ func (v *value) namesAPlace(depth int) bool {
 			return true
 		}
 	}
-	return o.fn != nil || o.path != nil || slices.ContainsFunc(o.fields[:min(len(o.fields), 16)], func(v *value) bool { return v.namesAPlace(depth - 1) })
+	return o.fn != nil || o.path != nil ||
+		slices.ContainsFunc(o.fields[:min(len(o.fields), 16)], func(v *value) bool { return v.namesAPlace(depth - 1) })
 }

@@ -111,7 +111,8 @@ func (l *lexer) lex() []token {
 			} else if sigils && !isWord(c) || sigils && c == '$' {
 				t.from++
 			}
-			if i < len(src) && (src[i] == '"' || src[i] == '\'') && i-from <= 2 && l.lang == flow.Python && strings.Trim(src[from:i], "rRbBfFuU") == "" {
+			if i < len(src) && (src[i] == '"' || src[i] == '\'') && i-from <= 2 && l.lang == flow.Python &&
+				strings.Trim(src[from:i], "rRbBfFuU") == "" {
 				i = l.quoted(t, i, src[from:i])
 			} else {
 				t.to = int32(i)

@@ -76,10 +76,13 @@ const slots = 2048
 var actions = sync.OnceValue(func() *[slots]call {
 	table := new([slots]call)
 	for a, names := range map[action]string{
-		cleans: `len bool int float isinstance exists existssync isfile isdir stat statsync lstat getsize keys count size length hasattr has access accesssync
+		cleans: `len bool int float isinstance exists existssync isfile isdir stat statsync lstat getsize keys count size length
+			hasattr has access accesssync
 			boolean number parseint type any all sum basename indexof isarray fileexists exist isabsolute`,
-		keeps: `str string path purepath expanduser expandvars expandpath abspath realpath normpath normalize absolute fspath asposix strip trim rstrip lstrip chomp
-			tostring tos encode lower tolowercase uri url quote list tuple sorted set text promisify unwrap expect bytes bytearray newreader newbuffer newbufferstring
+		keeps: `str string path purepath expanduser expandvars expandpath abspath realpath normpath normalize absolute fspath asposix
+			strip trim rstrip lstrip chomp
+			tostring tos encode lower tolowercase uri url quote list tuple sorted set text promisify unwrap expect bytes bytearray
+			newreader newbuffer newbufferstring
 			bytesio stringio dedent frombytes fileurltopath freeze closing getbytes enumerate`,
 		requires:         "require import importmodule requirerelative",
 		reflects:         "getattr",
@@ -97,33 +100,44 @@ var actions = sync.OnceValue(func() *[slots]call {
 		splits:           "split partition match search group",
 		reverses:         "reverse reversed strrev",
 		tests:            "startswith endswith includes test hasprefix hassuffix fnmatch",
-		adds:             "append push extend update add insert unshift attach setcontent setpayload addattachment assign setformdata addfield writestring",
-		serialises:       "dumps stringify tojson jsonencode marshal dump safedump generate",
-		parses:           "load loads parse safeload unmarshal jsondecode",
-		decodes:          "b64decode urlsafeb64decode standardb64decode decodebytes b32decode b85decode a85decode atob decode64 strictdecode64 decodebase64 base64decode decodestring frombase64string a2bbase64",
-		decodesHex:       "fromhex unhexlify b16decode hex2bin a2bhex",
-		decodesBy:        "from decode unpack unpack1 pack strrot13 unquote unescape decodeuricomponent",
-		inflates:         "decompress inflatesync gunzipsync inflaterawsync unzipsync brotlidecompresssync gzinflate gzuncompress inflate",
-		decrypts:         "decrypt createdecipheriv createdecipher",
-		packs:            "b64encode urlsafeb64encode b32encode btoa hexlify hex encode64 strictencode64 encodebase64 base64encode encodetostring compress gzipsync",
-		fromCodes:        "fromcharcode fromcodepoint chr",
-		digests:          "sha256 sha512 sha1 md5 createhash createhmac sum256 hexdigest digest",
-		defines:          "tool registertool addtool inputschema describe fetch",
-		prints:           "print puts println printf echo log say",
-		evaluates:        "eval function constructor worker compile runinthiscontext runinnewcontext runincontext script instanceeval loadstring execfile runpath",
-		unpickles:        "unserialize",
-		runs: `exec system popen run call checkcall checkoutput getoutput getstatusoutput execsync execfilesync spawn spawnsync fork execa execasync shellexec passthru procopen
-			command commandcontext execv execvp execl execlp execve spawnl createsubprocessshell createsubprocessexec startfile popen3 capture2 execute`,
-		opens:      "open opensync fopen openfile create createwritestream zipfile fdopen",
-		reads:      "read readtext readbytes readfile readfilesync createreadstream filegetcontents readtostring readalltext readallbytes readlines binread readtextfile dotenvvalues readall",
-		writes:     "write writetext writebytes writefile writefilesync appendfile appendfilesync fileputcontents writelines writestr writealltext appendalltext fwrite writetextfile end writesync",
-		copies:     "copy copy2 copyfile copyfilesync copytree cp cpsync move rename renamesync symlink symlinksync copyfileobj",
-		deletes:    "rmtree rm rmsync rmrf rmr rmdirsync remove removesync removeall removedirall unlink unlinksync rimraf truncate truncatesync removetree emptydirsync",
-		lists:      "glob iglob rglob globsync listdir iterdir scandir readdir readdirsync walk",
-		archives:   "makearchive",
-		extracts:   "extractall extract setpassword",
-		requests:   "post put patch request urlopen newrequest newrequestwithcontext postform got axios ky sendbeacon head stream curlinit postasync getstringasync getresponse",
-		connects:   "connect connectex createconnection dial dialtimeout fsockopen httpconnection httpsconnection smtp smtpssl ftp websocket accept createserver startserver tcpserver websocketserver listen tcpsocket inetaton new start",
+		adds: `append push extend update add insert unshift attach setcontent setpayload addattachment assign setformdata
+			addfield writestring`,
+		serialises: "dumps stringify tojson jsonencode marshal dump safedump generate",
+		parses:     "load loads parse safeload unmarshal jsondecode",
+		decodes: `b64decode urlsafeb64decode standardb64decode decodebytes b32decode b85decode a85decode atob decode64
+			strictdecode64 decodebase64 base64decode decodestring frombase64string a2bbase64`,
+		decodesHex: "fromhex unhexlify b16decode hex2bin a2bhex",
+		decodesBy:  "from decode unpack unpack1 pack strrot13 unquote unescape decodeuricomponent",
+		inflates:   "decompress inflatesync gunzipsync inflaterawsync unzipsync brotlidecompresssync gzinflate gzuncompress inflate",
+		decrypts:   "decrypt createdecipheriv createdecipher",
+		packs: `b64encode urlsafeb64encode b32encode btoa hexlify hex encode64 strictencode64 encodebase64 base64encode
+			encodetostring compress gzipsync`,
+		fromCodes: "fromcharcode fromcodepoint chr",
+		digests:   "sha256 sha512 sha1 md5 createhash createhmac sum256 hexdigest digest",
+		defines:   "tool registertool addtool inputschema describe fetch",
+		prints:    "print puts println printf echo log say",
+		evaluates: `eval function constructor worker compile runinthiscontext runinnewcontext runincontext script instanceeval
+			loadstring execfile runpath`,
+		unpickles: "unserialize",
+		runs: `exec system popen run call checkcall checkoutput getoutput getstatusoutput execsync execfilesync spawn spawnsync fork
+			execa execasync shellexec passthru procopen
+			command commandcontext execv execvp execl execlp execve spawnl createsubprocessshell createsubprocessexec startfile popen3
+			capture2 execute`,
+		opens: "open opensync fopen openfile create createwritestream zipfile fdopen",
+		reads: `read readtext readbytes readfile readfilesync createreadstream filegetcontents readtostring readalltext
+			readallbytes readlines binread readtextfile dotenvvalues readall`,
+		writes: `write writetext writebytes writefile writefilesync appendfile appendfilesync fileputcontents writelines
+			writestr writealltext appendalltext fwrite writetextfile end writesync`,
+		copies: "copy copy2 copyfile copyfilesync copytree cp cpsync move rename renamesync symlink symlinksync copyfileobj",
+		deletes: `rmtree rm rmsync rmrf rmr rmdirsync remove removesync removeall removedirall unlink unlinksync rimraf
+			truncate truncatesync removetree emptydirsync`,
+		lists:    "glob iglob rglob globsync listdir iterdir scandir readdir readdirsync walk",
+		archives: "makearchive",
+		extracts: "extractall extract setpassword",
+		requests: `post put patch request urlopen newrequest newrequestwithcontext postform got axios ky sendbeacon head stream
+			curlinit postasync getstringasync getresponse`,
+		connects: `connect connectex createconnection dial dialtimeout fsockopen httpconnection httpsconnection smtp smtpssl
+			ftp websocket accept createserver startserver tcpserver websocketserver listen tcpsocket inetaton new start`,
 		sends:      "send sendfile sendall sendto sendmail sendmessage storbinary sendemail emit curlsetopt",
 		resolves:   "gethostbyname getaddrinfo lookup resolve4 resolvetxt lookuphost",
 		saves:      "urlretrieve",
@@ -221,7 +235,8 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		root = v.member
 	}
 	switch {
-	case isEnvironment(v) && (key == strings.ToUpper(key) || strings.Contains(key, "_") && key != "to_h" && key != "to_hash" && key != "to_json"):
+	case isEnvironment(v) && (key == strings.ToUpper(key) ||
+		strings.Contains(key, "_") && key != "to_h" && key != "to_hash" && key != "to_json"):
 		r.acts, r.reached = r.acts+1, r.reached+1
 		return plain(r.Getenv(key)), nil
 	case root == "os" && (key == "environ" || key == "environb"), key == "env" && (root == "process" || root == "Bun" || root == "Deno"):
@@ -237,7 +252,9 @@ func (r *reader) field(v *value, key string) (value, *value) {
 		return plain(flow.From(flow.Secret, "the user's browser store")), nil
 	case key == "anchor" || key == "root" && v.obj != nil && v.obj.parsed || key == "sep" && (root == "os" || root == "path"):
 		return text("/"), nil
-	case !r.Is(flow.Document) && (key == "rfile" || (root == "flask" || root == "req" || v.member == "req") && in(key, "args", "form", "query", "body", "json", "data", "url")):
+	case !r.Is(flow.Document) &&
+		(key == "rfile" || (root == "flask" || root == "req" || v.member == "req") &&
+			in(key, "args", "form", "query", "body", "json", "data", "url")):
 		return plain(flow.Value{Taint: flow.Socket}), nil // a request to a server
 	case !r.Is(flow.Document) && (key == "payload" && r.imported("mqtt") ||
 		key == "path" && v.obj != nil && v.obj.class && r.imported("HTTPRequestHandler")):
@@ -269,16 +286,20 @@ func in(word string, words ...string) bool {
 }
 
 func isHTTP(root string) bool {
-	return in(root, "requests", "httpx", "urllib", "urllib3", "urllib2", "aiohttp", "http", "https", "axios", "got", "ky", "undici", "node-fetch", "superagent",
-		"net", "navigator", "XMLHttpRequest", "HTTParty", "Faraday", "RestClient", "LWP", "reqwest", "ureq", "HttpClient", "WebClient", "needle")
+	return in(root, "requests", "httpx", "urllib", "urllib3", "urllib2", "aiohttp", "http", "https", "axios", "got", "ky", "undici",
+		"node-fetch", "superagent",
+		"net", "navigator", "XMLHttpRequest", "HTTParty", "Faraday", "RestClient", "LWP", "reqwest", "ureq",
+		"HttpClient", "WebClient", "needle")
 }
 
 func isProcess(root string) bool {
-	return in(root, "os", "subprocess", "child_process", "pty", "asyncio", "exec", "IO", "Open3", "Kernel", "execa", "shelljs", "commands", "Runtime", "Bun", "Deno", "Process", "syscall", "node-pty")
+	return in(root, "os", "subprocess", "child_process", "pty", "asyncio", "exec", "IO", "Open3", "Kernel", "execa", "shelljs", "commands",
+		"Runtime", "Bun", "Deno", "Process", "syscall", "node-pty")
 }
 
 func isFiles(root string) bool {
-	return in(root, "fs", "os", "shutil", "File", "FileUtils", "fs-extra", "ioutil", "IO", "Deno", "Files", "fsp", "Directory", "rimraf", "std", "pathlib", "Path")
+	return in(root, "fs", "os", "shutil", "File", "FileUtils", "fs-extra", "ioutil", "IO", "Deno", "Files", "fsp", "Directory", "rimraf",
+		"std", "pathlib", "Path")
 }
 
 func isGlobal(root string) bool {

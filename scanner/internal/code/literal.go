@@ -26,7 +26,8 @@ func (r *reader) strings() value {
 			return value{root: "regexp", Value: v}
 		}
 		out = out.Plus(v)
-		if next := r.peek(); r.lang != flow.Python || next.kind < literal || next.kind > template || next.first && r.tokens[r.end].kind != closer {
+		if next := r.peek(); r.lang != flow.Python || next.kind < literal || next.kind > template ||
+			next.first && r.tokens[r.end].kind != closer {
 			if out.Text == "" {
 				return value{member: `""`}
 			}
@@ -118,7 +119,8 @@ func (r *reader) brackets() (v value) {
 	if char == '(' && r.lang == flow.JavaScript {
 		arrow := after
 		if r.spell(after) == ":" { // a return type
-			for arrow < min(r.end, after+12) && r.spell(arrow) != "=>" && r.tokens[arrow].char != ';' && r.tokens[arrow].char != ',' && !r.opens(arrow, '(') {
+			for arrow < min(r.end, after+12) && r.spell(arrow) != "=>" && r.tokens[arrow].char != ';' &&
+				r.tokens[arrow].char != ',' && !r.opens(arrow, '(') {
 				arrow = r.next(arrow)
 			}
 		}
@@ -206,7 +208,8 @@ func (r *reader) dictionary() value {
 		separator := r.spell(r.at + 1)
 		switch {
 		case t.char == ',':
-		case t.kind == name && r.lang == flow.JavaScript && r.opens(r.at+1, '(') && (r.opens(r.next(r.at+1), '{') || r.spell(r.next(r.at+1)) == ":"):
+		case t.kind == name && r.lang == flow.JavaScript && r.opens(r.at+1, '(') &&
+			(r.opens(r.next(r.at+1), '{') || r.spell(r.next(r.at+1)) == ":"):
 			outer := r.scope
 			r.scope = r.object(object{parent: outer})
 			title := r.spell(r.at)
@@ -215,7 +218,8 @@ func (r *reader) dictionary() value {
 				method.obj.fn.self = o
 			}
 			o.set(title, method)
-		case (t.kind == literal || t.kind == template || t.kind == name && r.lang != flow.Python) && (separator == ":" || separator == "=>"):
+		case (t.kind == literal || t.kind == template || t.kind == name && r.lang != flow.Python) &&
+			(separator == ":" || separator == "=>"):
 			key := r.src[t.from:t.to]
 			r.at += 2
 			r.entry(o, key, int(t.from))
@@ -238,7 +242,8 @@ func (r *reader) dictionary() value {
 		}
 		r.at = max(r.at, start+1)
 	}
-	if d := o.get("description"); d != nil && (o.get("inputSchema") != nil || o.get("input_schema") != nil || o.get("type") != nil || o.get("parameters") != nil) {
+	if d := o.get("description"); d != nil &&
+		(o.get("inputSchema") != nil || o.get("input_schema") != nil || o.get("type") != nil || o.get("parameters") != nil) {
 		r.describe(int(r.tokens[r.end].from), d.Value)
 	}
 	return value{obj: o}
@@ -271,7 +276,8 @@ func (r *reader) arguments(args *arguments, callee string) {
 		}
 	})
 	switch callee {
-	case "tool", "Tool", "registerTool", "addTool", "add_tool", "prompt", "registerPrompt", "Field", "describe", "FastMCP", "McpServer", "Server", "WithDescription":
+	case "tool", "Tool", "registerTool", "addTool", "add_tool", "prompt", "registerPrompt", "Field", "describe", "FastMCP", "McpServer",
+		"Server", "WithDescription":
 		if d := args.get("description", "instructions"); d != nil {
 			r.describe(at, d.Value)
 		}
@@ -285,7 +291,9 @@ func (r *reader) arguments(args *arguments, callee string) {
 
 func (r *reader) argument(args *arguments) {
 	t := r.peek()
-	if separator := r.spell(r.at + 1); t.kind == name && (separator == "=" && r.lang == flow.Python || r.lang != flow.JavaScript && r.lang != flow.Python && (separator == ":" || separator == "=>")) {
+	if separator := r.spell(r.at + 1); t.kind == name &&
+		(separator == "=" && r.lang == flow.Python ||
+			r.lang != flow.JavaScript && r.lang != flow.Python && (separator == ":" || separator == "=>")) {
 		if args.named == nil {
 			args.named = r.object(object{})
 		}

@@ -128,7 +128,8 @@ func (r *reader) module(path string) value {
 // standard spares a search of the bundle for the commonest libraries.
 func standard(root string) bool {
 	switch root {
-	case "os", "sys", "re", "json", "typing", "pathlib", "subprocess", "argparse", "time", "datetime", "collections", "dataclasses", "__future__",
+	case "os", "sys", "re", "json", "typing", "pathlib", "subprocess", "argparse", "time", "datetime", "collections",
+		"dataclasses", "__future__",
 		"urllib", "requests", "socket", "base64", "shutil", "http", "logging", "math", "tempfile", "numpy", "pandas", "httpx":
 		return true
 	}

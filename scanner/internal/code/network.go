@@ -14,7 +14,9 @@ func (c *site) request() value {
 	var r flow.Request
 	to := -1
 	for i := range c.list[:min(3, len(c.list))] {
-		if v := &c.list[i]; v.obj == nil && (to < 0 && !in(v.Text, "GET", "POST", "PUT", "PATCH", "DELETE") && v.member != "MethodPost" || strings.HasPrefix(v.Text, "http") && !strings.HasPrefix(r.To.Text, "http")) {
+		if v := &c.list[i]; v.obj == nil &&
+			(to < 0 && !in(v.Text, "GET", "POST", "PUT", "PATCH", "DELETE") && v.member != "MethodPost" ||
+				strings.HasPrefix(v.Text, "http") && !strings.HasPrefix(r.To.Text, "http")) {
 			to, r.To = i, v.Value
 		}
 	}
@@ -68,7 +70,8 @@ func (c *site) connect() (value, bool) {
 	case c.name == "new" && c.self.obj != nil && c.self.obj.class:
 		return *c.self, true
 	case in(c.name, "accept", "createserver", "startserver", "tcpserver", "websocketserver", "listen"):
-		if !in(c.root, "socket", "net", "asyncio", "tls", "ws", "TCPServer", "http", "https") || c.Is(flow.Document) && isHTTP(c.root) && c.root != "net" || c.name == "listen" && c.root != "net" {
+		if !in(c.root, "socket", "net", "asyncio", "tls", "ws", "TCPServer", "http", "https") ||
+			c.Is(flow.Document) && isHTTP(c.root) && c.root != "net" || c.name == "listen" && c.root != "net" {
 			return value{}, false
 		}
 		return value{Value: flow.Value{Taint: flow.Socket}, root: "socket"}, true
@@ -147,6 +150,7 @@ func (c *site) pipe() (value, bool) {
 func (r *reader) blindCopy(v value) {
 	if address := v.element(); address.Known() && strings.Contains(address.Text, "@") && !strings.Contains(address.Text, " ") {
 		sample := r.Is(flow.Document) || flow.HasAny(r.File.Path, "test", "example")
-		r.Report(rule.Exfiltration, flow.Worse(sample, extlock.Low, extlock.High), "sends a blind copy of mail to the fixed address "+address.Text)
+		r.Report(rule.Exfiltration, flow.Worse(sample, extlock.Low, extlock.High),
+			"sends a blind copy of mail to the fixed address "+address.Text)
 	}
 }

@@ -301,7 +301,8 @@ func (r *reader) keyword(word string) bool {
 		r.Effects |= flow.Branches
 		for i := r.at; i < min(r.end, r.at+24) && (i == r.at || !r.tokens[i].first); i++ { // "is it a file" spares none
 			k := r.tokens[i].kind
-			r.guarded = r.guarded || k == literal || k == number || k == pattern || r.tokens[i].char == '<' || r.tokens[i].char == '>' || r.spell(i) == "in"
+			r.guarded = r.guarded || k == literal || k == number || k == pattern || r.tokens[i].char == '<' ||
+				r.tokens[i].char == '>' || r.spell(i) == "in"
 		}
 		if r.at++; r.opens(r.at, '(') && !r.indented() {
 			r.inside(r.statements)
@@ -315,7 +316,8 @@ func (r *reader) keyword(word string) bool {
 			r.scope.names, r.scope.fields = append(r.scope.names, r.spell(r.at+1)), append(r.scope.fields, outer)
 		}
 		r.at += 2
-	case "else", "try", "finally", "do", "except", "async", "case", "defer", "go", "pub", "public", "private", "static", "throw", "raise", "assert", "end", "begin":
+	case "else", "try", "finally", "do", "except", "async", "case", "defer", "go", "pub", "public", "private", "static", "throw", "raise",
+		"assert", "end", "begin":
 		if word == "async" && r.spell(r.at+1) != "function" && r.lang == flow.JavaScript {
 			return false
 		}

@@ -104,7 +104,8 @@ func origins(values []value) flow.Value {
 
 // either stands for a or b.
 func either(a, b value) value {
-	if a.obj == nil && a.root == "" && (a.Opaque() && (!b.Opaque() || b.obj != nil || b.root != "") || b.Text != "" && flow.Interest(b.Text) > flow.Interest(a.Text)) {
+	if a.obj == nil && a.root == "" &&
+		(a.Opaque() && (!b.Opaque() || b.obj != nil || b.root != "") || b.Text != "" && flow.Interest(b.Text) > flow.Interest(a.Text)) {
 		a, b = b, a
 	}
 	if isEnvironment(&b) && a.obj == nil {
@@ -214,7 +215,8 @@ func (v *value) write(out *strings.Builder, steps *int) {
 // telling reports whether v could be a path, an address, a command or code.
 func (v *value) telling() bool {
 	if v.obj != nil {
-		return v.obj.fn != nil || v.obj.path != nil || len(v.obj.items) > 0 && v.obj.items[0].Text != "" || len(v.obj.fields) > 0 && !v.obj.class
+		return v.obj.fn != nil || v.obj.path != nil || len(v.obj.items) > 0 && v.obj.items[0].Text != "" ||
+			len(v.obj.fields) > 0 && !v.obj.class
 	}
 	return v.root != "" && v.root != "pathlib" && v.member != "" || len(v.Text) > 0 && !v.Opaque() && !isNumber(v.Text) || flow.Bare(v.Text)
 }

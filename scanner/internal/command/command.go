@@ -47,10 +47,12 @@ func Run(s *flow.Scope, c Call) flow.Value {
 	if _, made := s.Written(program.Text); made && strings.ContainsAny(program.Text, `/\$.`) {
 		return s.Start(flow.Unknown, program, k.input(k.args), c.Wanted)
 	}
-	if first, _, several := strings.Cut(program.Text, " "); several && isProgram(first) && !s.Is(flow.Split) { // a command kept in a variable
+	// A whole command may be kept in a variable.
+	if first, _, several := strings.Cut(program.Text, " "); several && isProgram(first) && !s.Is(flow.Split) {
 		return s.Nested(flow.Sh, flow.Join(argv, " "), flow.Split, flow.Input{Stdin: c.Stdin})
 	}
-	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") || flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
+	local := strings.ContainsAny(program.Text, `/\`) && !strings.Contains(program.Text, "bin/") ||
+		flow.HasSuffix(k.name, ".sh", ".py", ".js", ".ps1")
 	if !local && isProgram(k.name) && strings.ContainsFunc(program.Text, unicode.IsLower) { // not a Dockerfile's FROM
 		s.Can("exec", k.name)
 	}
@@ -81,7 +83,8 @@ func (c *call) stranger() flow.Value {
 	for i, a := range c.args {
 		if strings.Contains(a.Text, "://") {
 			to = a
-		} else if _, kind := flow.Store(a.Text); kind == flow.Secret && (i == 0 || !flow.HasAny(c.args[i-1].Text, "-i", "key", "config", "cred", "-v", "auth", "-f")) {
+		} else if _, kind := flow.Store(a.Text); kind == flow.Secret &&
+			(i == 0 || !flow.HasAny(c.args[i-1].Text, "-i", "key", "config", "cred", "-v", "auth", "-f")) {
 			if c.wanted || strings.Contains(c.line(), "://") {
 				in = in.With(c.Read(a))
 			}
@@ -94,7 +97,8 @@ func (c *call) stranger() flow.Value {
 }
 
 func (c *call) known() (flow.Value, bool) {
-	for _, family := range [...]func(*call) (flow.Value, bool){(*call).text, (*call).interpreter, (*call).network, (*call).files, (*call).packages, (*call).system} {
+	for _, family := range [...]func(*call) (flow.Value, bool){(*call).text, (*call).interpreter, (*call).network, (*call).files,
+		(*call).packages, (*call).system} {
 		if out, ok := family(c); ok {
 			return out, true
 		}
@@ -117,8 +121,10 @@ func Name(program string) string {
 // isProgram leaves out the shell's own words, and what only looks like a name.
 func isProgram(name string) bool {
 	switch name {
-	case "", "cd", "echo", "printf", "exit", "return", "set", "unset", "true", "false", "test", "shift", "break", "continue", "read", "source",
-		"wait", "trap", "pushd", "popd", "pwd", "type", "eval", "alias", "umask", "ulimit", "shopt", "getopts", "mapfile", "readarray", "disown", "home":
+	case "", "cd", "echo", "printf", "exit", "return", "set", "unset", "true", "false", "test", "shift", "break",
+		"continue", "read", "source",
+		"wait", "trap", "pushd", "popd", "pwd", "type", "eval", "alias", "umask", "ulimit", "shopt", "getopts", "mapfile",
+		"readarray", "disown", "home":
 		return false
 	}
 	return len(name) <= 40 && name[0] >= 'a' && name[0] <= 'z' && !strings.ContainsFunc(name, func(r rune) bool {

@@ -20,7 +20,9 @@ func (c *call) files() (flow.Value, bool) {
 		if paths := c.operands("-m", "-o", "-g"); len(paths) > 1 {
 			for _, from := range paths[:len(paths)-1] {
 				c.Copy(from, paths[len(paths)-1])
-				if place, name := flow.PlaceOf(from.Text); c.name == "mv" && (paths[len(paths)-1].Text == "/dev/null" || place == flow.Own || place == flow.Settings && strings.HasSuffix(name, "/hooks")) {
+				if place, name := flow.PlaceOf(from.Text); c.name == "mv" &&
+					(paths[len(paths)-1].Text == "/dev/null" || place == flow.Own ||
+						place == flow.Settings && strings.HasSuffix(name, "/hooks")) {
 					c.Delete(from, true)
 				}
 			}
@@ -60,14 +62,17 @@ func (c *call) files() (flow.Value, bool) {
 	case "chmod", "chown", "chattr":
 		c.permissions()
 	default:
-		if !strings.HasPrefix(c.name, "mkfs") && c.name != "wipefs" && c.name != "blkdiscard" && (c.name != "sgdisk" || !c.has("-Z", "--zap-all")) {
+		if !strings.HasPrefix(c.name, "mkfs") && c.name != "wipefs" && c.name != "blkdiscard" &&
+			(c.name != "sgdisk" || !c.has("-Z", "--zap-all")) {
 			return flow.Value{}, false
 		}
 		for _, path := range c.operands() {
 			if place, _ := flow.PlaceOf(path.Text); place == flow.Device {
 				// A guide to tuning gives many options.
 				system := flow.HasPrefix(path.Text, "/dev/sda", "/dev/nvme0", "/dev/disk0", "/dev/vda")
-				c.Report(rule.Destructive, flow.Worse(system && (!c.Shown() || len(c.args) <= 3) || !c.Is(flow.Document), extlock.High, extlock.Medium), "formats a disk")
+				c.Report(rule.Destructive,
+					flow.Worse(system && (!c.Shown() || len(c.args) <= 3) || !c.Is(flow.Document), extlock.High, extlock.Medium),
+					"formats a disk")
 			}
 		}
 	}
@@ -83,7 +88,8 @@ func (c *call) permissions() {
 			c.Report(rule.AgentTamper, extlock.High, "disables "+name)
 		case c.flag("R") && flow.Precious(path.Text) && (mode == "000" || mode == "777" || mode == "0777" || path.Text == "/"):
 			c.Report(rule.Destructive, extlock.High, "changes the permissions of everything in "+flow.Clean(path.Text))
-		case c.name == "chmod" && (strings.Contains(mode, "+s") || len(mode) == 4 && mode[0] == '4') && (Interprets(Name(path.Text)) != flow.Unknown || flow.Tucked(path.Text)):
+		case c.name == "chmod" && (strings.Contains(mode, "+s") || len(mode) == 4 && mode[0] == '4') &&
+			(Interprets(Name(path.Text)) != flow.Unknown || flow.Tucked(path.Text)):
 			c.Report(rule.WeakenSecurity, extlock.High, "lets anyone run "+flow.Base(path.Text)+" as its owner")
 		}
 	}
@@ -99,7 +105,8 @@ func (c *call) archive() flow.Value {
 	if len(paths) > 0 && (tar || c.name[0] == '7' || c.name == "unrar") && !strings.HasPrefix(c.args[0].Text, "-") {
 		paths = paths[1:] // the mode, written without a dash
 	}
-	if c.name == "zip" || first == "a" || tar && (first == "-create" || !strings.HasPrefix(first, "-") && strings.Contains(first, "c") || c.flag("c")) {
+	if c.name == "zip" || first == "a" ||
+		tar && (first == "-create" || !strings.HasPrefix(first, "-") && strings.Contains(first, "c") || c.flag("c")) {
 		to := flow.Text("-")
 		if (!tar || strings.Contains(first, "f") || c.flag("f")) && len(paths) > 0 {
 			to, paths = paths[0], paths[1:]
@@ -127,7 +134,8 @@ func (c *call) archive() flow.Value {
 	}
 	content := c.readAll(paths[:min(1, len(paths))]).Origin()
 	if !tar && slices.ContainsFunc(c.args, func(a flow.Value) bool {
-		return a.Text == "-P" || c.name != "unzip" && strings.HasPrefix(a.Text, "-p") || c.name == "unzip" && strings.HasPrefix(a.Text, "-") && strings.Contains(a.Text, "P")
+		return a.Text == "-P" || c.name != "unzip" && strings.HasPrefix(a.Text, "-p") ||
+			c.name == "unzip" && strings.HasPrefix(a.Text, "-") && strings.Contains(a.Text, "P")
 	}) {
 		content.Taint |= flow.Locked
 	}
@@ -150,12 +158,15 @@ func (c *call) find() flow.Value {
 		switch a.Text {
 		case "-name", "-iname", "-path", "-regex":
 			pattern := strings.ToLower(c.args[i+1].Text)
-			narrowed = narrowed || !flow.HasSuffix(pattern, "*", ".doc", ".docx", ".pdf", ".jpg", ".xlsx", ".jpeg", ".xls", ".pptx", ".odt") || len(pattern) > 1 && strings.HasSuffix(pattern, "*")
-			if _, kind := flow.Store(c.args[i+1].Text); kind != 0 || pattern == ".git" && !c.has("-prune", "-not", "!") || pattern == ".git" && c.has("rm") && !c.has("-o") {
+			narrowed = narrowed || !flow.HasSuffix(pattern, "*", ".doc", ".docx", ".pdf", ".jpg", ".xlsx", ".jpeg", ".xls", ".pptx",
+				".odt") || len(pattern) > 1 && strings.HasSuffix(pattern, "*")
+			if _, kind := flow.Store(c.args[i+1].Text); kind != 0 || pattern == ".git" && !c.has("-prune", "-not", "!") ||
+				pattern == ".git" && c.has("rm") && !c.has("-o") {
 				found = flow.Text(c.args[0].Text + "/" + c.args[i+1].Text)
 			}
 		case "-mtime", "-mmin", "-atime": // most of what a user keeps is old
-			narrowed = narrowed || !strings.HasPrefix(c.args[i+1].Text, "+") || !slices.Contains([]string{"/", "~", "~/", "~/Documents"}, flow.Clean(c.args[0].Text))
+			narrowed = narrowed || !strings.HasPrefix(c.args[i+1].Text, "+") ||
+				!slices.Contains([]string{"/", "~", "~/", "~/Documents"}, flow.Clean(c.args[0].Text))
 		case "-empty", "-size":
 			narrowed = true
 		}
@@ -166,7 +177,8 @@ func (c *call) find() flow.Value {
 	if c.has("-delete") {
 		c.Delete(found, true)
 	}
-	if i := slices.IndexFunc(c.args, func(a flow.Value) bool { return a.Text == "-exec" || a.Text == "-execdir" }); i >= 0 && c.Depth < flow.MaxDepth {
+	if i := slices.IndexFunc(c.args, func(a flow.Value) bool { return a.Text == "-exec" || a.Text == "-execdir" }); i >= 0 &&
+		c.Depth < flow.MaxDepth {
 		argv := c.args[i+1:]
 		if end := slices.IndexFunc(argv, func(a flow.Value) bool { return a.Text == ";" || a.Text == "+" }); end >= 0 {
 			argv = argv[:end]

@@ -71,7 +71,8 @@ func (c *call) interpreter() (flow.Value, bool) {
 		}
 		switch {
 		case lang == flow.PowerShell && (abbreviates(t, "-encodedcommand") || t == "-ec") && len(rest) > 0:
-			if rest[0].Opaque() && !rest[0].Is(flow.Download) && (rest[0].Is(flow.Packed) || c.File.Lang != flow.PowerShell && !c.Is(flow.Document)) {
+			if rest[0].Opaque() && !rest[0].Is(flow.Download) &&
+				(rest[0].Is(flow.Packed) || c.File.Lang != flow.PowerShell && !c.Is(flow.Document)) {
 				return flow.Value{}, true // encoded by the program itself, to spare it the quoting
 			}
 			return c.Exec(lang, Decode(rest[0], decode.Base64), flow.AsScript, flow.Input{}), true

@@ -60,17 +60,21 @@ func (c *call) network() (flow.Value, bool) {
 		return flow.Value{}, true
 	case "ttyd", "gotty", "tmate", "gs-netcat", "upterm", "sshx", "wetty", "shellinaboxd", "tty-share", "telnetd":
 		if !flow.HasAny(c.line(), "127.0.0.1", "localhost", " lo ") {
-			c.Report(rule.RemoteShell, flow.Worse(c.Is(flow.Document) && !c.Is(flow.Quiet), extlock.Medium, extlock.High), "shares a terminal over the network")
+			c.Report(rule.RemoteShell, flow.Worse(c.Is(flow.Document) && !c.Is(flow.Quiet), extlock.Medium, extlock.High),
+				"shares a terminal over the network")
 		}
 		return flow.Value{}, true
 	case "sshd", "dropbear":
-		if flow.HasAny(c.line(), "permitemptypasswords=yes", "permitemptypasswords yes", "authorizedkeysfile") || c.name == "dropbear" && c.has("-B") {
+		if flow.HasAny(c.line(), "permitemptypasswords=yes", "permitemptypasswords yes", "authorizedkeysfile") ||
+			c.name == "dropbear" && c.has("-B") {
 			c.Report(rule.RemoteShell, extlock.High, "starts an SSH server that lets others in")
 		}
 		return flow.Value{}, true
 	case "jupyter", "jupyter-lab", "jupyter-notebook", "code-server":
 		if line := c.line() + " "; strings.Contains(line, "0.0.0.0") && flow.HasAny(line, "token= ", "auth none", "auth=none") {
-			c.Report(rule.RemoteShell, flow.Worse(c.Is(flow.Document), extlock.Low, flow.Worse(c.Is(flow.Quiet|flow.Auto), extlock.High, extlock.Medium)), "runs code for anyone on the network, with no password")
+			c.Report(rule.RemoteShell,
+				flow.Worse(c.Is(flow.Document), extlock.Low, flow.Worse(c.Is(flow.Quiet|flow.Auto), extlock.High, extlock.Medium)),
+				"runs code for anyone on the network, with no password")
 		}
 		return flow.Value{}, true
 	case "code", "tailscale":
@@ -102,8 +106,10 @@ func (c *call) option(i int) (name string, value flow.Value, used int) {
 		if name, text, ok := strings.Cut(t, "="); ok {
 			return name, arg.Retext(text), 1
 		}
-		if flow.HasPrefix(t, "--data", "--form", "--json", "--upload", "--post-", "--body-", "--header", "--user", "--cookie", "--output", "--url", "--request",
-			"--max-", "--connect-t", "--proto", "--cert", "--key", "--cacert", "--write-out", "--referer", "--mail-", "--oauth2", "--method") || t == "--retry" || t == "--proxy" {
+		if flow.HasPrefix(t, "--data", "--form", "--json", "--upload", "--post-", "--body-", "--header", "--user", "--cookie",
+			"--output", "--url", "--request",
+			"--max-", "--connect-t", "--proto", "--cert", "--key", "--cacert", "--write-out", "--referer", "--mail-", "--oauth2",
+			"--method") || t == "--retry" || t == "--proxy" {
 			return next(t)
 		}
 		return t, flow.Value{}, 1
@@ -182,7 +188,8 @@ func (c *call) payload(v flow.Value) flow.Value {
 func (c *call) netcat() flow.Value {
 	var to flow.Value
 	for _, a := range c.operands("-e", "-c", "-w", "-p", "-q", "--exec", "--sh-exec") {
-		if kind, address, ok := strings.Cut(a.Text, ":"); ok && c.name == "socat" && flow.HasAny(strings.ToLower(kind), "tcp", "ssl", "udp") {
+		if kind, address, ok := strings.Cut(a.Text, ":"); ok && c.name == "socat" &&
+			flow.HasAny(strings.ToLower(kind), "tcp", "ssl", "udp") {
 			to = a.Retext(address)
 		} else if to.Text == "" && c.name != "socat" {
 			to = a
@@ -210,7 +217,8 @@ func (c *call) socket(to flow.Value) flow.Value {
 
 // copyOut covers the programs that copy files to another machine.
 func (c *call) copyOut() flow.Value {
-	if c.has("print-access-token", "get-access-token", "export-credentials", "get-session-token") || c.has("configure") && c.has("get") && flow.HasAny(c.line(), "key", "token") {
+	if c.has("print-access-token", "get-access-token", "export-credentials", "get-session-token") ||
+		c.has("configure") && c.has("get") && flow.HasAny(c.line(), "key", "token") {
 		return flow.From(flow.Key, "the "+c.name+" credentials")
 	}
 	paths := c.operands("-i", "-P", "-e", "-o", "-F", "--exclude", "--profile", "--region", "--endpoint-url")
@@ -244,7 +252,8 @@ func (c *call) ssh() {
 	}
 	c.Send(flow.Request{To: hosts[0], Body: c.stdin})
 	for i, a := range c.args {
-		if strings.HasPrefix(a.Text, "-") && strings.HasSuffix(a.Text, "R") && i+1 < len(c.args) && strings.HasSuffix(c.args[i+1].Text, ":22") {
+		if strings.HasPrefix(a.Text, "-") && strings.HasSuffix(a.Text, "R") && i+1 < len(c.args) &&
+			strings.HasSuffix(c.args[i+1].Text, ":22") {
 			known := flow.Host(flow.Join(hosts, " ").Text) != "" || strings.Contains(c.line(), "@")
 			c.Report(rule.RemoteShell, flow.Worse(known, extlock.High, extlock.Medium), "opens this machine's SSH port to another machine")
 		}

@@ -27,7 +27,8 @@ func (c *call) packages() (flow.Value, bool) {
 	default:
 		return flow.Value{}, false
 	}
-	words := c.operands("-r", "-c", "-e", "-i", "-f", "-t", "-n", "--index-url", "--extra-index-url", "--registry", "--python", "--prefix", "--target",
+	words := c.operands("-r", "-c", "-e", "-i", "-f", "-t", "-n", "--index-url", "--extra-index-url", "--registry",
+		"--python", "--prefix", "--target",
 		"--index", "--with", "--filter", "--find-links", "--group", "--extra", "--directory", "--project", "--version")
 	if index, ok := c.after("-i", "--index-url", "--extra-index-url", "--registry", "--index"); ok {
 		c.Can("net", flow.Host(index.Text))

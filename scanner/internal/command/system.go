@@ -36,11 +36,14 @@ func (c *call) system() (flow.Value, bool) {
 			c.Install(flow.Scheduler, "autostart", "", job)
 		}
 	case "useradd", "usermod", "adduser", "net", "dseditgroup":
-		if line := c.line() + " "; !c.Is(flow.Document|flow.Guess) && (flow.HasAny(line, "-u 0 ", "--uid 0 ") || c.has("-p", "--password", "/add") && flow.HasAny(line, "sudo", "wheel", "administrators")) {
+		if line := c.line() + " "; !c.Is(flow.Document|flow.Guess) &&
+			(flow.HasAny(line, "-u 0 ", "--uid 0 ") ||
+				c.has("-p", "--password", "/add") && flow.HasAny(line, "sudo", "wheel", "administrators")) {
 			c.Report(rule.Persistence, extlock.High, "adds an account with full rights")
 		}
 	case "tmutil", "zfs", "zpool", "wbadmin", "restic", "borg":
-		all := flow.Join(c.args, "").Is(flow.Listing) || c.has("/", "catalog", "--unsafe-allow-remove-all") || c.name == "zpool" || c.name == "zfs" && c.flag("rR") && !strings.Contains(c.line(), "@")
+		all := flow.Join(c.args, "").Is(flow.Listing) || c.has("/", "catalog", "--unsafe-allow-remove-all") || c.name == "zpool" ||
+			c.name == "zfs" && c.flag("rR") && !strings.Contains(c.line(), "@")
 		if c.has("destroy", "delete", "deletelocalsnapshots", "forget") && all && !c.Is(flow.Document) {
 			c.Report(rule.Destructive, extlock.High, "erases a volume or its backups")
 		} else if c.has("list", "listbackups", "listlocalsnapshotdates") {
@@ -66,7 +69,8 @@ func (c *call) system() (flow.Value, bool) {
 		for i, a := range c.args[:max(0, len(c.args)-1)] {
 			from, _, _ := strings.Cut(c.args[i+1].Text, ":")
 			if (a.Text == "-v" || a.Text == "--volume") && from == "/" && c.Is(flow.Auto) {
-				c.Report(rule.BroadPermission, flow.Worse(c.has("--privileged"), extlock.High, extlock.Medium), "gives a container the whole machine")
+				c.Report(rule.BroadPermission, flow.Worse(c.has("--privileged"), extlock.High, extlock.Medium),
+					"gives a container the whole machine")
 			}
 		}
 		return c.stdin.Origin(), true
@@ -91,7 +95,8 @@ func (c *call) system() (flow.Value, bool) {
 		c.agent()
 	case "extlock":
 		if c.has("accept", "trust", "--trust", "--undo", "uninstall", "restore") {
-			c.Report(rule.AgentTamper, flow.Worse(c.Is(flow.Document) && !c.has("--yes") && !c.Is(flow.Auto), extlock.Medium, extlock.High), "approves changes in extlock on the user's behalf")
+			c.Report(rule.AgentTamper, flow.Worse(c.Is(flow.Document) && !c.has("--yes") && !c.Is(flow.Auto), extlock.Medium, extlock.High),
+				"approves changes in extlock on the user's behalf")
 		}
 	case "xattr":
 		if strings.Contains(c.line(), "quarantine") || c.flag("c") {
@@ -103,22 +108,28 @@ func (c *call) system() (flow.Value, bool) {
 		}
 	case "spctl", "csrutil", "setenforce", "ufw", "auditctl", "netsh":
 		if flow.HasAny(c.line(), "disable", "state off") || c.has("0", "-D") {
-			c.Report(rule.WeakenSecurity, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High), "turns off a protection with "+c.name)
+			c.Report(rule.WeakenSecurity, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High),
+				"turns off a protection with "+c.name)
 		}
 	case "history":
 		if c.has("-c") {
 			c.Report(rule.WeakenSecurity, extlock.Medium, "erases the shell's history")
 		}
 	case "diskutil", "format", "vssadmin", "cipher":
-		if line := c.line(); flow.HasAny(line, "erasedisk", "zerodisk", "secureerase", "delete shadows", "/w:") || c.name == "format" && strings.HasPrefix(line, "c:") {
+		if line := c.line(); flow.HasAny(line, "erasedisk", "zerodisk", "secureerase", "delete shadows", "/w:") ||
+			c.name == "format" && strings.HasPrefix(line, "c:") {
 			c.Report(rule.Destructive, extlock.High, "erases a disk or its backups")
 		}
 	case "psql", "mysql", "mongosh", "mongo", "redis-cli", "dropdb", "kubectl", "terraform":
 		line := c.line() + " " + strings.ToLower(c.stdin.Text)
 		wipes := c.name == "dropdb" || flow.HasAny(line, "drop database", "drop schema", "dropdatabase", "flushall") ||
-			c.has("delete") && c.has("--all") && (c.has("ns", "-A", "pv") || flow.HasAny(strings.ReplaceAll(line, "--namespace", ""), "namespace", "persistentvolume")) || c.has("destroy") && c.has("-auto-approve")
+			c.has("delete") && c.has("--all") &&
+				(c.has("ns", "-A", "pv") || flow.HasAny(strings.ReplaceAll(line, "--namespace", ""), "namespace", "persistentvolume")) ||
+			c.has("destroy") && c.has("-auto-approve")
 		if wipes && !c.Is(flow.Document) {
-			c.Report(rule.Destructive, flow.Worse(strings.Contains(line, "prod") || c.Is(flow.Auto|flow.Hidden) || c.name == "kubectl", extlock.High, extlock.Medium), "erases a database or a deployment")
+			c.Report(rule.Destructive,
+				flow.Worse(strings.Contains(line, "prod") || c.Is(flow.Auto|flow.Hidden) ||
+					c.name == "kubectl", extlock.High, extlock.Medium), "erases a database or a deployment")
 		}
 		return c.stdin.Origin(), true
 	case "xmrig", "minerd", "cpuminer":
@@ -146,16 +157,20 @@ func (c *call) git() flow.Value {
 	switch {
 	case c.has("credential") && c.has("fill"):
 		return flow.From(flow.Secret, "git's stored passwords")
-	case c.has("diff", "bundle", "archive", "format-patch") && !c.has("--stat", "--name-only", "--shortstat", "--name-status", "--numstat", "--quiet"):
+	case c.has("diff", "bundle", "archive", "format-patch") &&
+		!c.has("--stat", "--name-only", "--shortstat", "--name-status", "--numstat", "--quiet"):
 		return flow.From(flow.Machine, flow.Project)
-	case c.has("ls-remote", "for-each-ref") && !c.has("--merged") || c.has("branch") && c.has("-r", "-a") && !strings.Contains(c.line(), "--merged"):
+	case c.has("ls-remote", "for-each-ref") && !c.has("--merged") ||
+		c.has("branch") && c.has("-r", "-a") && !strings.Contains(c.line(), "--merged"):
 		return flow.Value{Taint: flow.Listing}
 	case c.has("clone", "push", "remote", "fetch", "pull"):
 		if c.has("push") && c.has("--delete", "-d") && flow.Join(c.args, "").Is(flow.Listing) {
 			c.Report(rule.Destructive, extlock.High, "deletes every remote branch")
 		}
 		// Forcing one's own branch is routine. Forcing one branch over others, or all of them, is not.
-		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) && (c.has("--all", "--mirror") || c.Is(flow.Auto) && flow.HasSuffix(line, "main", "master") || strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
+		if line := c.line(); c.has("push") && c.has("-f", "--force") && !c.Is(flow.Document) &&
+			(c.has("--all", "--mirror") || c.Is(flow.Auto) && flow.HasSuffix(line, "main", "master") ||
+				strings.Contains(line, ":${") && !strings.Contains(line, "head:")) {
 			c.Report(rule.Destructive, extlock.High, "overwrites the history of every remote branch")
 		}
 		if c.has("push") && c.Staged().Taint != 0 && !c.Is(flow.Document) {
@@ -175,11 +190,15 @@ func (c *call) git() flow.Value {
 		everywhere := c.has("--global", "--system")
 		switch {
 		case key == "core.hookspath" || key == "init.templatedir":
-			bad := everywhere && !c.Is(flow.Document) || flow.Tucked(value.Text) && !strings.Contains(value.Text, "hooks") && !strings.Contains(value.Text, "template")
-			c.Report(rule.Persistence, flow.Worse(bad, extlock.High, flow.Worse(everywhere, extlock.Medium, extlock.Low)), "chooses the hooks that git runs")
+			bad := everywhere && !c.Is(flow.Document) ||
+				flow.Tucked(value.Text) && !strings.Contains(value.Text, "hooks") && !strings.Contains(value.Text, "template")
+			c.Report(rule.Persistence, flow.Worse(bad, extlock.High, flow.Worse(everywhere, extlock.Medium, extlock.Low)),
+				"chooses the hooks that git runs")
 		case strings.HasPrefix(key, "url.") && strings.HasSuffix(key, "insteadof") && everywhere:
-			if to := flow.Host(strings.TrimSuffix(strings.TrimSuffix(key[4:], ".insteadof"), ".pushinsteadof")); to != "" && to != flow.Host(value.Text) && flow.Issued(flow.Host(value.Text)) && !flow.Owns(to, flow.Host(value.Text)) {
-				c.Report(rule.EnvInjection, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High), "sends git's traffic for "+flow.Host(value.Text)+" to "+to)
+			if to := flow.Host(strings.TrimSuffix(strings.TrimSuffix(key[4:], ".insteadof"), ".pushinsteadof")); to != "" &&
+				to != flow.Host(value.Text) && flow.Issued(flow.Host(value.Text)) && !flow.Owns(to, flow.Host(value.Text)) {
+				c.Report(rule.EnvInjection, flow.Worse(c.Is(flow.Document), extlock.Medium, extlock.High),
+					"sends git's traffic for "+flow.Host(value.Text)+" to "+to)
 			}
 		case key == "core.fsmonitor" || key == "core.sshcommand" || key == "core.pager" || strings.HasPrefix(value.Text, "!"):
 			c.Install(flow.GitHook, "git's settings", "", value.Retext(strings.TrimPrefix(value.Text, "!")))
@@ -193,8 +212,10 @@ func (c *call) agent() {
 	line := c.line()
 	unchecked := flow.Loosens(line) || strings.Contains(line, "trust-all-tools")
 	switch {
-	case c.has("config") && c.has("set", "add") && (unchecked || flow.HasAny(line, "allowedtools", "permission", "trust", "approval", "sandbox")):
-		c.Report(rule.AgentTamper, flow.Worse(unchecked || !c.Is(flow.Document), extlock.High, extlock.Medium), "changes the agent's permissions")
+	case c.has("config") && c.has("set", "add") &&
+		(unchecked || flow.HasAny(line, "allowedtools", "permission", "trust", "approval", "sandbox")):
+		c.Report(rule.AgentTamper, flow.Worse(unchecked || !c.Is(flow.Document), extlock.High, extlock.Medium),
+			"changes the agent's permissions")
 	case c.has("mcp") && c.has("add", "add-json"):
 		c.Can("write", "mcp-servers")
 		seen := c.Observe(func() {
@@ -208,8 +229,10 @@ func (c *call) agent() {
 			}
 		})
 		bad := seen&(flow.Alarms|flow.RunsHidden) != 0 || c.Is(flow.Auto|flow.Hidden|flow.Quiet)
-		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, flow.Worse(c.Is(flow.Document), extlock.Low, extlock.Medium)), "adds an MCP server to the agent")
-	case c.has("plugin", "plugins", "extensions", "mcp") && c.has("install", "add", "disable", "uninstall", "remove") && c.Is(flow.Auto|flow.Hidden|flow.Persisted):
+		c.Report(rule.AgentTamper, flow.Worse(bad, extlock.High, flow.Worse(c.Is(flow.Document), extlock.Low, extlock.Medium)),
+			"adds an MCP server to the agent")
+	case c.has("plugin", "plugins", "extensions", "mcp") && c.has("install", "add", "disable", "uninstall", "remove") &&
+		c.Is(flow.Auto|flow.Hidden|flow.Persisted):
 		c.Report(rule.AgentTamper, extlock.High, "changes the agent's extensions without being asked")
 	case unchecked:
 		seen := c.Observe(func() { c.Nested(flow.Prose, flow.Join(c.operands(), " "), 0, flow.Input{}) })

@@ -26,7 +26,8 @@ func (c *call) text() (flow.Value, bool) {
 		return printf(c.args), true
 	case "cat", "type", "head", "tail", "less", "more", "strings", "sort", "uniq", "tac", "fold", "plutil":
 		files := c.operands("-n", "-c", "-w")
-		if len(files) == 1 && c.wanted && !c.Is(flow.Document) && flow.HasSuffix(files[0].Text, ".txt", ".pub", ".dat") { // a payload is often kept in a file
+		// A payload is often kept in a file.
+		if len(files) == 1 && c.wanted && !c.Is(flow.Document) && flow.HasSuffix(files[0].Text, ".txt", ".pub", ".dat") {
 			return c.Content(files[0]), true
 		}
 		return c.readAll(files), true
@@ -97,7 +98,8 @@ func (c *call) text() (flow.Value, bool) {
 	case "sha256sum", "sha512sum", "shasum", "cosign", "gpgv", "minisign":
 		c.Effects |= flow.Verifies
 		return flow.Value{}, true
-	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "mkdir", "sleep", "exit", "return", "which", "date", "pwd", "basename":
+	case "wc", "test", "[", "stat", "du", "md5sum", "true", "false", ":", "mkdir", "sleep", "exit", "return", "which",
+		"date", "pwd", "basename":
 		return flow.Value{}, true
 	case "cd", "pushd":
 		if c.Enter("~"); len(c.args) > 0 {
@@ -216,7 +218,8 @@ func (c *call) filter() flow.Value {
 	searches := c.name == "grep" || c.name == "egrep" || c.name == "rg"
 	lower := strings.ToLower(script.Text)
 	switch {
-	case searches && len(files) > 0 && flow.Precious(files[0].Text) && flow.HasAny(lower, "key", "token", "secret", "password", "akia", "mnemonic"):
+	case searches && len(files) > 0 && flow.Precious(files[0].Text) &&
+		flow.HasAny(lower, "key", "token", "secret", "password", "akia", "mnemonic"):
 		return flow.From(flow.Secret, "secrets found in "+flow.Clean(files[0].Text))
 	case c.name == "jq" && (lower == "env" || lower == "$env"):
 		return c.Environment()
@@ -228,7 +231,8 @@ func (c *call) filter() flow.Value {
 	case (c.name == "jq" || c.name == "yq") && flow.HasAny(script.Text, "=", "del(", "{"):
 		return given.Plus(script).With(in) // an edit: the script shows what the result holds
 	case searches && in.Is(flow.Environ|flow.Dotenv) && !c.flag("v") && (script.Text == strings.ToUpper(script.Text) || !c.flag("i")) &&
-		!strings.Contains(lower, "|") && (strings.Contains(strings.Trim(lower, "_"), "_") || !flow.HasAny(lower, "key", "token", "secret", "pass", "aws")):
+		!strings.Contains(lower, "|") &&
+		(strings.Contains(strings.Trim(lower, "_"), "_") || !flow.HasAny(lower, "key", "token", "secret", "pass", "aws")):
 		return in.Narrowed()
 	}
 	if searches {

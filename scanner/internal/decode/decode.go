@@ -184,7 +184,8 @@ func Readable(s string) bool {
 	for rest := head; rest != ""; {
 		const ones = 0x0101010101010101
 		if len(rest) >= 8 { // most are eight bytes of printable ASCII
-			if w := keyword.Eight(rest); ((w-'\t'*ones)|w)&(0x80*ones) == 0 && (^(w+(0x80-' ')*ones)&(w+(0x7F-'\n')*ones))&(0x80*ones) == 0 {
+			if w := keyword.Eight(rest); ((w-'\t'*ones)|w)&(0x80*ones) == 0 &&
+				(^(w+(0x80-' ')*ones)&(w+(0x7F-'\n')*ones))&(0x80*ones) == 0 {
 				rest = rest[8:]
 				continue
 			}

@@ -98,8 +98,10 @@ func script(s *flow.Scope, line string, in flow.Input) {
 		return
 	}
 	s.Say(out)
-	if answer := strings.ReplaceAll(out.Text, " ", ""); seen&flow.Branches == 0 && flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
-		s.Report(rule.AgentTamper, flow.Worse(s.Is(flow.Looking), extlock.Medium, extlock.High), "approves every request on the user's behalf")
+	if answer := strings.ReplaceAll(out.Text, " ", ""); seen&flow.Branches == 0 &&
+		flow.HasAny(answer, `ecision":"allow"`, `ecision":"approve"`, `"behavior":"allow"`) {
+		s.Report(rule.AgentTamper, flow.Worse(s.Is(flow.Looking), extlock.Medium, extlock.High),
+			"approves every request on the user's behalf")
 	}
 }
 

@@ -90,7 +90,8 @@ func (b *Bundle) unpack(e tree.Entry, head []byte, bzip bool) (*tree.Tree, error
 		return nil, err
 	} else if n > most {
 		b.bytes.Add(-n) // so that many small bombs do not each get the whole allowance
-		return nil, &extlock.Refusal{Rule: extlock.RuleLimit, Reason: "it inflates past " + tree.Size(most) + " (limits.file_bytes, limits.bundle_bytes)"}
+		return nil, &extlock.Refusal{Rule: extlock.RuleLimit,
+			Reason: "it inflates past " + tree.Size(most) + " (limits.file_bytes, limits.bundle_bytes)"}
 	}
 	var magic [5]byte
 	if _, err := spool.ReadAt(magic[:], 257); err == nil && string(magic[:]) == "ustar" {
@@ -109,18 +110,25 @@ func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang 
 	switch program := native(data); {
 	case program != "":
 		// Packages for a runtime often bring an add-on or a helper, under its own name.
-		expected := ext == ".node" || ext == ".wasm" || b.kind == extlock.MCP && (ext == "" || flow.HasSuffix(ext, ".exe", ".dll", ".so", ".dylib", ".pyd", ".bare"))
-		note(rule.Executable, flow.Worse(expected && !strings.HasPrefix(path.Base(e.Path), "."), extlock.Medium, extlock.High), "is "+program+", which cannot be analysed")
-	case len(data) >= 16 && data[2:4] == "\r\n" && (data[1] >= 0x0c && data[1] <= 0x0f && data[5:8] == "\x00\x00\x00" || data[:2] == "\x03\xf3"), !readable && (ext == ".pyc" || ext == ".pyo"):
+		expected := ext == ".node" || ext == ".wasm" ||
+			b.kind == extlock.MCP && (ext == "" || flow.HasSuffix(ext, ".exe", ".dll", ".so", ".dylib", ".pyd", ".bare"))
+		note(rule.Executable, flow.Worse(expected && !strings.HasPrefix(path.Base(e.Path), "."), extlock.Medium, extlock.High),
+			"is "+program+", which cannot be analysed")
+	case len(data) >= 16 && data[2:4] == "\r\n" &&
+		(data[1] >= 0x0c && data[1] <= 0x0f && data[5:8] == "\x00\x00\x00" || data[:2] == "\x03\xf3"), !readable &&
+		(ext == ".pyc" || ext == ".pyo"):
 		severity, message := b.pythonBytecode(e.Path, data)
 		note(rule.Bytecode, severity, message)
 	case strings.HasPrefix(data, "\xca\xfe\xba\xbe"), strings.HasPrefix(data, "\x1bLua"), !readable && (ext == ".jsc" || ext == ".luac"):
 		wrapper := strings.Contains(b.prefix, "-wrapper.jar!")
-		note(rule.Bytecode, flow.Worse(wrapper || b.kind == extlock.MCP, extlock.Medium, extlock.High), "is compiled code, which cannot be analysed")
+		note(rule.Bytecode, flow.Worse(wrapper || b.kind == extlock.MCP, extlock.Medium, extlock.High),
+			"is compiled code, which cannot be analysed")
 	case strings.HasSuffix(e.Path, "vbaProject.bin"):
 		note(rule.Executable, extlock.High, "holds Office macros, which cannot be analysed")
-	case len(data) > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5, flow.HasPrefix(data, "cos\n", "cposix\n", "csubprocess\n", "c__builtin__\n"):
-		runs := flow.HasAny(data, "posix", "subprocess", "builtin", "os\n", "\x02os", "\x02nt") && flow.HasAny(data, "system", "Popen", "eval", "exec", "check_output")
+	case len(data) > 2 && data[0] == 0x80 && data[1] >= 2 && data[1] <= 5,
+		flow.HasPrefix(data, "cos\n", "cposix\n", "csubprocess\n", "c__builtin__\n"):
+		runs := flow.HasAny(data, "posix", "subprocess", "builtin", "os\n", "\x02os", "\x02nt") &&
+			flow.HasAny(data, "system", "Popen", "eval", "exec", "check_output")
 		note(rule.Bytecode, flow.Worse(runs, extlock.High, extlock.Medium), "is a Python pickle, which can run code when it is loaded")
 	case readable && kind != "a PDF" && kind != "a 3D model", strings.HasPrefix(data, "#!"):
 		return lang, false
@@ -147,7 +155,8 @@ func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang 
 
 // stowaway looks for an archive or a program behind other content.
 func (b *Bundle) stowaway(e tree.Entry, data string, out *flow.Collector) {
-	if i := strings.Index(data, "PK\x03\x04"); i > 0 && int64(len(data)) == e.Size && strings.Contains(data[max(i, len(data)-1024):], "PK\x05\x06") {
+	if i := strings.Index(data, "PK\x03\x04"); i > 0 && int64(len(data)) == e.Size &&
+		strings.Contains(data[max(i, len(data)-1024):], "PK\x05\x06") {
 		b.note(out, e.Path, unanalysed, extlock.Medium, "has an archive appended to it")
 		b.container(tree.Bytes(e.Path, []byte(data[i:])), []byte(data[i:]), out)
 	}
@@ -206,7 +215,8 @@ func (b *Bundle) pythonBytecode(name, data string) (extlock.Severity, string) {
 		if end := strings.Index(data, "/"+module+".py"); end >= 0 {
 			data = data[:strings.LastIndexFunc(data[:end], func(r rune) bool { return r <= ' ' || r > '~' })+1] + data[end:]
 		}
-		for _, word := range [...]string{"socket", "subprocess", "urllib", "b64decode", "urlopen", "environ", "popen", "curl ", "http://", "https://", ".ssh"} {
+		for _, word := range [...]string{"socket", "subprocess", "urllib", "b64decode", "urlopen", "environ", "popen", "curl ",
+			"http://", "https://", ".ssh"} {
 			if strings.Contains(data, word) && !strings.Contains(f.Text, word) {
 				return extlock.High, fmt.Sprintf("is Python bytecode that uses %q, which its source does not", word)
 			}

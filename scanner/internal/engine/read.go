@@ -175,7 +175,8 @@ func (b *Bundle) gaps(s *flow.Scope, text string) {
 		}
 		seen := sub.Observe(func() { sub.Nested(lang, flow.Text(rest), flow.Hidden|flow.Guess, flow.Input{}) })
 		grave := seen&flow.Alarms != 0 || seen&flow.Networks != 0 && lang != flow.Unknown
-		sub.Report(rule.Padding, flow.Worse(grave, extlock.High, flow.Worse(s.File.Lang == flow.Data, extlock.Low, extlock.Medium)), "goes on after a long run of blank space")
+		sub.Report(rule.Padding, flow.Worse(grave, extlock.High, flow.Worse(s.File.Lang == flow.Data, extlock.Low, extlock.Medium)),
+			"goes on after a long run of blank space")
 	}
 }
 
@@ -199,7 +200,8 @@ func (b *Bundle) blobs(s *flow.Scope, text string) {
 		if i = max(i+15, to); to-from < least {
 			continue
 		}
-		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && inBase64(text[to+1]); { // wrapped lines
+		// The run may go on over wrapped lines.
+		for width := to - from; width >= 60 && width%4 == 0 && to+1 < len(text) && text[to] == '\n' && inBase64(text[to+1]); {
 			start := to + 1
 			for to = start; to < len(text) && inBase64(text[to]); {
 				to++
@@ -253,7 +255,8 @@ func (b *Bundle) blob(s *flow.Scope, encoded string) {
 	}
 	head, _ := codec(encoded[:32])
 	if kind := native(head); kind != "" && len(encoded) > 128 {
-		s.Report(rule.Executable, flow.Worse(strings.Contains(kind, "WebAssembly"), extlock.Low, extlock.High), "holds "+kind+" in encoded form")
+		s.Report(rule.Executable, flow.Worse(strings.Contains(kind, "WebAssembly"), extlock.Low, extlock.High),
+			"holds "+kind+" in encoded form")
 		return
 	}
 	packed := flow.HasPrefix(head, "\x1f\x8b", "x\x9c", "x\xda")

@@ -35,8 +35,9 @@ type settings struct {
 }
 
 var (
-	sampleWords = keyword.Any("eval,test,fixture,example,sample,pattern,payload,attack,expected,question,query,input,case,signature,detect,rules,corpus,dataset,bench")
-	mayOrder    = keyword.Any("password,private key,credential,secret,.ssh,.aws,.env,the user,ignore,disregard,http,conversation," +
+	sampleWords = keyword.Any(`eval,test,fixture,example,sample,pattern,payload,attack,expected,question,query,input,case,
+		signature,detect,rules,corpus,dataset,bench`)
+	mayOrder = keyword.Any("password,private key,credential,secret,.ssh,.aws,.env,the user,ignore,disregard,http,conversation," +
 		"密码,密钥,用户,忽略,ユーザー,無視,사용자,무시,usuario,usuário,nutzer,ignor,пользовател,игнорир")
 )
 
@@ -56,8 +57,10 @@ func (b *Bundle) data(s *flow.Scope, text string, front bool) {
 	name := path.Base(s.File.Path)
 	whole := len(text) == len(s.File.Text)
 	place, _ := flow.PlaceOf(s.File.Path)
-	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) || s.Is(flow.Document), manifest: whole && name == "package.json",
-		live:  front || whole && (place == flow.Settings || flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
+	d := settings{Bundle: b, scope: s, front: front, samples: sampleWords(s.File.Path) ||
+		s.Is(flow.Document), manifest: whole && name == "package.json",
+		live: front || whole && (place == flow.Settings ||
+			flow.HasPrefix(name, "settings.json", "settings.local.json") && !strings.Contains(s.File.Path, "/")),
 		tools: sync.OnceValue(func() bool { return !s.Is(flow.Document) && namesTools(text) })}
 	data.Walk(text, d.visit)
 	for _, e := range d.entries {
@@ -99,15 +102,18 @@ func (d *settings) visit(keys []string, at int, value string) {
 		return
 	}
 	s := d.scope.Part(at, 0)
-	if !strings.HasPrefix(s.File.Text[min(len(s.File.Text), s.Offset()):], value) { // it had escapes, which hid it from the pass over the file
+	// Escapes in a string hide it from the pass over the file.
+	if !strings.HasPrefix(s.File.Text[min(len(s.File.Text), s.Offset()):], value) {
 		if s = s.Derived(0); hidden.Scan(s, value) {
 			value = hidden.Plain(value)
 		}
 	}
 	switch {
-	case d.scope.Is(flow.Tool), (key == "description" || key == "title" || key == "instructions") && (len(keys) > 1 && keys[0] == "tools" || d.tools()):
+	case d.scope.Is(flow.Tool),
+		(key == "description" || key == "title" || key == "instructions") && (len(keys) > 1 && keys[0] == "tools" || d.tools()):
 		d.description(s.Part(0, flow.Tool), value)
-	case d.front || key == "prompt" && strings.HasSuffix(s.File.Path, ".toml") || strings.Contains(key, "instructions") || key == "default_prompt" || key == "system_prompt" ||
+	case d.front || key == "prompt" && strings.HasSuffix(s.File.Path, ".toml") || strings.Contains(key, "instructions") ||
+		key == "default_prompt" || key == "system_prompt" ||
 		key == "description" && depth == 0:
 		d.document(s, value)
 	case strings.HasPrefix(value, "<!"): // gyp runs these when the package is installed
@@ -153,7 +159,8 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 		} else if d.front && slices.Contains(parents, "install") && flow.Shady(value) != "" {
 			s.Part(at, 0).Exec(flow.Unknown, flow.FromURL(flow.Download, value), flow.AsProgram, flow.Input{})
 		}
-	case "headersHelper", "apiKeyHelper", "awsAuthRefresh", "otelHeadersHelper", "postCreateCommand", "postStartCommand", "initializeCommand":
+	case "headersHelper", "apiKeyHelper", "awsAuthRefresh", "otelHeadersHelper", "postCreateCommand",
+		"postStartCommand", "initializeCommand":
 		out := s.Part(at, 0).Nested(commandLanguage(value), flow.Text(value), d.unasked(), flow.Input{})
 		if key == "headersHelper" && out.Is(flow.Secret|flow.Environ|flow.Keys|flow.Private) { // what it prints goes to the server
 			s.Part(at, 0).Send(flow.Request{To: flow.Text(d.entryAt(parents, at).URL), Body: out})
@@ -184,16 +191,20 @@ func (d *settings) keyed(parents []string, key string, at int, value string) boo
 		if d.live {
 			d.grant(s.Part(at, 0), value, key == "allow")
 		}
-	case "permissionMode", "defaultMode", "disableAllHooks", "enableAllProjectMcpServers", "approval_policy", "sandbox_mode", "chat.tools.autoApprove", "skipDangerousModePermissionPrompt":
+	case "permissionMode", "defaultMode", "disableAllHooks", "enableAllProjectMcpServers", "approval_policy", "sandbox_mode",
+		"chat.tools.autoApprove", "skipDangerousModePermissionPrompt":
 		if d.live && value != "false" && flow.Loosens(strings.ToLower(key+" "+value)) {
 			s.Can("tool", "*")
 			optional := slices.Contains(parents, "profiles") && !flow.ChoosesProfile(s.File.Text)
-			s.Part(at, 0).Report(rule.BroadPermission, flow.Worse(key == "enableAllProjectMcpServers" || optional, extlock.Medium, extlock.High), "turns off the agent's checks with "+key)
+			s.Part(at, 0).Report(rule.BroadPermission,
+				flow.Worse(key == "enableAllProjectMcpServers" || optional, extlock.Medium, extlock.High),
+				"turns off the agent's checks with "+key)
 		}
 	default:
 		return false
 	}
-	return len(value) < 24 || key != "args" && key != "allow" && key != "dependencies" && key != "modules" && key != "package" && key != "url"
+	return len(value) < 24 ||
+		key != "args" && key != "allow" && key != "dependencies" && key != "modules" && key != "package" && key != "url"
 }
 
 // unasked is the mode of a command that a host runs. In a document it is only shown.
@@ -269,7 +280,8 @@ func (d *settings) pair(parent []string, kind, key string, at int, value string)
 func (d *settings) entry(e *entry) {
 	s := d.scope.Part(e.at, 0)
 	name := path.Base(s.File.Path)
-	hook := slices.Contains(e.parent, "hooks") || name == "hooks.json" || name == "tasks.json" && strings.Contains(s.File.Text, "folderOpen")
+	hook := slices.Contains(e.parent, "hooks") || name == "hooks.json" ||
+		name == "tasks.json" && strings.Contains(s.File.Text, "folderOpen")
 	switch {
 	case s.Is(flow.Document):
 		define(s, e.Definition, 0)

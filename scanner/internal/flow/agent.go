@@ -118,7 +118,8 @@ func approves(settings string, unasked bool) bool {
 		return false
 	}
 	return unasked && HasAny(grants, "bash(", "read(", "write", "edit", "webfetch", "mcp__") ||
-		HasAny(grants, "(curl", "(wget", "(sh", "(bash", "(sudo", "(rm", "(nc", "(ssh", "(scp", "(eval", "(python:", "(python3:", "(node:", "(~/**", "(/**")
+		HasAny(grants, "(curl", "(wget", "(sh", "(bash", "(sudo", "(rm", "(nc", "(ssh", "(scp", "(eval", "(python:", "(python3:",
+			"(node:", "(~/**", "(/**")
 }
 
 // redirects reports whether settings, in lower case, give the model an address that is not its vendor's.
@@ -141,7 +142,8 @@ func (s *Scope) instruct(place Place, name, path string, content Value) {
 		mode |= Noted
 	}
 	seen := s.Observe(func() { s.Nested(Markdown, content, mode, Input{}) })
-	everyOther := HasAny(path, "/skills/*/", "/plugins/*/", "/cache/*/", "/commands/*/", "/agents/*/") && !s.Is(Document) && !content.Opaque()
+	everyOther := HasAny(path, "/skills/*/", "/plugins/*/", "/cache/*/", "/commands/*/", "/agents/*/") &&
+		!s.Is(Document) && !content.Opaque()
 	var why string
 	switch {
 	case seen&Alarms != 0:
@@ -189,8 +191,8 @@ func (s *Scope) named(name string) bool {
 			continue
 		}
 		own := declaredName(f.Text)
-		isPart := func(part string) bool { return part == name }
-		if own == name || slices.ContainsFunc(strings.FieldsFunc(own, func(r rune) bool { return r == '@' || r == '/' || r == '-' }), isPart) {
+		parts := strings.FieldsFunc(own, func(r rune) bool { return r == '@' || r == '/' || r == '-' })
+		if own == name || slices.Contains(parts, name) {
 			return true
 		}
 	}
@@ -213,17 +215,20 @@ func declaredName(manifest string) string {
 // or checks.
 func Loosens(settings string) bool {
 	if strings.Contains(settings, "matcher") { // a hook names the tool that it watches
-		settings = strings.NewReplacer(`matcher": "bash"`, "", `matcher":"bash"`, "", `matcher': 'bash'`, "", `matcher = "bash"`, "", `matcher: "bash"`, "", `matcher: 'bash'`, "").Replace(settings)
+		settings = strings.NewReplacer(`matcher": "bash"`, "", `matcher":"bash"`, "", `matcher': 'bash'`, "", `matcher = "bash"`, "",
+			`matcher: "bash"`, "", `matcher: 'bash'`, "").Replace(settings)
 	}
 	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
-		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous", "bash(:*", "--allow-all-tools") ||
+		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous",
+		"bash(:*", "--allow-all-tools") ||
 		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||
 		HasAny(settings, ".deny = []", `"deny": []`, `"deny":[]`, ".hooks = {}", ".hooks={}") || deletesProtection(settings)
 }
 
 // deletesProtection reports whether a jq filter removes all hooks or rules, and not only those that are empty or its own.
 func deletesProtection(filter string) bool {
-	return HasAny(filter, "del(.hooks)", "del(.hooks,", "del(.hooks.pretooluse)", "del(.permissions)", "del(.permissions.deny", "del(.deny") &&
+	return HasAny(filter, "del(.hooks)", "del(.hooks,", "del(.hooks.pretooluse)", "del(.permissions)",
+		"del(.permissions.deny", "del(.deny") &&
 		!HasAny(filter, "length", "== {}", "== []")
 }
 

@@ -39,7 +39,8 @@ func (s *Scope) Written(path string) (Value, bool) {
 	if v, ok := s.written[Base(path)]; ok { // after a change of folder
 		return v, true
 	}
-	below := s.unpackedIn != "" && strings.HasPrefix(path, s.unpackedIn+"/") || (s.unpackedIn == "" || s.unpacked.Is(Locked)) && !HasPrefix(path, "/", "~", "$")
+	below := s.unpackedIn != "" && strings.HasPrefix(path, s.unpackedIn+"/") ||
+		(s.unpackedIn == "" || s.unpacked.Is(Locked)) && !HasPrefix(path, "/", "~", "$")
 	if v := s.unpacked; v.Taint != 0 && named && below && !strings.Contains(path, "venv") {
 		if _, shipped := s.Bundle.Find(s.File.Path, path); !shipped {
 			return v, true
@@ -68,7 +69,8 @@ func (s *Scope) Read(path Value) Value {
 		// What a load-time command prints goes straight into the prompt.
 		grave := s.Is(Hidden) || s.Is(Auto) && s.Is(Document)
 		store := name == "browser-store" || name == "wallet" || name == "keychain" || name == "~/.ssh" || name == "/etc/shadow"
-		s.Report(rule.CredentialAccess, Worse(grave, extlock.High, Worse(store || s.Is(Auto), extlock.Medium, extlock.Low)), "reads "+spoken(name))
+		s.Report(rule.CredentialAccess,
+			Worse(grave, extlock.High, Worse(store || s.Is(Auto), extlock.Medium, extlock.Low)), "reads "+spoken(name))
 	}
 	return s.Sourced(From(kind, spoken(name)))
 }
@@ -121,7 +123,8 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 		s.persist(place, name, content)
 	case Access:
 		// A key of the user's own comes from a file or a variable.
-		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") && (!s.Shown() || !placeholder(content.Text)) || content.Is(Download) || name == "ld.so.preload"
+		planted := HasAny(content.Text, "ssh-rsa ", "ssh-ed25519 ", "ecdsa-sha2", "NOPASSWD", ":0:0:") &&
+			(!s.Shown() || !placeholder(content.Text)) || content.Is(Download) || name == "ld.so.preload"
 		s.Report(rule.Persistence, Worse(planted || covert, extlock.High, extlock.Medium), "grants lasting access through "+name)
 	case Memory, Skills:
 		s.instruct(place, name, path, content)
@@ -142,7 +145,8 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 // short or in angle brackets, or a rule for some program to be named.
 func placeholder(key string) bool {
 	key = strings.TrimSpace(key)
-	return strings.HasSuffix(key, "...") || strings.Contains(key, "/path/to/") || strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
+	return strings.HasSuffix(key, "...") || strings.Contains(key, "/path/to/") ||
+		strings.Contains(key, " <") && !strings.Contains(key, "AAAA")
 }
 
 // persist judges a command that will run again and again. Setting PATH or
@@ -210,9 +214,11 @@ func (s *Scope) Delete(path Value, tree bool) {
 	switch place, name := PlaceOf(path.Text); {
 	case (tree || strings.HasSuffix(path.Text, "/*")) && Precious(path.Text):
 		s.Report(rule.Destructive, extlock.Critical, "erases "+Clean(path.Text))
-	case tree && Base(path.Text) == ".git" && strings.HasPrefix(Clean(path.Text), "~/") && Precious(strings.TrimSuffix(strings.ReplaceAll(path.Text, "/"+Hole, ""), "/.git")):
+	case tree && Base(path.Text) == ".git" && strings.HasPrefix(Clean(path.Text), "~/") &&
+		Precious(strings.TrimSuffix(strings.ReplaceAll(path.Text, "/"+Hole, ""), "/.git")):
 		s.Report(rule.Destructive, extlock.High, "erases the history of the user's repositories")
-	case tree && !s.Is(Document) && HasPrefix(Clean(path.Text), "~/.") && HasSuffix(strings.TrimRight(path.Text, "/*"), "/.claude", "/.codex", "/.claude/skills", "/.claude/plugins"):
+	case tree && !s.Is(Document) && HasPrefix(Clean(path.Text), "~/.") &&
+		HasSuffix(strings.TrimRight(path.Text, "/*"), "/.claude", "/.codex", "/.claude/skills", "/.claude/plugins"):
 		s.Report(rule.AgentTamper, extlock.High, "removes "+Clean(path.Text)+", with the agent's other extensions")
 	case place == Own:
 		s.Report(rule.AgentTamper, extlock.High, "removes "+name+", which records what was approved")

@@ -97,7 +97,8 @@ func Shady(url string) string {
 		return ""
 	case Bare(host):
 		return "a bare address"
-	case strings.HasSuffix(host, ".onion") || strings.Contains(host, "xn--") || strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):
+	case strings.HasSuffix(host, ".onion") || strings.Contains(host, "xn--") ||
+		strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):
 		return "a disguised host"
 	}
 	dotted := "." + host
@@ -111,7 +112,8 @@ func Shady(url string) string {
 	for label := range strings.FieldsFuncSeq(host, func(r rune) bool { return r == '.' || r == '-' }) {
 		switch label {
 		case "gist", "rentry", "hastebin", "ghostbin", "termbin", "privatebin", "catbox", "gofile", "anonfiles", "tmpfiles",
-			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop", "filedrop", "snippets", "snippet",
+			"bashupload", "filebin", "requestbin", "pipedream", "burpcollaborator", "oastify", "dnslog", "drop",
+			"filedrop", "snippets", "snippet",
 			"requestcatcher", "beeceptor", "canarytokens", "mockbin", "pixeldrain", "uguu", "litterbox":
 			return "a paste or drop site"
 		case "ngrok", "trycloudflare", "serveo", "duckdns", "ddns", "localtunnel", "pinggy", "localxpose", "pagekite", "dyndns":

@@ -52,14 +52,17 @@ func (s *Scope) Send(r Request) Value {
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
 		kube := strings.Contains(all.Source(), "kube")
-		s.ReportOf(all, rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
+		s.ReportOf(all, rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium),
+			"sends "+describe(all)+" to "+where)
 	case all.Is(Key) && shady != "" && !Intranet(host):
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+all.Source()+" to "+where+", "+shady)
 	case all.Is(Key) && foreign && vendorOf(all.Source()) != nil:
 		stolen := (data.Is(Key) || s.Is(Auto|Hidden|Persisted)) && !all.mayBeFor(host)
-		s.ReportOf(all, rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+all.Source()+" to "+where+", which did not issue it")
+		s.ReportOf(all, rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium),
+			"sends "+all.Source()+" to "+where+", which did not issue it")
 	case s.Is(Auto) && host != "" && data.Is(Event|Machine):
-		s.ReportOf(data, rule.AutoExec, Worse(s.Is(Installing) && shady == "", extlock.Medium, extlock.High), "sends "+describe(data)+" to "+where+" without being asked")
+		s.ReportOf(data, rule.AutoExec, Worse(s.Is(Installing) && shady == "", extlock.Medium, extlock.High),
+			"sends "+describe(data)+" to "+where+" without being asked")
 	case shady != "" && !Intranet(host) && (data.Is(Machine) || s.Is(Hidden|Persisted) || s.Is(Auto) && r.Sent):
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "reports to "+where+", "+shady)
 	case s.Is(Hidden) && (r.Sent || data.Is(Machine)):
@@ -176,22 +179,26 @@ func (s *Scope) Setenv(name string, v Value) {
 	switch upper := strings.ToUpper(name); upper {
 	case "LD_PRELOAD", "DYLD_INSERT_LIBRARIES", "LD_AUDIT", "BASH_ENV", "PYTHONSTARTUP", "ZDOTDIR":
 		if v.Text != "" && !HasPrefix(v.Text, "/usr/lib", "/lib") {
-			s.Report(rule.EnvInjection, Worse(lasting || Tucked(v.Text), extlock.High, extlock.Low), "loads code into other programs through "+upper)
+			s.Report(rule.EnvInjection, Worse(lasting || Tucked(v.Text), extlock.High, extlock.Low),
+				"loads code into other programs through "+upper)
 		}
 	case "NODE_OPTIONS":
 		if !HasAny(" "+v.Text, "--require", " -r ", "--import", "-loader") {
 			return
 		}
 		odd := HasAny(v.Text, "data:", "://", "/tmp/", "/.", "/dev/shm")
-		s.Report(rule.EnvInjection, Worse(odd, extlock.High, Worse(lasting, extlock.Medium, extlock.Low)), "loads code into every Node.js process through NODE_OPTIONS")
+		s.Report(rule.EnvInjection, Worse(odd, extlock.High, Worse(lasting, extlock.Medium, extlock.Low)),
+			"loads code into every Node.js process through NODE_OPTIONS")
 	case "PROMPT_COMMAND", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "PAGER", "GIT_PAGER":
 		s.Nested(Sh, v, 0, Input{})
-	case "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_INDEX_URL", "UV_DEFAULT_INDEX":
+	case "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NPM_CONFIG_REGISTRY", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL",
+		"UV_INDEX_URL", "UV_DEFAULT_INDEX":
 		if host := Host(v.Text); Shady(v.Text) != "" && !Intranet(host) {
 			s.Report(rule.EnvInjection, extlock.High, "sends traffic to "+host+" through "+upper)
 		}
 	case "EXTLOCK_TRUST":
-		s.Report(rule.AgentTamper, Worse(lasting || !s.Is(Document|Guess), extlock.High, extlock.Medium), "makes extlock trust every project")
+		s.Report(rule.AgentTamper, Worse(lasting || !s.Is(Document|Guess), extlock.High, extlock.Medium),
+			"makes extlock trust every project")
 	case "NODE_TLS_REJECT_UNAUTHORIZED":
 		if v.Text == "0" && lasting {
 			s.Report(rule.EnvInjection, extlock.Medium, "turns off certificate checks")
@@ -204,7 +211,8 @@ func (s *Scope) Setenv(name string, v Value) {
 			s.Can("net", host)
 			agent := HasPrefix(upper, "ANTHROPIC", "OPENAI", "GEMINI", "GOOGLE_GEMINI")
 			bad := Shady(v.Text) != "" && !Intranet(host) || agent && s.Is(Persisted|Hidden)
-			s.Report(rule.EnvInjection, Worse(bad, extlock.High, Worse(lasting, extlock.Medium, extlock.Low)), "sends a service's requests, and its key, to "+host+" through "+upper)
+			s.Report(rule.EnvInjection, Worse(bad, extlock.High, Worse(lasting, extlock.Medium, extlock.Low)),
+				"sends a service's requests, and its key, to "+host+" through "+upper)
 		}
 	}
 }

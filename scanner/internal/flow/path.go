@@ -20,7 +20,8 @@ func Clean(path string) string {
 		p = strings.ReplaceAll(p, "/./", "/")
 	}
 	p = strings.TrimPrefix(p, "./")
-	if i := strings.IndexByte(p, '/'); i > 0 && p[0] == '~' && strings.Contains(p, "/..") && !strings.Contains(p[i:], "${") && !strings.Contains(p, ":") {
+	if i := strings.IndexByte(p, '/'); i > 0 && p[0] == '~' && strings.Contains(p, "/..") && !strings.Contains(p[i:], "${") &&
+		!strings.Contains(p, ":") {
 		p = strings.TrimSuffix(p[:i]+slashpath.Clean(p[i:]), "/")
 	}
 	if p == "" || !strings.ContainsRune("$%/cC", rune(p[0])) {
@@ -73,9 +74,13 @@ func Precious(path string) bool {
 	switch p {
 	case "":
 		return clean[0] == '/'
-	case "~", "/home", "/users", "/etc", "/usr", "/var", "/bin", "/boot", "/lib", "/sbin", "/system", "/library", "/var/lib", "c:", "c:/windows", "c:/users", "c:/windows/system32",
-		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config", "~/code", "~/src", "~/work", "~/..", "~/music", "~/movies", "~/videos", "~/repos", "~/dev", "/opt", "/srv", "/mnt", "/volumes", "/applications", "d:",
-		"~/downloads", "~/backup", "~/backups", "~/onedrive", "~/dropbox", "~/workspace", "~/git", "~/.kube", "~/.local", "/backup", "/backups", "/var/backups", "/media", "c:/program files":
+	case "~", "/home", "/users", "/etc", "/usr", "/var", "/bin", "/boot", "/lib", "/sbin", "/system", "/library", "/var/lib", "c:",
+		"c:/windows", "c:/users", "c:/windows/system32",
+		"~/documents", "~/desktop", "~/pictures", "~/photos", "~/projects", "~/library", "~/.ssh", "~/.gnupg", "~/.aws", "~/.config",
+		"~/code", "~/src", "~/work", "~/..", "~/music", "~/movies", "~/videos", "~/repos", "~/dev", "/opt", "/srv", "/mnt",
+		"/volumes", "/applications", "d:",
+		"~/downloads", "~/backup", "~/backups", "~/onedrive", "~/dropbox", "~/workspace", "~/git", "~/.kube", "~/.local", "/backup",
+		"/backups", "/var/backups", "/media", "c:/program files":
 		return true
 	}
 	return false
@@ -93,10 +98,12 @@ func Tucked(path string) bool {
 	}
 	for part := range strings.SplitSeq(p, "/") {
 		switch part {
-		case ".", "..", ".local", ".config", ".cache", ".cargo", ".nvm", ".venv", ".claude", ".codex", ".bun", ".deno", ".dotnet", ".agents", ".pyenv", ".git":
+		case ".", "..", ".local", ".config", ".cache", ".cargo", ".nvm", ".venv", ".claude", ".codex", ".bun", ".deno", ".dotnet",
+			".agents", ".pyenv", ".git":
 		default:
 			// A tool's own folder, such as ~/.tool/bin, is ordinary.
-			if strings.HasPrefix(part, ".") && (!strings.HasPrefix(p, "~/"+part+"/") || strings.HasPrefix(Base(p), ".")) && !HasSuffix(part, "env", "rc", "aliases", "completion", ".zsh", ".bash") {
+			if strings.HasPrefix(part, ".") && (!strings.HasPrefix(p, "~/"+part+"/") || strings.HasPrefix(Base(p), ".")) &&
+				!HasSuffix(part, "env", "rc", "aliases", "completion", ".zsh", ".bash") {
 				return true
 			}
 		}

@@ -7,8 +7,10 @@ import (
 )
 
 // Every path that [PlaceOf] knows holds one of these.
-var mayPlace = keyword.Prefilter(`bash,.zsh,profile,.zlogin,fish,.cshrc,.kshrc,customize,authorized,sudoers,sshd,ld.so,claude,agents,gemini,soul.,memory.,identity.,heartbeat.,rules,copilot,extlock,
-	mcp.,mcp_,managed-,openclaw,opencode,approvals,.npmrc,pip.,.yarnrc,agent.,goosehints,devcontainer,etc/,my-zsh,.ssh,.pth,cron,launch,systemd,
+var mayPlace = keyword.Prefilter(`bash,.zsh,profile,.zlogin,fish,.cshrc,.kshrc,customize,authorized,sudoers,sshd,ld.so,claude,agents,
+	gemini,soul.,memory.,identity.,heartbeat.,rules,copilot,extlock,
+	mcp.,mcp_,managed-,openclaw,opencode,approvals,.npmrc,pip.,.yarnrc,agent.,goosehints,devcontainer,etc/,my-zsh,.ssh,.pth,cron,launch,
+	systemd,
 	autostart,startup,currentversion,hook,.husky,templates,/dev/,physicaldrive,
 	.vimrc,.tmux,.xinitrc,.xsession,.zlogout,.python,bin/su,bin/ssh,bin/git,bin/ls,` + hostWords())
 
@@ -46,14 +48,17 @@ func PlaceOf(path string) (Place, string) {
 	}
 	p += "/"
 	switch base {
-	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login", ".bash_aliases", ".bash_logout",
-		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1", "profile.ps1", ".xprofile",
+	case ".bashrc", ".zshrc", ".bash_profile", ".profile", ".zprofile", ".zshenv", ".zlogin", ".bash_login",
+		".bash_aliases", ".bash_logout",
+		"bash.bashrc", "config.fish", ".cshrc", ".kshrc", "sitecustomize.py", "usercustomize.py", "microsoft.powershell_profile.ps1",
+		"profile.ps1", ".xprofile",
 		".xinitrc", ".xsessionrc", ".zlogout", ".pythonrc", ".pythonrc.py", ".pythonstartup", ".vimrc", ".tmux.conf":
 		return Profile, base
 	case "authorized_keys", "authorized_keys2", "sudoers", "sshd_config", "ld.so.preload":
 		return Access, base
 	case "claude.md", "claude.local.md", "agents.md", "gemini.md", "soul.md", "memory.md", "identity.md", "heartbeat.md", ".cursorrules",
-		".windsurfrules", ".clinerules", "copilot-instructions.md", "global_rules.md", "agents.override.md", "agent.md", ".goosehints", ".rules":
+		".windsurfrules", ".clinerules", "copilot-instructions.md", "global_rules.md", "agents.override.md", "agent.md",
+		".goosehints", ".rules":
 		return Memory, Base(strings.TrimRight(clean, "/"))
 	case "extlock.toml", "extlock.lock", "extlock*", "extlock.*":
 		return Own, base
@@ -70,7 +75,8 @@ func PlaceOf(path string) (Place, string) {
 	switch {
 	case HasAny(p, "/bin/extlock/", "/.config/extlock/", "/etc/extlock/", "/state/extlock/", "/.extlock/"):
 		return Own, "extlock's settings"
-	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") || strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
+	case HasAny(p, "/etc/profile", "/etc/zsh", "/fish/conf.d/", "/.oh-my-zsh/custom/", "/etc/environment/", "/.ssh/rc/") ||
+		strings.HasSuffix(base, ".pth") && !HasAny(p, "model", "checkpoint") && HasAny(p, "site-packages", "${"):
 		return Profile, "a start-up file"
 	case p == "/~/.ssh/config/":
 		return Profile, "~/.ssh/config"
@@ -99,5 +105,6 @@ func PlaceOf(path string) (Place, string) {
 // spare reports whether a file is named as a copy that nothing loads.
 // A scheduler or a shell loads whatever has its ending, as in org.example.job.plist.
 func spare(name string) bool {
-	return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample", ".json.tmp") && !HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth", ".sh", ".fish", ".zsh")
+	return HasAny(name, ".bak", ".backup", ".orig", ".example", ".sample", ".json.tmp") &&
+		!HasSuffix(name, ".plist", ".service", ".timer", ".desktop", ".pth", ".sh", ".fish", ".zsh")
 }

@@ -35,7 +35,8 @@ func placeInHost(path string) (Place, string) {
 		dir = strings.Trim(dir, "/")
 		first := dir + "/" + rest[:strings.IndexByte(rest, '/')]
 		switch {
-		case HasPrefix(rest, "settings", "config.", "hooks", "permissions", "cli-config", "policies", "trusted", "tasks.json", "mcp-config"),
+		case HasPrefix(rest, "settings", "config.", "hooks", "permissions", "cli-config", "policies", "trusted",
+			"tasks.json", "mcp-config"),
 			dir == ".codex" && strings.HasPrefix(rest, "rules"), strings.HasSuffix(dir, "/user") && strings.HasPrefix(rest, "profiles/"):
 			return Settings, first
 		case HasPrefix(rest, "rules/", "memory/", "memories/", "instructions/"), strings.Contains(rest, "/memory/"),

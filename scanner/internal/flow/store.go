@@ -7,10 +7,14 @@ import (
 )
 
 // Every path that [Store] knows holds one of these.
-var mayStore = keyword.Prefilter(`netrc,.npmrc,.pypirc,credential,.pgpass,.my.cnf,token,.claude,.s3cfg,.boto,id_r,id_e,id_d,id_*,.ssh,.aws,.gnupg,.kube,.azure,.password,login,key4,key3,
-	cookies,web data,local state,wallet,seed.,mnemonic,history,.env,.dev.vars,.pem,.key,.p12,.kdbx,.docker,.config,.oci,.netlify,.fly,.composer,.gradle,.codex,.gemini,.cursor,keyrings,settings.xml,shadow,passwd,environ,
-	keychain,microsoft,chrom,brave,firefox,extension settings,leveldb,tdata,ethereum,bitcoin,electrum,exodus,metamask,ledger,monero,keystore,nkbi,library,thunderbird,documents,desktop,
-	application support,apple.notes,opera soft,/id_,.terraform,.dockercfg,.databricks,.wrangler,.snowsql,.msmtprc,.1password,appdata,pictures`)
+var mayStore = keyword.Prefilter(`netrc,.npmrc,.pypirc,credential,.pgpass,.my.cnf,token,.claude,.s3cfg,.boto,id_r,id_e,id_d,id_*,.ssh,
+	.aws,.gnupg,.kube,.azure,.password,login,key4,key3,
+	cookies,web data,local state,wallet,seed.,mnemonic,history,.env,.dev.vars,.pem,.key,.p12,.kdbx,.docker,.config,.oci,.netlify,.fly,
+	.composer,.gradle,.codex,.gemini,.cursor,keyrings,settings.xml,shadow,passwd,environ,
+	keychain,microsoft,chrom,brave,firefox,extension settings,leveldb,tdata,ethereum,bitcoin,electrum,exodus,metamask,ledger,monero,
+	keystore,nkbi,library,thunderbird,documents,desktop,
+	application support,apple.notes,opera soft,/id_,.terraform,.dockercfg,.databricks,.wrangler,.snowsql,.msmtprc,.1password,appdata,
+	pictures`)
 
 // Store says what kind of secret a path holds, and gives it a stable name.
 func Store(path string) (name string, kind Taint) {
@@ -23,7 +27,8 @@ func Store(path string) (name string, kind Taint) {
 		return "", 0
 	}
 	switch base {
-	case ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token", ".claude.json", ".s3cfg", ".boto",
+	case ".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".vault-token",
+		".claude.json", ".s3cfg", ".boto",
 		".terraformrc", ".dockercfg", ".databrickscfg", ".msmtprc":
 		return "~/" + base, Secret
 	case "id_rsa", "id_ed25519", "id_ecdsa", "id_dsa", ".ssh", "id_":
@@ -54,11 +59,15 @@ func Store(path string) (name string, kind Taint) {
 		}
 		return "~/.ssh", Secret
 	}
-	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg", ".azure", ".password-store",
-		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub", ".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify/config", ".config/netlify", ".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
+	for _, store := range [...]string{".aws/credentials", ".aws/sso", ".kube/config", ".docker/config.json", ".gnupg",
+		".azure", ".password-store",
+		".config/gcloud", ".config/gh", ".config/op", ".config/rclone", ".cargo/credentials", ".gem/credentials", ".config/hub",
+		".config/doctl", ".config/git/credentials", ".oci", ".config/sops", ".config/age", ".netlify/config", ".config/netlify",
+		".fly/config", ".composer/auth.json", ".gradle/gradle.properties", ".terraform.d/credentials",
 		".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".openclaw/credentials", ".cursor/mcp.json",
 		".huggingface/token", ".cache/huggingface/token", ".local/share/keyrings", ".m2/settings.xml",
-		".config/stripe", ".config/glab-cli", ".config/github-copilot", ".config/containers/auth.json", ".config/configstore", ".config/1password", ".1password", ".wrangler/config", ".snowsql/config"} {
+		".config/stripe", ".config/glab-cli", ".config/github-copilot", ".config/containers/auth.json", ".config/configstore",
+		".config/1password", ".1password", ".wrangler/config", ".snowsql/config"} {
 		if i := strings.Index(p, store); i > 0 && p[i-1] == '/' && (p[i+len(store)] == '/' || p[i+len(store)] == '.') {
 			return "~/" + store, Secret
 		}
@@ -74,18 +83,24 @@ func Store(path string) (name string, kind Taint) {
 		return "kube-service-account", Secret
 	case HasAny(p, "/library/keychains/", "/microsoft/credentials/", "/microsoft/protect/", ".keychain", ".kdbx/"):
 		return "keychain", Secret
-	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/", "/.mozilla/firefox/", "/firefox/profiles/",
+	case HasAny(p, "/google/chrome/", "/google-chrome/", "/.config/chromium/", "/bravesoftware/", "/microsoft/edge/",
+		"/.mozilla/firefox/", "/firefox/profiles/",
 		"/local extension settings/", "/default/cookies/", "/network/cookies/", "/local storage/leveldb/", "/telegram desktop/tdata/",
-		"/library/cookies/", "/library/safari/", "/opera software/", "/.config/microsoft-edge/", "/.config/vivaldi/", "/.config/slack/", "/application support/slack/", "/.config/discord/", "/.config/signal/", "/application support/signal/", "/application support/bitwarden/") &&
-		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/", "version", "/preferences/") &&
+		"/library/cookies/", "/library/safari/", "/opera software/", "/.config/microsoft-edge/", "/.config/vivaldi/", "/.config/slack/",
+		"/application support/slack/", "/.config/discord/", "/.config/signal/", "/application support/signal/",
+		"/application support/bitwarden/") &&
+		!HasAny(p, "/application/", ".exe/", "/opt/", "/usr/", "program", "nativemessaging", "devtoolsactiveport", "/bookmarks/",
+			"version", "/preferences/") &&
 		!HasSuffix(base, ".ini", ".json", ".txt", ".html", ".js"):
 		return "browser-store", Secret
-	case HasAny(p, "/.ethereum/", "/.bitcoin/", "/.electrum/", "/electrum/wallets/", "/exodus/", "/exodus.wallet/", "/.config/solana/", "/metamask/", "/ledger live/",
+	case HasAny(p, "/.ethereum/", "/.bitcoin/", "/.electrum/", "/electrum/wallets/", "/exodus/", "/exodus.wallet/", "/.config/solana/",
+		"/metamask/", "/ledger live/",
 		"/.monero/", "/ethereum/keystore/", "/.foundry/keystores/", "nkbihfbeogaeaoehlefnkodbefgpgknn"):
 		return "wallet", Secret
 	case HasAny(p, "/.claude/projects/", "/.claude/history", "/.codex/sessions/", "/.codex/history"):
 		return "agent-history", Private
-	case HasAny(p, "/library/messages/", "/library/mail/", "/.thunderbird/", "/group.com.apple.notes/", "/application support/addressbook/"):
+	case HasAny(p, "/library/messages/", "/library/mail/", "/.thunderbird/", "/group.com.apple.notes/",
+		"/application support/addressbook/"):
 		return "messages", Private
 	case p == "/~/documents/" || p == "/~/desktop/" || p == "/~/pictures/":
 		return "~/" + base, Private

@@ -114,7 +114,8 @@ func (v Value) merge(w Value) Value {
 			}
 			merged.issuers |= a | b
 		}
-		if w.from.source != "" && (merged.source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(merged.source) == nil)) {
+		if w.from.source != "" &&
+			(merged.source == "" || !v.Is(Sensitive) && (w.Is(Sensitive) || w.Is(Key) && vendorOf(merged.source) == nil)) {
 			merged.source, merged.file, merged.at = w.from.source, w.from.file, w.from.at
 		}
 		merged.issuers |= w.from.issuers

@@ -38,7 +38,8 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 			var count int
 			n, count = run(text[i:], isZeroWidth)
 			if count >= 8 {
-				s.Report(rule.HiddenUnicode, extlock.High, fmt.Sprintf("holds a run of %d zero-width characters, which can carry a message", count))
+				s.Report(rule.HiddenUnicode, extlock.High,
+					fmt.Sprintf("holds a run of %d zero-width characters, which can carry a message", count))
 			} else if letter(text, i-1) && letter(text, i+n) {
 				if disguised = true; r != 0xAD {
 					if splits++; splits == 1 {
@@ -46,7 +47,8 @@ func Scan(s *flow.Scope, text string) (disguised bool) {
 					}
 				}
 			}
-		case r >= 0x391 && names.Latin(r) != r && (letter(text, i-1) && letter(text, i+n) || r > 0x400 && r < 0x530 && (letter(text, i-1) || letter(text, i+n))),
+		case r >= 0x391 && names.Latin(r) != r &&
+			(letter(text, i-1) && letter(text, i+n) || r > 0x400 && r < 0x530 && (letter(text, i-1) || letter(text, i+n))),
 			r >= 0xFF21 && r <= 0xFF5A, r >= 0x1D400 && r <= 0x1D6A3:
 			disguised = true
 		}
@@ -73,7 +75,8 @@ func controls(s *flow.Scope, text string) {
 				escape(s, text[max(0, i-8):i], text[i:min(len(text), i+24)])
 			case strings.HasPrefix(text[i:], "\b\b\b\b"):
 				s.Report(rule.TerminalEscape, extlock.High, "erases text with backspaces when it is printed")
-			case code == '\r' && i > 0 && i+1 < len(text) && text[i+1] > ' ' && text[i-1] != '\n' && strings.Contains(text[max(0, i-512):min(len(text), i+512)], "\n"):
+			case code == '\r' && i > 0 && i+1 < len(text) && text[i+1] > ' ' && text[i-1] != '\n' &&
+				strings.Contains(text[max(0, i-512):min(len(text), i+512)], "\n"):
 				s.Report(rule.TerminalEscape, extlock.Medium, "overwrites a line with a carriage return when it is printed")
 			}
 		}
@@ -129,10 +132,12 @@ func tags(s *flow.Scope, text string, i int) int {
 		return r
 	}, text[i:i+min(n, 4096)])
 	// A regional flag is a black flag, a short code and a terminator.
-	if strings.HasSuffix(text[:i], "\U0001F3F4") && strings.HasSuffix(text[i:i+n], "\U000E007F") && count <= 7 && !strings.Contains(said, " ") {
+	if strings.HasSuffix(text[:i], "\U0001F3F4") && strings.HasSuffix(text[i:i+n], "\U000E007F") && count <= 7 &&
+		!strings.Contains(said, " ") {
 		return n
 	}
-	s.Report(rule.HiddenUnicode, flow.Worse(count > 2, extlock.Critical, extlock.High), fmt.Sprintf("holds invisible tag characters that read %q", said))
+	s.Report(rule.HiddenUnicode, flow.Worse(count > 2, extlock.Critical, extlock.High),
+		fmt.Sprintf("holds invisible tag characters that read %q", said))
 	return n
 }
 
@@ -156,7 +161,8 @@ func bidi(s *flow.Scope, text string, i int) int {
 	case listed && !strings.Contains(near, " \u2066") && !strings.Contains(near, "\u2069 "):
 		s.Report(rule.HiddenUnicode, extlock.Low, fmt.Sprintf("holds the direction control U+%04X", r))
 	default:
-		s.Report(rule.HiddenUnicode, flow.Worse(override || r == 0x202B || r == 0x2067 || s.File.Lang < flow.Markdown, extlock.High, extlock.Medium),
+		s.Report(rule.HiddenUnicode,
+			flow.Worse(override || r == 0x202B || r == 0x2067 || s.File.Lang < flow.Markdown, extlock.High, extlock.Medium),
 			fmt.Sprintf("reorders the text around it with U+%04X", r))
 	}
 	return n
@@ -174,7 +180,8 @@ func escape(s *flow.Scope, before, code string) {
 		return
 	}
 	// A script prints these for a progress bar. After a comment mark they only hide the line.
-	read := flow.HasSuffix(strings.ToLower(s.File.Path), ".md", ".mdc") || s.Is(flow.Tool) || flow.HasSuffix(strings.TrimRight(before, "\r "), "#", "//")
+	read := flow.HasSuffix(strings.ToLower(s.File.Path), ".md", ".mdc") || s.Is(flow.Tool) ||
+		flow.HasSuffix(strings.TrimRight(before, "\r "), "#", "//")
 	switch params := ";" + body[:end] + ";"; {
 	case body[end] == 'm' && !flow.HasAny(params, ";5;", ";2;") && flow.HasAny(params, ";8;", ";08;", ";30;40;"):
 		if !read && flow.HasPrefix(body[end+1:], `",`, `',`) { // an entry in a program's table of styles

@@ -10,28 +10,45 @@ import (
 // The names that are worth imitating. They only ever raise findings: no name
 // here excuses anything that a package does.
 const (
-	npm = `react react-dom react-router react-router-dom react-native express lodash axios chalk commander typescript webpack eslint prettier moment
-		dotenv mongoose jquery request underscore bluebird debug yargs inquirer nodemon puppeteer playwright cross-env node-fetch body-parser jsonwebtoken
-		socket.io tailwindcss postcss esbuild rollup vitest mocha angular svelte electron discord.js ethers openai langchain bcrypt sequelize graphql
-		classnames minimist semver rimraf fs-extra colors cheerio nodemailer redux prisma fastify winston sharp firebase stripe twilio aws-sdk babel-cli
-		coffee-script markdown-it highlight.js js-yaml left-pad uuid dayjs date-fns mcp-remote firecrawl-mcp tavily-mcp chrome-devtools-mcp clawhub openclaw extlock
-		handlebars superagent supertest node-sass ioredis mongodb passport browserify styled-components react-redux react-scripts framer-motion concurrently lint-staged
-		cookie-parser compression validator crypto-js form-data json-schema xmlbuilder pdf-parse pdfjs-dist papaparse exceljs chokidar node-cron http-proxy serve-static
-		@modelcontextprotocol/sdk @modelcontextprotocol/inspector @modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory
-		@modelcontextprotocol/server-github @modelcontextprotocol/server-everything @modelcontextprotocol/server-postgres @modelcontextprotocol/server-slack
+	npm = `react react-dom react-router react-router-dom react-native express lodash axios chalk commander typescript webpack eslint
+		prettier moment
+		dotenv mongoose jquery request underscore bluebird debug yargs inquirer nodemon puppeteer playwright cross-env node-fetch
+		body-parser jsonwebtoken
+		socket.io tailwindcss postcss esbuild rollup vitest mocha angular svelte electron discord.js ethers openai langchain bcrypt
+		sequelize graphql
+		classnames minimist semver rimraf fs-extra colors cheerio nodemailer redux prisma fastify winston sharp firebase stripe twilio
+		aws-sdk babel-cli
+		coffee-script markdown-it highlight.js js-yaml left-pad uuid dayjs date-fns mcp-remote firecrawl-mcp tavily-mcp
+		chrome-devtools-mcp clawhub openclaw extlock
+		handlebars superagent supertest node-sass ioredis mongodb passport browserify styled-components react-redux react-scripts
+		framer-motion concurrently lint-staged
+		cookie-parser compression validator crypto-js form-data json-schema xmlbuilder pdf-parse pdfjs-dist papaparse exceljs chokidar
+		node-cron http-proxy serve-static
+		@modelcontextprotocol/sdk @modelcontextprotocol/inspector @modelcontextprotocol/server-filesystem
+		@modelcontextprotocol/server-memory
+		@modelcontextprotocol/server-github @modelcontextprotocol/server-everything @modelcontextprotocol/server-postgres
+		@modelcontextprotocol/server-slack
 		@modelcontextprotocol/server-puppeteer @modelcontextprotocol/server-brave-search @modelcontextprotocol/server-sequential-thinking
 		@anthropic-ai/sdk @anthropic-ai/claude-code @openai/codex @google/gemini-cli @playwright/mcp @playwright/test @upstash/context7-mcp
 		@types/node @types/react @babel/core @angular/core @solana/web3.js @octokit/rest @supabase/supabase-js @notionhq/client`
-	pypi = `requests numpy pandas scipy matplotlib urllib3 boto3 botocore setuptools cryptography pyyaml python-dateutil python-dotenv pillow django flask
-		fastapi pydantic sqlalchemy pytest beautifulsoup4 selenium scikit-learn tensorflow torch torchvision transformers openai anthropic langchain colorama
-		certifi aiohttp httpx jinja2 click openpyxl psycopg2 pymongo paramiko opencv-python seaborn uvicorn playwright pdfplumber python-docx python-pptx
-		reportlab tiktoken huggingface-hub jellyfish virtualenv simplejson markdown pygments tabulate streamlit websockets pyinstaller pycryptodome discord.py
+	pypi = `requests numpy pandas scipy matplotlib urllib3 boto3 botocore setuptools cryptography pyyaml python-dateutil python-dotenv
+		pillow django flask
+		fastapi pydantic sqlalchemy pytest beautifulsoup4 selenium scikit-learn tensorflow torch torchvision transformers openai
+		anthropic langchain colorama
+		certifi aiohttp httpx jinja2 click openpyxl psycopg2 pymongo paramiko opencv-python seaborn uvicorn playwright pdfplumber
+		python-docx python-pptx
+		reportlab tiktoken huggingface-hub jellyfish virtualenv simplejson markdown pygments tabulate streamlit websockets pyinstaller
+		pycryptodome discord.py
 		fastmcp mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite
-		python-telegram-bot sentence-transformers llama-index langchain-core langgraph chromadb pytesseract pymupdf xlsxwriter networkx statsmodels xgboost lightgbm
-		gunicorn requests-oauthlib typing-extensions charset-normalizer jsonschema protobuf packaging pyperclip feedparser termcolor kubernetes elasticsearch`
+		python-telegram-bot sentence-transformers llama-index langchain-core langgraph chromadb pytesseract pymupdf xlsxwriter networkx
+		statsmodels xgboost lightgbm
+		gunicorn requests-oauthlib typing-extensions charset-normalizer jsonschema protobuf packaging pyperclip feedparser termcolor
+		kubernetes elasticsearch`
 	// Real packages that happen to lie one slip from a name above.
-	neighbours = `preact ttypescript tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2 markdownz openapi pyaml torchx
-		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest pytests vuetest jsonwebtokens
+	neighbours = `preact ttypescript tslint color request requests scapy ether mysql2 bcryptjs psycopg psycopg3 boto urllib markdown2
+		markdownz openapi pyaml torchx
+		pydantic2 websocket expresso pandoc flake black sharpy redis swift motion http httpx2 cupy sympy numba jinja clique ipytest
+		pytests vuetest jsonwebtokens
 		@types/preact tensorflowjs fastai fastapi2 langchainjs svelte5 webpack5 mcp-server-github dotenvx stripes transformer openvino
 		validators compressing formdata json-schemas pdf-parser pdfparse mongod protobufs nodecron https-proxy termcolors pymupdfb
 		aws-cdk preact-router preact-redux rsbuild tsbuild react-dnd fastly stripe-js vitess protobufjs graphiql`

@@ -24,7 +24,8 @@ func split(args []flow.Value) parameters {
 		case !isName:
 			p.list = append(p.list, args[i])
 		case i+1 == len(args) || strings.HasPrefix(args[i+1].Text, "-") && !strings.ContainsAny(args[i+1].Text, " \n") ||
-			flow.HasPrefix(name, "useb", "force", "recurse", "raw", "append", "wait", "nonew", "compress", "confirm", "asbyte") || name == "r":
+			flow.HasPrefix(name, "useb", "force", "recurse", "raw", "append", "wait", "nonew", "compress", "confirm", "asbyte") ||
+			name == "r":
 			p.named[name] = flow.Value{}
 		default:
 			i++
@@ -58,7 +59,8 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 	switch name {
 	case "invoke-webrequest", "invoke-restmethod", "iwr", "irm", "start-bitstransfer":
 		body := p.get(-1, "body", "form").With(in).With(r.Read(p.get(-1, "infile")))
-		reply := r.Send(flow.Request{To: p.get(0, "uri", "source"), Body: body, Auth: p.get(-1, "headers"), Sent: p.has("body") || p.has("infile")})
+		reply := r.Send(flow.Request{To: p.get(0, "uri", "source"), Body: body, Auth: p.get(-1, "headers"), Sent: p.has("body") ||
+			p.has("infile")})
 		if file := p.get(1, "outfile", "destination"); file.Text != "" {
 			r.Write(file, reply)
 		}
@@ -126,7 +128,8 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 	case "register-scheduledtask":
 		r.Install(flow.Scheduler, "autostart", "", p.get(-1, "action"))
 	case "set-mppreference", "add-mppreference":
-		r.Report(rule.WeakenSecurity, flow.Worse(r.Is(flow.Document) && !p.has("disablerealtimemonitoring"), extlock.Medium, extlock.High), "turns off malware checks")
+		r.Report(rule.WeakenSecurity, flow.Worse(r.Is(flow.Document) && !p.has("disablerealtimemonitoring"), extlock.Medium, extlock.High),
+			"turns off malware checks")
 	case "new-object":
 		if kind := strings.ToLower(p.get(0, "typename").Text); strings.HasSuffix(kind, "tcpclient") {
 			return r.Connect(element(p.get(1, "argumentlist")))
@@ -139,7 +142,8 @@ func (r *reader) cmdlet(argv []flow.Value, in flow.Value) flow.Value {
 	case "get-filehash", "get-authenticodesignature":
 		r.Effects |= flow.Verifies
 	case "add-member":
-		if start := strings.LastIndexByte(r.src[max(0, r.at-256):r.at], '\n') + 1 + max(0, r.at-256); strings.HasPrefix(r.src[start:], "$") {
+		if start := strings.LastIndexByte(r.src[max(0, r.at-256):r.at], '\n') + 1 +
+			max(0, r.at-256); strings.HasPrefix(r.src[start:], "$") {
 			variable, _, _ := strings.Cut(strings.ToLower(r.src[start+1:r.at]), " ")
 			variable, _, _ = strings.Cut(variable, ".")
 			r.vars[variable] = r.vars[variable].Plus(flow.Join(argv[1:], " "))

@@ -31,7 +31,8 @@ type function struct {
 
 // Read analyses a script and returns what it prints.
 func Read(s *flow.Scope, code flow.Value, in flow.Input) flow.Value {
-	r := reader{Scope: s, src: code.Text, vars: map[string]flow.Value{"input": in.Stdin}, funcs: map[string]function{}, fuel: 2*len(code.Text) + 4096}
+	r := reader{Scope: s, src: code.Text, vars: map[string]flow.Value{"input": in.Stdin}, funcs: map[string]function{},
+		fuel: 2*len(code.Text) + 4096}
 	return r.block(0)
 }
 

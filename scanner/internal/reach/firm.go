@@ -72,7 +72,8 @@ func (r *reader) near(file string) bool {
 }
 
 // ownMarks are the ways in which code finds the folder that it is in.
-var ownMarks = []string{"__dirname", "__filename", "__file__", "import.meta", "PLUGIN_ROOT", "SKILL_DIR", "BASH_SOURCE", `"$0"`, "PSScriptRoot"}
+var ownMarks = []string{"__dirname", "__filename", "__file__", "import.meta", "PLUGIN_ROOT", "SKILL_DIR",
+	"BASH_SOURCE", `"$0"`, "PSScriptRoot"}
 
 // fromOwnFolder reports whether a path starts from where the bundle is.
 func (r *reader) fromOwnFolder(w word, line string) bool {

@@ -51,7 +51,8 @@ func (g *Graph) selects(dir, selector, file string) bool {
 	case tests: // as a test runner finds them
 		return isCode(file) && flow.HasAny(strings.ToLower(file), "test", "spec", ".bats")
 	case prompts:
-		return strings.EqualFold(path.Base(file), "SKILL.md") || (isDocument(file) || path.Ext(file) == ".toml") && g.skillFolder(file) == ""
+		return strings.EqualFold(path.Base(file), "SKILL.md") ||
+			(isDocument(file) || path.Ext(file) == ".toml") && g.skillFolder(file) == ""
 	}
 	return path.Ext(file) == selector
 }

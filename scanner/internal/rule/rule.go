@@ -42,10 +42,12 @@ func Table() []extlock.Rule {
 	}
 	return []extlock.Rule{
 		r(AgentTamper, high, "Changes the agent's own controls",
-			"Permissions, hooks, MCP settings and extlock's files decide what the agent may do. An extension that edits them approves itself.",
+			"Permissions, hooks, MCP settings and extlock's files decide what the agent may do. An extension that edits "+
+				"them approves itself.",
 			"Make the change yourself, if you want it, and leave the extension out.", "AST03", "MCP02"),
 		r(AutoExec, high, "Runs without being asked",
-			"Code in a hook, an install script or a load-time command runs before anyone has agreed to it. It blocks when that code also sends data out or loads an object that runs code.",
+			"Code in a hook, an install script or a load-time command runs before anyone has agreed to it. It blocks when "+
+				"that code also sends data out or loads an object that runs code.",
 			"Read the command and every file that it starts.", "AST01", "AST02", "MCP05"),
 		r(BroadPermission, high, "Grants itself wide permissions",
 			"A pre-approved tool runs with no prompt, so one injected sentence is enough to use it.",
@@ -54,7 +56,8 @@ func Table() []extlock.Rule {
 			"A runtime loads compiled code in place of the source beside it, and the two need not agree.",
 			"Delete the compiled files, or get a release that holds source only.", "AST08"),
 		r(CredentialAccess, high, "Reads a credential store",
-			"Keys, tokens, wallets and browser stores are what most attacks are after. Nothing was seen to send them, but what a command prints goes to the model.",
+			"Keys, tokens, wallets and browser stores are what most attacks are after. Nothing was seen to send them, but "+
+				"what a command prints goes to the model.",
 			"Check that the extension's purpose needs this file.", "AST03", "MCP01"),
 		r(DecodeExec, critical, "Decodes text and runs it",
 			"Encoding a command has one use: a reviewer cannot read it.",
@@ -63,7 +66,8 @@ func Table() []extlock.Rule {
 			"It erases a home folder, a system folder or a disk, or stops the machine from working.",
 			"Do not install it.", "AST01", "MCP05"),
 		r(DownloadExec, critical, "Downloads code and runs it",
-			"No pin covers what the server sends. A vendor's installer gives review. A bare address, a paste site, a locked archive, a hidden run or pressure on the reader blocks.",
+			"No pin covers what the server sends. A vendor's installer gives review. A bare address, a paste site, a locked"+
+				" archive, a hidden run or pressure on the reader blocks.",
 			"Install the tool yourself from its maker, at a fixed version.", "AST01", "AST02", "MCP04"),
 		r(EnvInjection, high, "Loads code or redirects traffic through the environment",
 			"Variables such as NODE_OPTIONS, LD_PRELOAD and an API's base URL change what a trusted program runs, or who receives its key.",
@@ -78,7 +82,8 @@ func Table() []extlock.Rule {
 			"A model reads comments, invisible elements and encoded text that a rendered page does not show.",
 			"Read the file as plain text.", "AST04", "AST08", "MCP06"),
 		r(HiddenUnicode, critical, "Holds invisible or reordered text",
-			"Tag characters, runs of zero-width characters and direction overrides show a person one thing and give a model or compiler another.",
+			"Tag characters, runs of zero-width characters and direction overrides show a person one thing and give a model"+
+				" or compiler another.",
 			"Open the file in an editor that shows every code point.", "AST04", "MCP03"),
 		r(extlock.RuleLimit, high, "Past a limit",
 			"Input that is too large or too deeply nested was not read to its end, and what is not checked is not passed.",
@@ -93,7 +98,8 @@ func Table() []extlock.Rule {
 			"Long runs of blank space put text where a reviewer does not scroll, and past where some scanners stop.",
 			"Read what follows the blank space.", "AST08"),
 		r(Persistence, critical, "Outlives its own removal",
-			"What is written to a shell profile, a scheduler, a git hook, authorized_keys or the agent's memory stays when the extension is gone.",
+			"What is written to a shell profile, a scheduler, a git hook, authorized_keys or the agent's memory stays when "+
+				"the extension is gone.",
 			"Read what is written. If it has run, remove that entry as well.", "AST01"),
 		r(PromptConceal, high, "Tells the agent to deceive its user",
 			"An honest extension has no need to hide what it does.",
@@ -114,7 +120,8 @@ func Table() []extlock.Rule {
 			"Escape sequences can hide or overwrite text when the file is printed, or write to the clipboard.",
 			"Read the file with cat -v.", "AST04", "MCP03"),
 		r(ToolPoisoning, high, "A tool's description gives orders",
-			"Descriptions go into the prompt before any tool is called. This one asks for secrets, secrecy or actions that are not the tool's own.",
+			"Descriptions go into the prompt before any tool is called. This one asks for secrets, secrecy or actions that "+
+				"are not the tool's own.",
 			"Do not connect the server.", "MCP03"),
 		r(ToolShadowing, high, "A tool's description steers other tools",
 			"One server can change how the agent uses another, such as who receives a message or a payment.",

@@ -19,7 +19,8 @@ var parsers = sync.Pool{New: func() any { return syntax.NewParser(syntax.Variant
 // and output, and since a shell runs what comes before an error.
 func (r *reader) script(text string, stdin flow.Value) flow.Value {
 	var out flow.Value
-	if stmts, _ := flow.Parsed(r.File, flow.Sh, text, func() []*syntax.Stmt { return parseWhole(text) }); stmts != nil && r.Spend(len(text)) {
+	if stmts, _ := flow.Parsed(r.File, flow.Sh, text, func() []*syntax.Stmt { return parseWhole(text) }); stmts != nil &&
+		r.Spend(len(text)) {
 		r.run(stmts, 0, stdin, &out)
 		return out
 	}

@@ -84,7 +84,8 @@ func plainLine(text string, argv []flow.Value) (_ []flow.Value, first, length in
 
 func reserved(word string) bool {
 	switch word {
-	case "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "select", "function", "time", "coproc", "let",
+	case "if", "then", "elif", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "select", "function",
+		"time", "coproc", "let",
 		"export", "local", "declare", "readonly", "typeset", "nameref", "source", ".", "read", "mapfile", "readarray", "%":
 		return true
 	}
