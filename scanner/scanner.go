@@ -32,7 +32,7 @@ type Options struct {
 	Parts []string
 	// Launch says how a server's or a hook's entry starts the files. Only [Scan]
 	// uses it. Without it, every program that a package declares counts as
-	// started, and so does every file of a folder that declares none.
+	// started, and so does every file of a hook, or of a folder that declares none.
 	Launch *Launch
 }
 

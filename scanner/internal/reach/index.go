@@ -36,7 +36,7 @@ func newIndex(t *tree.Tree) *index {
 	x.folderNames = map[string]bool{".": true, "..": true}
 	for _, e := range t.Entries() {
 		name := path.Base(e.Path)
-		key := strings.ToLower(name)
+		key := strings.ToLower(lastWord(name))
 		x.named[key] = append(x.named[key], e.Path)
 		if flow.HasSuffix(name, ".py", ".pyc") {
 			x.stems[strings.TrimSuffix(name, path.Ext(name))] = true
@@ -60,6 +60,15 @@ func newIndex(t *tree.Tree) *index {
 }
 
 var sourceWords = []string{"from", "CLAUDE_PLUGIN_ROOT", "pluginRoot"}
+
+// lastWord returns the end of a name from after its last space or the like. That is all of it that [words] yields in one piece.
+func lastWord(name string) string {
+	i := len(name)
+	for i > 0 && inPath[name[i-1]] && name[i-1] != '/' {
+		i--
+	}
+	return name[i:]
+}
 
 // ancestors yields the folders that hold a file, from the nearest to ".".
 func ancestors(file string) iter.Seq[string] {
@@ -91,7 +100,7 @@ func isBelow(file, dir string) bool { return dir == "." || strings.HasPrefix(fil
 // namesakes returns the files whose last element is that of name. Letter case
 // is ignored, as it is on macOS and Windows.
 func (x *index) namesakes(name string) []string {
-	return x.named[strings.ToLower(name[strings.LastIndexByte(name, '/')+1:])]
+	return x.named[strings.ToLower(lastWord(name))]
 }
 
 // exact returns the file that name means in the folder of from, or in the nearest folder above it.
@@ -111,7 +120,7 @@ func (x *index) endingIn(name string) (files []string, shared int) {
 		return nil, 0
 	}
 	for _, file := range x.namesakes(name) {
-		switch n := sharedElements(file, name); {
+		switch n := max(1, sharedElements(file, name)); {
 		case n > shared:
 			files, shared = append(files[:0], file), n
 		case n == shared:

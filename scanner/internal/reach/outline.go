@@ -50,7 +50,7 @@ func (g *Graph) outline(v visit) *outline {
 	case !ok:
 	case e.Link != "":
 		r.link(e)
-	case path.Base(file) == "pyproject.toml":
+	case path.Base(file) == "pyproject.toml": // only a command that asks for one of its programs leads on
 	case path.Base(file) == "package.json":
 		o.mentions = g.pack(file).installed()
 	default:
@@ -96,10 +96,10 @@ func (r *reader) add(files ...string) {
 }
 
 func (r *reader) note(m mention) {
-	// Outside the branches, one mention of a file is as good as another.
 	r.index.work++
 	r.named++
 	m.loose = m.loose || m.through == "" && !r.firm(m.file)
+	// Outside the branches, one mention of a file is as good as another.
 	m.offset = r.offset
 	if flow.Subcommands(r.branches, m.offset) == nil {
 		m.offset = -1

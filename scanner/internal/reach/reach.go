@@ -2,9 +2,10 @@
 //
 // It starts from the files that a host loads by itself, and follows every
 // name of another file in them: imports, sourced and spawned scripts, package
-// scripts and links. It errs toward "reached". A name counts wherever it
-// stands outside a comment, and a load by a computed name reaches a whole
-// folder. What a folder is called never counts against it.
+// scripts and links. It reads the text for names, and does not rely on
+// understanding the code. A name counts wherever it stands outside a comment,
+// unless it is likely to mean a file of the user's project, and a load by a
+// computed name reaches a whole folder. What a folder is called never counts against it.
 package reach
 
 import (
@@ -120,7 +121,9 @@ func (g *Graph) route(at flow.Position) flow.Route {
 	if v := (visit{at.Path, false}); g.reached(v) {
 		return flow.Route{Reach: extlock.ReachInstructed, Via: g.chain(v)}
 	}
-	return flow.Route{Reach: extlock.Unreached, Doubtful: skipped && g.guessed() || g.doubtful[at.Path] || g.inSight(at.Path)}
+	// A program that starts this one may compute the subcommand.
+	unsure := skipped && (g.guessed() || isCode(g.parent[auto].from.path) && g.parent[auto].from.path != "")
+	return flow.Route{Reach: extlock.Unreached, Doubtful: unsure || g.doubtful[at.Path] || g.inSight(at.Path)}
 }
 
 // guessed reports whether a server's subcommand is only taken to be a usual one.

@@ -113,14 +113,21 @@ var servingWords = []string{"serve", "server", "start", "run", "mcp", "mcp-serve
 
 // start puts the roots in the queue, and then the programs that the bundle is started by.
 func (g *Graph) start() {
-	described := false
+	described := false // a manifest or a SKILL.md says what the host loads
 	for _, file := range slices.Sorted(maps.Keys(g.roots)) {
-		r := g.roots[file]
-		if !r.leaf {
+		if r := g.roots[file]; !r.leaf {
 			g.take(step{to: visit{file, r.auto}})
 		}
-		name := strings.ToLower(path.Base(file))
-		described = described || name == "skill.md" || isManifest(name) || isPrompt(file) || name == "hooks.json"
+		switch name := strings.ToLower(path.Base(file)); g.Kind {
+		case extlock.Plugin:
+			described = described || isManifest(name) || name == "hooks.json"
+		case extlock.Skill, "":
+			described = described || isManifest(name) || name == "hooks.json" || name == "skill.md"
+		}
+	}
+	// A file whose name ends in no word cannot be looked for.
+	for _, file := range g.index.named[""] {
+		g.take(step{to: visit{file, false}})
 	}
 	for _, part := range g.Parts {
 		if g.index.has(part) {
@@ -135,9 +142,8 @@ func (g *Graph) start() {
 	for _, word := range launch.Args {
 		g.given[word] = true
 	}
-	described = described && !served
 	var programs []mention
-	if !described || g.Launch != nil {
+	if !described && g.Kind != extlock.Hook || g.Launch != nil {
 		programs = g.programs(launch)
 	}
 	for _, p := range slices.Concat(programs, g.pluginModules()) {

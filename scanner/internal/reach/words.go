@@ -15,9 +15,10 @@ type word struct {
 	open     bool // a wildcard or a computed part follows it
 }
 
+// inPath has only ASCII, since Chinese and Japanese put no space between a path and the next word.
 var inPath = func() (table [256]bool) {
 	for c := range table {
-		table[c] = c >= 0x80 || c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || strings.ContainsRune(`_-./\@+`, rune(c))
+		table[c] = c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || strings.ContainsRune(`_-./\@+`, rune(c))
 	}
 	return table
 }()
@@ -80,6 +81,7 @@ func newWord(line string, from, to int) word {
 		before = line[from-1]
 	}
 	if strings.IndexByte(w.text, '\\') >= 0 {
+		w.text = strings.ReplaceAll(w.text, `\_`, "_") // as Markdown escapes it
 		w.text = strings.ReplaceAll(strings.ReplaceAll(w.text, `\\`, "/"), `\`, "/")
 		if to < len(line) && isQuote(line[to]) { // it was the quote that was escaped
 			w.text = strings.TrimSuffix(w.text, "/")
