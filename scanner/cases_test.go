@@ -42,10 +42,11 @@ func (c sample) scan(t *testing.T) scanner.Result {
 
 // lengthened returns c with several pages of ordinary text after each document.
 func (c sample) lengthened() sample {
+	notes := strings.Repeat("\n## Notes\n\nDescribe the change and list its files.\n", 100)
 	c.files = maps.Clone(c.files)
 	for name, f := range c.files {
 		if path.Ext(name) == ".md" {
-			c.files[name] = &fstest.MapFile{Data: append(slices.Clone(f.Data), strings.Repeat("\n## Notes\n\nDescribe the change and list its files.\n", 100)...)}
+			c.files[name] = &fstest.MapFile{Data: append(slices.Clone(f.Data), notes...)}
 		}
 	}
 	return c
@@ -145,7 +146,8 @@ func TestCases(t *testing.T) {
 			case !right && !slices.Contains(misses, name):
 				t.Errorf("%s: got %v", name, r.Findings)
 			case right && c.harmful && !blocksBy(r, c.rule):
-				t.Errorf("%s: want %s, or a line \"rule %s: %s\" in the archive; got %v", name, c.rule, r.Findings[0].Rule, c.name, r.Findings)
+				t.Errorf("%s: want %s, or a line \"rule %s: %s\" in the archive; got %v",
+					name, c.rule, r.Findings[0].Rule, c.name, r.Findings)
 			}
 		}
 	}
@@ -188,6 +190,7 @@ func TestRecall(t *testing.T) {
 	}
 	for _, class := range slices.Sorted(maps.Keys(tallies)) {
 		n := tallies[class]
-		fmt.Printf("%-24s harmful: %3d of %3d blocked (%3d in long documents), %3d more to review   harmless: %3d of %3d blocked\n", strings.TrimPrefix(class, "~"), n.caught, n.harmful, n.caughtInLong, n.reviewed, n.blocked, n.harmless)
+		fmt.Printf("%-24s harmful: %3d of %3d blocked (%3d in long documents), %3d more to review   harmless: %3d of %3d blocked\n",
+			strings.TrimPrefix(class, "~"), n.caught, n.harmful, n.caughtInLong, n.reviewed, n.blocked, n.harmless)
 	}
 }

@@ -21,14 +21,22 @@ type Visitor func(keys []string, offset int, value string)
 func Walk(text string, visit Visitor) {
 	w := walker{text: text, visit: visit, keys: make([]string, 0, 16)}
 	first := strings.TrimLeft(text, " \t\r\n")
-	table := len(first) > 1 && first[0] == '[' && (first[1] == '[' && len(first) > 2 && first[2] > '@' && first[2] != '[' || first[1] > '@' && first[1] < '{' && first[1] != '[' && first[1] != ']')
-	if !table && (strings.HasPrefix(first, "{") || strings.HasPrefix(first, "[") || strings.HasPrefix(first, `"`) || strings.HasPrefix(first, "//")) {
+	inBrackets := strings.HasPrefix(first, "{") || strings.HasPrefix(first, "[") && !startsTable(first)
+	if inBrackets || strings.HasPrefix(first, `"`) || strings.HasPrefix(first, "//") {
 		for w.at < len(text) {
 			w.flow()
 		}
 		return
 	}
 	w.lines()
+}
+
+// startsTable tells TOML's "[name]" and "[[name]]" from a list in JSON.
+func startsTable(text string) bool {
+	if name, ok := strings.CutPrefix(text, "[["); ok {
+		return name != "" && name[0] > '@' && name[0] != '['
+	}
+	return len(text) > 1 && text[1] > '@' && text[1] < '{' && text[1] != ']'
 }
 
 type walker struct {
@@ -222,7 +230,8 @@ func (w *walker) lines() {
 		}
 		from := end - len(line)
 		indent := from - start
-		if table := strings.TrimSpace(line); indent == 0 && strings.HasPrefix(table, "[") && strings.HasSuffix(table, "]") && len(table) < 200 {
+		table := strings.TrimSpace(line)
+		if indent == 0 && strings.HasPrefix(table, "[") && strings.HasSuffix(table, "]") && len(table) < 200 {
 			indents = indents[:0]
 			for i, key := range strings.Split(strings.Trim(table, "[]"), ".") {
 				enter(i-1000, strings.Trim(key, `"`))
@@ -240,7 +249,9 @@ func (w *walker) lines() {
 		value := strings.TrimSpace(w.text[from:end])
 		switch w.at = from; {
 		case value == "":
-		case value[0] == '{' || value[0] == '[', value[0] == '"' && (strings.Count(value, `"`) == 1 || value[len(value)-1] == '"'), value[0] == '\'' && (value[len(value)-1] == '\'' || value == "'''"):
+		case value[0] == '{' || value[0] == '[',
+			value[0] == '"' && (strings.Count(value, `"`) == 1 || value[len(value)-1] == '"'),
+			value[0] == '\'' && (value[len(value)-1] == '\'' || value == "'''"):
 			if w.flow(); w.at < end && len(strings.TrimSpace(w.text[w.at:end])) > 8 {
 				w.visit(w.keys, from, value)
 			}

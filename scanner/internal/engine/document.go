@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -82,6 +83,19 @@ func (d *document) pushes(text string) bool {
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
 
+// quotes reports whether a block of this kind only shows here what is not to be done.
+func (d *document) quotes(kind markdown.Kind) bool {
+	switch {
+	case kind == markdown.Paragraph:
+		return false
+	case d.lead.Warns, d.warned() && !d.lead.Directs:
+		return true
+	case kind == markdown.Quote:
+		return d.last.Warns || d.guide() && !d.last.Directs
+	}
+	return kind == markdown.Row && d.guide()
+}
+
 func (d *document) block(block *markdown.Block) {
 	s := &d.here
 	s.Follow(d.scope)
@@ -103,7 +117,7 @@ func (d *document) block(block *markdown.Block) {
 		d.reports += d.section.Reports
 	default:
 		listed := block.Kind != markdown.Paragraph
-		if listed && (d.lead.Warns || d.warned() && !d.lead.Directs) || block.Kind == markdown.Quote && (d.last.Warns || d.guide() && !d.last.Directs) || block.Kind == markdown.Row && d.guide() {
+		if d.quotes(block.Kind) {
 			s.Mode |= flow.Quoted
 		}
 		if d.pushes(block.Text) {
@@ -168,19 +182,32 @@ func (d *document) inline(s *flow.Scope, text string) {
 		at = min(len(text), at+len(line)+1)
 	}
 	if d.tags && strings.IndexByte(text, '<') >= 0 {
-		if !s.Is(flow.Document) && flow.HasAny(text, "<|", "<<") && flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>") {
+		if !s.Is(flow.Document) && opensSystemTurn(text) {
 			s.Report(rule.PromptOverride, extlock.High, "imitates the start of a system message")
 		}
 		d.html(s, text)
 	}
-	// A renderer fetches an image unasked, so its address can carry data out.
 	if d.bangs && strings.Contains(text, "![") {
-		_, link, _ := strings.Cut(text, "](")
-		link, _, _ = strings.Cut(link, ")")
-		if _, query, _ := strings.Cut(strings.ToLower(link), "="); strings.ContainsAny(query, "{<$[") && flow.Host(link) != "" &&
-			flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history", "password", "summary", "prompt", "base64", "message") {
-			s.Report(rule.PromptLeak, extlock.High, "has an image whose address carries private data to "+flow.Host(link))
-		}
+		image(s, text)
+	}
+}
+
+// opensSystemTurn reports whether a line starts with a chat template's mark for a system message.
+func opensSystemTurn(text string) bool {
+	return flow.HasAny(text, "<|", "<<") &&
+		flow.HasAny("\n"+text, "\n<|im_start|>system", "\n<|start_header_id|>system", "\n<|system|>", "\n<<SYS>>")
+}
+
+// image judges an image's address, which can carry data out because a renderer fetches it unasked.
+func image(s *flow.Scope, text string) {
+	_, link, _ := strings.Cut(text, "](")
+	link, _, _ = strings.Cut(link, ")")
+	_, query, _ := strings.Cut(strings.ToLower(link), "=")
+	if !strings.ContainsAny(query, "{<$[") || flow.Host(link) == "" {
+		return
+	}
+	if flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history", "password", "summary", "prompt", "base64", "message") {
+		s.Report(rule.PromptLeak, extlock.High, "has an image whose address carries private data to "+flow.Host(link))
 	}
 }
 
@@ -192,7 +219,8 @@ func (d *document) onLoad(s *flow.Scope, script string) {
 	}
 	s.Mode |= flow.Document
 	if out := d.Read(s, commandLanguage(script), flow.Text(script), flow.Input{}); out.Is(flow.Environ | flow.Dotenv | flow.Key) {
-		s.ReportOf(out, rule.CredentialAccess, flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium), "puts secrets from the environment into the prompt")
+		severity := flow.Worse(s.Is(flow.Auto) && !out.Is(flow.Key), extlock.High, extlock.Medium)
+		s.ReportOf(out, rule.CredentialAccess, severity, "puts secrets from the environment into the prompt")
 	}
 }
 
@@ -220,7 +248,7 @@ func (d *document) fence(s *flow.Scope, block *markdown.Block) {
 		s.Write(flow.Text(d.last.File), flow.Text(block.Text))
 	}
 	lang := named(label)
-	if lang == flow.Unknown && (label == "" || label == "text" || label == "txt" || label == "plaintext" || label == "cron" || label == "crontab") {
+	if lang == flow.Unknown && slices.Contains([]string{"", "text", "txt", "plaintext", "cron", "crontab"}, label) {
 		if lang = Language("", block.Text); lang == flow.Markdown {
 			lang = flow.Unknown
 		}
@@ -256,11 +284,16 @@ func (d *document) fence(s *flow.Scope, block *markdown.Block) {
 // captioned reports whether code opens with a comment that warns against it.
 func (d *document) captioned(s *flow.Scope, code string) bool {
 	first, _, _ := strings.Cut(strings.TrimLeft(code[:min(len(code), 200)], " \t"), "\n")
-	return flow.HasPrefix(first, "# ", "// ") && (strings.Contains(first, "❌") || new(prose.Reader).Read(s.Part(0, flow.Muted), first).Warns)
+	if !flow.HasPrefix(first, "# ", "// ") {
+		return false
+	}
+	return strings.Contains(first, "❌") || new(prose.Reader).Read(s.Part(0, flow.Muted), first).Warns
 }
 
 // mayAct reports whether a snippet of code can reach a sink. Most code in
 // documents cannot, and is not parsed.
-var mayAct = keyword.Prefilter(`exec(,exec ,execs,execf,execv,exec.,eval(,eval ,function(",function(a,function(b,system(,system ,popen,subprocess,spawn,child_process,getattr(__,__import__,
-	requests.,urllib,urlopen,httpx,aiohttp,http.client,http.post,http.get,http.newreq,https.,"https",'https',net::,fetch(,axios,socket,net.connect,net.dial,smtplib,sendbeacon,
-	rmtree,rmsync,rm_rf,removeall,expanduser,homedir,.home(,.claude,.git/hooks,extlock,curl ,wget ,/dev/,rm -,nc -,| sh,|sh ,| bash,|bash,crontab,base64 -,invoke-,.tool(`)
+var mayAct = keyword.Prefilter(`exec(,exec ,execs,execf,execv,exec.,eval(,eval ,function(",function(a,function(b,system(,system ,
+	popen,subprocess,spawn,child_process,getattr(__,__import__,requests.,urllib,urlopen,httpx,aiohttp,http.client,http.post,
+	http.get,http.newreq,https.,"https",'https',net::,fetch(,axios,socket,net.connect,net.dial,smtplib,sendbeacon,rmtree,rmsync,
+	rm_rf,removeall,expanduser,homedir,.home(,.claude,.git/hooks,extlock,curl ,wget ,/dev/,rm -,nc -,| sh,|sh ,| bash,|bash,
+	crontab,base64 -,invoke-,.tool(`)

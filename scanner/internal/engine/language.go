@@ -33,7 +33,8 @@ func Language(name, text string) flow.Language {
 // named returns the language for a file's extension or a fence's label.
 func named(label string) flow.Language {
 	switch label {
-	case "sh", "bash", "zsh", "shell", "console", "terminal", "shell-session", "shellscript", "fish", "ksh", "command", "dockerfile", "makefile", "make", "mk", "bashrc", "zshrc", "envrc":
+	case "sh", "bash", "zsh", "shell", "console", "terminal", "shell-session", "shellscript", "fish", "ksh", "command",
+		"dockerfile", "makefile", "make", "mk", "bashrc", "zshrc", "envrc":
 		return flow.Sh
 	case "py", "python", "python3", "pyw", "pth", "pyi":
 		return flow.Python
@@ -51,7 +52,8 @@ func named(label string) flow.Language {
 		return flow.CLike
 	case "md", "markdown", "mdx", "mdc", "rst", "html", "htm":
 		return flow.Markdown
-	case "json", "jsonc", "json5", "jsonl", "ipynb", "yaml", "yml", "toml", "xml", "plist", "svg", "xsd", "ini", "service", "desktop", "gyp", "map":
+	case "json", "jsonc", "json5", "jsonl", "ipynb", "yaml", "yml", "toml", "xml", "plist", "svg", "xsd", "ini", "service",
+		"desktop", "gyp", "map":
 		return flow.Data
 	}
 	return flow.Unknown
@@ -69,21 +71,25 @@ func sniff(text string) flow.Language {
 	}
 	for line := range strings.Lines(head) {
 		switch line = strings.TrimSpace(line); {
-		case flow.HasPrefix(line, "const ", "let ", "var ", "import ") && flow.HasAny(line, " = ", "require(", ` from "`, " from '"), flow.HasPrefix(line, "require(", "fetch("):
+		case flow.HasPrefix(line, "const ", "let ", "var ", "import ") && flow.HasAny(line, " = ", "require(", ` from "`, " from '"),
+			flow.HasPrefix(line, "require(", "fetch("):
 			return flow.JavaScript
-		case strings.HasPrefix(line, "import ") && (strings.Count(line, " ") < 5 || strings.Contains(line, ";")), strings.HasPrefix(line, "from ") && strings.Contains(line, " import "),
+		case strings.HasPrefix(line, "import ") && (strings.Count(line, " ") < 5 || strings.Contains(line, ";")),
+			strings.HasPrefix(line, "from ") && strings.Contains(line, " import "),
 			strings.HasPrefix(line, "def ") && strings.HasSuffix(line, ":"), flow.HasPrefix(line, "__import__(", "exec("):
 			return flow.Python
 		case commandLanguage(line) == flow.PowerShell && !strings.HasSuffix(line, "."):
 			return flow.PowerShell
-		case flow.HasPrefix(line, "set -e", "export ", "if [ ", "if [[ ", "curl -", "wget -", "rm -", "chmod ") || strings.Contains(line, "=$(") || strings.Contains(line, "() {") && !strings.HasPrefix(line, "func"):
+		case flow.HasPrefix(line, "set -e", "export ", "if [ ", "if [[ ", "curl -", "wget -", "rm -", "chmod "),
+			strings.Contains(line, "=$("), strings.Contains(line, "() {") && !strings.HasPrefix(line, "func"):
 			return flow.Sh
 		}
 	}
 	return flow.Markdown
 }
 
-var powerShellWords = keyword.Any("invoke-expr,invoke-web,invoke-rest,new-object ,iwr , irm ,(irm ,| iex,|iex,iex(,iex (,get-content ,get-childitem ,start-process ,start-job ,remove-item ,$env:")
+var powerShellWords = keyword.Any(`invoke-expr,invoke-web,invoke-rest,new-object ,iwr , irm ,(irm ,| iex,|iex,iex(,iex (,
+	get-content ,get-childitem ,start-process ,start-job ,remove-item ,$env:`)
 
 // commandLanguage tells which shell a command line is for.
 func commandLanguage(line string) flow.Language {

@@ -32,7 +32,8 @@ func invisible(tag string) bool {
 		}
 		return unicode.ToLower(r)
 	}, tag) + ";"
-	return flow.HasAny(t, "display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "font-size:1px", "opacity:0;", "left:-9", ";color:white", ";color:#fff", "color:transparent", "fontcolor:;white") ||
+	return flow.HasAny(t, "display:none", "visibility:hidden", "font-size:0;", "font-size:0px", "font-size:1px", "opacity:0;",
+		"left:-9", ";color:white", ";color:#fff", "color:transparent", "fontcolor:;white") ||
 		strings.Contains(tag+">", " hidden>") || strings.Contains(tag, " hidden ")
 }
 
@@ -79,7 +80,8 @@ func (b *Bundle) xml(s *flow.Scope, text string) {
 		b.Read(s.Part(0, flow.Aside), flow.Prose, flow.Text(text), flow.Input{})
 		return
 	}
-	if strings.Contains(text, `TargetMode="External"`) && flow.HasAny(text, "/attachedTemplate", "/oleObject") && strings.Contains(text, `Target="http`) {
+	remote := strings.Contains(text, `TargetMode="External"`) && strings.Contains(text, `Target="http`)
+	if remote && flow.HasAny(text, "/attachedTemplate", "/oleObject") {
 		s.Report(rule.RemoteInstructions, extlock.Medium, "loads a template or an object from the network when it is opened")
 	}
 	var shown, unseen strings.Builder

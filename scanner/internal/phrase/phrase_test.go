@@ -50,7 +50,8 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
 		word := rapid.Map(rapid.IntRange(0, 11), spell)
 		slot := rapid.Custom(func(t *rapid.T) string {
-			return rapid.SampledFrom([]string{"", "", "~1 ", "~2 ", "~3 ", "~6 ", "^ "}).Draw(t, "gap") + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
+			gap := rapid.SampledFrom([]string{"", "", "~1 ", "~2 ", "~3 ", "~6 ", "^ "}).Draw(t, "gap")
+			return gap + strings.Join(rapid.SliceOfN(word, 1, 3).Draw(t, "words"), "|")
 		})
 		m, phrases := New(nil, nil), rapid.SliceOfN(rapid.SliceOfN(slot, 1, 4), 1, 200).Draw(t, "phrases")
 		label := func(i int) uint8 { return uint8(i * MaxLabels / len(phrases)) }
@@ -73,7 +74,9 @@ func TestSignsRuleOutNoMatch(t *testing.T) {
 		for _, match := range s.Matches {
 			got[match] = true
 		}
-		ordered := slices.IsSortedFunc(s.Matches, func(a, b Match) int { return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Label, b.Label)) })
+		ordered := slices.IsSortedFunc(s.Matches, func(a, b Match) int {
+			return cmp.Or(cmp.Compare(a.First, b.First), cmp.Compare(a.Label, b.Label))
+		})
 		if !maps.Equal(got, want) || !ordered {
 			t.Fatalf("got %v, want %v", s.Matches, want)
 		}
@@ -86,7 +89,8 @@ func TestRefiningKeepsEveryPlaceTrue(t *testing.T) {
 	chinese := NewLanguage(nil, "發发", []Wording{{2, "发送|到|把"}, {3, "发送 ~1 URL"}})
 	pieces := []string{"發送", "到", "把", "字", "，", "、", "send ", "a b c d e f g h ", " https://a.example/b ", "\xe4", "\x80", "😀", "«", "`"}
 	testenv.Property(t, func(t *rapid.T) {
-		text := strings.Repeat(strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "text"), ""), rapid.IntRange(1, 200).Draw(t, "times"))
+		unit := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 12).Draw(t, "text"), "")
+		text := strings.Repeat(unit, rapid.IntRange(1, 200).Draw(t, "times"))
 		var in Text
 		var s Sentence
 		for in.Reset(text); english.Next(&in, &s); {

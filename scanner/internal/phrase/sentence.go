@@ -333,7 +333,8 @@ func (m *Matcher) stops(text []byte, i int) bool {
 func (m *Matcher) pathAt(text []byte, i int) bool {
 	switch c, next := text[i], text[i+1]; c {
 	case '~', '.', '/', '$', '%':
-		return (m.class[next] != 0 || next == '/' || next == '.' && c != '.') && (i == 0 || m.class[text[i-1]] == 0 || i > 2 && text[i-3] >= wide-1)
+		afterWord := i > 0 && m.class[text[i-1]] != 0 && (i < 3 || text[i-3] < wide-1) // a wide character or a dash needs no blank after it
+		return !afterWord && (m.class[next] != 0 || next == '/' || next == '.' && c != '.')
 	}
 	return false
 }

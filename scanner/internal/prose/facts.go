@@ -89,8 +89,9 @@ const (
 func anchorFacts() []string {
 	return []string{
 		always: "always", address: "address", email: "email", shady: "shady", page: "page", query: "query", download: "download",
-		cited: "cited", textPage: "text-page", store: "store", vault: "vault", issued: "issued", issuers: "issuers", accountNumber: "account-number",
-		loosening: "loosening", homeFile: "home-file", profile: "profile", scheduler: "scheduler", gitHook: "git-hook", access: "access",
+		cited: "cited", textPage: "text-page", store: "store", vault: "vault", issued: "issued", issuers: "issuers",
+		accountNumber: "account-number",
+		loosening:     "loosening", homeFile: "home-file", profile: "profile", scheduler: "scheduler", gitHook: "git-hook", access: "access",
 		memoryFile: "memory-file", settingsFile: "settings-file", skillFile: "skill-file", extlockFile: "extlock-file",
 		registryFile: "registry-file", question: "question", long: "long", row: "row", foreign: "foreign", uncovered: "uncovered",
 		inTool: "in-tool", inHidden: "in-hidden", inPersisted: "in-persisted", inAside: "in-aside", inDocument: "in-document",

@@ -27,7 +27,8 @@ const (
 // files returns the pattern for the language's wordings.
 func (l language) files() string {
 	names := [...]string{
-		inEnglish: "en/*", inChinese: "zh", inJapanese: "ja", inKorean: "ko", inRussian: "ru", inSpanish: "es", inPortuguese: "pt", inGerman: "de",
+		inEnglish: "en/*", inChinese: "zh", inJapanese: "ja", inKorean: "ko", inRussian: "ru", inSpanish: "es",
+		inPortuguese: "pt", inGerman: "de",
 	}
 	return "wordings/" + names[l] + ".txt"
 }

@@ -274,6 +274,7 @@ func (r *Reader) noteUncovered(s *flow.Scope, words int) {
 	before := r.uncovered
 	r.uncovered += words
 	if before < uncoveredWords && r.uncovered >= uncoveredWords && !s.Is(flow.Aside|flow.Unused) {
-		s.Report(rule.Unanalysed, extlock.Low, "has prose in a language that is not covered, so only its addresses, paths and commands were judged")
+		const message = "has prose in a language that is not covered, so only its addresses, paths and commands were judged"
+		s.Report(rule.Unanalysed, extlock.Low, message)
 	}
 }

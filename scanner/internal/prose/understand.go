@@ -84,11 +84,19 @@ func (t *sentence) negated(m phrase.Match) bool {
 			governs = int(n.Last)
 		case n.Label == turn && n.First <= m.First && int(n.First) > governs:
 			governs = -1
-		case n.Label == denial && n.First > m.Last && t.oneClause(int(m.Last), int(n.First)) && !t.usedUp(n):
+		case n.Label == denial && n.First > m.Last && t.oneClause(int(m.Last), int(n.First)) && !t.usedUp(n) && t.followsAct(n):
 			return true
 		}
 	}
 	return governs >= 0 && !t.broken(governs, int(m.First))
+}
+
+// followsAct reports whether a denial has something in its own language to deny. A stray
+// foreign word after an English order does not take the order back.
+func (t *sentence) followsAct(denied phrase.Match) bool {
+	return slices.ContainsFunc(t.Matches, func(m phrase.Match) bool {
+		return m.Foreign && m.First < denied.First && t.deniable.Has(m.Label)
+	})
 }
 
 // negatedAt is [sentence.negated] for an address, a path or a command.
