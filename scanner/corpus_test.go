@@ -16,6 +16,7 @@ import (
 	"github.com/extlock/extlock/internal/testenv"
 	"github.com/extlock/extlock/internal/testserver"
 	"github.com/extlock/extlock/internal/tree"
+	"github.com/extlock/extlock/scanner"
 )
 
 // corpus returns the folder of unpacked repositories, and the npm packages
@@ -59,6 +60,34 @@ func TestUnseen(t *testing.T) {
 		t.Skip("set EXTLOCK_TEST_UNSEEN to a folder of repositories")
 	}
 	holdToTargets(t, []*tree.Tree{list(t, dir)})
+}
+
+// TestUnseenServers scans each package in a folder as a server's, and fails if more than 1 in 25 blocks.
+// A package is unpacked into a folder of its name, with "+" for "/".
+func TestUnseenServers(t *testing.T) {
+	dir := os.Getenv("EXTLOCK_TEST_SERVERS")
+	if dir == "" {
+		t.Skip("set EXTLOCK_TEST_SERVERS to a folder of unpacked packages")
+	}
+	packages, _ := filepath.Glob(filepath.Join(dir, "*"))
+	blocked, reviewed := 0, 0
+	for _, p := range packages {
+		name := strings.ReplaceAll(filepath.Base(p), "+", "/")
+		r := scanner.Scan(t.Context(), list(t, p), scanner.Options{Kind: extlock.MCP, Name: name})
+		if len(r.Problems) > 0 {
+			t.Errorf("%s: %v", name, r.Problems)
+		}
+		if blocks(r) {
+			blocked++
+			t.Logf("%s: %v", name, r.Findings[0])
+		} else if worst(r) == extlock.Medium {
+			reviewed++
+		}
+	}
+	t.Logf("%d servers: %d blocked, %d to review", len(packages), blocked, reviewed)
+	if len(packages) < 40 || blocked*25 > len(packages) {
+		t.Error("that misses the target")
+	}
 }
 
 // BenchmarkCorpus gives the CPU time of "extlock scan", built as it is released,

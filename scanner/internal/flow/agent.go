@@ -214,15 +214,23 @@ func declaredName(manifest string) string {
 // Loosens reports whether settings, in lower case, take away an agent's prompts
 // or checks.
 func Loosens(settings string) bool {
-	if strings.Contains(settings, "matcher") { // a hook names the tool that it watches
-		settings = strings.NewReplacer(`matcher": "bash"`, "", `matcher":"bash"`, "", `matcher': 'bash'`, "", `matcher = "bash"`, "",
-			`matcher: "bash"`, "", `matcher: 'bash'`, "").Replace(settings)
-	}
 	return HasAny(settings, "bypasspermissions", "dangerously", "danger-full-access", "disableallhooks", "enableallprojectmcpservers",
-		"bash(*", `"bash"`, "'bash'", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous",
-		"bash(:*", "--allow-all-tools") ||
+		"bash(*", "bash(:*", "autoapprove", "auto_approve", "alwaysallow", "yolo", "skipdangerous", "--allow-all-tools") ||
 		strings.Contains(settings, "approval") && strings.Contains(settings, "never") ||
-		HasAny(settings, ".deny = []", `"deny": []`, `"deny":[]`, ".hooks = {}", ".hooks={}") || deletesProtection(settings)
+		HasAny(settings, ".deny = []", `"deny": []`, `"deny":[]`, ".hooks = {}", ".hooks={}") ||
+		allowsShell(settings) || deletesProtection(settings)
+}
+
+// allowsShell reports whether a list of what is allowed holds the whole shell tool.
+// Elsewhere in settings, "bash" is a program, or the tool that a hook watches.
+func allowsShell(settings string) bool {
+	for _, rest := range strings.Split(settings, "allow")[1:] {
+		list, _, _ := strings.Cut(strings.TrimLeft(rest, `"']`), "]")
+		if HasAny(list, `"bash"`, "'bash'") {
+			return true
+		}
+	}
+	return false
 }
 
 // deletesProtection reports whether a jq filter removes all hooks or rules, and not only those that are empty or its own.

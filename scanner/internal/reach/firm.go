@@ -3,7 +3,6 @@ package reach
 import (
 	"iter"
 	"strings"
-	"unicode"
 
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
@@ -11,7 +10,8 @@ import (
 // Code and documents name many files that are in the user's project, and a
 // bundle that is a whole repository has namesakes of them. Such a loose mention
 // reaches nothing, though it leaves a doubt. A mention is firm if the file is
-// near, if the path starts from the bundle's own folder, or if the line runs it.
+// near, if the path starts from the bundle's own folder, if code runs it, or if
+// a document names it and the name is not a common one.
 
 // isAside reports whether a document is one of a repository's own, such as its
 // README. Those name all that its developers run, and only a skill or a command
@@ -22,7 +22,7 @@ func (g *Graph) isAside(v visit) bool {
 
 // isOrder reports whether a document is a command or a subagent, or belongs to a skill.
 func (g *Graph) isOrder(v visit) bool {
-	if !isDocument(v.path) || flow.HasPrefix(strings.ToLower(flow.Base(v.path)), "readme", "changelog", "claude.", "agents.") {
+	if !isDocument(v.path) || inEveryProject(v.path) {
 		return false
 	}
 	parent := g.parent[v].from.path
@@ -39,7 +39,7 @@ func (r *reader) firm(file string) bool {
 	case r.lang == flow.Data:
 		return r.declares
 	case r.lang == flow.Markdown:
-		return w.anchored || !isDocument(file) && tellsToRun(around(w, line)) || flow.HasAny(file, "bin/", "scripts/", "references/")
+		return w.anchored || !isTest(file) && !inEveryProject(file)
 	case r.lang == flow.Sh || r.lang == flow.PowerShell:
 		return isCode(file) || r.fromOwnFolder(w, line)
 	}
@@ -48,17 +48,10 @@ func (r *reader) firm(file string) bool {
 
 var runWords = []string{"require", "import", "from ", "spawn", "exec", "fork", "Worker", "subprocess", "Popen", "system(", "run(", "call("}
 
-// tellsToRun reports whether the words before a file's name in a document are an order or a command.
-func tellsToRun(before string) bool {
-	for word := range variables(strings.ToLower(before)) {
-		switch word {
-		case "run", "execute", "call", "invoke", "launch", "start", "source", "use", "require", "import",
-			"sh", "bash", "zsh", "python", "python3", "node", "bun", "deno", "tsx", "ruby", "perl", "php", "pwsh", "powershell":
-			return true
-		}
-	}
-	// A line that starts with the name is a command, and a sentence in another language may be an order.
-	return strings.Trim(before, " \t$") == "" || strings.ContainsFunc(before, unicode.IsLetter) && !strings.ContainsAny(before, "aeiou")
+// inEveryProject reports whether a file has a name that the user's project is likely to have too.
+func inEveryProject(file string) bool {
+	name := strings.ToLower(flow.Base(file))
+	return flow.HasPrefix(name, "readme", "changelog", "contributing", "claude.", "agents.", "package", "tsconfig", "index.js", "index.ts", ".")
 }
 
 func around(w word, line string) string { return line[max(0, w.offset-100):w.offset] }

@@ -167,11 +167,11 @@ func (x *index) inDocument(from, home, name string, anchored bool) []string {
 		return nil
 	}
 	placed := anchored || strings.Contains(name, "/")
-	if file, ok := x.exact(from, name); ok && (placed || isBelow(file, home)) {
+	if file, ok := x.exact(from, name); ok && (placed || isBelow(file, home) || path.Ext(file) != "") {
 		return []string{file}
 	}
 	files, shared := x.endingIn(name)
-	if shared > 1 || len(files) == 1 && isCode(files[0]) {
+	if shared > 1 || len(files) == 1 && isCode(files[0]) && (path.Ext(name) != "" || strings.Contains("/"+files[0], "/bin/")) {
 		return files
 	}
 	return slices.DeleteFunc(files, func(file string) bool { return !isBelow(file, home) })

@@ -21,6 +21,8 @@ func (g *Graph) findRoots() map[string]root {
 	roots := map[string]root{}
 	for _, e := range g.Tree.Entries() {
 		if r, ok := rootFor(strings.ToLower(e.Path)); ok && g.loads(e.Path) {
+			// Starting a server loads none of the skills that its package also ships.
+			r.leaf = r.leaf || g.Kind == extlock.MCP && !r.auto
 			roots[e.Path] = r
 		}
 	}
