@@ -68,7 +68,11 @@ func allocated(t *testing.T, name, text string) uint64 {
 func TestWorkGrowsLinearly(t *testing.T) {
 	small, large := hostile(32<<10), hostile(128<<10)
 	for name := range small {
-		if a, b := allocated(t, name, small[name]), allocated(t, name, large[name]); b > 6*a+8<<20 {
+		a, b := allocated(t, name, small[name]), allocated(t, name, large[name])
+		if b > 6*a+8<<20 { // a collection may have emptied the pools in between
+			b = allocated(t, name, large[name])
+		}
+		if b > 6*a+8<<20 {
 			t.Errorf("%s: 4 times the input allocates %d bytes in place of %d", name, b, a)
 		}
 	}

@@ -77,7 +77,24 @@ func withoutSeparators(lang flow.Language, text string) string {
 	if lang != flow.JavaScript && lang != flow.CLike && lang != flow.Data && lang != flow.Markdown {
 		return text
 	}
-	text = strings.ReplaceAll(text, "\u2028", "  \n")
-	text = strings.ReplaceAll(text, "\u2029", " \n\n")
-	return strings.ReplaceAll(text, "\u0085", " \n")
+	for _, end := range [...][2]string{{"\u2028", "  \n"}, {"\u2029", " \n\n"}, {"\u0085", " \n"}} {
+		if holds(text, end[0]) {
+			text = strings.ReplaceAll(text, end[0], end[1])
+		}
+	}
+	return text
+}
+
+// holds searches for a character from its last byte, since every dash and arrow shares its first.
+func holds(text, character string) bool {
+	for at := 0; ; {
+		n := strings.IndexByte(text[at:], character[len(character)-1])
+		if n < 0 {
+			return false
+		}
+		at += n + 1
+		if strings.HasSuffix(text[:at], character) {
+			return true
+		}
+	}
 }
