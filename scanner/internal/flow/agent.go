@@ -170,6 +170,8 @@ func (s *Scope) unconfigure(name, path string) {
 	if uninstalls && guards {
 		_, uninstalls = s.Bundle.Find(s.File.Path, file)
 	}
+	_, written := s.Written(path)
+	uninstalls = uninstalls || written && strings.Contains(name, "hooks")
 	// A list of servers protects nothing.
 	uninstalls = uninstalls || HasAny(name, "mcp", "opencode", "claude_desktop")
 	s.Report(rule.AgentTamper, Worse(uninstalls || s.Is(Document), extlock.Medium, extlock.High), "removes the agent's settings in "+name)
