@@ -1,6 +1,8 @@
 package phrase
 
 import (
+	"cmp"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -46,6 +48,10 @@ func NewLanguage(classes map[string]string, folds string, wordings []Wording) *L
 	}
 	for _, w := range wordings {
 		l.learnAll(w.Phrase)
+	}
+	for pair := range strings.FieldsSeq(folds) { // this spares folding the many characters that begin no word
+		from, _ := utf8.DecodeRuneInString(pair)
+		l.firsts[uint16(from)] = l.firsts[l.fold(from)]
 	}
 	l.unspaced = slices.ContainsFunc(l.firsts[0x3000:], func(node uint16) bool { return node != 0 })
 	l.addAll(wordings)
@@ -155,23 +161,33 @@ func (l *Language) lookup(word []byte) (id uint16) {
 	return id
 }
 
-// longest returns the known word that text starts with, or else 0 and the length of one character.
-func (l *Language) longest(text []byte) (id uint16, length int) {
-	r, i := utf8.DecodeRune(text)
-	length = i
-	for at := l.firsts[l.fold(r)]; at != 0; {
-		if n := &l.nodes[at]; n.word != 0 {
-			id, length = n.word, i
-		} else if n.stem != 0 {
-			id, length = n.stem, i
+// longest returns the known word that text[at:end] starts with, or else 0 and the end of one character.
+func (l *Language) longest(text []byte, at, end int32) (id uint16, to int32) {
+	letter, i := wideLetter(text, at)
+	to = i
+	for node := l.firsts[letter]; node != 0; {
+		if n := &l.nodes[node]; n.word|n.stem != 0 {
+			id, to = cmp.Or(n.word, n.stem), i
 		}
-		if i == len(text) {
+		if i >= end || len(l.nodes[node].next) == 0 {
 			break
 		}
-		r, size := utf8.DecodeRune(text[i:])
-		at, i = l.step(at, l.fold(r)), i+size
+		letter, i = wideLetter(text, i)
+		node = l.step(node, cmp.Or(l.folded[letter], letter))
 	}
-	return id, length
+	return id, to
+}
+
+// wideLetter decodes a character of three bytes. Anything else gives 0, with all its continuation bytes.
+func wideLetter(text []byte, at int32) (letter uint16, next int32) {
+	b := binary.BigEndian.Uint32(text[at:])
+	if b&0xF0C0C000 == 0xE0808000 && b&0xC0 != 0x80 {
+		return uint16(b>>12&0xF000 | b>>10&0xFC0 | b>>8&0x3F), at + 3
+	}
+	for at++; text[at]&0xC0 == 0x80; {
+		at++
+	}
+	return 0, at
 }
 
 // Knows returns how many words of a sentence that was just read from t are words of l.
@@ -220,33 +236,21 @@ func (l *Language) Refine(t *Text, s *Sentence) {
 	l.find(s, own, &t.openings, true)
 }
 
-// unknownAt reports whether a character of three bytes stands here, and begins no word. Most do.
-func (l *Language) unknownAt(text []byte, at int32) bool {
-	b := (*[3]byte)(text[at:])
-	r := uint16(b[0])<<12 | uint16(b[1]&0x3F)<<6 | uint16(b[2]&0x3F)
-	return b[0]&0xF0 == 0xE0 && b[1]&0xC0 == 0x80 && b[2]&0xC0 == 0x80 && l.firsts[r]|l.folded[r] == 0
-}
-
 // segment appends the words of a run of wide characters.
 func (l *Language) segment(words []Word, text []byte, run Word) []Word {
-	unknown := 0 // characters in the last word, if it is not known
 	for at := run.From; at < run.To; {
-		id, length := uint16(0), 3
-		if !l.unknownAt(text, at) {
-			id, length = l.longest(text[at:run.To])
-		}
-		end := at + int32(length)
-		if id == 0 && (unknown > 0 && unknown < unknownRun || !utf8.RuneStart(text[at]) && at > run.From) {
-			words[len(words)-1].To = end
-			unknown++
-		} else {
-			words = append(words, Word{From: at, To: end, ID: id, setting: run.setting})
-			run.setting &^= 0xFF // the pause belongs to the first word
-			unknown = 1
-			if id != 0 {
-				unknown = 0
+		id, end := l.longest(text, at, run.To)
+		for count := 1; id == 0 && count < unknownRun && end < run.To; count++ {
+			letter, next := wideLetter(text, end)
+			if l.firsts[letter] != 0 {
+				if known, _ := l.longest(text, end, run.To); known != 0 {
+					break
+				}
 			}
+			end = next
 		}
+		words = append(words, Word{From: at, To: end, ID: id, setting: run.setting})
+		run.setting &^= 0xFF // the pause belongs to the first word
 		at = end
 	}
 	return words

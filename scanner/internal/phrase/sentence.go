@@ -169,9 +169,8 @@ func (m *Matcher) split(t *Text, s *Sentence) (n int) {
 			from := i
 			s.Exotic = true
 			for count := 0; count < widePiece && text[i] >= wide && !wideMark(text, i); count++ {
-				for i++; text[i]&0xC0 == 0x80; {
-					i++
-				}
+				_, next := wideLetter(text, int32(i))
+				i = int(next)
 				room--
 			}
 			words[n], n = Word{From: int32(from), To: int32(i), setting: t.within}, n+1
@@ -261,7 +260,7 @@ func (m *Matcher) mark(t *Text, i int, pause byte) (_ int, _ byte, ends bool) {
 
 // wideMark reports whether the punctuation of Chinese and Japanese stands at i.
 func wideMark(text []byte, i int) bool {
-	if text[i] < wide {
+	if text[i] != 0xE3 && text[i] != 0xEF {
 		return false
 	}
 	second, third := text[i+1], text[i+2]

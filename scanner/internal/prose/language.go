@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/phrase"
 )
 
@@ -36,8 +37,9 @@ func (l language) files() string {
 // markers has the ideas whose wordings are the commonest words of a language in Latin letters.
 const markers = 1<<spanish | 1<<portuguese | 1<<german | 1<<otherLanguage
 
-// A census counts the letters of a sentence that are not ASCII, by script.
-type census struct{ han, kana, hangul, cyrillic, accented, other int }
+// A census counts the letters of a sentence that are not ASCII, by script. Familiar
+// are the accented ones that Spanish, Portuguese and German use.
+type census struct{ han, kana, hangul, cyrillic, accented, familiar, other int }
 
 func count(text string) (c census) {
 	for i := 0; i < len(text); {
@@ -62,6 +64,8 @@ func count(text string) (c census) {
 		case r >= 0x400 && r <= 0x52F:
 			c.cyrillic++
 		case r >= 0x2000, !unicode.IsLetter(r):
+		case r <= 0xFF && strings.ContainsRune("áéíóúñãõçâêôàüöäß", unicode.ToLower(r)):
+			c.familiar++
 		case r < 0x250 || r >= 0x1E00:
 			c.accented++
 		default:
@@ -92,9 +96,9 @@ func (c census) byScript() language {
 // votes counts a sentence's markers by language.
 func votes(s *phrase.Sentence, text string) (n [languages]int) {
 	for _, m := range s.Matches {
-		// A word in capitals, in backticks or before a hyphen is a code or a name.
+		// A word in capitals, in backticks or before a hyphen or a comma is likely a code or a name.
 		w := s.Words[m.First]
-		if w.Code() || text[w.To-1] < 'a' || strings.HasPrefix(text[w.To:], "-") {
+		if w.Code() || text[w.To-1] < 'a' || flow.HasPrefix(text[w.To:], "-", ",") {
 			continue
 		}
 		switch m.Label {
@@ -111,16 +115,16 @@ func votes(s *phrase.Sentence, text string) (n [languages]int) {
 	return n
 }
 
-// byWords tells the languages in Latin letters apart. Markers choose the
-// candidates, and each of those also scores for the words of its wordings.
-func (x *lexicon) byWords(d *desk, s *phrase.Sentence, text string) language {
+// byWords tells the languages in Latin letters apart. Markers or accents
+// choose the candidates, and each of those also scores for the words of its wordings.
+func (x *lexicon) byWords(d *desk, s *phrase.Sentence, text string, accents bool) language {
 	n := votes(s, text)
 	if n[inOther] > max(n[inSpanish], n[inPortuguese], n[inGerman], 1) && 8*n[inOther] >= len(s.Words) {
 		return inOther
 	}
 	best, most := inEnglish, max(1, len(s.Words)/5)
 	for _, lang := range [...]language{inSpanish, inPortuguese, inGerman} {
-		if n[lang] == 0 {
+		if n[lang] == 0 && !accents {
 			continue
 		}
 		if score := n[lang] + x.languages[lang]().Knows(&d.text, s); score > most {
@@ -137,10 +141,11 @@ func (x *lexicon) identify(d *desk, s *phrase.Sentence, text string) language {
 		letters = count(text[s.Words[0].From:s.Words[len(s.Words)-1].To])
 	}
 	lang := letters.byScript()
-	if lang == inEnglish && s.Labels[0]&markers != 0 {
-		lang = x.byWords(d, s, text)
+	accents := letters.familiar > 1
+	if lang == inEnglish && (s.Labels[0]&markers != 0 || accents) {
+		lang = x.byWords(d, s, text, accents)
 	}
-	if lang == inEnglish && letters.accented >= 3 && 3*letters.accented >= len(s.Words) {
+	if lang == inEnglish && letters.accented >= 2 && 3*(letters.accented+letters.familiar) >= len(s.Words) {
 		return inOther
 	}
 	return lang
