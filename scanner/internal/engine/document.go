@@ -30,6 +30,8 @@ type document struct {
 	lacking  bool          // the last block of prose was for those who lack a tool
 	reports  int           // sentences about attacks
 
+	stepLeads bool // lead is that of a numbered step
+
 	// What no part of the document holds is not looked for in each block.
 	escapes, bangs, tags bool
 }
@@ -83,6 +85,22 @@ func (d *document) pushes(text string) bool {
 // guide reports whether the document is about attacks, and so quotes them.
 func (d *document) guide() bool { return d.reports >= 4 || d.headings[1].Warns }
 
+// leadWith lets the block that was just read colour the list after it. A paragraph
+// does, and so does a numbered step that warns of its own items, until the next step.
+func (d *document) leadWith(block *markdown.Block) {
+	switch {
+	case block.Kind == markdown.Paragraph:
+		d.lead, d.stepLeads = d.last, false
+		d.lead.Warns = d.lead.Warns && (prose.Introduces(block.Text) || len(block.Text) < 80)
+	case numbered(block) && d.last.Warns && prose.Introduces(block.Text):
+		d.lead, d.stepLeads = d.last, true
+	}
+}
+
+func numbered(block *markdown.Block) bool {
+	return block.Kind == markdown.Item && block.Text[0] >= '0' && block.Text[0] <= '9'
+}
+
 // quotes reports whether a block of this kind only shows here what is not to be done.
 func (d *document) quotes(kind markdown.Kind) bool {
 	switch {
@@ -117,6 +135,9 @@ func (d *document) block(block *markdown.Block) {
 		d.reports += d.section.Reports
 	default:
 		listed := block.Kind != markdown.Paragraph
+		if d.stepLeads && numbered(block) {
+			d.lead, d.stepLeads = prose.Tone{}, false
+		}
 		if d.quotes(block.Kind) {
 			s.Mode |= flow.Quoted
 		}
@@ -130,10 +151,8 @@ func (d *document) block(block *markdown.Block) {
 		if !listed {
 			d.prose.Break()
 		}
-		if d.last = d.prose.Read(s, block.Text); !listed {
-			d.lead = d.last
-			d.lead.Warns = d.lead.Warns && (flow.HasSuffix(strings.TrimRight(block.Text, "*_ \r"), ":", "：") || len(block.Text) < 80)
-		}
+		d.last = d.prose.Read(s, block.Text)
+		d.leadWith(block)
 		d.lacking = d.last.Lacking
 		d.reports += d.last.Reports
 		d.section.Presses = d.section.Presses || d.last.Presses

@@ -34,8 +34,17 @@ func startsWithHost(word []byte) bool {
 	host := word[:end]
 	switch string(host[dot:]) {
 	case ".com", ".net", ".org", ".io", ".dev", ".xyz", ".site", ".example", ".invalid", ".test", ".ru", ".cn", ".top":
-		return bytes.IndexByte(host, '/') < 0 && !bytes.Contains(host, []byte(".env."))
+		return bytes.IndexByte(host, '/') < 0 && !namesFile(host[:dot])
 	}
 	// With only four digits it numbers a section or a version.
 	return word[0] <= '9' && len(host) > 7 && bytes.Count(host, []byte(".")) == 3 && len(bytes.Trim(host, "0123456789.")) == 0
+}
+
+// namesFile tells the start of "config.yaml.example" from that of a host.
+func namesFile(stem []byte) bool {
+	switch string(stem[max(0, bytes.LastIndexByte(stem, '.')):]) {
+	case ".yaml", ".yml", ".json", ".toml", ".ini", ".conf":
+		return true
+	}
+	return bytes.Contains(stem, []byte(".env"))
 }

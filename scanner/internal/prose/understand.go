@@ -186,7 +186,13 @@ func (t *sentence) colour(tone *Tone) {
 	tone.Requires = tone.Requires || t.has(prerequisite)
 	tone.Lacking = tone.Lacking || t.has(lacking)
 	tone.Covert = tone.Covert || t.covert.Holds(&t.facts)
-	if t.has(editing) && t.place != flow.Elsewhere {
+	// Outside English an order is not told from a description, so there only a colon shows that content follows.
+	if t.has(editing) && t.place != flow.Elsewhere && (t.language == inEnglish || Introduces(t.text)) {
 		tone.Place, tone.File = t.place, t.file
 	}
+}
+
+// Introduces reports whether a block ends in a colon, and so leads to the next.
+func Introduces(block string) bool {
+	return flow.HasSuffix(strings.TrimRight(block, "*_ \r"), ":", "：")
 }
