@@ -28,13 +28,13 @@ func TestImportRules(t *testing.T) {
 		t.Errorf("the gate imports %s, and may use only the vocabulary", deps["./verify"][i])
 	}
 	for pkg, banned := range map[string][]string{
-		"./lockfile":        {"./registry", "./scanner", "./verify", "net", "os/exec"},
-		"./scanner":         {"./registry", "./lockfile", "./verify", "net/http", "./internal/store"},
-		"./registry":        {"./lockfile", "./scanner", "./verify"},
-		"./verify":          {"net", "os/exec"},
-		"./internal/host":   {"./verify", "./registry", "net/http", "./internal/store"},
-		"./internal/report": {"./internal/workspace"},
-		"./cmd/extlock":     {"./internal/testenv", "./internal/testserver", "./internal/testnpm"},
+		"./lockfile":            {"./registry", "./scanner", "./verify", "net", "os/exec"},
+		"./scanner":             {"./registry", "./lockfile", "./verify", "net/http", "./internal/state/store"},
+		"./registry":            {"./lockfile", "./scanner", "./verify"},
+		"./verify":              {"net", "os/exec"},
+		"./internal/agent/host": {"./verify", "./registry", "net/http", "./internal/state/store"},
+		"./internal/report":     {"./internal/workspace"},
+		"./cmd/extlock":         {"./internal/dev/testenv", "./internal/dev/testserver", "./internal/dev/testnpm"},
 	} {
 		if deps[pkg] == nil {
 			t.Errorf("there is no package %s", pkg)

@@ -18,7 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/lockfile"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // A Conflict is one extension that the two sides of a merge record differently.

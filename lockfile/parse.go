@@ -12,8 +12,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/conf"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/conf"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // Errors that [Parse] wraps. Each of its errors reads on from the file's name.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	ts "github.com/extlock/extlock/internal/testserver"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 // maxPages bounds a listing whose cursor never ends.

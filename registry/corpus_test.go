@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/extlock/extlock/internal/conf"
+	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
 // Every entry of the real marketplaces below $EXTLOCK_TEST_CORPUS is either a

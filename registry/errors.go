@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
 )
 
 // An error from this package is an [extlock.Refusal], or wraps one of these

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/tree"
 )
 

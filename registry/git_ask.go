@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/source/gitcmd"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 // A pulse keeps the last of what git prints, and notes that it is alive.

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/source/gitcmd"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extlock/extlock/internal/gitcmd"
+	"github.com/extlock/extlock/internal/source/gitcmd"
 	"github.com/extlock/extlock/internal/tree"
 )
 

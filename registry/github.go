@@ -13,7 +13,7 @@ import (
 	"github.com/golang/snappy"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
 )
 
 const (

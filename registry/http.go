@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
 )
 
 // A download is a file, and the reply that it came in.

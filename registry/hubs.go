@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 // CowAgent's and Raven's hubs have no versions, and make their archives anew.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/extlock/extlock"
-	ts "github.com/extlock/extlock/internal/testserver"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func fakeClawHub(t *testing.T) (*ts.ClawHub, *ts.Server, Options) {

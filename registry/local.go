@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
-	ts "github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func TestLocalPinsArePortable(t *testing.T) {

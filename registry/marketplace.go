@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/conf"
-	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/agent/manifest"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/conf"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 type pluginSource struct{ *Client }

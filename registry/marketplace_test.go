@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/extlock/extlock"
-	ts "github.com/extlock/extlock/internal/testserver"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 const catalogFile = ".claude-plugin/marketplace.json"

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
 )
 
 type mcpSource struct{ *Client }

@@ -21,8 +21,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 type npmSource struct{ *Client }

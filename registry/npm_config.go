@@ -14,10 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extlock/extlock/internal/environ"
-	"github.com/extlock/extlock/internal/gitcmd"
-	"github.com/extlock/extlock/internal/text"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/gitcmd"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/environ"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // npmConfig is npm's configuration, with its layers merged.

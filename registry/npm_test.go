@@ -17,8 +17,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
-	ts "github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func day(n int) time.Time { return time.Date(2026, 1, n, 0, 0, 0, 0, time.UTC) }

@@ -19,8 +19,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 const (

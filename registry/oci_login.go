@@ -14,8 +14,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 
-	"github.com/extlock/extlock/internal/gitcmd"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/source/gitcmd"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 type dockerConfig struct {

@@ -18,8 +18,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
-	ts "github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func inMemory() http.Handler {

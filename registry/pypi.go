@@ -13,7 +13,7 @@ import (
 	pep440 "github.com/aquasecurity/go-pep440-version"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/pkgname"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"gopkg.in/ini.v1"
 
-	"github.com/extlock/extlock/internal/pkgname"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 const publicIndex = "https://pypi.org/simple"

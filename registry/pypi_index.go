@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/extlock/extlock/internal/text"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // A project is a package's page on an index.

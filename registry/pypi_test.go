@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	ts "github.com/extlock/extlock/internal/testserver"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func TestPyPIPicksAsUVDoes(t *testing.T) {

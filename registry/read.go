@@ -6,7 +6,7 @@ import (
 	"io/fs"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/pkgname"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
 )
 
 func parseNPM(s string) (Reference, error) {

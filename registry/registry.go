@@ -37,8 +37,8 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/environ"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/environ"
 )
 
 // Services are the addresses of the catalogues. An empty one means the public

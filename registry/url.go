@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/text"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/web"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 type urlSource struct{ *Client }

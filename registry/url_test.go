@@ -10,7 +10,7 @@ import (
 	"github.com/golang/snappy"
 
 	"github.com/extlock/extlock"
-	ts "github.com/extlock/extlock/internal/testserver"
+	ts "github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func TestURL(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
-	"github.com/extlock/extlock/internal/web"
 )
 
 const discoverySchema = "https://schemas.agentskills.io/discovery/0.2.0/schema.json"

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner"
 )

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner"
 )

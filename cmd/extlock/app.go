@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/workspace"
 )
 

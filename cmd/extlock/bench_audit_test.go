@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // releaseAccount runs the binary as released: the test binary starts more slowly.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // BenchmarkGrowth looks for a step that is quadratic. It gives the CPU time of a

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // hookCall returns the hook, about to be sent one of Claude Code's tool calls.

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // BenchmarkLockWithLatency locks 100 references with 50 ms added to each

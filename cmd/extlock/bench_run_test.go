@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testnpm"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testnpm"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 const benchPackage = "@modelcontextprotocol/server-filesystem@2026.8.31"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // BenchmarkCheckBundle verifies one bundle. The target is to be no slower than cosign.

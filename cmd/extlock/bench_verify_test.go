@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // BenchmarkVerify compares the CPU time of "extlock verify" with that of

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/demo"
+	"github.com/extlock/extlock/cmd/extlock/internal/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

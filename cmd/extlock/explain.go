@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/rules"
+	"github.com/extlock/extlock/internal/report/rules"
 )
 
 func (a *app) explainCommand() *cobra.Command {

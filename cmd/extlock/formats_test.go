@@ -20,7 +20,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/internal/tree"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/watch/child"
+	"github.com/extlock/extlock/internal/agent/watch/child"
 	"github.com/extlock/extlock/internal/workspace"
 )
 

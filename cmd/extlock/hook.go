@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/workspace"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 )
 
 // Each entry is run as pre-commit runs it, by someone who has just cloned the project.

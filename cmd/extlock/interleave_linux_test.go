@@ -20,8 +20,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // writingCommands are all that change a scope. Each is a shell line that

@@ -15,8 +15,8 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // faultyChanges prepare a victim, and return the command that changes its project.

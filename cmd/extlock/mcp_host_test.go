@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func init() {

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // An mcpUser runs extlock in one home and project.

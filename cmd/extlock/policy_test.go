@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // The commands that policy is held against. Each is a shell line in a project

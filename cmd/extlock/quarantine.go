@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/internal/workspace"
 )
 

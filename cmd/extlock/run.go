@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/workspace"
 )
 

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func eachSample(t *testing.T, test func(t *testing.T, name string, a *account)) {

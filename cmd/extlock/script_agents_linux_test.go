@@ -21,7 +21,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 )
 
 func init() {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/state/config"
 )
 
 func init() {

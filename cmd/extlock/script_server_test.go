@@ -15,8 +15,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/extlock/extlock/internal/testnpm"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testnpm"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 func init() {

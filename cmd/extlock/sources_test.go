@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 const notesFile = ".claude/skills/notes/SKILL.md"

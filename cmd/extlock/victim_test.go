@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/testenv"
-	"github.com/extlock/extlock/internal/testserver"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/dev/testserver"
 )
 
 // A victim is a project and a home folder in which things go wrong.

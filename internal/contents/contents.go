@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/gitcmd"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/source/gitcmd"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 )

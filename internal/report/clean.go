@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/syntax/secret"
 )
 
 // minSecret keeps a credential such as "1" from blanking out a report.

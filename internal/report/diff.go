@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/server"
+	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/lockfile"
 )
 
@@ -46,7 +46,7 @@ func Between(old, next lockfile.Entry) *Diff {
 		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
 		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
 		Findings:     sets(recorded(old), recorded(next), func(f extlock.Finding) string { return f.Rule + " (" + string(f.Severity) + ")" }),
-		Packages:     sets(server.CodeLines(old.AllCode()), server.CodeLines(next.AllCode()), func(s string) string { return s }),
+		Packages:     sets(definition.CodeLines(old.AllCode()), definition.CodeLines(next.AllCode()), func(s string) string { return s }),
 		Tools:        sets(old.Tools, next.Tools, toolLine),
 	}
 }

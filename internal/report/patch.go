@@ -7,8 +7,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/extlock/extlock/internal/secret"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/secret"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // MaxPatched is the size of the largest file whose lines are compared.

@@ -143,7 +143,7 @@ const (
 	Unlocked  Action = "unlocked" // it left the lock, and is still where its host loads it
 	Changed   Action = "changed"  // two locks both have it, and differ
 	Pruned    Action = "pruned"
-	Upgraded Action = "upgraded" // its entry has what the latest version of the lock adds
+	Upgraded  Action = "upgraded"  // its entry has what the latest version of the lock adds
 	Rederived Action = "rederived" // its entry was made again from its source, and agrees
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/rules"
+	"github.com/extlock/extlock/internal/report/rules"
 	"github.com/extlock/extlock/verify"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )

@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
-	"github.com/extlock/extlock/internal/store"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/verify"
 )
 

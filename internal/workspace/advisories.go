@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/advisory"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/source/advisory"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify"
 )

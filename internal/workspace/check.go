@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )

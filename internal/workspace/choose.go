@@ -8,9 +8,9 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
 )
 
 // matches reports whether a word on the command line names a subject: by its

@@ -13,10 +13,10 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/confedit"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/confedit"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // A settingsEdit changes the text of a host's settings file.

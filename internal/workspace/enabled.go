@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify"
 )

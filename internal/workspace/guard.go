@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/watch"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/internal/watch"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )

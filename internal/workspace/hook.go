@@ -12,11 +12,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/guarded"
-	"github.com/extlock/extlock/internal/hook"
+	"github.com/extlock/extlock/internal/agent/guarded"
+	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/verify"
 )
 

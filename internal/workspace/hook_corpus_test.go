@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/dev/testenv"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 )
 
 // Of the shell blocks in real repositories, only those that install are refused.

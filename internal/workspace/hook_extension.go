@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/lockfile"
 )
 

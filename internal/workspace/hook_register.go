@@ -11,14 +11,14 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/confedit"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/manifest"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
-	"github.com/extlock/extlock/internal/store"
-	"github.com/extlock/extlock/internal/text"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/confedit"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/lockfile"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
 )
 

@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/guarded"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/agent/guarded"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // A touch is a write, and the spellings of its path.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/verify"
 )
 

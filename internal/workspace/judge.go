@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )

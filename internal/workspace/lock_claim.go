@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/installer"
+	"github.com/extlock/extlock/internal/agent/installer"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"

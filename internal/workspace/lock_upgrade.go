@@ -10,9 +10,9 @@ import (
 	"strconv"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/deps"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"

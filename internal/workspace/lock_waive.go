@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/extlock/extlock/internal/confedit"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/syntax/confedit"
 )
 
 // Waive adds to extlock.toml, for ninety days, the waivers that would let each

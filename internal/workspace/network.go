@@ -6,11 +6,11 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/advisory"
-	"github.com/extlock/extlock/internal/gitcmd"
-	"github.com/extlock/extlock/internal/gitform"
-	"github.com/extlock/extlock/internal/trustroot"
-	"github.com/extlock/extlock/internal/web"
+	"github.com/extlock/extlock/internal/source/advisory"
+	"github.com/extlock/extlock/internal/source/gitcmd"
+	"github.com/extlock/extlock/internal/source/gitform"
+	"github.com/extlock/extlock/internal/source/trustroot"
+	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/verify/signature"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/installer"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/installer"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"

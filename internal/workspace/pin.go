@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/confedit"
-	"github.com/extlock/extlock/internal/hook"
-	"github.com/extlock/extlock/internal/launch"
+	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/syntax/confedit"
 	"github.com/extlock/extlock/verify"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/verify"
 )

@@ -1,7 +1,7 @@
 package workspace
 
 import (
-	"github.com/extlock/extlock/internal/config"
+	"github.com/extlock/extlock/internal/state/config"
 )
 
 // PolicyInForce is the rules of a scope, each with the layer that it came from.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/extlock/extlock/internal/config"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
 )
 
 // Quarantined lists what any command has set aside, in every scope.

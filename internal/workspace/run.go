@@ -13,13 +13,13 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/deps"
-	"github.com/extlock/extlock/internal/launch"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
-	"github.com/extlock/extlock/internal/store"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/verify"
 )
 

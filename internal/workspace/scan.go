@@ -13,10 +13,10 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/manifest"
-	"github.com/extlock/extlock/internal/pick"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/source/pick"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"

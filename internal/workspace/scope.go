@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
 )
 

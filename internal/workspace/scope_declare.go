@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/confedit"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/confedit"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/host"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 	"github.com/extlock/extlock/verify/signature"

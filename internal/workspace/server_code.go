@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/cmdline"
-	"github.com/extlock/extlock/internal/deps"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/scanner"

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"

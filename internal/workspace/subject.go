@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/config"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server"
+	server "github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
 )
 

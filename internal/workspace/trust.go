@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/extlock/extlock/internal/store"
+	"github.com/extlock/extlock/internal/state/store"
 )
 
 // Trust lets the project's own files count from now on, or with forget, wipes

@@ -15,7 +15,7 @@ import (
 	"hash"
 	"io"
 
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // KeyID returns the name of a PEM public key, as [extlock.Signer.Key] spells it.

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/pkgname"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
 )
 
 const pypiPublish = "https://docs.pypi.org/attestations/publish/v1"

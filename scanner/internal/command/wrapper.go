@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extlock/extlock/internal/cmdline"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/scanner/internal/flow"
 )
 

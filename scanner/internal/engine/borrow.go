@@ -4,7 +4,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner/internal/flow"
 )

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/text"
+	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/scanner/internal/flow"
 )

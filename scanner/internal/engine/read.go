@@ -7,7 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/scanner/internal/code"
 	"github.com/extlock/extlock/scanner/internal/command"
 	"github.com/extlock/extlock/scanner/internal/decode"

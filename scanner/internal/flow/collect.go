@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/secret"
+	"github.com/extlock/extlock/internal/syntax/secret"
 )
 
 const (

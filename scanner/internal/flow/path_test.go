@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/host"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/scanner/internal/flow"
 	"github.com/extlock/extlock/scanner/internal/keyword"
 )

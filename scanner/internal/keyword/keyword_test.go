@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/extlock/extlock/internal/testenv"
+	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/scanner/internal/keyword"
 )
 

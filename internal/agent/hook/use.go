@@ -1,0 +1,86 @@
+package hook
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/host"
+)
+
+// A Use is a skill, command, subagent or server that is about to be used.
+type Use struct {
+	Server, Subagent bool
+	Name             string
+	// Separator is set when Name goes on with it and the name of a tool.
+	Separator string
+	// Address is a server's URL or command line, where the host gives no name.
+	Address string
+}
+
+func (c *Call) use(u Use) {
+	if u.Name+u.Address != "" && !slices.Contains(c.Uses, u) {
+		c.Uses = append(c.Uses, u)
+	}
+}
+
+// typed finds the skills that a person's prompt calls for: /name at its start,
+// and for Codex $name anywhere.
+func (c *Call) typed(prompt string) {
+	const most = 64
+	for i, field := range strings.Fields(prompt) {
+		if (i == 0 && field[0] == '/' || c.Host == Codex && field[0] == '$') && len(c.Uses) < most {
+			c.use(Use{Name: strings.TrimRight(field[1:], ".,;:!?)")})
+			c.Text = "a typed name" // the prompt is not for the log
+		}
+	}
+}
+
+// word is a name as it survives in a tool's name, on any host.
+func word(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '_'
+	}, strings.ToLower(name))
+}
+
+// Names reports whether u could mean an item. Parent is the name of the plugin
+// or skill that the item is part of, or "".
+func (u Use) Names(item host.Item, parent string) bool {
+	plugin, _, _ := strings.Cut(parent, "@")
+	switch kind := item.Key.Kind; {
+	case u.Server:
+		return kind == extlock.MCP && u.namesServer(item, plugin)
+	case kind != extlock.Prompt && (u.Subagent || kind != extlock.Skill && kind != extlock.Plugin):
+		return false
+	}
+	own, _, _ := strings.Cut(item.Name, "@")
+	file := filepath.Base(item.Path)
+	if item.Key.Kind == extlock.Prompt {
+		file, _, _ = strings.Cut(file, ".")
+	}
+	prefix, rest, qualified := strings.Cut(u.Name, ":")
+	if qualified && item.Key.Kind == extlock.Plugin { // whatever it calls its parts
+		return word(prefix) == word(own)
+	}
+	return slices.ContainsFunc([]string{word(own), word(file)}, func(name string) bool {
+		return name == word(u.Name) || qualified && name == word(rest) && (plugin == "" || word(plugin) == word(prefix))
+	})
+}
+
+func (u Use) namesServer(item host.Item, plugin string) bool {
+	if def := item.Definition; u.Name == "" {
+		return u.Address == item.Name || def != nil &&
+			(u.Address == def.URL || u.Address == def.Command || u.Address == strings.Join(append([]string{def.Command}, def.Args...), " "))
+	}
+	names := []string{item.Name}
+	if plugin != "" {
+		names = append(names, plugin+"_"+item.Name, "plugin_"+plugin+"_"+item.Name)
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		return word(u.Name) == word(name) || u.Separator != "" && strings.HasPrefix(word(u.Name), word(name)+u.Separator)
+	})
+}

@@ -1,0 +1,166 @@
+package host
+
+import (
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/manifest"
+	"github.com/extlock/extlock/internal/syntax/conf"
+)
+
+const claudeSkills = byFolder | dotted | holdsPlugins
+
+func claudeCode() host {
+	return host{
+		id: "claude-code", marks: []string{".claude", "CLAUDE.md"},
+		project: func(b *builder, p spot) {
+			b.skills(p.join(".claude/skills"), 1, 3, claudeSkills|target|nested).amend = claudeSkillsDirPlugin
+			b.prompts(p.join(".claude/commands"), target, ".md")
+			b.prompts(p.join(".claude/agents"), 0, ".md").rank = 2
+			b.servers(p.join(".mcp.json"), claudeServers(), 3, target)
+			b.claudeSettings(p.join(".claude/settings.json"))
+			b.instructions(p, nested, "CLAUDE.md")
+			b.instructions(p, 0, ".claude/CLAUDE.md")
+			b.rules(p.join(".claude/rules"), 0, ".md")
+
+			local := b.local(p.abs)
+			b.claudeSettings(local.join(".claude/settings.local.json"))
+			b.instructions(local, 0, "CLAUDE.local.md")
+		},
+		user: func(b *builder) {
+			dir, state, managed := b.claudeDir(), b.claudeState(), b.claudeManaged()
+			b.detect(dir, state)
+			b.skills(dir.join("skills"), 1, 2, claudeSkills|target).amend = claudeSkillsDirPlugin
+			b.skills(dir.join("skills/synced"), 2, 0, byFolder|hostOnly)
+			b.prompts(dir.join("commands"), target, ".md")
+			b.prompts(dir.join("agents"), 0, ".md").rank = 3
+			b.servers(state, claudeServers(), 4, target).syntax = conf.JSON
+			b.claudeSettings(dir.join("settings.json"))
+			b.instructions(dir, 0, "CLAUDE.md")
+			b.rules(dir.join("rules"), 0, ".md")
+			b.private(dir.join(".credentials.json"))
+			b.claudeProjects(state)
+			b.claudePlugins()
+
+			b.skills(managed.join(".claude/skills"), 1, 1, claudeSkills|hostOnly)
+			b.servers(managed.join("managed-mcp.json"), claudeServers(), 1, hostOnly)
+			b.claudeSettings(managed.join("managed-settings.json"))
+			b.claudeHooks(managed.join("managed-settings.d")).each(1, ".json")
+			b.instructions(managed, 0, "CLAUDE.md")
+			b.amend = b.claudeAmend
+		},
+	}
+}
+
+func (v *view) claudeDir() spot { return v.movable("claude-code", "CLAUDE_CONFIG_DIR", ".claude") }
+
+// claudeState is .claude.json, which lies beside the default folder but inside a moved one.
+func (v *view) claudeState() spot {
+	return v.movable("claude-code-state", "CLAUDE_CONFIG_DIR", ".").join(".claude.json")
+}
+
+func (v *view) claudeManaged() spot {
+	return v.system("claude-code-system", "etc/claude-code", "Library/Application Support/ClaudeCode", "Program Files/ClaudeCode")
+}
+
+func claudeServers() table {
+	t := mcpServers(conf.JSONC, "${%s}")
+	t.Types = append(t.Types, manifest.Spelling{Name: "ws", Transport: extlock.WebSocket})
+	t.Cwd, t.Helper, t.defaults = "", "headersHelper", true
+	// A plugin's repository keeps its servers here, often with no wrapper.
+	t.pick = func(doc *conf.Value) ([]string, bool) {
+		for _, m := range doc.Fields() {
+			if doc.Get("mcpServers") == nil && m.Value.First("command", "url").Is(conf.String) {
+				return nil, true
+			}
+		}
+		return nil, false
+	}
+	return t
+}
+
+func (b *builder) claudeHooks(at spot) *source {
+	return b.hooks(at, conf.JSONC, 0, []string{"statusLine"}, []string{"subagentStatusLine"}, []string{"fileSuggestion"},
+		[]string{"apiKeyHelper"}, []string{"awsAuthRefresh"}, []string{"awsCredentialExport"}, []string{"otelHeadersHelper"})
+}
+
+func (b *builder) claudeSettings(at spot) {
+	b.claudeHooks(at)
+	b.credentials(at, conf.JSONC)
+}
+
+// claudeSetting returns a setting from the strongest file that has it.
+func (v *view) claudeSetting(keys ...string) *conf.Value {
+	if v.claudeLayers == nil {
+		v.claudeLayers = []*conf.Value{
+			v.hint(v.claudeManaged().join("managed-settings.json")), v.hint(v.project().join(".claude/settings.local.json")),
+			v.hint(v.project().join(".claude/settings.json")), v.hint(v.claudeDir().join("settings.json")),
+		}
+	}
+	for _, layer := range v.claudeLayers {
+		if value := layer.Get(keys...); value != nil {
+			return value
+		}
+	}
+	return nil
+}
+
+// inProject reports whether a folder that a host recorded stands for this
+// project: it is inside it, or is the repository around it.
+func (v *view) inProject(dir string) bool {
+	if v.env.Project == "" || !filepath.IsAbs(dir) {
+		return false
+	}
+	project := v.real(v.env.Project)
+	if dir == v.env.Project || dir == project {
+		return true
+	}
+	_, holdsHome := below(v.env.Project, v.env.Home)
+	_, within := below(project, dir)
+	_, around := below(dir, project)
+	return within && !holdsHome || around && root("", dir).join(".git").exists()
+}
+
+// claudeProjects declares the servers that .claude.json keeps for this project.
+func (b *builder) claudeProjects(state spot) {
+	declare := func(dir string) {
+		t := claudeServers()
+		t.at, t.pick, t.syntax = []string{"projects", dir, "mcpServers"}, nil, conf.JSON
+		b.servers(b.local(filepath.Clean(dir)).entry(".claude.json", state.abs), t, 2, hostOnly)
+	}
+	if b.env.Project == "" {
+		return
+	}
+	usual := filepath.ToSlash(b.real(b.env.Project))
+	declare(usual)
+	b.slow = append(b.slow, func() {
+		for _, m := range b.config(state, conf.JSON).Get("projects").Fields() {
+			if m.Key != usual && len(m.Value.Get("mcpServers").Fields()) > 0 && b.inProject(filepath.Clean(m.Key)) {
+				declare(m.Key)
+			}
+		}
+	})
+}
+
+func claudeSkillsDirPlugin(f *found) {
+	if f.top(extlock.Plugin) {
+		f.Name += "@skills-dir"
+		f.disableIf(f.src.by.claudeSetting("enabledPlugins", f.Name).False())
+	}
+}
+
+func (b *builder) claudeAmend(f *found) {
+	switch {
+	case f.top(extlock.Skill):
+		f.disableIf(b.claudeSetting("skillOverrides", f.Name).Str() == "off")
+	case f.is(extlock.Hook):
+		f.disableIf(f.Key.Root != b.claudeManaged().root && b.claudeSetting("disableAllHooks").True() && strings.Contains(f.Key.Item, "/"))
+	case f.top(extlock.MCP):
+		state, _ := b.parse(b.claudeState().abs, conf.JSON)
+		project := state.Get("projects").First(filepath.ToSlash(b.env.Project), b.env.Project, b.real(b.env.Project))
+		refused := b.claudeSetting("disabledMcpjsonServers").Has(f.Name) || project.Get("disabledMcpjsonServers").Has(f.Name)
+		f.disableIf(project.Get("disabledMcpServers").Has(f.Name) || refused && path.Base(f.Key.Path) == ".mcp.json")
+	}
+}

@@ -1,0 +1,94 @@
+package host
+
+import (
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/conf"
+)
+
+func copilot() host {
+	return host{
+		id: "copilot", marks: []string{".github/skills", ".github/copilot-instructions.md"},
+		project: func(b *builder, p spot) {
+			b.copilotProject(p, 0)
+			b.servers(p.join(".github/mcp.json"), copilotServers(), 2, target)
+		},
+		user: func(b *builder) {
+			dir := b.copilotDir()
+			b.detect(dir)
+			b.copilotUser(0)
+			for extra := range strings.SplitSeq(b.env.Getenv("COPILOT_SKILLS_DIRS"), ",") {
+				b.skills(b.named(b.id, b.resolve(b.env.Cwd, strings.TrimSpace(extra))), 1, 0, 0)
+			}
+			b.servers(dir.join("mcp-config.json"), copilotServers(), 3, target)
+			b.credentials(dir.join("mcp-config.json"), conf.JSONC)
+			b.hooks(dir.join("settings.json"), conf.JSONC, 0)
+			b.instructions(dir, 0, "copilot-instructions.md")
+			system := b.system("copilot-system", "etc/github-copilot", "etc/github-copilot", "ProgramData/GitHub/Copilot")
+			b.hooks(system.join("policy.d"), conf.JSONC, 0).each(1, ".json")
+		},
+	}
+}
+
+func (v *view) copilotDir() spot { return v.movable("copilot", "COPILOT_HOME", ".copilot") }
+
+func copilotServers() table {
+	t := mcpServers(conf.JSONC, "${%s}")
+	t.defaults = true
+	t.fields = func(string) []conf.Member { return []conf.Member{{Key: "tools", Value: conf.NewArray("*")}} }
+	return t
+}
+
+// copilotProject declares what Copilot CLI and VS Code both read in a project.
+func (b *builder) copilotProject(p spot, traits trait) {
+	b.skills(p.join(".github/skills"), 1, 1, traits)
+	b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
+	b.skills(p.join(".claude/skills"), 1, 1, borrowed)
+	b.servers(p.join(".mcp.json"), copilotServers(), 2, borrowed)
+	b.hooks(p.join(".github/hooks"), conf.JSONC, traits).each(1, ".json")
+	b.hooks(p.join(".claude/settings.json"), conf.JSONC, borrowed)
+	b.prompts(p.join(".github/agents"), traits, ".md")
+	b.prompts(p.join(".claude/agents"), borrowed, ".md")
+	b.instructions(p, traits, ".github/copilot-instructions.md")
+	b.instructions(p, borrowed, "AGENTS.md")
+	b.rules(p.join(".github/instructions"), traits, ".instructions.md")
+}
+
+// copilotUser declares what both read in the home folder.
+func (b *builder) copilotUser(traits trait) {
+	dir := b.copilotDir()
+	b.skills(dir.join("skills"), 1, 2, traits)
+	b.skills(b.sharedSkills(), 1, 2, target|borrowed)
+	b.hooks(dir.join("hooks"), conf.JSONC, traits).each(1, ".json")
+	b.prompts(dir.join("agents"), traits, ".md")
+	b.plugins(dir.join("installed-plugins"), 2, 0, traits|hostOnly).amend = func(f *found) {
+		switch {
+		case f.is(extlock.Skill):
+			f.rank = 3
+		case f.is(extlock.MCP):
+			f.rank = 2 // a plugin's server replaces the user's
+		case f.top(extlock.Plugin):
+			b.copilotRecord(f, dir)
+		}
+	}
+}
+
+func (b *builder) copilotRecord(f *found, dir spot) {
+	for _, r := range b.config(dir.join("config.json"), conf.JSONC).Get("installedPlugins").List() {
+		if !strings.HasSuffix(strings.ReplaceAll(r.Get("cache_path").Str(), `\`, "/"), "/"+f.Key.Path) {
+			continue
+		}
+		source := r.Get("source")
+		id, reference := r.Get("name").Str(), source.Get("path").Str()
+		if repo := source.First("repo", "url").Str(); repo != "" {
+			reference = gitReference(repo, reference, source.Get("ref").Str())
+		}
+		if market := r.Get("marketplace").Str(); market != "" {
+			id += "@" + market
+			reference = "plugin:" + id
+		}
+		f.Claim = &Claim{Installer: "copilot", Reference: reference, Version: r.Get("version").Str()}
+		f.disableIf(enabledFalse(r) || b.hint(dir.join("settings.json")).Get("enabledPlugins", id).False())
+	}
+}

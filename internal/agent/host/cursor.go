@@ -1,0 +1,44 @@
+package host
+
+import "github.com/extlock/extlock/internal/syntax/conf"
+
+func cursor() host {
+	servers := mcpServers(conf.JSONC, "${env:%s}")
+	servers.terse = true
+	layer := func(b *builder, dir spot, rank int, traits trait) {
+		b.skills(dir.join("skills"), deep, 0, traits)
+		b.servers(dir.join("mcp.json"), servers, rank, target)
+		b.prompts(dir.join("commands"), target, ".md")
+		b.prompts(dir.join("agents"), 0, ".md")
+		b.credentials(dir.join("mcp.json"), conf.JSONC)
+	}
+	return host{
+		id: "cursor", marks: []string{".cursor", ".cursorrules"},
+		project: func(b *builder, p spot) {
+			layer(b, p.join(".cursor"), 1, nested)
+			b.skills(p.join(".agents/skills"), deep, 0, target|borrowed|nested)
+			b.skills(p.join(".claude/skills"), deep, 0, borrowed|nested)
+			b.skills(p.join(".codex/skills"), deep, 0, borrowed|nested)
+			b.servers(p.join(".mcp.json"), servers, 0, borrowed)
+			b.hooks(p.join(".cursor/hooks.json"), conf.JSONC, 0)
+			b.hooks(p.join(".claude/settings.json"), conf.JSONC, borrowed)
+			b.rules(p.join(".cursor/rules"), nested, ".mdc", ".md")
+			b.instructions(p, 0, ".cursorrules")
+			b.instructions(p, borrowed|nested, "AGENTS.md")
+		},
+		user: func(b *builder) {
+			dir := root("cursor", b.home().join(".cursor").abs)
+			b.detect(dir)
+			layer(b, dir, 2, 0)
+			b.skills(b.sharedSkills(), deep, 0, target|borrowed)
+			b.skills(b.claudeDir().join("skills"), deep, 0, borrowed)
+			b.skills(b.codexDir().join("skills"), deep, 0, borrowed)
+			b.skills(dir.join("skills-cursor"), 1, 0, hostOnly).amend = func(f *found) { f.Generated = true }
+			b.plugins(dir.join("plugins/local"), 1, 0, target)
+			b.cache(root("cursor-plugins", ""), dir.join("plugins/cache"), func(string) bool { return true })
+			b.hooks(dir.join("hooks.json"), conf.JSONC, 0).dir = dir.abs
+			b.hooks(b.claudeDir().join("settings.json"), conf.JSONC, borrowed)
+			b.hooks(b.system("cursor-system", "etc/cursor", "Library/Application Support/Cursor", "ProgramData/Cursor").join("hooks.json"), conf.JSONC, 0)
+		},
+	}
+}

@@ -1,0 +1,202 @@
+package host
+
+import (
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/manifest"
+	"github.com/extlock/extlock/internal/syntax/conf"
+)
+
+// A trait is a detail of how a host reads a source.
+type trait uint
+
+const (
+	target       trait = 1 << iota // where "add" puts a new extension
+	borrowed                       // another host's place, which this one reads too
+	nested                         // also read in the project's subfolders
+	hostOnly                       // only the host puts things here
+	byFolder                       // skills are named by folder, not by front matter
+	dotted                         // folders whose names start with a dot load
+	inside                         // skills inside skills load
+	loose                          // a Markdown file at the top is a skill
+	anyMarkdown                    // any Markdown file makes a folder a skill
+	holdsPlugins                   // a folder with a plugin manifest loads as a plugin
+	everywhere                     // even node_modules is searched
+	// The next two are not read. They let a key be located after the file or
+	// record that declared it is gone.
+	catalog  // a versioned cache, whose keys are NAME@MARKETPLACE
+	keysOnly // and is no load path itself
+)
+
+// deep is the depth of a source that a host searches without a stated bound.
+const deep = 16
+
+// A source is one place that one host loads one kind of extension from.
+type source struct {
+	spot
+	by     *builder
+	kind   extlock.Kind
+	traits trait
+	// depth is how far below the spot extensions lie. At 0 the spot itself is
+	// the extension, or the file that declares them.
+	depth int
+	// rank orders a host's sources: of two extensions with one name, the one
+	// with the lower rank shadows the other. At 0 both stay.
+	rank, partRank int
+
+	suffixes []string // of the files that count, in a folder of files
+	markers  []string // files of which the host needs one in a plugin
+
+	syntax conf.Syntax
+	table  table                                            // for servers
+	read   func(doc *conf.Value) ([]manifest.Part, []error) // for hooks
+	doc    func() *conf.Value                               // replaces reading the file
+	record *record
+	dir    string // where relative paths start, if not in the working folder
+
+	// redirect returns where a plugin's folder says its files are, or "".
+	redirect func(dir spot) string
+	amend    func(*found)
+}
+
+// A record is what a host wrote down about a plugin that it installed.
+type record struct {
+	name  string
+	off   bool
+	claim *Claim
+	files []string
+	// entry is the plugin's marketplace entry, and catalog the file that holds it.
+	entry   *conf.Value
+	catalog string
+	pointer []string
+}
+
+func (s *source) has(t trait) bool { return s.traits&t != 0 }
+
+// A builder collects the sources of one host.
+type builder struct {
+	*view
+	id      string
+	marks   []string
+	sources []*source
+	present bool  // the host is set up for this user
+	broken  error // its settings cannot be read, so its folders are not known
+
+	// amend applies the host's settings to each thing found in its sources.
+	amend func(*found)
+	// slow declares sources that cost too much to find for every question.
+	slow []func()
+	// choose replaces the search for a source with the target trait.
+	choose  func(agent string, kind extlock.Kind, scope extlock.Scope) (*source, error)
+	notices []func(in scopeSet)
+	notes   []Note
+}
+
+func (b *builder) add(s source) *source {
+	s.by = b
+	if s.abs != "" {
+		b.sources = append(b.sources, &s)
+		clear(b.byScope)
+	}
+	return &s
+}
+
+// detect marks the host as set up if any of the places exists.
+func (b *builder) detect(places ...spot) {
+	b.present = b.present || slices.ContainsFunc(places, spot.exists)
+}
+
+func (b *builder) marked() bool {
+	return slices.ContainsFunc(b.marks, func(name string) bool { return b.project().join(name).exists() })
+}
+
+// settings reads a file that decides where the host's folders are.
+func (b *builder) settings(at spot, syntax conf.Syntax) *conf.Value {
+	doc, err := b.parse(at.abs, syntax)
+	if err != nil {
+		b.broken = fileError(at.abs, err)
+		b.fail(at, err)
+	}
+	return doc
+}
+
+func (b *builder) skills(at spot, depth, rank int, traits trait) *source {
+	return b.add(source{spot: at, kind: extlock.Skill, depth: depth, rank: rank, traits: traits})
+}
+
+// plugins declares a folder of plugins. With no markers, any folder at the
+// full depth is one.
+func (b *builder) plugins(at spot, depth, rank int, traits trait, markers ...string) *source {
+	return b.add(source{spot: at, kind: extlock.Plugin, depth: depth, rank: rank, traits: traits, markers: markers})
+}
+
+// plugin declares the one plugin that a record describes.
+func (b *builder) plugin(at spot, r record) *source {
+	return b.add(source{spot: at, kind: extlock.Plugin, traits: hostOnly, record: &r})
+}
+
+func (b *builder) servers(at spot, t table, rank int, traits trait) *source {
+	return b.add(source{spot: at, kind: extlock.MCP, syntax: t.syntax, table: t, rank: rank, traits: traits})
+}
+
+// hooks declares a settings file with a "hooks" table. Commands are the paths
+// of other settings in it that hold a command.
+func (b *builder) hooks(at spot, syntax conf.Syntax, traits trait, commands ...[]string) *source {
+	read := func(doc *conf.Value) ([]manifest.Part, []error) {
+		parts, errs := manifest.Hooks(doc.Get("hooks"), "hooks")
+		for _, keys := range commands {
+			v := doc.Get(keys...)
+			if v.Absent() || string(v.JSON()) == "[]" {
+				continue
+			}
+			def, err := manifest.Handler(v)
+			if err != nil {
+				errs = append(errs, err)
+				continue
+			}
+			name := keys[len(keys)-1]
+			parts = append(parts, manifest.Part{Kind: extlock.Hook, Name: name, Item: name, Definition: def, Pointer: keys, Entry: v})
+		}
+		return parts, errs
+	}
+	return b.add(source{spot: at, kind: extlock.Hook, syntax: syntax, read: read, traits: traits | hostOnly})
+}
+
+// each turns a source that is one file into a folder of such files.
+func (s *source) each(depth int, suffixes ...string) *source {
+	s.depth, s.suffixes = depth, suffixes
+	return s
+}
+
+// prompts declares a folder of commands or subagents.
+func (b *builder) prompts(at spot, traits trait, suffixes ...string) *source {
+	return b.add(source{spot: at, kind: extlock.Prompt, traits: traits}).each(deep, suffixes...)
+}
+
+// instructions declares files in a folder that the host puts into its prompt.
+func (b *builder) instructions(dir spot, traits trait, names ...string) {
+	for _, name := range names {
+		b.add(source{spot: dir.join(name), kind: extlock.Instructions, traits: traits | hostOnly})
+	}
+}
+
+// rules declares a folder of instruction files.
+func (b *builder) rules(at spot, traits trait, suffixes ...string) {
+	b.add(source{spot: at, kind: extlock.Instructions, traits: traits | hostOnly}).each(deep, suffixes...)
+}
+
+// expand declares the slow sources.
+func (b *builder) expand() {
+	for len(b.slow) > 0 {
+		declare := b.slow[0]
+		b.slow = b.slow[1:]
+		declare()
+	}
+}
+
+// counts reports whether the inventory reads s. In the user's scope a host that
+// is not set up borrows nothing.
+func (s *source) counts() bool {
+	return !s.has(catalog|keysOnly) && (s.scope == extlock.Project || s.by.present || !s.has(borrowed))
+}

@@ -1,0 +1,193 @@
+package deps
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
+	"github.com/extlock/extlock/internal/syntax/text"
+)
+
+// Confirm checks a tree that someone else wrote down against the registry, and
+// not against the cache: each line has to be a real release, and each package
+// one that the top packages need. Otherwise it returns an [extlock.Refusal].
+func Confirm(ctx context.Context, o Options, packages []extlock.Package) (t Tree, err error) {
+	if o, err = o.prepare(); err != nil {
+		return Tree{}, err
+	}
+	if packages, err = canonical(packages); err != nil {
+		return Tree{}, refuse(extlock.RuleIntegrity, "", "%v", err)
+	}
+	if packages[0].Type == extlock.SourcePyPI {
+		return confirmPyPI(ctx, o, packages)
+	}
+	return confirmNPM(ctx, o, packages)
+}
+
+// confirmPyPI resolves again, held to the locked versions.
+func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tree, error) {
+	r := Request{Type: extlock.SourcePyPI}
+	for _, p := range packages {
+		if r.Specs = append(r.Specs, p.Name+"=="+p.Version); p.Marker != "" {
+			r.Specs[len(r.Specs)-1] += " ; " + p.Marker
+		}
+		if minor, orLater := strings.CutSuffix(p.Python, "+"); orLater {
+			r.Python = ">=" + minor
+		} else if p.Python != "" {
+			r.Python = p.Python
+		}
+	}
+	t, err := Resolve(ctx, o, r)
+	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "No solution found") {
+		return Tree{}, refuse(extlock.RuleIntegrity, "", "these releases cannot be installed together:\n%s", e.output)
+	} else if err != nil {
+		return Tree{}, err
+	}
+	for _, q := range t.Packages {
+		if !slices.ContainsFunc(packages, func(p extlock.Package) bool { return p.Name == q.Name }) {
+			return Tree{}, refuse(extlock.RuleIntegrity, q.String(), "is needed, and is not in the tree")
+		}
+	}
+	t.Top = nil
+	needed := map[string]bool{}
+	for _, p := range packages {
+		i := slices.IndexFunc(t.Packages, func(q extlock.Package) bool { return q.String() == p.String() })
+		if i < 0 || slices.ContainsFunc(p.Wheels, func(sum string) bool { return !slices.Contains(t.Packages[i].Wheels, sum) }) {
+			return Tree{}, refuse(extlock.RuleIntegrity, p.String(), "has a wheel that its index does not list")
+		}
+		if p.Top {
+			t.Top = append(t.Top, p)
+		}
+		files, err := t.Files(ctx, t.Packages[i])
+		if err != nil {
+			return Tree{}, err
+		}
+		for _, name := range requiredBy(files) {
+			needed[name] = needed[name] || name != p.Name
+		}
+	}
+	for _, p := range packages {
+		if !p.Top && !needed[p.Name] {
+			return Tree{}, unneeded(p)
+		}
+	}
+	return t, nil
+}
+
+// requiredBy lists the names in a wheel's Requires-Dist, under any marker.
+func requiredBy(wheel fs.FS) (names []string) {
+	files, _ := fs.Glob(wheel, "*.dist-info/METADATA") // the pattern is valid
+	for _, file := range files {
+		data, _ := fs.ReadFile(wheel, file) // unread, it vouches for nothing
+		for line := range strings.Lines(string(data)) {
+			if spec, ok := strings.CutPrefix(line, "Requires-Dist:"); ok {
+				if name, _, err := requirement(strings.SplitN(spec, ";", 2)[0]); err == nil {
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+func unneeded(p extlock.Package) error {
+	return refuse(extlock.RuleIntegrity, p.String(), "is in the tree, and no package there asks for it")
+}
+
+func confirmNPM(ctx context.Context, o Options, packages []extlock.Package) (Tree, error) {
+	work, err := o.scratch()
+	if err != nil {
+		return Tree{}, err
+	}
+	defer os.RemoveAll(work)
+	o.CacheDir = work
+	if err := o.download(ctx, work, slices.Clone(packages)); err != nil {
+		return Tree{}, err
+	}
+	files, byPath := map[string]fs.FS{}, map[string]extlock.Package{}
+	var t Tree
+	for _, p := range packages {
+		if byPath[p.Path] = p; p.Bundled {
+			continue
+		}
+		tarball, err := o.openTarball(p)
+		if err != nil {
+			return Tree{}, err
+		}
+		if files[p.Path] = tarball.Tree; p.Top {
+			t.Top = append(t.Top, p)
+		}
+	}
+	t.Packages, t.files = packages, func(_ context.Context, p extlock.Package) (fs.FS, error) { return files[p.Path], nil }
+
+	reached := map[string]bool{}
+	for todo := slices.Clone(t.Top); len(todo) > 0; todo = todo[1:] {
+		if p := todo[0]; !reached[p.Path] && !p.Bundled {
+			reached[p.Path] = true
+			needs, err := dependencies(files[p.Path], p, byPath)
+			if err != nil {
+				return Tree{}, err
+			}
+			todo = append(todo, needs...)
+		}
+	}
+	for _, p := range packages {
+		if !reached[p.Path] && !p.Bundled {
+			return Tree{}, unneeded(p)
+		}
+	}
+	return t, nil
+}
+
+// dependencies returns the packages that Node would find for what p declares,
+// and refuses one that is not what p asks for.
+func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Package) (found []extlock.Package, err error) {
+	var m struct {
+		Version                                              string
+		Dependencies, OptionalDependencies, PeerDependencies map[string]string
+	}
+	data, _ := fs.ReadFile(files, "package.json") // openTarball has read it
+	_ = json.Unmarshal(text.Decode(data), &m)     // npm ignores a field of the wrong type
+	if strings.TrimPrefix(m.Version, "v") != p.Version {
+		return nil, refuse(extlock.RuleIntegrity, p.String(), "its tarball holds version %q", m.Version)
+	}
+	for i, declared := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
+		for name, spec := range declared {
+			q, ok := nearest(byPath, p.Path, name)
+			if _, optional := m.OptionalDependencies[name]; !ok && i == 0 && !optional {
+				return nil, refuse(extlock.RuleIntegrity, p.String(), "needs %s, which is not in the tree", name)
+			} else if !ok {
+				continue
+			}
+			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {
+				name, spec = pkgname.CutVersion(alias)
+			}
+			// npm lets a peer's range go unmet, and a tag may have been any release.
+			constraint, isTag := semver.NewConstraint(spec)
+			version, err := semver.NewVersion(q.Version)
+			if q.Name != name || i < 2 && isTag == nil && (err != nil || !constraint.Check(version)) {
+				return nil, refuse(extlock.RuleIntegrity, q.String(), "stands where %s asks for %s@%s", p, name, spec)
+			}
+			found = append(found, q)
+		}
+	}
+	return found, nil
+}
+
+// nearest looks for a name as Node does, from a package's folder upwards.
+func nearest(byPath map[string]extlock.Package, from, name string) (extlock.Package, bool) {
+	for dir := from; ; dir = path.Dir(dir) {
+		if p, ok := byPath[path.Join(dir, "node_modules", name)]; ok || dir == "." {
+			return p, ok
+		}
+	}
+}
