@@ -5,12 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) acceptCommand() *cobra.Command {
-	var opts workspace.AcceptOptions
+	var opts command.AcceptOptions
 	cmd := &cobra.Command{
 		Use:   "accept NAME...",
 		Short: "Take what is on disk as the new record",
@@ -18,8 +19,8 @@ func (a *app) acceptCommand() *cobra.Command {
 only by its bytes: it loses its source and its signer.`,
 		Example: "  extlock accept pdf --patch\n  extlock accept --probe files",
 		Args:    takes(1, many, "the name of an extension"),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Accept(ctx, args, opts)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			return command.Accept(ctx, options, args, opts)
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")

@@ -5,12 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/evidence"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) addCommand() *cobra.Command {
-	var want workspace.Want
+	var want evidence.Want
 	var hosts []string
 	cmd := &cobra.Command{
 		Use:   "add REF [-- ARG...]",
@@ -23,8 +25,8 @@ scope, or else for the shared folders .agents and .claude.`,
   extlock add ./vendor/notes.zip --global --host nanobot
   extlock add npm:@modelcontextprotocol/server-filesystem --name files -- .
   extlock add pypi:acme-server --env ACME_TOKEN`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
-			return w.Add(ctx, want, hosts)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (*report.Report, error) {
+			return command.Add(ctx, options, want, hosts)
 		}),
 	}
 	wantFlags(cmd, &want)

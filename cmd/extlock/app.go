@@ -6,19 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/state/config"
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/project"
 )
 
 // The exit codes.
@@ -104,13 +102,12 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	}
 	fmt.Fprintln(a.stderr, "extlock:", report.Message(err.Error()))
 	_, failed := errors.AsType[failure](err)
-	_, usage := errors.AsType[*workspace.UsageError](err)
 	_, refused := errors.AsType[*extlock.Refusal](err)
 	switch {
 	case !failed:
 		fmt.Fprintf(a.stderr, "  See: %s --help\n", cmd.CommandPath())
 		return exitUsage
-	case usage:
+	case errors.Is(err, scope.ErrUsage):
 		return exitUsage
 	case refused || errors.Is(err, errDeclined):
 		return exitBlock
@@ -118,60 +115,29 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	return exitIncomplete
 }
 
-func usagef(format string, args ...any) error {
-	return &workspace.UsageError{Err: fmt.Errorf(format, args...)}
+// options are the global flags, as the commands take them.
+func (a *app) options() (scope.Options, error) {
+	return scope.Options{
+		Cwd: a.dir, Home: a.home, Env: a.env, Version: version(), UI: &a.ui,
+		Global: a.global, Offline: a.offline, Strict: a.strict, Trust: a.trust, DryRun: a.dryRun,
+	}.Complete()
 }
 
-// switched reports whether a flag is given, or its variable is true.
-func (a *app) switched(flag bool, variable string) bool {
-	on, _ := strconv.ParseBool(a.env.Get(variable))
-	return flag || on
-}
+// A runner is a command's work, as cobra calls it.
+type runner = func(*cobra.Command, []string) error
 
-func (a *app) options() (workspace.Options, error) {
-	opts := workspace.Options{
-		Env: a.env, Global: a.global, DryRun: a.dryRun,
-		Version: version(), UI: &a.ui,
-		Offline: a.switched(a.offline, "EXTLOCK_OFFLINE"), Strict: a.switched(a.strict, "EXTLOCK_STRICT"), Trust: a.switched(a.trust, "EXTLOCK_TRUST"),
-	}
-	// A value that is neither true nor false must not leave a protection off.
-	for _, name := range []string{"EXTLOCK_OFFLINE", "EXTLOCK_STRICT"} {
-		if _, err := strconv.ParseBool(cmp.Or(a.env.Get(name), "0")); err != nil {
-			return opts, usagef("%s is %q; use 1 or 0", name, a.env.Get(name))
-		}
-	}
-	folder := func(flag, path string) (string, error) {
-		if in, err := os.Stat(path); err != nil || !in.IsDir() {
-			return "", usagef("%s: %s is not a folder", flag, path)
-		}
-		return path, nil
-	}
-	cwd, err := filepath.Abs(a.dir)
-	if err != nil {
-		return opts, err
-	}
-	if opts.Cwd, err = folder("-C", cwd); err == nil && a.home != "" {
-		opts.Home, err = folder("--home", config.Abs(a.home, cwd, a.env.Get("HOME")))
-	}
-	return opts, err
-}
-
-// work adapts a command that needs a workspace.
-func (a *app) work(do func(ctx context.Context, w *workspace.Workspace, args []string) error) func(*cobra.Command, []string) error {
+// work adapts a command that is about a scope.
+func (a *app) work(do func(ctx context.Context, options scope.Options, args []string) error) runner {
 	return func(cmd *cobra.Command, args []string) error {
 		if report.FormatNamed(a.format) == nil {
 			return fmt.Errorf("--format is %q; use %s", a.format, strings.Join(report.FormatNames, ", "))
 		}
-		opts, err := a.options()
+		options, err := a.options()
 		if err != nil {
 			return err
 		}
-		w, err := workspace.Open(opts)
-		if err == nil {
-			defer w.Close()
-			err = do(cmd.Context(), w, args)
-		}
-		if refused, ok := errors.AsType[*workspace.RefusedError](err); ok {
+		err = do(cmd.Context(), options, args)
+		if refused, ok := errors.AsType[*scope.RefusedError](err); ok {
 			err = a.print(refused.Report)
 		}
 		if err != nil {
@@ -182,16 +148,45 @@ func (a *app) work(do func(ctx context.Context, w *workspace.Workspace, args []s
 }
 
 // reporting adapts a command whose result is a report.
-func (a *app) reporting(do func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error)) func(*cobra.Command, []string) error {
-	return a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+func (a *app) reporting(do func(ctx context.Context, options scope.Options, args []string) (*report.Report, error)) runner {
+	return a.work(func(ctx context.Context, options scope.Options, args []string) error {
 		defer runtime.KeepAlive(a.makeRoom())
-		r, err := do(ctx, w, args)
+		r, err := do(ctx, options, args)
 		if err != nil {
 			return err
 		}
-		w.Log(r)
 		return a.print(r)
 	})
+}
+
+// inProject adapts a command that goes through the public package, so that a
+// program which uses that package gets the same answers.
+func (a *app) inProject(do func(ctx context.Context, p *project.Project, args []string) (*project.Report, error)) runner {
+	return a.work(func(ctx context.Context, o scope.Options, args []string) error {
+		defer runtime.KeepAlive(a.makeRoom())
+		p, err := project.Open(project.Options{
+			Dir: o.Cwd, Home: o.Home, Env: o.Env, Version: o.Version, Observer: o.UI,
+			Global: o.Global, Offline: o.Offline, Strict: o.Strict, Trust: o.Trust,
+		})
+		if err != nil {
+			return err
+		}
+		defer p.Close()
+		r, err := do(ctx, p, args)
+		if refused, ok := errors.AsType[*project.RefusedError](err); ok {
+			r = refused.Report
+		} else if err != nil {
+			return err
+		}
+		a.conclude(r.Verdict)
+		return r.Write(a.stdout, project.Style{Format: a.format, Color: a.style(a.stdout).Color, Quiet: a.quiet, Verbose: a.verbose})
+	})
+}
+
+// shortener returns the function that writes a path as reports do.
+func shortener(options scope.Options) func(path string) string {
+	s, _ := scope.Open(options, scope.Mode{}) // the command has just opened the same scope
+	return s.Short
 }
 
 // makeRoom tunes the collector for a short run with a small live heap, in which
@@ -205,15 +200,19 @@ func (a *app) makeRoom() []byte {
 	return make([]byte, room)
 }
 
-// print writes a report, and takes the exit code from its verdict.
-func (a *app) print(r *report.Report) error {
+// conclude takes the exit code from a verdict, and makes way for the report.
+func (a *app) conclude(verdict extlock.Verdict) {
 	a.ui.clear()
-	switch r.Verdict {
+	switch verdict {
 	case extlock.Block:
 		a.exit = exitBlock
 	case extlock.Incomplete:
 		a.exit = exitIncomplete
 	}
+}
+
+func (a *app) print(r *report.Report) error {
+	a.conclude(r.Verdict)
 	style := a.style(a.stdout)
 	style.Agreed = a.ui.agreed
 	return report.FormatNamed(a.format)(a.stdout, r, style)
@@ -226,7 +225,7 @@ func (a *app) style(w io.Writer) report.Style {
 
 // plain adapts a command whose result is no report, and so has only two
 // formats. That is checked before anything is done.
-func (a *app) plain(run func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+func (a *app) plain(run runner) runner {
 	return func(cmd *cobra.Command, args []string) error {
 		if a.format != "text" && a.format != "json" {
 			return fmt.Errorf("--format is %q; this command's is text or json", a.format)

@@ -5,13 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/project"
 )
 
 func (a *app) auditCommand() *cobra.Command {
-	var online bool
-	var hosts []string
+	var request project.AuditRequest
 	cmd := &cobra.Command{
 		Use:   "audit",
 		Short: "Show everything that your agents load, and what to do about it",
@@ -22,11 +20,11 @@ makes no request and writes nothing.`,
   extlock audit --format html > audit.html
   extlock audit --home /mnt/image/home/dev`,
 		Args: noArguments,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
-			return w.Audit(ctx, online, hosts)
+		RunE: a.inProject(func(ctx context.Context, p *project.Project, _ []string) (*project.Report, error) {
+			return p.Audit(ctx, request)
 		}),
 	}
-	cmd.Flags().BoolVar(&online, "online", false, "also look packages up in OSV")
-	onlyHostFlag(cmd, &hosts)
+	cmd.Flags().BoolVar(&request.Online, "online", false, "also look packages up in OSV")
+	onlyHostFlag(cmd, &request.Hosts)
 	return cmd
 }

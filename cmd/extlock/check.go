@@ -5,13 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/internal/core/evidence"
+	"github.com/extlock/extlock/project"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	var want workspace.Want
-	var by workspace.SignedBy
+	var want evidence.Want
+	var by project.Signer
 	cmd := &cobra.Command{
 		Use:   "check REF [-- ARG...]",
 		Short: "Run the whole gate on a reference or path, and install nothing",
@@ -21,8 +21,11 @@ or a sha256: digest, and only its signature is checked.`,
 		Example: `  extlock check anthropics/skills --skill pdf
   extlock check ./downloads/notes.zip && unzip ./downloads/notes.zip
   extlock check release.tgz --bundle release.tgz.sigstore.json --key cosign.pub`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
-			return w.Check(ctx, want, by)
+		RunE: a.inProject(func(ctx context.Context, p *project.Project, _ []string) (*project.Report, error) {
+			results, err := p.Check(ctx, project.Request{
+				Reference: want.Reference, Skills: want.Skills, Name: want.Name, Kind: want.Kind, Args: want.Args, Env: want.Env, Signer: by,
+			})
+			return results.Report(), err
 		}),
 	}
 	wantFlags(cmd, &want)

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 )
 
@@ -36,7 +37,7 @@ func isTerminal(stream any) bool {
 
 func (c *console) interactive() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
 
-// Confirm implements [workspace.UI].
+// Confirm implements [scope.UI].
 func (c *console) Confirm(preview *report.Report, question string) error {
 	if c.yes {
 		return nil
@@ -48,7 +49,7 @@ func (c *console) Confirm(preview *report.Report, question string) error {
 		return err
 	}
 	if !c.interactive() {
-		return usagef("nothing was changed: there is no terminal to ask on; pass --yes to agree")
+		return scope.Usagef("nothing was changed: there is no terminal to ask on; pass --yes to agree")
 	}
 	if !c.agrees(question) {
 		return errDeclined
@@ -82,7 +83,7 @@ func (c *console) ask(prompt string) string {
 	}
 }
 
-// Notice implements [workspace.UI].
+// Notice implements [scope.UI].
 func (c *console) Notice(message string) {
 	if !c.quiet {
 		c.clear()
@@ -90,7 +91,7 @@ func (c *console) Notice(message string) {
 	}
 }
 
-// Alert implements [workspace.UI]. It is a notice that --quiet does not hide.
+// Alert implements [scope.UI]. It is a notice that --quiet does not hide.
 func (c *console) Alert(message string) {
 	c.clear()
 	line := "extlock: " + report.Message(message) + "\n"
@@ -100,7 +101,7 @@ func (c *console) Alert(message string) {
 	fmt.Fprint(c.stderr, line)
 }
 
-// Progress implements [workspace.UI]. Work that is over quickly shows none.
+// Progress implements [scope.UI]. Work that is over quickly shows none.
 func (c *console) Progress(label string, done, total int) {
 	const delay, interval = 300 * time.Millisecond, 100 * time.Millisecond
 	if done == total {

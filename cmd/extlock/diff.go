@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/review"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) diffCommand() *cobra.Command {
-	var opts workspace.DiffOptions
+	var opts review.Options
 	cmd := &cobra.Command{
 		Use:   "diff [OLD [NEW]]",
 		Short: "Show what changed between two locks",
@@ -22,13 +23,13 @@ have the lock's hashes. The verdict is that of what is new.`,
   extlock diff origin/main --patch
   extlock diff v1.0 v1.1 --format markdown`,
 		Args: takes(0, 2, "at most two revisions or locks"),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
 			if slices.Contains(args, "") {
-				return nil, usagef("an empty argument is no revision or lock")
+				return nil, scope.Usagef("an empty argument is no revision or lock")
 			}
 			args = append(args, "", "")
 			opts.Old, opts.New = args[0], args[1]
-			return w.Diff(ctx, opts)
+			return review.Diff(ctx, options, opts)
 		}),
 	}
 	patchFlag(cmd, &opts.Patch)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report/rules"
 )
 
@@ -32,7 +33,7 @@ func (a *app) explainCommand() *cobra.Command {
 			}
 			i := slices.IndexFunc(all, func(r extlock.Rule) bool { return r.ID == args[0] })
 			if i < 0 {
-				return failure{usagef("there is no rule %q\nList them: extlock explain", args[0])}
+				return failure{scope.Usagef("there is no rule %q\nList them: extlock explain", args[0])}
 			}
 			return show(a, ruleList{1, all[i : i+1]}, printRule)
 		}),

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/internal/core/evidence"
 )
 
 // The flags and argument counts that several commands share.
@@ -36,7 +36,7 @@ func onlyHostFlag(cmd *cobra.Command, hosts *[]string) {
 }
 
 // wantFlags are the flags and arguments that say what is wanted of a source.
-func wantFlags(cmd *cobra.Command, want *workspace.Want) {
+func wantFlags(cmd *cobra.Command, want *evidence.Want) {
 	f := cmd.Flags()
 	f.StringSliceVar(&want.Skills, "skill", nil, "which of the source's skills, by `NAME` or folder; '*' for all")
 	f.StringVar(&want.Name, "name", "", "call it `NAME` here")

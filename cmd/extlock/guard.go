@@ -9,7 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock/internal/agent/watch/child"
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/internal/app/guard"
+	"github.com/extlock/extlock/internal/core/scope"
 )
 
 // A shell's exit codes for a command that did not start.
@@ -32,8 +33,8 @@ The exit status is that of COMMAND, or 1 if it was refused or stopped.`,
 		Example: `  extlock guard -- nanobot gateway
   extlock guard --stop -- python app.py`,
 		Args: takes(1, many, "the command that starts the agent, after --"),
-		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, argv []string) error {
-			return a.guard(ctx, w, argv, stop)
+		RunE: a.work(func(ctx context.Context, options scope.Options, argv []string) error {
+			return a.guard(ctx, options, argv, stop)
 		}),
 	}
 	cmd.Flags().SetInterspersed(false) // the agent's flags are its own, with or without "--"
@@ -41,38 +42,36 @@ The exit status is that of COMMAND, or 1 if it was refused or stopped.`,
 	return cmd
 }
 
-func (a *app) guard(ctx context.Context, w *workspace.Workspace, argv []string, stop bool) error {
-	own, err := a.options()
-	if err != nil {
-		return err
-	}
+func (a *app) guard(ctx context.Context, options scope.Options, argv []string, stop bool) error {
 	var agent child.Process
+	var stopAgent func()
 	stopped := false
-	opts := workspace.GuardOptions{}
 	if stop {
-		opts.Stop = func() {
+		stopAgent = func() {
 			a.ui.Alert("stopping " + argv[0])
 			stopped = true
 			agent.Stop(0)
 		}
 	}
-	g, err := w.Guard(ctx, opts)
+	g, err := guard.Start(ctx, options, stopAgent)
 	if err != nil {
-		if _, refused := errors.AsType[*workspace.RefusedError](err); refused {
+		if _, refused := errors.AsType[*scope.RefusedError](err); refused {
 			a.ui.Alert(argv[0] + " was not started")
 		}
 		return err
 	}
 	defer g.Close()
-	if agent, err = child.Start(argv, a.env, own.Cwd); err != nil {
+	if agent, err = child.Start(argv, a.env, options.Cwd); err != nil {
 		a.ui.Alert(err.Error())
-		if a.exit = exitCannotRun; errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		a.exit = exitCannotRun
+		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 			a.exit = exitNotFound
 		}
 		return nil
 	}
 	g.Run(ctx, agent.Done())
-	if a.exit = agent.Status(); stopped {
+	a.exit = agent.Status()
+	if stopped {
 		a.exit = exitBlock
 	}
 	return nil

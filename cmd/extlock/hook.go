@@ -13,10 +13,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/app/hookcheck"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -36,7 +38,7 @@ from the event unless it is named.`,
 				return fmt.Errorf("%q is not install, uninstall or a host with a hook", server.Host)
 			}
 			if isTerminal(a.stdin) {
-				return usagef("a host runs this command, with an event on stdin\nRegister it: extlock hook install")
+				return scope.Usagef("a host runs this command, with an event on stdin\nRegister it: extlock hook install")
 			}
 			return a.serveHook(cmd.Context(), server)
 		},
@@ -49,52 +51,40 @@ from the event unless it is named.`,
 func (a *app) serveHook(ctx context.Context, server hook.Server) error {
 	opts, err := a.options()
 	if err != nil {
-		return &workspace.UsageError{Err: err} // exit code 2, which refuses
+		return scope.Usage(err) // exit code 2, which refuses
 	}
-	opts.UI = hookUI{}
-	debug.SetGCPercent(400) // start-up leaves the heap just short of a collection, which most calls can do without
+	opts.UI = scope.Silent{} // hosts take any output for a part of the answer
+	debug.SetGCPercent(400)  // start-up leaves the heap just short of a collection, which most calls can do without
 	home := opts.Home
 	if home == "" {
 		home, _ = os.UserHomeDir() // a call that needs it is refused
 	}
 	server.Shell = cmdline.Shell{Cwd: opts.Cwd, Home: home, Lookup: a.env.Lookup}
-	server.Judge = func(ctx context.Context, call *hook.Call) hook.Answer { return workspace.Hook(ctx, opts, call) }
-	server.Failed = func(call *hook.Call, reason string) {
-		opts := opts
-		opts.Cwd = call.Cwd
-		if w, err := workspace.Open(opts); err == nil {
-			w.LogRefusal(call, reason)
-		}
-	}
+	server.Judge = func(ctx context.Context, call *hook.Call) hook.Answer { return hookcheck.Judge(ctx, opts, call) }
+	server.Failed = func(call *hook.Call, reason string) { hookcheck.LogRefusal(opts, call, reason) }
 	a.exit = server.Serve(ctx, a.stdin, a.stdout, a.stderr)
 	return nil
 }
 
-// hookUI says nothing: hosts take any output for a part of the answer.
-type hookUI struct{}
-
-func (hookUI) Confirm(*report.Report, string) error { return errDeclined }
-func (hookUI) Progress(string, int, int)            {}
-func (hookUI) Alert(string)                         {}
-func (hookUI) Notice(string)                        {}
-
 func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
-	opts := workspace.HookOptions{Uninstall: uninstall}
+	opts := command.HookOptions{Uninstall: uninstall}
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Register the hook with the hosts that are set up",
 		Example: `  extlock hook install
   extlock hook install --global --dry-run`,
 		Args: noArguments,
-		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) (err error) {
+		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, _ []string) (err error) {
 			if opts.Program, err = launch.Self(a.env); err != nil {
-				return &workspace.UsageError{Err: err}
+				return scope.Usage(err)
 			}
-			result, err := w.RegisterHook(ctx, opts)
+			result, err := command.RegisterHook(ctx, options, opts)
 			if err != nil {
 				return err
 			}
-			return done(a, result, func(out io.Writer, r *workspace.Registered) error { return printRegistered(out, r, w.Short) })
+			return done(a, result, func(out io.Writer, r *command.Registered) error {
+				return printRegistered(out, r, shortener(options))
+			})
 		})),
 	}
 	if uninstall {
@@ -106,11 +96,11 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
 	return cmd
 }
 
-func printRegistered(out io.Writer, r *workspace.Registered, short func(string) string) error {
+func printRegistered(out io.Writer, r *command.Registered, short func(string) string) error {
 	var b strings.Builder
 	for _, h := range r.Hosts {
 		action := h.Action
-		if r.DryRun && action != "unchanged" && action != string(report.Skipped) {
+		if r.DryRun && action != command.Unchanged && action != report.Skipped {
 			action = "would be " + action
 		}
 		fmt.Fprintf(&b, "%-12s  %s  %s\n", h.Host, action, report.Visible(short(h.Path)))
@@ -121,7 +111,7 @@ func printRegistered(out io.Writer, r *workspace.Registered, short func(string) 
 	switch {
 	case len(r.Hosts)+len(r.Left) == 0:
 		b.WriteString("the hook is not registered with any host in this scope\n")
-	case !slices.ContainsFunc(r.Hosts, func(h workspace.RegisteredHost) bool { return h.Action != string(report.Skipped) }):
+	case !slices.ContainsFunc(r.Hosts, func(h command.RegisteredHost) bool { return h.Action != report.Skipped }):
 		b.WriteString("nothing was changed\n")
 	}
 	for _, left := range r.Left {

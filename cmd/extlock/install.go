@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) installCommand() *cobra.Command {
@@ -20,8 +21,8 @@ any byte that is not in the lock. It leaves a copy that was edited alone, unless
 		Example: `  extlock install
   extlock install --offline
   extlock install --restore pdf`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Install(ctx, args, restore)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			return command.Install(ctx, options, args, restore)
 		}),
 	}
 	cmd.Flags().BoolVar(&restore, "restore", false, "set edited copies aside, and replace them")

@@ -2,16 +2,16 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) lockCommand() *cobra.Command {
-	var opts workspace.LockOptions
+	var opts command.LockOptions
 	cmd := &cobra.Command{
 		Use:   "lock",
 		Short: "Record what is declared or present, and not yet locked",
@@ -23,13 +23,11 @@ changes a recorded fingerprint: update and accept do that.`,
   extlock lock --upgrade
   extlock lock --check --since origin/main --trust`,
 		Args: takes(0, 0, "no names (to approve only one: extlock accept NAME)"),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, _ []string) (*report.Report, error) {
-			r, err := w.Lock(ctx, opts)
-			if err != nil || opts.Check || a.dryRun || a.yes || !a.ui.interactive() || !w.MayWaive() ||
-				!slices.ContainsFunc(r.Extensions, func(e report.Extension) bool { return len(report.Waivable(e)) > 0 }) {
-				return r, err
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (*report.Report, error) {
+			if !a.yes && a.ui.interactive() {
+				opts.AskToWaive = a.askToWaive
 			}
-			return a.offerWaivers(ctx, w, r, opts)
+			return command.Lock(ctx, options, opts)
 		}),
 	}
 	f := cmd.Flags()
@@ -43,23 +41,17 @@ changes a recorded fingerprint: update and accept do that.`,
 	return cmd
 }
 
-// offerWaivers asks once about everything that only a waiver keeps out of the lock.
-func (a *app) offerWaivers(ctx context.Context, w *workspace.Workspace, r *report.Report, opts workspace.LockOptions) (*report.Report, error) {
+// askToWaive asks once about everything that only a waiver keeps out of the lock. It returns the reason, or "".
+func (a *app) askToWaive(r *report.Report) (string, error) {
 	style := a.style(a.stderr)
 	style.Quiet, style.Preview = true, true
 	if err := report.Text(a.stderr, r, style); err != nil {
-		return nil, err
+		return "", err
 	}
 	reason := ""
 	if a.ui.agrees("Waive the findings above for 90 days?") {
 		reason = a.ui.ask("Why are they acceptable? ")
 	}
-	if reason == "" {
-		a.ui.agreed = true
-		return r, nil
-	}
-	if err := w.Waive(ctx, r, reason); err != nil {
-		return nil, err
-	}
-	return w.Lock(ctx, opts)
+	a.ui.agreed = reason == "" // the report that follows is the one that was just shown
+	return reason, nil
 }

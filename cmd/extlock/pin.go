@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) pinCommand() *cobra.Command {
@@ -19,8 +20,8 @@ file. The server then runs only the locked bytes, with only its own variables.`,
 		Example: `  extlock pin
   extlock pin --global files
   extlock pin --undo`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Pin(ctx, args, undo)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			return command.Pin(ctx, options, args, undo)
 		}),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "give the entries their own commands back")

@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) policyCommand() *cobra.Command {
@@ -19,8 +20,8 @@ func (a *app) policyCommand() *cobra.Command {
 		Short:   "Print the rules in force, and the layer that each came from",
 		Example: "  extlock policy\n  extlock policy --global",
 		Args:    noArguments,
-		RunE: a.plain(a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
-			p, err := w.Policy()
+		RunE: a.plain(a.work(func(_ context.Context, options scope.Options, _ []string) error {
+			p, err := command.Policy(options)
 			if err != nil {
 				return err
 			}
@@ -29,7 +30,7 @@ func (a *app) policyCommand() *cobra.Command {
 	}
 }
 
-func printPolicy(out io.Writer, p workspace.PolicyInForce) error {
+func printPolicy(out io.Writer, p command.PolicyInForce) error {
 	trust := "trusted"
 	if !p.Trusted {
 		trust = "not trusted"

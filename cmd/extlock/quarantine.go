@@ -8,9 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/state/store"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 type asides struct {
@@ -19,12 +20,12 @@ type asides struct {
 }
 
 func (a *app) quarantineCommand() *cobra.Command {
-	list := a.plain(a.work(func(_ context.Context, w *workspace.Workspace, _ []string) error {
-		items, err := w.Quarantined()
+	list := a.plain(a.work(func(_ context.Context, options scope.Options, _ []string) error {
+		items, err := command.Quarantined(options)
 		if err != nil {
 			return err
 		}
-		return show(a, asides{1, items}, func(out io.Writer, list asides) error { return listAsides(out, list, w.Short) })
+		return show(a, asides{1, items}, func(out io.Writer, list asides) error { return listAsides(out, list, shortener(options)) })
 	}))
 	cmd := &cobra.Command{
 		Use:   "quarantine",
@@ -64,13 +65,13 @@ extlock accept, or a running guard moves it away again.`,
 		Example: `  extlock quarantine restore ID
   extlock quarantine restore ID --to ~/review/notes`,
 		Args: takes(1, 1, "one ID, as extlock quarantine lists them"),
-		RunE: a.plain(a.work(func(_ context.Context, w *workspace.Workspace, args []string) error {
-			item, err := w.Unquarantine(args[0], to)
+		RunE: a.plain(a.work(func(_ context.Context, options scope.Options, args []string) error {
+			item, err := command.Unquarantine(options, args[0], to)
 			if err != nil {
 				return err
 			}
 			return done(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
-				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(w.Short(list.Items[0].Path)))
+				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(shortener(options)(list.Items[0].Path)))
 				return err
 			})
 		})),

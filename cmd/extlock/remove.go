@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -17,8 +18,8 @@ func (a *app) removeCommand() *cobra.Command {
 What only its host can uninstall is unlocked, and left where it is.`,
 		Example: "  extlock remove pdf\n  extlock remove pdf docx --dry-run",
 		Args:    takes(1, many, "the name of an extension"),
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Remove(ctx, args)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			return command.Remove(ctx, options, args)
 		}),
 	}
 	a.dryRunFlag(cmd)

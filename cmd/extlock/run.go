@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server/launch"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) runCommand() *cobra.Command {
@@ -22,9 +23,9 @@ variables that its entry declares. A refusal is exit code 1, on stderr;
 otherwise the exit code is the server's.`,
 		Example: "  extlock run --id 'mcp:project/.mcp.json#files' -- npx -y @modelcontextprotocol/server-filesystem .",
 		Args:    takes(1, many, "the server's command, after --"),
-		RunE: a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
-			server, err := w.Prepare(ctx, id, args)
-			if refused, ok := errors.AsType[*workspace.RefusedError](err); ok {
+		RunE: a.work(func(ctx context.Context, options scope.Options, args []string) error {
+			server, err := command.Prepare(ctx, options, id, args)
+			if refused, ok := errors.AsType[*scope.RefusedError](err); ok {
 				a.exit = exitBlock // stdout is the protocol's
 				return report.Text(a.stderr, refused.Report, a.style(a.stderr))
 			} else if err != nil {

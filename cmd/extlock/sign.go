@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) signCommand() *cobra.Command {
@@ -25,16 +27,16 @@ cosign's or a PEM key. Its password comes from COSIGN_PASSWORD, or the terminal.
 		Example: `  extlock sign ./skills/release --key cosign.key
   extlock sign --lock --key cosign.key`,
 		Args: takes(0, 1, "one folder, or --lock"),
-		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, args []string) error {
 			if lock == (len(args) == 1) || !lock && args[0] == "" {
-				return usagef("name a folder, or pass --lock")
+				return scope.Usagef("name a folder, or pass --lock")
 			}
 			type result struct {
 				Schema int    `json:"schema"`
 				File   string `json:"file"`
 				Key    string `json:"key"`
 			}
-			file, id, err := w.Sign(ctx, append(args, "")[0], key, a.password)
+			file, id, err := command.Sign(ctx, options, command.SignOptions{Dir: strings.Join(args, ""), KeyFile: key, Password: a.password})
 			if err != nil {
 				return err
 			}

@@ -7,8 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) trustCommand() *cobra.Command {
@@ -22,8 +23,8 @@ files first. In CI, pass --trust to a command instead.`,
 		Example: `  extlock trust
   extlock trust --forget`,
 		Args: noArguments,
-		RunE: a.plain(a.work(func(ctx context.Context, w *workspace.Workspace, _ []string) error {
-			dir, err := w.Trust(ctx, forget)
+		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, _ []string) error {
+			dir, err := command.Trust(ctx, options, forget)
 			if err != nil {
 				return err
 			}

@@ -5,12 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock/internal/app/command"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
 )
 
 func (a *app) updateCommand() *cobra.Command {
-	var opts workspace.UpdateOptions
+	var opts command.UpdateOptions
 	cmd := &cobra.Command{
 		Use:   "update [NAME...]",
 		Short: "Resolve references again, show what changed, and ask",
@@ -18,8 +19,8 @@ func (a *app) updateCommand() *cobra.Command {
 packages again. It skips an adopted extension, which has no source.`,
 		Example: `  extlock update --dry-run
   extlock update pdf --patch`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Update(ctx, args, opts)
+		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			return command.Update(ctx, options, args, opts)
 		}),
 	}
 	patchFlag(cmd, &opts.Patch)

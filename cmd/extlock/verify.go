@@ -5,12 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/workspace"
+	"github.com/extlock/extlock/project"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
-	var opts workspace.VerifyOptions
+	var request project.VerifyRequest
 	cmd := &cobra.Command{
 		Use:   "verify [NAME...]",
 		Short: "Compare the disk with the lock and the policy",
@@ -18,12 +17,13 @@ func (a *app) verifyCommand() *cobra.Command {
 		Example: `  extlock verify
   extlock verify pdf --patch
   extlock verify --global --quiet`,
-		RunE: a.reporting(func(ctx context.Context, w *workspace.Workspace, args []string) (*report.Report, error) {
-			return w.Verify(ctx, args, opts)
+		RunE: a.inProject(func(ctx context.Context, p *project.Project, args []string) (*project.Report, error) {
+			request.Names = args
+			return p.Verify(ctx, request)
 		}),
 	}
-	cmd.Flags().BoolVar(&opts.Probe, "probe", false, "also start or contact each server, and compare its tools")
-	patchFlag(cmd, &opts.Patch)
-	onlyHostFlag(cmd, &opts.Hosts)
+	cmd.Flags().BoolVar(&request.Probe, "probe", false, "also start or contact each server, and compare its tools")
+	patchFlag(cmd, &request.Patch)
+	onlyHostFlag(cmd, &request.Hosts)
 	return cmd
 }

@@ -74,8 +74,23 @@ func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
 		}
 		reason += fmt.Sprintf("; %q %s", f.path, f.what)
 	}
-	return refuse(extlock.RuleIntegrity, c.faults[0].path, "%s", reason)
+	refusal := refuse(extlock.RuleIntegrity, c.faults[0].path, "%s", reason)
+	if i := slices.IndexFunc(c.faults, func(f fault) bool { return f.what == wasAdded }); i >= 0 {
+		return &AddedError{Path: c.faults[i].path, Err: refusal}
+	}
+	return refusal
 }
+
+const wasAdded = "was added"
+
+// An AddedError is the refusal of a tree that holds a file which no package ships.
+type AddedError struct {
+	Path string // the first such file
+	Err  error
+}
+
+func (e *AddedError) Error() string { return e.Err.Error() }
+func (e *AddedError) Unwrap() error { return e.Err }
 
 // walk lists a folder, given with its final slash. Where loose is set, an
 // install script may have added to it.
@@ -103,9 +118,9 @@ func (c *checker) walk(prefix string, loose bool) error {
 		case loose || e.Name() == ".DS_Store" && e.Type().IsRegular() || c.mayAppear(name):
 		case e.IsDir():
 			// An empty folder counts too: Python would import it.
-			c.fault(firstFile(c.dir, name), "was added")
+			c.fault(firstFile(c.dir, name), wasAdded)
 		default:
-			c.fault(name, "was added")
+			c.fault(name, wasAdded)
 		}
 		if err != nil {
 			return err

@@ -16,9 +16,6 @@ import (
 // A Config is what the layers add up to.
 type Config struct {
 	Policy verify.Policy
-	// FailOnSet is set when some layer has written fail_on. It then also holds
-	// for what is in no lock, which is otherwise taken as it is found.
-	FailOnSet bool
 	// Exceptions is set when the last layer's waivers, editable, mutable and
 	// follow count.
 	Exceptions bool
@@ -54,6 +51,11 @@ type Setting struct {
 	From  string `json:"from,omitempty"`
 	// Ignored says why the value does not count, if it does not.
 	Ignored string `json:"ignored,omitempty"`
+}
+
+// IsSet reports whether some layer has written a setting, even with its default value.
+func (c *Config) IsSet(name string) bool {
+	return slices.ContainsFunc(c.Settings, func(s Setting) bool { return s.Name == name && s.Layer != "default" && s.Ignored == "" })
 }
 
 type merger struct {
@@ -119,7 +121,6 @@ func (m *merger) scalars() {
 	p := &m.Policy
 	p.FailOn = tighten(m, "policy.fail_on", extlock.High, func(f *file) *extlock.Severity { return f.Policy.FailOn },
 		func(a, b extlock.Severity) bool { return a.Compare(b) < 0 })
-	m.FailOnSet = slices.ContainsFunc(m.layers, func(l *Layer) bool { return l.file.Policy.FailOn != nil })
 	p.MinReleaseAge = time.Duration(tighten(m, "policy.min_release_age", 0, func(f *file) *duration { return f.Policy.MinReleaseAge },
 		func(a, b duration) bool { return a > b }))
 	p.RequireSignature = tighten(m, "policy.require_signature", false, func(f *file) *bool { return f.Policy.RequireSignature }, on)

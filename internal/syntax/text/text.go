@@ -2,10 +2,13 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -47,5 +50,25 @@ func ReadRaw(name string, limits extlock.Limits) ([]byte, error) {
 	}
 	data := make([]byte, in.Size())
 	_, err = io.ReadFull(f, data)
+	return data, err
+}
+
+// Cut shortens a text to about most bytes, between two characters.
+func Cut(s string, most int) string {
+	if len(s) <= most {
+		return s
+	}
+	for most > 0 && !utf8.RuneStart(s[most]) {
+		most--
+	}
+	return s[:most] + "..."
+}
+
+// ReadIfPresent is [ReadRaw] for a file that need not exist. It then returns nil.
+func ReadIfPresent(name string, limits extlock.Limits) ([]byte, error) {
+	data, err := ReadRaw(name, limits)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	return data, err
 }

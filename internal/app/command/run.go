@@ -1,0 +1,86 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/decide"
+	"github.com/extlock/extlock/internal/core/evidence"
+	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/core/scope"
+	"github.com/extlock/extlock/internal/core/start"
+	"github.com/extlock/extlock/internal/core/survey"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/verify"
+)
+
+// Prepare checks that argv is the command of the locked server with this key,
+// and that the gate allows it. It returns what to start in its place.
+func Prepare(ctx context.Context, options scope.Options, id string, argv []string) (plan launch.Server, err error) {
+	key, err := extlock.ParseKey(id)
+	if err != nil || key.Kind != extlock.MCP {
+		return plan, scope.Usagef("--id %q is not the key of a server", id)
+	}
+	mode := scope.Mode{Command: "run", Unattended: true, Kind: extlock.User}
+	if key.Root == string(extlock.Project) {
+		mode.Kind = extlock.Project
+	}
+	_, err = reading(ctx, options, mode, func(s *scope.Scope) (*report.Report, error) {
+		s.Release()
+		plan, err = prepare(ctx, s, key, argv)
+		return nil, err
+	})
+	return plan, err
+}
+
+func prepare(ctx context.Context, s *scope.Scope, key extlock.Key, argv []string) (plan launch.Server, err error) {
+	v, err := survey.Take(s)
+	if err != nil {
+		return plan, err
+	}
+	i := slices.IndexFunc(v.Refs, func(ref *extension.Ref) bool { return !ref.Absent && slices.Contains(ref.Keys(), key) })
+	if i < 0 {
+		reason := fmt.Sprintf("no host's settings in %s have %s\nIf it was renamed or moved: %s && %s",
+			s.Dir, key, s.Command("lock --prune"), s.Command("pin"))
+		return plan, &extlock.Refusal{Rule: verify.RuleMissing, Reason: reason}
+	}
+	ref := *v.Refs[i]
+	ref.Editable = false // only what is locked is started, so it is always compared
+	row := explain.NewRow(evidence.OnDisk(ctx, ref, evidence.Hashing), decide.Start)
+	checkStartedAs(row, argv)
+	if row.Allowed() {
+		plan, err = start.Plan(ctx, row.Extension, argv, s.Env, "")
+		row.Fail(err)
+	}
+	if !row.Allowed() {
+		r := explain.NewReport(s, row)
+		s.Log(r.Events(s.Now)...)
+		return plan, &scope.RefusedError{Report: r}
+	}
+	plan.Name, plan.Tools = report.ShellWord(row.Selector())+row.Scope.Flag(), row.Self().Tools
+	return plan, nil
+}
+
+// checkStartedAs refuses a command that a host could not have made from the server's entry.
+func checkStartedAs(row *explain.Row, argv []string) {
+	entry := definition.Argv(row.Self().Definition)
+	if row.Definition == nil || definition.Gives(entry, argv) {
+		return
+	}
+	for _, word := range entry { // what the host filled in may be credentials
+		definition.Expand(word, func(name string) (string, bool) {
+			row.Scope.Conceal(row.Scope.Env.Get(name))
+			return "", true
+		})
+	}
+	reason := fmt.Sprintf("was started with another command than its entry has; if the entry is new, restart the host\n"+
+		"entry:   %s\nstarted: %s", strings.Join(entry, " "), strings.Join(argv, " "))
+	row.Fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: reason})
+	row.SuggestNothing()
+}

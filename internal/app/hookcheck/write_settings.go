@@ -1,0 +1,62 @@
+package hookcheck
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/internal/syntax/text"
+)
+
+// texts returns a file before and after a write, and whether that could be worked out.
+func (c *checker) texts(w fileWrite) (before, after string, known bool) {
+	before, writtenEarlier := c.written[w.realPath()]
+	if !writtenEarlier {
+		data, err := text.ReadFile(w.Path, extlock.Limits{})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", "", false
+		}
+		before = string(data)
+	}
+	after, known = w.After(before)
+	copies := w.Op == cmdline.OpWrite && !w.Link && !w.Append && (w.Program == "cp" || w.Program == "mv")
+	if !known && copies && filepath.IsAbs(w.Source) && !c.writesTo(w.Source) {
+		data, err := text.ReadFile(w.Source, extlock.Limits{})
+		return before, string(data), err == nil
+	}
+	return before, after, known
+}
+
+// inSettings lets a write through that leaves a file's servers, hooks, plugins and marketplaces as they are.
+func (c *checker) inSettings(place host.LoadPath, w fileWrite) *refusal {
+	before, after, known := c.texts(w)
+	if w.Op == cmdline.OpMode && len(hook.Entries([]byte(before))) > 0 {
+		return refuse("%s registers extlock's hook, so only a person may change who can read it", w.Path)
+	}
+	if !known {
+		return refuse("%s may hold servers or hooks, and what this would leave in it cannot be worked out", w.Path).
+			instead("Read the file, then make an exact edit with your file tool. That passes if it leaves servers, hooks and plugins as they are.")
+	}
+	var serverKeys []string
+	for _, custom := range c.Project.Config.Hosts {
+		serverKeys = append(serverKeys, cmp.Or(custom.ServersKey, "mcpServers"))
+	}
+	changed, err := hook.SettingsChange(place.Path, before, after, serverKeys...)
+	if err != nil {
+		return refuse("%s may hold servers or hooks, and could not be read after this: %v", w.Path, err).
+			instead("Send an edit that leaves the file valid.")
+	}
+	if changed != "" {
+		s := c.Of(place.Scope)
+		return refuse("this would change %s in %s", text.Cut(changed, 200), w.Path).
+			then("Add a server or plugin", s.Command("add REFERENCE")).
+			then("Or edit the file by hand, then approve it", s.Command("lock"))
+	}
+	c.pending[w.realPath()] = after
+	return nil
+}

@@ -1,0 +1,138 @@
+package scope
+
+import (
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
+)
+
+// Settings are a scope's extlock.toml, and the rules that follow from it and the layers above it.
+type Settings struct {
+	Layer   *config.Layer
+	Config  *config.Config
+	Trusted bool
+	memory  store.Memory
+}
+
+// ReadSettings reads every layer, and what is remembered of both scopes.
+func (s *Shared) ReadSettings() error {
+	layers, err := s.systemLayers()
+	if err != nil {
+		return Usage(err)
+	}
+	for _, each := range []*Scope{s.User, s.Project} {
+		if each.Settings, err = each.readSettings(layers); err != nil {
+			return Usage(err)
+		}
+		layers = append(layers, each.Layer)
+	}
+	s.openMachine()
+	return nil
+}
+
+func (s *Shared) systemLayers() ([]*config.Layer, error) {
+	system, err := config.Read(config.System, config.SystemFile(), nil, "")
+	if err != nil || s.ExtraSystemFile() == "" {
+		return []*config.Layer{system}, err
+	}
+	extra, err := config.Read(config.System, s.ExtraSystemFile(), nil, "")
+	if err == nil && !extra.Exists {
+		err = fmt.Errorf("EXTLOCK_SYSTEM_CONFIG names %s, which does not exist", s.Env.Get("EXTLOCK_SYSTEM_CONFIG"))
+	}
+	return []*config.Layer{system, extra}, err
+}
+
+// ExtraSystemFile returns the layer that a variable adds below the system's own, or "".
+func (s *Shared) ExtraSystemFile() string {
+	if path := s.Env.Get("EXTLOCK_SYSTEM_CONFIG"); path != "" {
+		return s.Abs(path)
+	}
+	return ""
+}
+
+// ManifestPath returns the path of the scope's extlock.toml.
+func (s *Scope) ManifestPath() string { return filepath.Join(s.Dir, config.ManifestName) }
+
+func (s *Scope) readSettings(above []*config.Layer) (Settings, error) {
+	level, env := config.Project, config.Env(nil)
+	if s.IsUser() {
+		level, env = config.User, s.Env
+	}
+	layer, err := config.Read(level, s.ManifestPath(), env, s.Cwd)
+	if err != nil && (s.IsUser() || s == s.chosen) {
+		return Settings{}, err
+	} else if err != nil {
+		// A fault in the project that one happens to be in does not stop a command about the user.
+		layer = &config.Layer{Level: level}
+	}
+	memory, err := s.Store.Recall(s.Dir)
+	if err != nil {
+		return Settings{}, err
+	}
+	trusted := s.IsUser() || memory.Trusted || s.Trust
+	merged, err := config.Merge(append(slices.Clip(above), layer), trusted, s.Home)
+	if err != nil {
+		return Settings{}, err
+	}
+	merged.Policy.Strict = s.Strict
+	return Settings{Layer: layer, Config: merged, Trusted: trusted, memory: memory}, nil
+}
+
+// RereadSettings reads the settings again, for a command that runs for long. If
+// a file of one of the scopes is broken or gone, the old settings stay in force.
+func (s *Shared) RereadSettings(scopes []*Scope) (err error) {
+	had := map[*Scope]Settings{s.User: s.User.Settings, s.Project: s.Project.Settings}
+	machine := s.Machine
+	defer func() {
+		if err != nil {
+			s.User.Settings, s.Project.Settings, s.Machine = had[s.User], had[s.Project], machine
+		}
+	}()
+	if err := s.ReadSettings(); err != nil {
+		return err
+	}
+	for _, each := range scopes {
+		if had[each].Layer.Exists && !each.Layer.Exists {
+			return fmt.Errorf("%s is gone", had[each].Layer.Path)
+		}
+		if _, err := each.Declarations(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// UseDefaults sets both scopes up as if they had no files.
+func (s *Shared) UseDefaults() {
+	for _, each := range []*Scope{s.User, s.Project} {
+		each.Layer, each.Lock = &config.Layer{}, nil
+		each.Config, _ = config.Merge(nil, false, s.Home) // only a layer can be at fault
+	}
+	s.openMachine()
+}
+
+func (s *Shared) openMachine() {
+	env := host.Env{
+		Home: s.Home, Project: s.Project.Dir, Cwd: s.Cwd, GOOS: runtime.GOOS,
+		Getenv: s.hostVariable, Custom: s.Project.Config.Hosts, Limits: s.chosen.Limits(),
+	}
+	if !s.foreignHome {
+		env.System = filepath.VolumeName(s.Home) + string(filepath.Separator)
+	}
+	s.Machine = host.Open(env)
+}
+
+// hostVariable is what hosts see of the environment. With another home, this
+// machine's variables count only where they point into it.
+func (s *Shared) hostVariable(name string) string {
+	value := s.Env.Get(name)
+	if _, inHome := store.Within(s.Home, value); s.foreignHome && !inHome {
+		return ""
+	}
+	return value
+}

@@ -1,0 +1,146 @@
+// Package start turns a locked server into the process to start: its locked
+// code in place of its launcher, with only the variables that its entry declares.
+// Both extlock run and a probe get their process from [Plan].
+//
+// It does not ask whether a server may start. The caller has asked package decide.
+package start
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/verify"
+)
+
+// Plan returns the direct start of a server's locked code. Argv and env are
+// what a host has made of its entry. Dir is empty for the current folder.
+func Plan(ctx context.Context, ext *extension.Extension, argv []string, env config.Env, dir string) (launch.Server, error) {
+	self, s := ext.Self(), ext.Scope
+	// A host may still hold an older entry, so the locked values win where they are written out.
+	env = slices.Clone(env)
+	for name, value := range self.Definition.Env {
+		if !strings.ContainsAny(value, "$%{~") {
+			env = append(env, name+"="+value)
+		}
+	}
+	words, err := commandWords(argv, env)
+	if err != nil {
+		return launch.Server{}, err
+	}
+	declared := slices.Concat(slices.Collect(maps.Keys(self.Definition.Env)), self.Definition.PassEnv, s.Config.Run.PassEnv)
+	if len(self.Launches) > 0 && slices.Contains([]string{"docker", "podman"}, self.Launches[0].Launcher) {
+		declared = append(declared, launch.ContainerVariables(words)...)
+	}
+	plan := launch.Server{Name: ext.Name, Argv: words, Env: launch.Environment(env, declared, nil), Dir: dir, Limits: s.Limits()}
+	started := extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]}
+	workDir := cmp.Or(dir, s.Cwd)
+	locked, fetches := self.Fetches()
+	if err := sameScripts(ext, started, workDir); err != nil || !fetches {
+		return plan, err
+	}
+	asked := cmdline.Parse(started)
+	switch {
+	case self.Code.IsZero():
+		return plan, fmt.Errorf("%s is not locked yet; run: %s", locked.Packages[0].Spec, s.Command("lock"))
+	case asked.Opaque != "" || !definition.Satisfies(self.Code, asked):
+		return plan, &extlock.Refusal{Rule: verify.RuleLockForged, Reason: "its command asks for other code than the lock has"}
+	case self.Code.Image != "":
+		plan.Argv, err = withImage(words, asked, self.Code.Image)
+		return plan, err
+	}
+	treeDir, err := Tree(ctx, ext)
+	if err != nil {
+		return plan, err
+	}
+	direct, err := deps.Command(ctx, ext.DepsOptions(asked), treeDir, self.Code.Packages, asked.Bin)
+	if err != nil {
+		return plan, err
+	}
+	if asked.Dir != "" {
+		plan.Dir = config.Abs(asked.Dir, workDir, s.Home)
+	}
+	plan.Argv = slices.Concat(direct, asked.Args)
+	plan.Env = launch.WithPath(launch.Environment(env, declared, asked.Env), deps.Path(treeDir, direct)...)
+	return plan, nil
+}
+
+// commandWords splits an entry that has its command and arguments in one string.
+func commandWords(argv []string, env config.Env) ([]string, error) {
+	if _, err := launch.Find(env, argv[0]); err == nil || len(argv) > 1 {
+		return argv, nil
+	}
+	words, err := shell.Fields(argv[0], env.Get)
+	if err != nil || len(words) == 0 {
+		return nil, fmt.Errorf("cannot read its command: %w", cmp.Or(err, errors.New("it is empty")))
+	}
+	return words, nil
+}
+
+// withImage puts a locked image in place of the one that a command names.
+func withImage(words []string, asked cmdline.Launch, image string) ([]string, error) {
+	at := len(words) - len(asked.Args) - 1
+	if at < 1 || words[at] != asked.Packages[0].Spec {
+		return words, errors.New("its image cannot be replaced inside a shell line; start docker directly")
+	}
+	return slices.Replace(slices.Clone(words), at, at+1, image), nil
+}
+
+// sameScripts refuses a start that would run other files than those that were
+// fingerprinted, as a relative path does from another folder.
+func sameScripts(ext *extension.Extension, started extlock.Definition, dir string) error {
+	locked, asked := ext.Self().Scripts, definition.Describe(started, nil, definition.Loose).Scripts
+	for i := range min(len(locked), len(asked)) {
+		want, runs := ext.ScriptPath(locked[i]), config.Abs(asked[i], dir, ext.Scope.Home)
+		if _, err := os.Stat(want); err == nil && !strings.Contains(asked[i], "$") && store.Real(want) != store.Real(runs) {
+			reason := fmt.Sprintf("would run %s, and it is %s that is locked; start it in that file's folder", runs, want)
+			return &extlock.Refusal{Rule: verify.RuleDrift, Reason: reason}
+		}
+	}
+	return nil
+}
+
+// A BuildError says that a server's tree is not there, and could not be built.
+type BuildError struct{ Err error }
+
+func (e *BuildError) Error() string { return e.Err.Error() }
+func (e *BuildError) Unwrap() error { return e.Err }
+
+// Tree returns the folder of a server's locked packages, with every file in it
+// checked. It builds the tree if there is none.
+func Tree(ctx context.Context, ext *extension.Extension) (string, error) {
+	self := ext.Self()
+	fetched, _ := self.Fetches()
+	dir, err := deps.Ensure(ctx, ext.DepsOptions(fetched), self.Code.Packages)
+	added, grown := errors.AsType[*deps.AddedError](err)
+	_, refused := errors.AsType[*extlock.Refusal](err)
+	switch {
+	case grown:
+		return "", fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
+			err, ext.Name, added.Path)
+	case refused:
+		return "", err
+	case err != nil:
+		return "", &BuildError{err}
+	}
+	patterns := ext.MutablePatterns()
+	if len(patterns) == 0 {
+		return dir, nil
+	}
+	return dir, ext.Scope.Store.HandOver(ext.Scope.Dir, ext.Key.String(), dir, func(name string) bool { return patterns.Match(name, false) })
+}
