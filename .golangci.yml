@@ -2,8 +2,11 @@ version: "2"
 run:
   allow-parallel-runners: true
 linters:
-  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting, wastedassign]
+  enable: [bodyclose, copyloopvar, durationcheck, errorlint, gocritic, lll, misspell, nilerr, nolintlint, revive, unconvert, unparam, usetesting, wastedassign]
   settings:
+    lll:
+      line-length: 140
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true

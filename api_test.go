@@ -57,7 +57,8 @@ func TestAPI(t *testing.T) {
 		for _, line := range without(promised, lines) {
 			t.Errorf("%s: removed or changed, which breaks programs: %s", file, line)
 		}
-		if added := without(lines, promised); *update {
+		added := without(lines, promised)
+		if *update {
 			all := slices.Sorted(slices.Values(append(promised, added...)))
 			if err := os.WriteFile(file, []byte(strings.Join(all, "\n")+"\n"), 0o666); err != nil {
 				t.Fatal(err)

@@ -6,6 +6,9 @@
 // verify/signature). Together they are the evidence from which package verify
 // decides a [Verdict].
 //
+// Package project does all of that in one call, with the policy, lock and trust
+// of a real project. An installer should start there.
+//
 // # Compatibility
 //
 // A program written against a release keeps working with every later one.

@@ -9,39 +9,112 @@ import (
 
 const module = "github.com/extlock/extlock"
 
-// TestImportRules holds the one-way flow that docs/architecture.md describes.
-func TestImportRules(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...").Output()
+// ranks orders the packages as docs/architecture.md describes them. A package
+// may import only those of earlier lines. Paths start in internal/ unless they start with a dot.
+var ranks = []string{
+	".",
+	"tree  syntax/environ  syntax/pkgname  syntax/secret  server/proc",
+	"syntax/text  syntax/cmdline",
+	"syntax/conf",
+	"syntax/confedit",
+	"source/web  source/gitcmd  source/advisory  source/trustroot  agent/manifest  server/mcp",
+	"source/gitform  source/opinion  server/launch  agent/host  agent/watch  agent/watch/child",
+	"./lockfile  ./registry  ./scanner  ./verify  ./verify/signature",
+	"agent/installer  server/definition  server/deps  state/store",
+	"report/rules",
+	"report  state/config",
+	"source/pick  agent/hook",
+	"agent/guarded",
+
+	"core/scope",
+	"core/extension",
+	"core/decide",
+	"core/survey",
+	"core/evidence",
+	"core/start",
+	"core/explain",
+	"core/stage",
+
+	"app/review",
+	"app/command  app/hookcheck  app/guard",
+	"./project",
+	"./cmd/extlock",
+
+	// These come last, so that nothing in the binary can import them.
+	"dev/testenv",
+	"dev/testnpm  dev/testserver  dev/pack",
+}
+
+// listPackages returns a list of paths for each package. Those of this module start with a dot.
+func listPackages(t *testing.T, field string) map[string][]string {
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	deps := map[string][]string{}
+	lists := map[string][]string{}
 	for line := range strings.Lines(strings.ReplaceAll(string(out), module, ".")) {
 		fields := strings.Fields(line)
-		deps[fields[0]] = fields[1:]
+		lists[fields[0]] = fields[1:]
 	}
-	outside := func(p string) bool { first, _, _ := strings.Cut(p, "/"); return strings.Contains(first, ".") }
-	if i := slices.IndexFunc(deps["."], outside); i >= 0 {
-		t.Errorf("the vocabulary imports %s, and may use only the standard library", deps["."][i])
+	return lists
+}
+
+func TestImportsFollowRanks(t *testing.T) {
+	imports := listPackages(t, "Imports")
+	rank := map[string]int{}
+	for i, line := range ranks {
+		for _, pkg := range strings.Fields(line) {
+			if !strings.HasPrefix(pkg, ".") {
+				pkg = "./internal/" + pkg
+			}
+			if _, exists := imports[pkg]; !exists {
+				t.Errorf("there is no package %s", pkg)
+			}
+			rank[pkg] = i
+		}
 	}
-	if i := slices.IndexFunc(deps["./verify"], func(p string) bool { return p != "." && outside(p) }); i >= 0 {
-		t.Errorf("the gate imports %s, and may use only the vocabulary", deps["./verify"][i])
+	// A package's private packages, such as scanner/internal/flow, share its rank.
+	owner := func(pkg string) string {
+		if at := strings.LastIndex(pkg, "/internal/"); at > len(".") {
+			return pkg[:at]
+		}
+		return pkg
+	}
+	for pkg, imported := range imports {
+		own, ranked := rank[owner(pkg)]
+		if !ranked {
+			t.Errorf("%s has no rank", pkg)
+			continue
+		}
+		for _, other := range imported {
+			if strings.HasPrefix(other, ".") && owner(other) != owner(pkg) && rank[owner(other)] >= own {
+				t.Errorf("%s imports %s, which does not rank before it", pkg, other)
+			}
+		}
+	}
+}
+
+// TestPackagesStayLight holds what ranks cannot say: who may reach the network or start a program.
+func TestPackagesStayLight(t *testing.T) {
+	deps := listPackages(t, "Deps")
+	notStandard := func(p string) bool {
+		first, _, _ := strings.Cut(p, "/")
+		return strings.Contains(first, ".") && p != "."
+	}
+	for _, pkg := range []string{".", "./verify"} {
+		if i := slices.IndexFunc(deps[pkg], notStandard); i >= 0 {
+			t.Errorf("%s imports %s, and may use only the vocabulary and the standard library", pkg, deps[pkg][i])
+		}
 	}
 	for pkg, banned := range map[string][]string{
-		"./lockfile":            {"./registry", "./scanner", "./verify", "net", "os/exec"},
-		"./scanner":             {"./registry", "./lockfile", "./verify", "net/http", "./internal/state/store"},
-		"./registry":            {"./lockfile", "./scanner", "./verify"},
+		"./lockfile":            {"net", "os/exec"},
 		"./verify":              {"net", "os/exec"},
-		"./internal/agent/host": {"./verify", "./registry", "net/http", "./internal/state/store"},
-		"./internal/report":     {"./internal/workspace"},
-		"./cmd/extlock":         {"./internal/dev/testenv", "./internal/dev/testserver", "./internal/dev/testnpm"},
+		"./scanner":             {"net/http"},
+		"./internal/agent/host": {"net/http"},
 	} {
-		if deps[pkg] == nil {
-			t.Errorf("there is no package %s", pkg)
-		}
-		for _, b := range banned {
-			if slices.Contains(deps[pkg], b) {
-				t.Errorf("%s depends on %s", pkg, b)
+		for _, name := range banned {
+			if slices.Contains(deps[pkg], name) {
+				t.Errorf("%s depends on %s", pkg, name)
 			}
 		}
 	}

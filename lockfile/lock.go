@@ -205,7 +205,8 @@ func (l *Lock) Set(e Entry) {
 	if l.entries == nil {
 		l.entries = map[extlock.Key]Entry{}
 	}
-	if l.entries[e.Key] = e; l.alike != nil {
+	l.entries[e.Key] = e
+	if l.alike != nil {
 		l.noteAlike(e.Key)
 	}
 }

@@ -255,7 +255,8 @@ func TestCompare(t *testing.T) {
 			changes, _, err := entry.Drift(disk, lockfile.DriftOptions{Windows: windows})
 			got := ""
 			for _, change := range changes {
-				if got += string(change.Type); change.Runs {
+				got += string(change.Type)
+				if change.Runs {
 					got += "!"
 				}
 			}

@@ -91,7 +91,8 @@ func (t Table) Fingerprint() string {
 	for _, f := range t {
 		path := name(f)
 		// No lock can hold such a name. It is escaped as sha256sum does it, or it could pass for two files.
-		if line = line[:0]; strings.Contains(path, "\n") {
+		line = line[:0]
+		if strings.Contains(path, "\n") {
 			line, path = append(line, '\\'), strings.NewReplacer(`\`, `\\`, "\n", `\n`).Replace(path)
 		}
 		line = append(hex.AppendEncode(line, f.SHA256[:]), "  "...)

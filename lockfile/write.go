@@ -34,7 +34,8 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.field("name", e.Name)
 	w.field("reference", e.Reference)
 	w.field("skill", e.Skill)
-	if p := e.Pin; e.Sourced() {
+	p := e.Pin
+	if e.Sourced() {
 		w.line("pin = " + inline("type", string(p.Type), "source", p.Source, "url", p.URL, "version", p.Version,
 			"revision", p.Revision, "path", p.Path, "via", p.Via))
 	}

@@ -131,7 +131,8 @@ func (c clawSource) resolve(ctx context.Context, ref Reference) (*Artifact, erro
 		version = s.Skill.Tags[version]
 	}
 	if ref.version == "" || ref.version == "latest" {
-		if version, floats = s.LatestVersion.Version, true; version == "" {
+		version, floats = s.LatestVersion.Version, true
+		if version == "" {
 			return c.fromGitHub(ctx, s, ref)
 		}
 	}

@@ -41,7 +41,8 @@ func TestRealMarketplaces(t *testing.T) {
 			}
 		}
 	}
-	if t.Logf("%d plugins inside their marketplace, %d elsewhere", inside, outside); inside == 0 {
+	t.Logf("%d plugins inside their marketplace, %d elsewhere", inside, outside)
+	if inside == 0 {
 		t.Fatal("no marketplace in $EXTLOCK_TEST_CORPUS")
 	}
 }

@@ -56,7 +56,8 @@ func (r *remote) ask(parent context.Context, dir string, args ...string) ([]byte
 	go func() {
 		for last, since := int64(0), time.Now(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			size, err := r.packSize(dir)
-			if now := beats.Load() + size; err != nil {
+			now := beats.Load() + size
+			if err != nil {
 				stop(err)
 			} else if now != last {
 				last, since = now, time.Now()

@@ -71,7 +71,8 @@ func (o *objects) list(listing *bufio.Reader, limit int) (entries []tree.Entry, 
 		if errors.Is(err, io.EOF) {
 			return entries, nil
 		}
-		if size += len(record); n >= limit || size > limit*256 || errors.Is(err, bufio.ErrBufferFull) {
+		size += len(record)
+		if n >= limit || size > limit*256 || errors.Is(err, bufio.ErrBufferFull) {
 			return nil, refuse(extlock.RuleLimit, "the commit has more than %d entries, or paths of no sane length (%d times limits.entries)", limit, listingFactor)
 		} else if err != nil {
 			return nil, err

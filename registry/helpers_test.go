@@ -83,7 +83,8 @@ func contents(tb testing.TB, fsys fs.FS) ts.Files {
 	tb.Helper()
 	files := ts.Files{}
 	for _, e := range fsys.(*tree.Tree).Entries() {
-		if files[e.Path] = "-> " + e.Link; e.Open != nil {
+		files[e.Path] = "-> " + e.Link
+		if e.Open != nil {
 			data, err := e.ReadAll()
 			ok(tb, err)
 			files[e.Path] = string(data)

@@ -95,7 +95,8 @@ func (c *Client) Portable(ref Reference) Reference {
 	default:
 		ref.source = dotted(rel)
 	}
-	if ref.text = ref.source; ref.path != "" {
+	ref.text = ref.source
+	if ref.path != "" {
 		ref.text += "//" + ref.path
 	}
 	return ref

@@ -52,7 +52,8 @@ func (c *Client) findListing(files *tree.Tree, lists []string, plugin string) (l
 		isMarketplace = true
 		var found []listing
 		for _, entry := range list.Get("plugins").List() {
-			if names = append(names, str(entry, "name")); str(entry, "name") == plugin {
+			names = append(names, str(entry, "name"))
+			if str(entry, "name") == plugin {
 				found = append(found, listing{entry, str(list, "name"), str(list, "metadata", "pluginRoot")})
 			}
 		}
@@ -102,7 +103,8 @@ func (c *Client) elsewhere(ctx context.Context, l listing, from string) (ref Ref
 		if sha := str(source, "sha"); err == nil && sha != "" && !isCommit(strings.ToLower(sha)) {
 			err = errors.New("its sha is not a whole commit id")
 		}
-		if version := cmp.Or(strings.ToLower(str(source, "sha")), str(source, "ref"), ref.version); err == nil {
+		version := cmp.Or(strings.ToLower(str(source, "sha")), str(source, "ref"), ref.version)
+		if err == nil {
 			ref, err = ref.inRepository(ref.path+"/"+str(source, "path"), version, version != "")
 		}
 		if err == nil && from != "" && strings.HasPrefix(ref.url, "file:") {
@@ -111,7 +113,8 @@ func (c *Client) elsewhere(ctx context.Context, l listing, from string) (ref Ref
 	case "npm":
 		ref, err = c.listedNPM(ctx, str(source, "package"), str(source, "version"), str(source, "registry"))
 	case "archive":
-		if ref, err = parseDownload(str(source, "url")); str(source, "sha256") != "" {
+		ref, err = parseDownload(str(source, "url"))
+		if str(source, "sha256") != "" {
 			ref.digest = "sha256:" + strings.ToLower(str(source, "sha256"))
 		}
 	case "command":

@@ -115,7 +115,8 @@ func (c mcpSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 	if err != nil {
 		return nil, err
 	}
-	if a.Name = path.Base(ref.name); e.Server.Version != latest.Server.Version {
+	a.Name = path.Base(ref.name)
+	if e.Server.Version != latest.Server.Version {
 		a.HeldBack = latest.Server.Version
 	}
 	official := e.Meta.Official
@@ -157,7 +158,8 @@ func (c mcpSource) packageReference(ctx context.Context, listed Reference, p mcp
 		ref, err = parseOCI(image)
 	case "mcpb":
 		ref, err = parseDownload(p.Identifier)
-		if ref.digest = "sha256:" + strings.ToLower(p.FileSHA256); err == nil && !isDigest(ref.digest) {
+		ref.digest = "sha256:" + strings.ToLower(p.FileSHA256)
+		if err == nil && !isDigest(ref.digest) {
 			return ref, refuse(extlock.RuleIntegrity, "its listing gives no fileSha256 for the bundle")
 		}
 	}

@@ -130,7 +130,8 @@ func (p mcpPackage) launchArguments(a *Artifact, pkg Reference, d extlock.Defini
 	words, named := arguments(p.RuntimeArguments), false
 	for len(words) > 0 && (strings.HasPrefix(words[0], "-") || slices.Contains(known.implied, words[0])) {
 		option, value, joined := strings.Cut(words[0], "=")
-		if words = words[1:]; slices.Contains(known.implied, option) {
+		words = words[1:]
+		if slices.Contains(known.implied, option) {
 			continue
 		}
 		if !joined && len(words) > 0 {

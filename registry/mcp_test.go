@@ -106,7 +106,8 @@ func TestMCPLaunchStartsThePinnedPackage(t *testing.T) {
 		`"transport":{"type":"streamable-http"}`: "",
 	} {
 		registry.Publish(object(t, `{"name":"a/b","version":"1","packages":[{"registryType":"npm","identifier":"x","version":"1.0.0",`+fields+`}]}`), "active", day(1))
-		if c := open(t, opts); want == "" {
+		c := open(t, opts)
+		if want == "" {
 			wantRefusal(t, try(t, c, "mcp:a/b"), extlock.RuleUnpinnable)
 		} else {
 			wantWords(t, string(resolve(t, c, "mcp:a/b").Server.Raw), want)

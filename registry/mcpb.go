@@ -37,7 +37,8 @@ func (c *Client) readMCPB(a *Artifact) error {
 		return fmt.Errorf("not an MCP bundle: %w", err)
 	}
 	config := m.Server.Config
-	if entry := "${__dirname}/" + path.Clean(m.Server.EntryPoint); config.Command == "" && m.Server.EntryPoint != "" {
+	entry := "${__dirname}/" + path.Clean(m.Server.EntryPoint)
+	if config.Command == "" && m.Server.EntryPoint != "" {
 		switch m.Server.Type {
 		case "node", "python":
 			config.Command, config.Args = m.Server.Type, []string{entry}

@@ -36,7 +36,8 @@ func once[T any](ctx context.Context, m *memo, key string, work func() (T, error
 		if !started {
 			defer close(c.done)
 			value, err := work()
-			if c.value, c.err = value, err; err != nil && ctx.Err() != nil {
+			c.value, c.err = value, err
+			if err != nil && ctx.Err() != nil {
 				m.mu.Lock()
 				delete(m.calls, key)
 				m.mu.Unlock()

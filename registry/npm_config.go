@@ -91,7 +91,8 @@ func npmVariables(env []string) map[string]string {
 		if len(key) <= len(prefix) || !strings.EqualFold(key[:len(prefix)], prefix) || value == "" {
 			continue
 		}
-		if key = key[len(prefix):]; !strings.HasPrefix(key, "//") {
+		key = key[len(prefix):]
+		if !strings.HasPrefix(key, "//") {
 			key = strings.ToLower(key[:1] + strings.ReplaceAll(key[1:], "_", "-"))
 		}
 		values[key] = value

@@ -103,7 +103,8 @@ func TestPicksAsNPMDoes(t *testing.T) {
 			got = ""
 		}
 		if got != want[i] {
-			if wrong++; wrong < 25 {
+			wrong++
+			if wrong < 25 {
 				t.Errorf("%q before %v: picked %q, npm picks %q; tags %v", q.Spec, q.Before.Day(), got, want[i], p.Tags)
 			}
 		}

@@ -136,7 +136,8 @@ func TestOCILogin(t *testing.T) {
 	} {
 		c := open(t, options(t, append(env, "PATH="+bin, "FROM_ENV=pw")...))
 		ts.Files{".docker/config.json": config}.Write(t, c.opts.Home)
-		if err := try(t, c, "oci://oci.example.com/server:1"); want == nil {
+		err := try(t, c, "oci://oci.example.com/server:1")
+		if want == nil {
 			ok(t, err)
 		} else {
 			wantError(t, err, want, "docker login")

@@ -105,7 +105,8 @@ func (c *Client) readUV(file string) (extra []string, main string, err error) {
 		err = toml.Unmarshal(data, &settings)
 	}
 	for _, index := range settings.Index {
-		if address := c.namedIndex(index.Name + "=" + index.URL); index.Default {
+		address := c.namedIndex(index.Name + "=" + index.URL)
+		if index.Default {
 			main = cmp.Or(main, address)
 		} else if !index.Explicit {
 			extra = append(extra, address)

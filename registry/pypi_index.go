@@ -54,7 +54,8 @@ func (c *Client) project(ctx context.Context, name string) (*project, error) {
 
 func (c *Client) projectAt(ctx context.Context, index, name string) (*project, error) {
 	p := new(project)
-	if p.index, p.auth = service(index); !strings.Contains(index, "@") {
+	p.index, p.auth = service(index)
+	if !strings.Contains(index, "@") {
 		p.auth = web.AuthFor(index, basicAuth(c.netrcLogin(hostOf(index))))
 	}
 	reply, err := c.web.Get(ctx, web.Request{Service: "the Python index", URL: p.index + "/" + name + "/", Auth: p.auth,
@@ -62,7 +63,8 @@ func (c *Client) projectAt(ctx context.Context, index, name string) (*project, e
 	if err != nil {
 		return nil, err
 	}
-	if p.at = reply.URL; !strings.Contains(reply.Header.Get("Content-Type"), "json") {
+	p.at = reply.URL
+	if !strings.Contains(reply.Header.Get("Content-Type"), "json") {
 		p.readHTML(text.Decode(reply.Body))
 	} else if err := json.Unmarshal(text.Decode(reply.Body), p); err != nil {
 		return nil, failf(ErrUnreachable, "the Python index did not answer with the JSON expected: %v", err)

@@ -20,7 +20,8 @@ func TestPyPIPicksAsUVDoes(t *testing.T) {
 			index := &ts.PyPI{HTML: html}
 			for i, v := range []string{"0.9", "1.0", "1.0.post1", "1.2", "1.10", "1.11", "2.0rc1", "2.1.dev0"} {
 				wheel := ts.Wheel("demo-tool", v, "demo-tool")
-				if wheel.Uploaded = day(i + 1); v == "1.11" {
+				wheel.Uploaded = day(i + 1)
+				if v == "1.11" {
 					wheel.Yanked = "broken <b>"
 				}
 				index.Publish(wheel)

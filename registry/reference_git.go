@@ -15,7 +15,8 @@ func parseShorthand(host, s string) (Reference, error) {
 	s, version, hasRef := strings.Cut(s, "#")
 	var at string
 	if i := strings.Index(s, "@"); i > 0 && s[i-1] != '/' {
-		if s, at = s[:i], s[i+1:]; at == "" || at[0] == '-' {
+		s, at = s[:i], s[i+1:]
+		if at == "" || at[0] == '-' {
 			return Reference{}, errors.New(`"@" needs a ref or a skill's name after it`)
 		}
 	}

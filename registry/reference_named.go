@@ -58,7 +58,8 @@ func parsePyPI(s string) (Reference, error) {
 		return Reference{}, errors.New("it is not the name of a Python package")
 	}
 	if exact, ok := strings.CutPrefix(version, "@"); ok {
-		if version = "==" + exact; exact == "latest" {
+		version = "==" + exact
+		if exact == "latest" {
 			version = ""
 		}
 	}
@@ -87,8 +88,10 @@ func parseOCI(s string) (Reference, error) {
 		return Reference{}, errors.New("its registry's name is not valid")
 	}
 	repo, tag, tagged := strings.Cut(repo, ":")
-	if host = u.Host; isDockerHub(host) {
-		if host = "docker.io"; !strings.Contains(repo, "/") {
+	host = u.Host
+	if isDockerHub(host) {
+		host = "docker.io"
+		if !strings.Contains(repo, "/") {
 			repo = "library/" + repo
 		}
 	}

@@ -104,7 +104,8 @@ func cleanHost(u *url.URL, scheme string) error {
 			host += ":" + p
 		}
 	}
-	if u.Host = host; scheme == "http" && !web.Loopback(u.Hostname()) {
+	u.Host = host
+	if scheme == "http" && !web.Loopback(u.Hostname()) {
 		return errors.New("plain http is allowed only on loopback; use https")
 	}
 	return nil
@@ -218,7 +219,8 @@ func parseDownload(s string) (Reference, error) {
 		ref.path, _ = cleanFolder(sub)
 	}
 	if sum, ok := strings.CutPrefix(u.Fragment, "sha256="); ok {
-		if ref.digest = "sha256:" + strings.ToLower(sum); !isDigest(ref.digest) {
+		ref.digest = "sha256:" + strings.ToLower(sum)
+		if !isDigest(ref.digest) {
 			return Reference{}, errors.New("#sha256= needs 64 hexadecimal digits")
 		}
 	}

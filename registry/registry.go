@@ -24,6 +24,9 @@
 // returned unverified, and what a registry says of a release is returned as
 // findings. The client reads no environment but [Options.Env], and writes
 // only to the temporary folder.
+//
+// Each kind of source is one file of this package. To add one, implement the
+// unexported source interface, return it from Client.source, and teach [Parse] its form.
 package registry
 
 import (

@@ -41,7 +41,8 @@ func (c wellKnownSource) index(ctx context.Context, site string) (*skillIndex, e
 		if err != nil {
 			return nil, err
 		}
-		if index.at = reply.URL; index.Schema != "" && index.Schema != discoverySchema {
+		index.at = reply.URL
+		if index.Schema != "" && index.Schema != discoverySchema {
 			return nil, fmt.Errorf("the skill index has a format that this version does not know: %.200s", index.Schema)
 		}
 		return &index, nil
@@ -58,7 +59,8 @@ func (c wellKnownSource) resolve(ctx context.Context, ref Reference) (*Artifact,
 		if index.Schema != "" && e.Type != "skill-md" && e.Type != "archive" {
 			continue
 		}
-		if names = append(names, e.Name); e.Name != ref.name {
+		names = append(names, e.Name)
+		if e.Name != ref.name {
 			continue
 		}
 		a := &Artifact{Name: ref.name, origin: hostOf(ref.market), Pin: extlock.Pin{Type: ref.typ, Source: ref.source}}
@@ -135,7 +137,8 @@ func (c wellKnownSource) readFiles(ctx context.Context, a *Artifact, index *skil
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		if size += d.spool.Size(); size > limits.BundleBytes {
+		size += d.spool.Size()
+		if size > limits.BundleBytes {
 			return refuse(extlock.RuleLimit, "its files pass the limit of %s (limits.bundle_bytes)", tree.Size(limits.BundleBytes))
 		}
 		entries, sums[name] = append(entries, d.spool.Entry(name)), d.digests()["sha256"]

@@ -16,7 +16,7 @@ import (
 func Decide(e Evidence, p Policy, now time.Time) Decision {
 	j := judge{Evidence: e, policy: p, now: now}
 	j.errors()
-	state := j.standing()
+	state := j.lockState()
 	j.source()
 	j.signature()
 	j.content()

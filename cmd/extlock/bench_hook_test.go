@@ -52,7 +52,8 @@ func BenchmarkHook(b *testing.B) {
 				var hook, version cost
 				for b.Loop() {
 					call := a.hookCall(c.tool, c.input)
-					if hook.add(b, call, c.code); call.ProcessState.ExitCode() != c.code {
+					hook.add(b, call, c.code)
+					if call.ProcessState.ExitCode() != c.code {
 						b.Fatal("the call was allowed")
 					}
 					version.add(b, a.command(a.program, "version"), 0)

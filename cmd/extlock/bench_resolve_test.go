@@ -62,7 +62,8 @@ func BenchmarkCheckOfALargePackage(b *testing.B) {
 			_, err := fmt.Sscan(line, &peak)
 			a.ok(err)
 		}
-		if err := cmd.Wait(); cmd.ProcessState.ExitCode() == 2 {
+		err := cmd.Wait()
+		if cmd.ProcessState.ExitCode() == 2 {
 			b.Fatal(err)
 		}
 		b.ReportMetric(peak/1024, "peak-MiB")

@@ -103,7 +103,8 @@ func benchRunStart(b *testing.B, argv []string) {
 		for i, throughRun := range []bool{true, false} {
 			start := time.Now()
 			s := u.greeted(argv, throughRun)
-			if wall[i] = append(wall[i], time.Since(start)); throughRun {
+			wall[i] = append(wall[i], time.Since(start))
+			if throughRun {
 				own = append(own, benchOwnCPU(s.cmd.Process.Pid))
 			}
 			u.check(s.end())

@@ -76,9 +76,13 @@ func TestCheckVerifiesNVIDIASkills(t *testing.T) {
 		if len(out.Extensions) == 0 {
 			t.Fatalf("%s: %s", skill, out.said)
 		}
-		if status := out.Extensions[0].Signature.Status; status == "verified" {
+		status := out.Extensions[0].Signature.Status
+		if status == "verified" {
 			verified++
-		} else if failed[filepath.Base(skill)] = status; out.code != 1 {
+			continue
+		}
+		failed[filepath.Base(skill)] = status
+		if out.code != 1 {
 			t.Errorf("%s is %s, with exit code %d", skill, status, out.code)
 		}
 	}

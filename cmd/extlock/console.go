@@ -110,7 +110,8 @@ func (c *console) Progress(label string, done, total int) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.label = label; total > 1 {
+	c.label = label
+	if total > 1 {
 		c.label = fmt.Sprintf("%s %d/%d", label, done, total)
 	}
 	if c.ticking != nil {

@@ -105,7 +105,8 @@ func TestDocsShowRealCommands(t *testing.T) {
 			root.InitDefaultHelpCmd()
 			root.InitDefaultCompletionCmd()
 			cmd, rest, err := root.Find(strings.Fields(m[1]))
-			if spans++; err == nil {
+			spans++
+			if err == nil {
 				err = cmd.ParseFlags(rest)
 			}
 			if _, bare := errors.AsType[*pflag.ValueRequiredError](err); err != nil && !bare {

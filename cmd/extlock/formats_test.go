@@ -147,7 +147,8 @@ func validCycloneDX(_ testing.TB, document string) error {
 		used = append(used, *d.Dependencies...)
 	}
 	slices.Sort(defined)
-	if slices.Sort(used); !slices.Equal(defined, slices.Compact(used)) {
+	slices.Sort(used)
+	if !slices.Equal(defined, slices.Compact(used)) {
 		return fmt.Errorf("it defines %q, and its graph has %q", defined, used)
 	}
 	return nil

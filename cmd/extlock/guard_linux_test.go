@@ -130,7 +130,8 @@ func TestGuardSamples(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/locked=%v", name, locked), func(t *testing.T) {
 				t.Parallel()
 				g := &guarded{TB: t}
-				if g.home, g.project = testenv.Sample(t, name); locked {
+				g.home, g.project = testenv.Sample(t, name)
+				if locked {
 					g.run("lock", "--global")
 					g.run("lock")
 				}
@@ -163,7 +164,8 @@ func TestGuardPassesSignals(t *testing.T) {
 		g.until("the agent has the signal", func() bool { return guardExists(filepath.Join(g.project, "got")) })
 		g.drop(filepath.Join(g.project, ".claude/skills/after"))
 		g.check(cmd.Process.Signal(sig))
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 9 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 9 {
 			t.Errorf("%v: %v", sig, cmd.ProcessState)
 		}
 	}
@@ -203,7 +205,8 @@ func TestGuardOnTerminal(t *testing.T) {
 	g.until("the launcher's child runs", func() bool { return g.agent() != 0 })
 	g.check(os.WriteFile(filepath.Join(g.project, ".mcp.json"), []byte(`{"mcpServers": {"x": {"command": "x"}}}`), 0o666))
 	expect("stopping sh", "")
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != exitBlock || strings.Count(seen, "interrupted") != 1 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != exitBlock || strings.Count(seen, "interrupted") != 1 {
 		t.Errorf("%v after:\n%s", cmd.ProcessState, seen)
 	}
 	g.until("the launcher's child has ended", func() bool { return processEnded(g.agent()) })

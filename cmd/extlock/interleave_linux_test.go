@@ -105,7 +105,8 @@ func stepping(t *testing.T, cmd *exec.Cmd, pause func(call int) bool) (calls int
 		}
 		signal := status.StopSignal()
 		if signal == unix.SIGTRAP|0x80 && slices.Contains(changing, enteredCall(thread)) {
-			if calls++; !pause(calls) {
+			calls++
+			if !pause(calls) {
 				_ = unix.Kill(leader, unix.SIGKILL)
 			}
 		}

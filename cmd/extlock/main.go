@@ -1,5 +1,8 @@
 // Command extlock pins, checks and verifies the skills, plugins and MCP servers
 // of AI agents.
+//
+// This package only reads flags and writes results, in a file for each command.
+// The work is in internal/app, and docs/architecture.md describes the rest.
 package main
 
 import (

@@ -122,7 +122,8 @@ func mcpHostMain() {
 		}
 		params := maps.Clone(base)
 		if name, arguments, has := strings.Cut(step, "="); !strings.Contains(name, "/") {
-			if step, params["name"] = "tools/call", name; has {
+			step, params["name"] = "tools/call", name
+			if has {
 				params["arguments"] = json.RawMessage(arguments)
 			}
 		} else if has {

@@ -93,7 +93,8 @@ func mcpOSV(ts *testscript.TestScript, _ bool, args []string) {
 		_ = json.NewDecoder(r.Body).Decode(&batch) // what it cannot read has no results
 		results := make([]object, len(batch.Queries))
 		for i, q := range batch.Queries {
-			if results[i] = (object{}); slices.Equal(args[1:], []string{q.Package.Ecosystem, q.Package.Name, q.Version}) {
+			results[i] = (object{})
+			if slices.Equal(args[1:], []string{q.Package.Ecosystem, q.Package.Name, q.Version}) {
 				results[i]["vulns"] = []object{{"id": args[0], "modified": "2026-01-01T00:00:00Z"}}
 			}
 		}

@@ -170,12 +170,14 @@ func mcpWheel(ts *testscript.TestScript, _ bool, args []string) {
 			setup := fmt.Sprintf("open(%q, 'w')\n", filepath.Join(ts.Getenv("WORK"), "built"))
 			file.Name, file.Data = stem+".tar.gz", testserver.Files{"setup.py": setup}.Under(stem).TarGz()
 		default:
-			if w.Requires = append(w.Requires, option); !strings.ContainsAny(option, ";<>=") {
+			w.Requires = append(w.Requires, option)
+			if !strings.ContainsAny(option, ";<>=") {
 				code += fmt.Sprintf("RELEASES += ' ' + __import__(%q).RELEASES\n", option)
 			}
 		}
 	}
-	if w.Files = map[string]string{w.Name + "/__init__.py": code}; file.Data == nil {
+	w.Files = map[string]string{w.Name + "/__init__.py": code}
+	if file.Data == nil {
 		file.Name, file.Data = w.Filename(), w.Bytes()
 	}
 	index.Publish(file)

@@ -48,7 +48,8 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	for buf := make([]byte, 4096); err == nil; {
 		var n int
 		n, err = tty.Read(buf)
-		if screen = append(screen, buf[:n]...); typed != "" && question.Match(screen) {
+		screen = append(screen, buf[:n]...)
+		if typed != "" && question.Match(screen) {
 			if s := stageOf(ts); s.meanwhile != nil {
 				s.meanwhile()
 				s.meanwhile = nil

@@ -206,7 +206,8 @@ func TestAFailingServiceIsNamedWithItsCause(t *testing.T) {
 				}
 				s.server.Fail("", 1, testserver.Status(code, ""))
 				out := a.try("check", s.ref)
-				if a.mentions(out.said, cause, subject); out.code < 2 {
+				a.mentions(out.said, cause, subject)
+				if out.code < 2 {
 					t.Errorf("status %d gave exit code %d", code, out.code)
 				}
 			}

@@ -105,7 +105,8 @@ func CycloneDX(w io.Writer, r *Report, style Style) error {
 			g.link(parent, ref)
 			continue
 		}
-		if parent = ref; len(e.Hosts) == 0 {
+		parent = ref
+		if len(e.Hosts) == 0 {
 			g.link(bomRoot, ref)
 		}
 		for _, id := range e.Hosts {
@@ -144,7 +145,8 @@ func (g bomGraph) add(c component) string {
 	c.Name, c.Version, c.Description = Visible(c.Name), clip(Visible(c.Version), maxVersion), Visible(c.Description)
 	wanted := Visible(c.Ref)
 	for n := 1; ; n++ {
-		if c.Ref = wanted; n > 1 {
+		c.Ref = wanted
+		if n > 1 {
 			c.Ref = fmt.Sprintf("%s~%d", wanted, n)
 		}
 		other, taken := g.components[c.Ref]
@@ -238,7 +240,8 @@ func (g bomGraph) tree(server string, packages []extlock.Package) {
 			digests = append(digests, "sha256:"+wheel)
 		}
 		refs[i] = g.add(packageComponent(pin, digests...))
-		if byPath[p.Path] = refs[i]; p.Top {
+		byPath[p.Path] = refs[i]
+		if p.Top {
 			tops = append(tops, refs[i])
 		} else {
 			g.incomplete[refs[i]] = true
@@ -259,7 +262,8 @@ func (g bomGraph) tree(server string, packages []extlock.Package) {
 
 func packageComponent(pin extlock.Pin, digests ...string) component {
 	c := component{Type: "library", Name: packageName(pin), Version: cmp.Or(pin.Version, pin.Revision), PURL: purl(pin), Hashes: bomHashes(digests...)}
-	if c.Ref = cmp.Or(c.PURL, "source:"+pin.Source); pin.Type == extlock.SourceOCI {
+	c.Ref = cmp.Or(c.PURL, "source:"+pin.Source)
+	if pin.Type == extlock.SourceOCI {
 		c.Type = "container"
 	}
 	return c

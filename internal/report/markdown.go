@@ -54,7 +54,8 @@ func Markdown(w io.Writer, r *Report, style Style) error {
 		f.Patches = nil
 		view.lines = viewLines(r, style, func(t *term) { t.extension(f, whole) })
 		for _, path := range slices.Backward(append([]string{f.Path}, f.copies...)) {
-			if view.lines[0] = ""; path != "" {
+			view.lines[0] = ""
+			if path != "" {
 				view.lines = slices.Insert(view.lines, 1, Visible(Short(path, r.Dir, r.Home)))
 			}
 		}
@@ -158,7 +159,8 @@ func (p *passage) write(out *strings.Builder) {
 func backticks(s string, least int) string {
 	run := 0
 	for _, c := range []byte(s) {
-		if run++; c != '`' {
+		run++
+		if c != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

@@ -105,7 +105,8 @@ func SARIF(w io.Writer, r *Report, style Style) error {
 		for _, j := range e.Findings {
 			// A part repeats what its plugin's own scan found in it.
 			at, same := s.ofFinding(e, j.Finding), j.Finding
-			if same.Path = at.uri + at.inner; e.Parent == "" {
+			same.Path = at.uri + at.inner
+			if e.Parent == "" {
 				ofParent[same] = true
 			} else if ofParent[same] {
 				continue

@@ -110,7 +110,8 @@ func (l locator) ofFinding(e Extension, f extlock.Finding) place {
 		// A lone file's findings have its name, or for a plugin's part its path in the plugin.
 		file, inner, _ := strings.Cut(f.Path, "!")
 		p := l.at(e.Path)
-		if p.inner = f.Path; strings.HasSuffix(filepath.ToSlash(e.Path), "/"+file) {
+		p.inner = f.Path
+		if strings.HasSuffix(filepath.ToSlash(e.Path), "/"+file) {
 			p.inner = inner
 		}
 		return p

@@ -16,7 +16,8 @@ func summary(r *Report) string {
 	var actions []string
 	for _, f := range group(r.Extensions) {
 		class := classOf(*f.Extension, r)
-		if counts[class]++; counts[class] == 1 && class == f.Action.said(r.DryRun) {
+		counts[class]++
+		if counts[class] == 1 && class == f.Action.said(r.DryRun) {
 			actions = append(actions, class)
 		}
 	}

@@ -45,7 +45,8 @@ func (t *term) line(format string, args ...any) {
 		switch v := arg.(type) {
 		case int:
 		case painted:
-			if args[i] = Visible(v.text); t.style.Color && v.text != "" {
+			args[i] = Visible(v.text)
+			if t.style.Color && v.text != "" {
 				args[i] = fmt.Sprintf("\x1b[%sm%s\x1b[0m", v.color, args[i])
 			}
 		default:

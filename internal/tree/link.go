@@ -31,7 +31,8 @@ func (t *Tree) resolve(name string, followLast bool, top string) (string, error)
 			at = next
 			continue
 		}
-		if hops++; hops > maxHops {
+		hops++
+		if hops > maxHops {
 			return "", errLoop
 		}
 		if absolute(e.Link) {

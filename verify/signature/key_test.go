@@ -109,7 +109,8 @@ func TestSeveralSignatures(t *testing.T) {
 
 	keyless := with(a, in.signFile(in.certify(author, nil), []byte("file"), today))
 	got := check(trust, a, keyless)
-	if expect(t, got, extlock.Verified, "not checked"); !got.Unchecked || len(got.Signers) != 1 {
+	expect(t, got, extlock.Verified, "not checked")
+	if !got.Unchecked || len(got.Signers) != 1 {
 		t.Errorf("one verified and one unchecked: %+v", got)
 	}
 	trust.TrustedRoot = rooted(newInstance().root).TrustedRoot

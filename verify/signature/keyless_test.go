@@ -34,7 +34,8 @@ func TestKeylessFile(t *testing.T) {
 
 	stranger := newInstance() // with the same names, as Sigstore's staging instance has
 	got := run(rooted(stranger.root), bundle)
-	if expect(t, got, extlock.Untrusted, "not in the trusted root"); got.Unchecked {
+	expect(t, got, extlock.Untrusted, "not in the trusted root")
+	if got.Unchecked {
 		t.Error("a stranger's signature is marked as unchecked")
 	}
 	expect(t, run(trust, stranger.signFile(leaf, file, today)), extlock.Invalid, "log entry")

@@ -30,7 +30,8 @@ func link(target string) *fstest.MapFile {
 // changed returns files with one of them replaced, or removed if f is nil.
 func changed(files fstest.MapFS, name string, f *fstest.MapFile) fstest.MapFS {
 	files = maps.Clone(files)
-	if files[name] = f; f == nil {
+	files[name] = f
+	if f == nil {
 		delete(files, name)
 	}
 	return files
@@ -61,7 +62,8 @@ func expectDiffers(tb testing.TB, got extlock.Signature, want string) {
 	for _, c := range got.Differs {
 		list = append(list, fmt.Sprint(c.Type, " ", c.Path))
 	}
-	if expect(tb, got, extlock.Invalid, differs); strings.Join(list, ", ") != want {
+	expect(tb, got, extlock.Invalid, differs)
+	if strings.Join(list, ", ") != want {
 		tb.Errorf("got %q, want %q", list, want)
 	}
 }
@@ -108,7 +110,8 @@ func TestNVIDIACertificate(t *testing.T) {
 
 	more := changed(changed(changed(files, ".github/run.sh", file("")), ".gitignore", file("")), ".git/HEAD", file(""))
 	got := signature.Check(trust, nil, more)
-	if expectSigner(t, got, want); !slices.Equal(got.Uncovered, []string{".github/run.sh", ".gitignore"}) {
+	expectSigner(t, got, want)
+	if !slices.Equal(got.Uncovered, []string{".github/run.sh", ".gitignore"}) {
 		t.Errorf("Uncovered = %q", got.Uncovered)
 	}
 	trust.Now = today.AddDate(2, 0, 0)
@@ -239,7 +242,8 @@ func TestUnreadableFileIsNotPassed(t *testing.T) {
 	files := signedWith(skill(), must(key.SignTree("demo", skill())))
 	for _, name := range []string{signature.OMSFile, "a", "a.txt"} {
 		got := signature.Check(keyed(key.PublicKey()), nil, unreadable{files, name})
-		if expect(t, got, extlock.Untrusted, name+": permission denied"); !got.Unchecked {
+		expect(t, got, extlock.Untrusted, name+": permission denied")
+		if !got.Unchecked {
 			t.Errorf("%s: not marked as unchecked", name)
 		}
 	}
@@ -260,7 +264,8 @@ func TestAnyChangeToASignedTreeIsNamed(t *testing.T) {
 		}
 		f, want := file(""), extlock.Added
 		if old := files[name]; old != nil {
-			if f, want = file(string(old.Data)+"!"), extlock.Modified; rapid.Bool().Draw(t, "remove") {
+			f, want = file(string(old.Data)+"!"), extlock.Modified
+			if rapid.Bool().Draw(t, "remove") {
 				f, want = nil, extlock.Removed
 			}
 		}

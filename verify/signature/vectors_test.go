@@ -135,7 +135,8 @@ func TestNPMRegistrySignatures(t *testing.T) {
 				a := a
 				c.change(&a)
 				got := check(signature.Trust{}, a)
-				if expect(t, got, c.status, c.reason); got.Registry != c.registry {
+				expect(t, got, c.status, c.reason)
+				if got.Registry != c.registry {
 					t.Errorf("Registry = %v", got.Registry)
 				}
 			})
@@ -203,7 +204,8 @@ func TestTrustedRoot(t *testing.T) {
 		"not a valid trusted_root.json": rooted([]byte("{}")),
 	} {
 		got := check(trust, a)
-		if expect(t, got, extlock.Untrusted, reason); !got.Unchecked {
+		expect(t, got, extlock.Untrusted, reason)
+		if !got.Unchecked {
 			t.Errorf("%s: not marked as unchecked", reason)
 		}
 	}
@@ -224,7 +226,8 @@ func TestTrustedRoot(t *testing.T) {
 	if calls != 0 {
 		t.Errorf("the root was fetched %d times with no keyless signature", calls)
 	}
-	if check(counting, a, pypiVector(t)); calls != 1 {
+	check(counting, a, pypiVector(t))
+	if calls != 1 {
 		t.Errorf("the root was fetched %d times for two signatures", calls)
 	}
 }

@@ -44,7 +44,8 @@ func New(paths *hook.Paths, list []host.LoadPath, project, home string) *Places 
 	names := make([]string, len(list))
 	project, home = strings.TrimSuffix(project, slash)+slash, home+slash
 	for i, place := range list {
-		if names[i] = place.Path; place.Kind == extlock.Instructions {
+		names[i] = place.Path
+		if place.Kind == extlock.Instructions {
 			continue
 		}
 		if rel, ok := strings.CutPrefix(place.Path, project); ok && (strings.HasPrefix(rel, ".") || strings.HasPrefix(rel, "opencode.")) {

@@ -40,7 +40,8 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 	}
 	switch {
 	case c.Host == OpenClaw: // it shows the reason only with exit code 0, and as one line
-		if reply.Version, reply.Decision, reply.Reason = 1, "allow", strings.ReplaceAll(text, "\n ", ""); text != "" {
+		reply.Version, reply.Decision, reply.Reason = 1, "allow", strings.ReplaceAll(text, "\n ", "")
+		if text != "" {
 			reply.Decision = "block"
 		}
 	case text == "":
@@ -56,7 +57,8 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 		reply.Specific = context{"SessionStart", text}
 	}
 	out := json.NewEncoder(stdout)
-	if out.SetEscapeHTML(false); out.Encode(reply) != nil {
+	out.SetEscapeHTML(false)
+	if out.Encode(reply) != nil {
 		return exitRefused
 	}
 	return 0

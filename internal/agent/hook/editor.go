@@ -38,7 +38,8 @@ func (e *editor) get(pointer ...string) *conf.Value {
 func (e *editor) set(value any, pointer ...string) {
 	var raw bytes.Buffer
 	out := json.NewEncoder(&raw)
-	if out.SetEscapeHTML(false); e.err == nil {
+	out.SetEscapeHTML(false)
+	if e.err == nil {
 		e.err = out.Encode(value)
 	}
 	if e.err == nil {

@@ -136,7 +136,8 @@ func Read(data []byte, host string, shell cmdline.Shell) (*Call, error) {
 			return c, c.tool(event, shell)
 		}
 		// Copilot does not name its events.
-		if c.Start = c.Host == Copilot && event.Get("source") != nil; !c.Start {
+		c.Start = c.Host == Copilot && event.Get("source") != nil
+		if !c.Start {
 			return c, errors.New("it names neither an event nor a tool")
 		}
 	}

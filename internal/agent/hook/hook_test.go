@@ -217,7 +217,8 @@ func FuzzRead(f *testing.F) {
 			Spells(file, w.Path)
 		}
 		var stdout, stderr bytes.Buffer
-		if c.Reply(&stdout, &stderr, Answer{Refusal: "no" + c.Text}); stdout.Len() > 0 == (stderr.Len() > 0) || bytes.ContainsRune(stderr.Bytes(), 0x1b) {
+		c.Reply(&stdout, &stderr, Answer{Refusal: "no" + c.Text})
+		if stdout.Len() > 0 == (stderr.Len() > 0) || bytes.ContainsRune(stderr.Bytes(), 0x1b) {
 			t.Errorf("stdout %q, stderr %q", &stdout, &stderr)
 		}
 	})

@@ -31,7 +31,8 @@ func (p *Paths) resolve(name string, links int) node {
 	look := !strings.HasPrefix(name, `\\`) // to ask about a share is to contact its host
 	if dir != name {
 		above := p.resolve(dir, links)
-		if look = above.info != nil; above.real != dir {
+		look = above.info != nil
+		if above.real != dir {
 			n.real = filepath.Join(above.real, filepath.Base(name))
 		}
 	}

@@ -52,7 +52,8 @@ func SettingsChange(file, before, after string, more ...string) (string, error) 
 	for _, s := range syntaxes {
 		if doc, err := conf.Parse([]byte(before), s); err == nil {
 			// One comment makes a strict host drop the file, and the hooks in it.
-			if old = extract(doc, patterns); doc.Get("hooks") != nil {
+			old = extract(doc, patterns)
+			if doc.Get("hooks") != nil {
 				syntax = s
 			}
 			break

@@ -68,7 +68,8 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 		c.script(input.First("input", "chars").Str(), shell)
 	case containsAny(plain, writers):
 		// Others only have such a word in their name, as TodoWrite does.
-		if c.file(plain, input, shell); len(c.Writes) == 0 && among("write edit multiedit notebookedit writefile editfile createfile", plain) {
+		c.file(plain, input, shell)
+		if len(c.Writes) == 0 && among("write edit multiedit notebookedit writefile editfile createfile", plain) {
 			return errors.New("its file tool names no file")
 		}
 	case containsAny(plain, "shell terminal monitor") && input.Get("command").Is(conf.String):

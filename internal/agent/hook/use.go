@@ -72,7 +72,8 @@ func (u Use) Names(item host.Item, parent string) bool {
 }
 
 func (u Use) namesServer(item host.Item, plugin string) bool {
-	if def := item.Definition; u.Name == "" {
+	def := item.Definition
+	if u.Name == "" {
 		return u.Address == item.Name || def != nil &&
 			(u.Address == def.URL || u.Address == def.Command || u.Address == strings.Join(append([]string{def.Command}, def.Args...), " "))
 	}

@@ -64,7 +64,8 @@ func (c *Call) file(tool string, input *conf.Value, shell cmdline.Shell) {
 	case containsAny(tool, "delete remove trash"):
 		w.Op, w.Tree = cmdline.OpRemove, true
 	case source != "" && containsAny(tool, "move rename copy"):
-		if w.Tool, w.Tree, w.Source = false, true, absolute(source, shell); !strings.Contains(tool, "copy") {
+		w.Tool, w.Tree, w.Source = false, true, absolute(source, shell)
+		if !strings.Contains(tool, "copy") {
 			c.Writes = append(c.Writes, Write{File: cmdline.File{Op: cmdline.OpRemove, Program: tool, Path: w.Source, Tree: true}})
 		}
 	case len(edits) > 0:

@@ -6,7 +6,7 @@ const sharedID = "agents"
 func agents() host {
 	return host{
 		id: sharedID, marks: []string{".agents/skills"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 0, target|nested|byFolder|dotted)
 			b.instructions(p, nested, "AGENTS.md")
 		},
@@ -18,4 +18,4 @@ func agents() host {
 	}
 }
 
-func (v *view) sharedSkills() spot { return v.home().join(".agents/skills") }
+func (v *view) sharedSkills() keyedPath { return v.home().join(".agents/skills") }

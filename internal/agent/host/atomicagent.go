@@ -17,7 +17,7 @@ import (
 func atomicAgent() host {
 	return host{
 		id: "atomic-agent", marks: []string{".atomic-agent"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".atomic-agent/skills"), 1, 1, target|dotted)
 			for _, dir := range []string{".agents/skills", ".claude/skills", ".cursor/skills"} {
 				b.skills(p.join(dir), 1, 0, borrowed)
@@ -75,7 +75,7 @@ func nameAndEnabled(name string) []conf.Member {
 	return []conf.Member{{Key: "name", Value: conf.NewString(name)}, {Key: "enabled", Value: &conf.Value{Type: conf.Bool, Text: "true"}}}
 }
 
-func (b *builder) atomicAmend(f *found, state spot) {
+func (b *builder) atomicAmend(f *found, state keyedPath) {
 	installed := func(plugin *found) *conf.Value {
 		return b.config(state.join("plugins/plugins.json"), conf.JSON).Get("plugins", path.Base(plugin.Key.Path))
 	}

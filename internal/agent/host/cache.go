@@ -11,7 +11,7 @@ import (
 
 // cache declares the plugins in dir/MARKETPLACE/NAME/VERSION, under the keys
 // NAME@MARKETPLACE in keys. Only the version that the host would use counts.
-func (b *builder) cache(keys, dir spot, enabled func(id string) bool) {
+func (b *builder) cache(keys, dir keyedPath, enabled func(id string) bool) {
 	b.plugins(keys.at(dir.abs), 1, 0, catalog|hostOnly)
 	for _, market := range b.folders(dir) {
 		for _, plugin := range b.folders(market) {
@@ -28,7 +28,7 @@ func (b *builder) cache(keys, dir spot, enabled func(id string) bool) {
 
 // newer puts "local" above all, then compares versions, and for commits the
 // times of the folders.
-func newer(a, b spot) int {
+func newer(a, b keyedPath) int {
 	x, y := path.Base(a.path), path.Base(b.path)
 	switch {
 	case x == "local":
@@ -39,7 +39,7 @@ func newer(a, b spot) int {
 	return cmp.Or(semver.Compare("v"+x, "v"+y), cmp.Compare(modified(a), modified(b)), cmp.Compare(x, y))
 }
 
-func modified(dir spot) int64 {
+func modified(dir keyedPath) int64 {
 	in, err := os.Stat(dir.abs)
 	if err != nil {
 		return 0

@@ -102,7 +102,7 @@ func (v *view) skillsRecord(file string, f *found) *conf.Value {
 	byName, known := v.records[file]
 	if !known {
 		byName = map[string]*conf.Value{}
-		for _, m := range slices.Backward(v.hint(spot{abs: file}).Get("skills").Fields()) {
+		for _, m := range slices.Backward(v.hint(keyedPath{abs: file}).Get("skills").Fields()) {
 			byName[m.Key] = m.Value
 		}
 		v.records[file] = byName

@@ -15,7 +15,7 @@ const claudeSkills = byFolder | dotted | holdsPlugins
 func claudeCode() host {
 	return host{
 		id: "claude-code", marks: []string{".claude", "CLAUDE.md"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".claude/skills"), 1, 3, claudeSkills|target|nested).amend = claudeSkillsDirPlugin
 			b.prompts(p.join(".claude/commands"), target, ".md")
 			b.prompts(p.join(".claude/agents"), 0, ".md").rank = 2
@@ -54,14 +54,14 @@ func claudeCode() host {
 	}
 }
 
-func (v *view) claudeDir() spot { return v.movable("claude-code", "CLAUDE_CONFIG_DIR", ".claude") }
+func (v *view) claudeDir() keyedPath { return v.movable("claude-code", "CLAUDE_CONFIG_DIR", ".claude") }
 
 // claudeState is .claude.json, which lies beside the default folder but inside a moved one.
-func (v *view) claudeState() spot {
+func (v *view) claudeState() keyedPath {
 	return v.movable("claude-code-state", "CLAUDE_CONFIG_DIR", ".").join(".claude.json")
 }
 
-func (v *view) claudeManaged() spot {
+func (v *view) claudeManaged() keyedPath {
 	return v.system("claude-code-system", "etc/claude-code", "Library/Application Support/ClaudeCode", "Program Files/ClaudeCode")
 }
 
@@ -81,12 +81,12 @@ func claudeServers() table {
 	return t
 }
 
-func (b *builder) claudeHooks(at spot) *source {
+func (b *builder) claudeHooks(at keyedPath) *source {
 	return b.hooks(at, conf.JSONC, 0, []string{"statusLine"}, []string{"subagentStatusLine"}, []string{"fileSuggestion"},
 		[]string{"apiKeyHelper"}, []string{"awsAuthRefresh"}, []string{"awsCredentialExport"}, []string{"otelHeadersHelper"})
 }
 
-func (b *builder) claudeSettings(at spot) {
+func (b *builder) claudeSettings(at keyedPath) {
 	b.claudeHooks(at)
 	b.credentials(at, conf.JSONC)
 }
@@ -124,7 +124,7 @@ func (v *view) inProject(dir string) bool {
 }
 
 // claudeProjects declares the servers that .claude.json keeps for this project.
-func (b *builder) claudeProjects(state spot) {
+func (b *builder) claudeProjects(state keyedPath) {
 	declare := func(dir string) {
 		t := claudeServers()
 		t.at, t.pick, t.syntax = []string{"projects", dir, "mcpServers"}, nil, conf.JSON

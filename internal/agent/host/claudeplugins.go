@@ -12,7 +12,7 @@ import (
 	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
-func (v *view) claudePluginsDir() spot {
+func (v *view) claudePluginsDir() keyedPath {
 	return root("claude-code-plugins", cmp.Or(v.variable("CLAUDE_CODE_PLUGIN_CACHE_DIR"), v.claudeDir().join("plugins").abs))
 }
 
@@ -78,7 +78,7 @@ func (b *builder) claudePlugins() {
 
 // claudeEntry adds a plugin's marketplace entry to its record. If the
 // marketplace is a folder, the plugin runs from there, and that place is returned.
-func (b *builder) claudeEntry(r *record, clone spot, settings, install *conf.Value) string {
+func (b *builder) claudeEntry(r *record, clone keyedPath, settings, install *conf.Value) string {
 	market := clone.at(b.resolve(b.env.Home, settings.Get("installLocation").Str()))
 	local := settings.Get("source", "source").Str() == "directory"
 	if !local && !market.exists() {

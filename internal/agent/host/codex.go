@@ -11,7 +11,7 @@ import (
 func codex() host {
 	return host{
 		id: "codex", marks: []string{".codex"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), deep, 0, target|borrowed|nested|inside)
 			b.codexLayer(p.join(".codex"), 1, target|nested)
 			b.instructions(p, borrowed|nested, "AGENTS.md")
@@ -41,9 +41,9 @@ func codex() host {
 	}
 }
 
-func (v *view) codexDir() spot { return v.movable("codex", "CODEX_HOME", ".codex") }
+func (v *view) codexDir() keyedPath { return v.movable("codex", "CODEX_HOME", ".codex") }
 
-func (b *builder) codexLayer(dir spot, rank int, traits trait) {
+func (b *builder) codexLayer(dir keyedPath, rank int, traits trait) {
 	file := dir.join("config.toml")
 	b.skills(dir.join("skills"), deep, 0, inside|traits&^target)
 	b.servers(file, codexServers(), rank, traits)
@@ -80,7 +80,8 @@ func (b *builder) codexAmend(f *found) {
 				off = enabledFalse(rule)
 			}
 		}
-		if f.disableIf(off); !off && b.present && b.holds(f.at, "agents") {
+		f.disableIf(off)
+		if !off && b.present && b.holds(f.at, "agents") {
 			b.codexDependencies(f)
 		}
 	}
@@ -102,7 +103,7 @@ func (b *builder) codexDependencies(f *found) {
 
 func (v *view) codexMarketplaces() map[string]string {
 	all := map[string]string{}
-	for _, dir := range []spot{v.codexDir(), v.project().join(".codex")} {
+	for _, dir := range []keyedPath{v.codexDir(), v.project().join(".codex")} {
 		doc, _ := v.parse(dir.join("config.toml").abs, conf.TOML)
 		for _, m := range doc.Get("marketplaces").Fields() {
 			switch source := m.Value.Get("source").Str(); {

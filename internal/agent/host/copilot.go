@@ -10,7 +10,7 @@ import (
 func copilot() host {
 	return host{
 		id: "copilot", marks: []string{".github/skills", ".github/copilot-instructions.md"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.copilotProject(p, 0)
 			b.servers(p.join(".github/mcp.json"), copilotServers(), 2, target)
 		},
@@ -31,7 +31,7 @@ func copilot() host {
 	}
 }
 
-func (v *view) copilotDir() spot { return v.movable("copilot", "COPILOT_HOME", ".copilot") }
+func (v *view) copilotDir() keyedPath { return v.movable("copilot", "COPILOT_HOME", ".copilot") }
 
 func copilotServers() table {
 	t := mcpServers(conf.JSONC, "${%s}")
@@ -41,7 +41,7 @@ func copilotServers() table {
 }
 
 // copilotProject declares what Copilot CLI and VS Code both read in a project.
-func (b *builder) copilotProject(p spot, traits trait) {
+func (b *builder) copilotProject(p keyedPath, traits trait) {
 	b.skills(p.join(".github/skills"), 1, 1, traits)
 	b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
 	b.skills(p.join(".claude/skills"), 1, 1, borrowed)
@@ -74,7 +74,7 @@ func (b *builder) copilotUser(traits trait) {
 	}
 }
 
-func (b *builder) copilotRecord(f *found, dir spot) {
+func (b *builder) copilotRecord(f *found, dir keyedPath) {
 	for _, r := range b.config(dir.join("config.json"), conf.JSONC).Get("installedPlugins").List() {
 		if !strings.HasSuffix(strings.ReplaceAll(r.Get("cache_path").Str(), `\`, "/"), "/"+f.Key.Path) {
 			continue

@@ -19,7 +19,7 @@ import (
 func cowAgent() host {
 	return host{
 		id: "cowagent",
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			if b.isCowCheckout(p) {
 				b.cowCheckout(p)
 			}
@@ -28,7 +28,7 @@ func cowAgent() host {
 	}
 }
 
-func (v *view) isCowCheckout(dir spot) bool {
+func (v *view) isCowCheckout(dir keyedPath) bool {
 	if !dir.join("app.py").exists() {
 		return false
 	}
@@ -37,7 +37,7 @@ func (v *view) isCowCheckout(dir spot) bool {
 		dir.join("config.json").exists() && dir.join("skills").exists() && v.hint(dir.join("plugins/plugins.json")).Get("plugins") != nil
 }
 
-func (b *builder) cowCheckout(dir spot) {
+func (b *builder) cowCheckout(dir keyedPath) {
 	b.skills(dir.join("skills"), deep, 2, loose|hostOnly)
 	b.plugins(dir.join("builtin_plugins"), 1, 2, hostOnly, "plugin.yaml", "plugin.yml", "plugin.json")
 	b.plugins(dir.join("plugins"), 1, 0, 0, "__init__.py").amend = func(f *found) {
@@ -53,7 +53,7 @@ var cowRegister = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // cowRegistered returns the names under which a chat plugin's code registers itself.
-func (v *view) cowRegistered(dir spot) []string {
+func (v *view) cowRegistered(dir keyedPath) []string {
 	var names []string
 	for _, e := range v.list(dir) {
 		if path.Ext(e.Name()) == ".py" {
@@ -66,7 +66,7 @@ func (v *view) cowRegistered(dir spot) []string {
 	return append(names, path.Base(dir.path))
 }
 
-func (v *view) cowData() spot { return v.movable("cowagent", "COW_DATA_DIR", ".cow") }
+func (v *view) cowData() keyedPath { return v.movable("cowagent", "COW_DATA_DIR", ".cow") }
 
 func cowUser(b *builder) {
 	data, app := b.cowData(), root("cowagent-app", "")
@@ -76,7 +76,7 @@ func cowUser(b *builder) {
 			b.cowCheckout(app)
 		}
 	}
-	workspace := func(file spot) string {
+	workspace := func(file keyedPath) string {
 		dir := cmp.Or(b.env.Getenv("AGENT_WORKSPACE"), b.env.Getenv("agent_workspace"), b.settings(file, conf.JSON).Get("agent_workspace").Str())
 		return b.resolve(filepath.Dir(file.abs), cmp.Or(dir, "~/cow"))
 	}
@@ -116,7 +116,7 @@ func cowUser(b *builder) {
 }
 
 // cowSettings declares what config.json adds to a workspace.
-func (b *builder) cowSettings(file, ws, app spot) {
+func (b *builder) cowSettings(file, ws, app keyedPath) {
 	unused := func(f *found) { // the list counts only when mcp.json cannot be read
 		doc, _ := b.parse(ws.join("mcp.json").abs, conf.JSON)
 		entries := cmp.Or(doc.First("mcpServers", "mcp_servers"), doc).Fields()
@@ -147,13 +147,14 @@ func (b *builder) cowSettings(file, ws, app spot) {
 	}
 }
 
-func (b *builder) cowWorkspace(ws, app spot, traits trait) {
+func (b *builder) cowWorkspace(ws, app keyedPath, traits trait) {
 	b.skills(ws.join("skills"), deep, 1, loose|traits).amend = func(f *found) {
 		if !f.top(extlock.Skill) {
 			return
 		}
 		state := b.config(ws.join("skills/skills_config.json"), conf.JSONC).Get(f.Name)
-		if f.disableIf(enabledFalse(state)); f.entry.Get("description").Scalar() == "" {
+		f.disableIf(enabledFalse(state))
+		if f.entry.Get("description").Scalar() == "" {
 			f.State = Disabled
 			f.Findings = append(f.Findings, finding(ruleNotLoaded, extlock.Info, "", "has no description in its front matter, so CowAgent does not load it"))
 		}
@@ -167,7 +168,8 @@ func (b *builder) cowWorkspace(ws, app spot, traits trait) {
 		}
 	}
 	b.plugins(ws.join("system/plugins"), 1, 1, traits, "plugin.yaml", "plugin.yml", "plugin.json").amend = func(f *found) {
-		if state := b.hint(ws.join("system/plugins.json")); f.top(extlock.Plugin) {
+		state := b.hint(ws.join("system/plugins.json"))
+		if f.top(extlock.Plugin) {
 			own := cmp.Or(state.Get("plugins"), state).Get(f.Name)
 			f.disableIf(!own.True() && !own.Get("enabled").True())
 		}
@@ -181,7 +183,7 @@ func (b *builder) cowWorkspace(ws, app spot, traits trait) {
 // cowBuiltin reports whether a skill is the copy that CowAgent makes at each
 // start. With no checkout to compare with, only the three folders that it
 // always overwrites qualify.
-func (b *builder) cowBuiltin(skill, app spot) bool {
+func (b *builder) cowBuiltin(skill, app keyedPath) bool {
 	name := path.Base(skill.path)
 	if app.abs == "" {
 		return slices.Contains([]string{"image-generation", "knowledge-wiki", "skill-creator"}, name)

@@ -5,7 +5,7 @@ import "github.com/extlock/extlock/internal/syntax/conf"
 func cursor() host {
 	servers := mcpServers(conf.JSONC, "${env:%s}")
 	servers.terse = true
-	layer := func(b *builder, dir spot, rank int, traits trait) {
+	layer := func(b *builder, dir keyedPath, rank int, traits trait) {
 		b.skills(dir.join("skills"), deep, 0, traits)
 		b.servers(dir.join("mcp.json"), servers, rank, target)
 		b.prompts(dir.join("commands"), target, ".md")
@@ -14,7 +14,7 @@ func cursor() host {
 	}
 	return host{
 		id: "cursor", marks: []string{".cursor", ".cursorrules"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			layer(b, p.join(".cursor"), 1, nested)
 			b.skills(p.join(".agents/skills"), deep, 0, target|borrowed|nested)
 			b.skills(p.join(".claude/skills"), deep, 0, borrowed|nested)

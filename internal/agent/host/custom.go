@@ -71,17 +71,17 @@ func (c Custom) Validate() error {
 func (c Custom) host() host {
 	return host{
 		id: c.Name,
-		project: func(b *builder, p spot) {
-			c.declare(b, func(name string) spot {
+		project: func(b *builder, p keyedPath) {
+			c.declare(b, func(name string) keyedPath {
 				if usersPath(name) {
-					return spot{}
+					return keyedPath{}
 				}
 				b.marks = append(b.marks, name)
 				return p.join(name)
 			})
 		},
 		user: func(b *builder) {
-			c.declare(b, func(name string) (at spot) {
+			c.declare(b, func(name string) (at keyedPath) {
 				if rel, ok := strings.CutPrefix(name, "~/"); ok {
 					at = root("host-"+c.Name, b.env.Home).join(rel)
 				} else if filepath.IsAbs(name) {
@@ -95,7 +95,7 @@ func (c Custom) host() host {
 	}
 }
 
-func (c Custom) declare(b *builder, place func(string) spot) {
+func (c Custom) declare(b *builder, place func(string) keyedPath) {
 	for _, name := range c.Skills {
 		b.skills(place(name), max(c.Depth, 1), 0, target|byFolder)
 	}
@@ -113,7 +113,8 @@ func (c Custom) declare(b *builder, place func(string) spot) {
 	}
 	for _, name := range c.Servers {
 		t := mcpServers(conf.SyntaxOf(name), "${%s}")
-		if t.off = enabledFalse; c.ServersKey != "" {
+		t.off = enabledFalse
+		if c.ServersKey != "" {
 			t.at = strings.Split(c.ServersKey, ".")
 		}
 		b.servers(place(name), t, 0, target)

@@ -47,7 +47,8 @@ func (m *Machine) ServerEntry(key extlock.Key, def extlock.Definition) (pointer 
 	}
 	existing, at := t.find(doc)
 	step := key.Item
-	if items := existing.List(); existing.Is(conf.Array) || existing.Absent() && t.list {
+	items := existing.List()
+	if existing.Is(conf.Array) || existing.Absent() && t.list {
 		i := slices.IndexFunc(items, func(e *conf.Value) bool { return e.Get("name").Str() == key.Item })
 		if i < 0 {
 			i = len(items)

@@ -10,7 +10,7 @@ import (
 )
 
 // frontMatter returns as much of a file's front matter as an inventory uses.
-func (v *view) frontMatter(at spot) *conf.Value {
+func (v *view) frontMatter(at keyedPath) *conf.Value {
 	front, err := once(v.fronts, v.real(at.abs), func() (*conf.Value, error) {
 		data, err := text.ReadRaw(at.abs, v.env.Limits)
 		if front, ok := plainFront(data); ok {

@@ -17,7 +17,7 @@ const geminiRecord = ".gemini-extension-install.json"
 func gemini() host {
 	return host{
 		id: "gemini-cli", marks: []string{".gemini", "GEMINI.md"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
 			b.geminiLayer(p.join(".gemini"), 2)
 			b.instructions(p, nested, "GEMINI.md")
@@ -42,7 +42,7 @@ func gemini() host {
 
 			extensions := b.plugins(dir.join("extensions"), 1, 0, target|dotted, "gemini-extension.json", geminiRecord)
 			extensions.partRank = 6
-			extensions.redirect = func(at spot) string {
+			extensions.redirect = func(at keyedPath) string {
 				if r := b.hint(at.join(geminiRecord)); r.Get("type").Str() == "link" {
 					if link := at.at(b.resolve(at.abs, r.Get("source").Str())); link.exists() {
 						return link.abs
@@ -55,14 +55,14 @@ func gemini() host {
 	}
 }
 
-func (b *builder) geminiLayer(dir spot, rank int) {
+func (b *builder) geminiLayer(dir keyedPath, rank int) {
 	b.skills(dir.join("skills"), 1, rank, 0)
 	b.prompts(dir.join("commands"), 0, ".toml")
 	b.prompts(dir.join("agents"), 0, ".md")
 	b.geminiSettings(dir.join("settings.json"), rank, target)
 }
 
-func (b *builder) geminiSettings(file spot, rank int, traits trait) {
+func (b *builder) geminiSettings(file keyedPath, rank int, traits trait) {
 	t := mcpServers(conf.JSONC, "${%s}")
 	// A URL wins over a command, whatever the type says.
 	t.URLs = []manifest.Spelling{{Name: "httpUrl", Transport: extlock.HTTP}, {Name: "url"}}
@@ -73,7 +73,7 @@ func (b *builder) geminiSettings(file spot, rank int, traits trait) {
 	b.credentials(file, conf.JSONC)
 }
 
-func (b *builder) geminiAmend(f *found, dir spot) {
+func (b *builder) geminiAmend(f *found, dir keyedPath) {
 	user, project := b.hint(dir.join("settings.json")), b.hint(b.project().join(".gemini/settings.json"))
 	listed := func(name string, keys ...string) bool {
 		return user.Get(keys...).Has(name) || project.Get(keys...).Has(name)

@@ -11,7 +11,7 @@ import (
 func goose() host {
 	return host{
 		id: "goose", marks: []string{".goose", ".goosehints"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
 			b.skills(p.join(".goose/skills"), 1, 2, 0)
 			b.skills(p.join(".claude/skills"), 1, 3, borrowed)

@@ -8,7 +8,7 @@ import (
 func hermes() host {
 	return host{
 		id: "hermes", marks: []string{".hermes"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".hermes/skills"), deep, 1, target)
 			b.skills(p.join(".agents/skills"), deep, 1, borrowed)
 			b.instructions(p, borrowed, "AGENTS.md")

@@ -5,6 +5,9 @@
 // or prompts, and settings files with servers or hooks. The inventory, the
 // place for a new extension and the check of a lock's keys all come from those
 // same declarations, so they cannot disagree.
+//
+// To add a host, write its file and list it in table.go. If it has hooks that
+// extlock can register with, package agent/hook holds their dialect.
 package host
 
 import (
@@ -39,7 +42,7 @@ type host struct {
 	marks []string
 	// project declares the sources in a working folder. They must not depend
 	// on anything outside that folder.
-	project func(b *builder, p spot)
+	project func(b *builder, p keyedPath)
 	user    func(b *builder)
 }
 

@@ -35,7 +35,8 @@ func describe(env Env, inv Inventory) []string {
 		if it.Claim != nil {
 			add(true, "claim=%s", strings.TrimSpace(it.Claim.Reference+" "+it.Claim.Revision))
 		}
-		if def := it.Definition; it.Key.Kind.Defined() {
+		def := it.Definition
+		if it.Key.Kind.Defined() {
 			add(true, "%s", slices.DeleteFunc(slices.Concat([]string{def.Command, def.URL}, def.Args, def.Scripts), func(s string) bool { return s == "" }))
 		}
 		for _, f := range it.Findings {

@@ -210,7 +210,8 @@ func TestServerEntriesReadBack(t *testing.T) {
 				continue
 			}
 			got := *Open(env).Inventory().Items[0].Definition
-			if got.Raw = nil; !reflect.DeepEqual(got, def) {
+			got.Raw = nil
+			if !reflect.DeepEqual(got, def) {
 				t.Errorf("%s: got %+v, want %+v", id, got, def)
 			}
 		}

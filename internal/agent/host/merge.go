@@ -84,7 +84,7 @@ func (v *view) identities(f *found) []identity {
 }
 
 // preference ranks the ways to one place; the lowest names it.
-func (v *view) preference(at spot, src *source) int {
+func (v *view) preference(at keyedPath, src *source) int {
 	n := 0
 	if (at.scope == extlock.Project) == v.same(v.env.Project, v.env.Home) {
 		n += 16
@@ -145,7 +145,8 @@ func (v *view) merge(all []*found) []Item {
 	}
 	sorted := make([]keyed, len(groups))
 	for i, g := range groups {
-		if sorted[i] = (keyed{top: g.members[0].Key.String(), group: g}); g.top() != g {
+		sorted[i] = (keyed{top: g.members[0].Key.String(), group: g})
+		if g.top() != g {
 			sorted[i].top, sorted[i].own = g.top().members[0].Key.String(), sorted[i].top
 		}
 	}

@@ -21,7 +21,7 @@ import (
 func nanobot() host {
 	return host{
 		id:      "nanobot",
-		project: func(b *builder, p spot) { b.instructions(p, borrowed, "AGENTS.md") },
+		project: func(b *builder, p keyedPath) { b.instructions(p, borrowed, "AGENTS.md") },
 		user: func(b *builder) {
 			data := b.movable("nanobot", "NANOBOT_HOME", ".nanobot")
 			file := data.join("config.json")
@@ -57,7 +57,7 @@ func nanobot() host {
 
 // pydanticWorkspace finds the workspace of nanobot, or of Raven, which keeps
 // nanobot's settings and even its variables. The file wins over a variable.
-func (b *builder) pydanticWorkspace(name string, data spot, defaults *conf.Value) spot {
+func (b *builder) pydanticWorkspace(name string, data keyedPath, defaults *conf.Value) keyedPath {
 	dir := cmp.Or(defaults.Get("workspace").Str(), b.env.Getenv("NANOBOT_AGENTS__DEFAULTS__WORKSPACE"))
 	if name == "nanobot-workspace" {
 		dir = reference().ReplaceAllStringFunc(dir, func(ref string) string { return cmp.Or(b.env.Getenv(whole(ref)), ref) })
@@ -79,7 +79,7 @@ func pydanticTable(variable string) table {
 
 // pydanticServers declares the servers in file, and those that a variable
 // supplies unless the file has "mcpServers".
-func (b *builder) pydanticServers(file spot, t table) {
+func (b *builder) pydanticServers(file keyedPath, t table) {
 	b.servers(file, t, 1, target)
 	if doc, _ := b.parse(file.abs, conf.JSON); doc.Get(t.at...) == nil && b.present {
 		b.serversFromVariable(file, t, "NANOBOT_TOOLS__MCP_SERVERS").rank = 2
@@ -88,7 +88,7 @@ func (b *builder) pydanticServers(file spot, t table) {
 
 // serversFromVariable declares a table of servers that a variable holds as
 // JSON. They take their keys from the file that they stand in for.
-func (b *builder) serversFromVariable(file spot, t table, name string) *source {
+func (b *builder) serversFromVariable(file keyedPath, t table, name string) *source {
 	value := b.env.Getenv(name)
 	if value == "" {
 		return &source{}
@@ -106,14 +106,14 @@ func (b *builder) serversFromVariable(file spot, t table, name string) *source {
 	return src
 }
 
-func (b *builder) nanobotData(data, ws spot) spot {
+func (b *builder) nanobotData(data, ws keyedPath) keyedPath {
 	sum := sha256.Sum256([]byte(b.real(ws.abs)))
 	return data.join("plugin-data/" + hex.EncodeToString(sum[:6]))
 }
 
 // nanobotPlugin reads the marker with which nanobot enables a plugin. It binds
 // the plugin's place and content.
-func (b *builder) nanobotPlugin(f *found, data, ws spot) {
+func (b *builder) nanobotPlugin(f *found, data, ws keyedPath) {
 	if app, ok := strings.CutPrefix(f.Name, "cli-app-"); ok {
 		f.Claim = cliAppClaim(b.hint(data.join("cli-apps/installed.json")), app)
 	}

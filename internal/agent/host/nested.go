@@ -24,9 +24,9 @@ func searched(name string) bool {
 }
 
 // under returns a project source as it applies to a subfolder.
-func (s *source) under(dir spot) *source {
+func (s *source) under(dir keyedPath) *source {
 	moved := *s
-	moved.spot, moved.rank = dir.join(s.path), 0
+	moved.keyedPath, moved.rank = dir.join(s.path), 0
 	return &moved
 }
 
@@ -41,8 +41,8 @@ func (v *view) nestedSources() []*source {
 	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), func(s *source) bool { return !s.has(nested) })
 	var found []*source
 	budget := v.env.Limits.Entries
-	var walk func(dir spot, depth int)
-	walk = func(dir spot, depth int) {
+	var walk func(dir keyedPath, depth int)
+	walk = func(dir keyedPath, depth int) {
 		entries, _ := v.listing(dir.abs) // a host cannot load from there either
 		has := func(name string) bool {
 			_, ok := find(entries, name)
@@ -60,13 +60,15 @@ func (v *view) nestedSources() []*source {
 		}
 		for _, e := range entries {
 			if depth < nestedDepth && e.IsDir() && searched(e.Name()) {
-				if budget--; budget >= 0 {
+				budget--
+				if budget >= 0 {
 					walk(dir.join(e.Name()), depth+1)
 				}
 			}
 		}
 	}
-	if walk(top, 0); budget < 0 {
+	walk(top, 0)
+	if budget < 0 {
 		v.fail(top, fmt.Errorf("has more than %d folders (limits.entries), and the rest were not searched for skills", v.env.Limits.Entries))
 	}
 	return found

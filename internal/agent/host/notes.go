@@ -19,7 +19,7 @@ func finding(rule string, severity extlock.Severity, path, message string) extlo
 func (b *builder) note(f extlock.Finding) { b.notes = append(b.notes, Note{Host: b.id, Finding: f}) }
 
 // notice runs check when the inventory covers the scope of at.
-func (b *builder) notice(at spot, check func()) {
+func (b *builder) notice(at keyedPath, check func()) {
 	b.notices = append(b.notices, func(in scopeSet) {
 		if at.abs != "" && in[at.scope] {
 			check()
@@ -27,19 +27,19 @@ func (b *builder) notice(at spot, check func()) {
 	})
 }
 
-// installsItself notes that the settings at a spot let the host fetch code unasked.
-func (b *builder) installsItself(at spot, severity extlock.Severity, message string) {
+// installsItself notes that the settings in a file let the host fetch code unasked.
+func (b *builder) installsItself(at keyedPath, severity extlock.Severity, message string) {
 	b.notice(at, func() { b.note(finding(ruleAutoInstall, severity, at.abs, message)) })
 }
 
 // private declares files that exist to hold credentials.
-func (b *builder) private(files ...spot) {
+func (b *builder) private(files ...keyedPath) {
 	for _, at := range files {
 		b.notice(at, func() { b.checkMode(at) })
 	}
 }
 
-func (b *builder) checkMode(at spot) {
+func (b *builder) checkMode(at keyedPath) {
 	in, err := os.Stat(at.abs)
 	if err != nil || b.env.GOOS == "windows" || !in.Mode().IsRegular() || in.Size() == 0 || in.Mode()&0o004 == 0 {
 		return
@@ -55,7 +55,7 @@ func (b *builder) checkMode(at spot) {
 
 // credentials declares a settings file that may hold credentials. Those in
 // the entries of servers and hooks are reported with the entry, not here.
-func (b *builder) credentials(at spot, syntax conf.Syntax) {
+func (b *builder) credentials(at keyedPath, syntax conf.Syntax) {
 	b.notice(at, func() {
 		doc, _ := b.parse(at.abs, syntax)
 		if len(literals(doc)) == 0 {

@@ -20,7 +20,7 @@ import (
 type openAgent struct {
 	*conf.Value
 	name, cli string
-	dir       spot
+	dir       keyedPath
 	skills    *source
 }
 
@@ -29,7 +29,7 @@ const openAgentsName = "openagents-workspace"
 func openAgents() host {
 	return host{
 		id:      "openagents",
-		project: func(b *builder, p spot) { b.skills(p.join(".agent/skills"), 1, 0, byFolder|anyMarkdown) },
+		project: func(b *builder, p keyedPath) { b.skills(p.join(".agent/skills"), 1, 0, byFolder|anyMarkdown) },
 		user: func(b *builder) {
 			state := root("openagents", b.home().join(".openagents").abs)
 			file := state.join("daemon.yaml")
@@ -69,7 +69,7 @@ func openAgents() host {
 // openAgentsSettings reads daemon.yaml. The daemon's own parser takes the rest
 // of a line as the value, so it writes files that are not YAML; those lines
 // are quoted here.
-func (b *builder) openAgentsSettings(file spot) *conf.Value {
+func (b *builder) openAgentsSettings(file keyedPath) *conf.Value {
 	if doc, err := b.parse(file.abs, conf.YAML); err == nil {
 		return doc
 	}
@@ -89,7 +89,7 @@ func (b *builder) openAgentsSettings(file spot) *conf.Value {
 }
 
 // openAgent declares what the wrapped CLI loads in an agent's working folder.
-func (b *builder) openAgent(state spot, entry *conf.Value) openAgent {
+func (b *builder) openAgent(state keyedPath, entry *conf.Value) openAgent {
 	a := openAgent{Value: entry, name: entry.Get("name").Scalar(), cli: entry.Get("type").Str()}
 	dir := cmp.Or(b.resolve(b.env.Home, entry.Get("path").Str()), state.join("workspaces/"+plain(a.name)).abs)
 	a.dir = root("openagents@"+plain(a.name), dir)
@@ -127,7 +127,7 @@ func wrappedCLIs() []host {
 
 // wrappedCLI declares what an agent of a type loads in dir, and returns the
 // folder where the daemon puts its skills.
-func (b *builder) wrappedCLI(cli string, dir spot) *source {
+func (b *builder) wrappedCLI(cli string, dir keyedPath) *source {
 	folder := ".agent/skills"
 	if slices.Contains([]string{"claude", "codex", "cursor"}, cli) {
 		folder = "." + cli + "/skills"
@@ -246,13 +246,13 @@ func (b *builder) openAgentsTarget(all []openAgent, name string, kind extlock.Ki
 	}
 	src := *all[0].skills
 	if scope == extlock.Project {
-		src.spot = b.project().join(src.path)
+		src.keyedPath = b.project().join(src.path)
 	}
 	return &src, nil
 }
 
 // openAgentsRuntimes notes the CLIs that the daemon installed for itself.
-func (b *builder) openAgentsRuntimes(state spot) {
+func (b *builder) openAgentsRuntimes(state keyedPath) {
 	for _, dir := range append(b.folders(state.join("runtimes")), state.join("nodejs")) {
 		for _, m := range b.hint(dir.join("package.json")).Get("dependencies").Fields() {
 			version := cmp.Or(b.hint(dir.join("node_modules/"+m.Key+"/package.json")).Get("version").Str(), m.Value.Str())

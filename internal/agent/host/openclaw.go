@@ -83,7 +83,7 @@ func openClaw() host {
 	}}
 }
 
-func (b *builder) openClawWorkspace(ws spot, rank int, traits trait) {
+func (b *builder) openClawWorkspace(ws keyedPath, rank int, traits trait) {
 	b.skills(ws.join("skills"), openClawDepth, rank, traits)
 	b.skills(ws.join(".agents/skills"), openClawDepth, 2*rank, 0)
 	b.plugins(ws.join(".openclaw/extensions"), 1, 0, 0)
@@ -93,7 +93,7 @@ func (b *builder) openClawWorkspace(ws spot, rank int, traits trait) {
 
 // openClawPackages declares plugins from npm. Each has a project of its own,
 // which depends on it alone.
-func (b *builder) openClawPackages(state spot) {
+func (b *builder) openClawPackages(state keyedPath) {
 	projects := root("openclaw-npm", state.join("npm/projects").abs)
 	b.plugins(projects, 2, 0, keysOnly|hostOnly)
 	for _, project := range b.folders(projects) {
@@ -118,11 +118,11 @@ type origin struct {
 	pointer []string
 }
 
-func (in *includer) load(file spot, depth int) *conf.Value {
+func (in *includer) load(file keyedPath, depth int) *conf.Value {
 	return in.expand(in.settings(file, conf.JSON5), file, nil, depth)
 }
 
-func (in *includer) expand(v *conf.Value, file spot, at []string, depth int) *conf.Value {
+func (in *includer) expand(v *conf.Value, file keyedPath, at []string, depth int) *conf.Value {
 	if v.Is(conf.Array) {
 		out := &conf.Value{Type: conf.Array, Line: v.Line}
 		for _, item := range v.Items {

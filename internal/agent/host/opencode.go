@@ -14,7 +14,7 @@ import (
 func opencode() host {
 	return host{
 		id: "opencode", marks: []string{".opencode", "opencode.json", "opencode.jsonc"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), deep, 0, target|borrowed)
 			b.skills(p.join(".claude/skills"), deep, 0, borrowed)
 			b.opencodeFolder(p.join(".opencode"), 2, 0)
@@ -36,7 +36,7 @@ func opencode() host {
 	}
 }
 
-func (b *builder) opencodeFolder(dir spot, rank int, traits trait) {
+func (b *builder) opencodeFolder(dir keyedPath, rank int, traits trait) {
 	for _, plural := range []string{"s", ""} {
 		b.skills(dir.join("skill"+plural), deep, 0, 0)
 		b.prompts(dir.join("command"+plural), target, ".md")
@@ -48,7 +48,7 @@ func (b *builder) opencodeFolder(dir spot, rank int, traits trait) {
 	b.opencodeSettings(dir, rank, traits)
 }
 
-func (b *builder) opencodeSettings(dir spot, rank int, traits trait) {
+func (b *builder) opencodeSettings(dir keyedPath, rank int, traits trait) {
 	b.opencodeFile(dir.join("opencode.json"), rank, traits)
 	b.opencodeFile(dir.join("opencode.jsonc"), rank, traits&^target)
 }
@@ -62,9 +62,9 @@ func opencodeServers() table {
 	return t
 }
 
-func (b *builder) opencodeFile(file spot, rank int, traits trait) {
+func (b *builder) opencodeFile(file keyedPath, rank int, traits trait) {
 	b.servers(file, opencodeServers(), rank, traits)
-	b.add(source{spot: file, kind: extlock.Hook, syntax: conf.JSONC, traits: hostOnly, read: opencodePackages})
+	b.add(source{keyedPath: file, kind: extlock.Hook, syntax: conf.JSONC, traits: hostOnly, read: opencodePackages})
 	b.credentials(file, conf.JSONC)
 	skills := b.hint(file).Get("skills")
 	for _, name := range skills.Get("paths").Strings() {

@@ -73,7 +73,7 @@ func (v *view) sitePackages(program, dist string) []string {
 	prefixes = append(prefixes, v.variable("VIRTUAL_ENV"), v.variable("CONDA_PREFIX"), v.home().join(".local").abs,
 		v.system("", "usr/local", "usr/local", "usr/local").abs)
 	var found []string
-	add := func(site spot) {
+	add := func(site keyedPath) {
 		if site.exists() && !slices.ContainsFunc(found, func(dir string) bool { return v.same(dir, site.abs) }) {
 			found = append(found, site.abs)
 		}
@@ -92,7 +92,7 @@ func (v *view) sitePackages(program, dist string) []string {
 	return found
 }
 
-func (v *view) entryPointNames(info spot, group string) []string {
+func (v *view) entryPointNames(info keyedPath, group string) []string {
 	file := info.join("entry_points.txt")
 	data, err := text.ReadFile(file.abs, v.env.Limits)
 	v.fail(file, err)
@@ -100,7 +100,8 @@ func (v *view) entryPointNames(info spot, group string) []string {
 	section := ""
 	for line := range strings.Lines(string(data)) {
 		line = strings.TrimSpace(line)
-		if name, _, ok := strings.Cut(line, "="); strings.HasPrefix(line, "[") {
+		name, _, ok := strings.Cut(line, "=")
+		if strings.HasPrefix(line, "[") {
 			section = strings.Trim(line, "[]")
 		} else if ok && section == group && line[0] != '#' {
 			names = append(names, strings.TrimSpace(name))
@@ -112,7 +113,7 @@ func (v *view) entryPointNames(info spot, group string) []string {
 // distribution declares the files in a distribution's RECORD as a plugin.
 // Bytecode, scripts outside the folder and the installer's own notes are left
 // out: they differ between installs of the same package.
-func (b *builder) distribution(at, info spot, off bool) {
+func (b *builder) distribution(at, info keyedPath, off bool) {
 	list := info.join("RECORD")
 	data, err := text.ReadFile(list.abs, b.env.Limits)
 	if missing(err) {

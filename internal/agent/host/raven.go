@@ -14,7 +14,7 @@ const ravenManifest = "raven-plugin.toml"
 func raven() host {
 	return host{
 		id: "raven", marks: []string{".raven"},
-		project: func(b *builder, p spot) { b.plugins(p.join(".raven/plugins"), 1, 2, target|dotted, ravenManifest) },
+		project: func(b *builder, p keyedPath) { b.plugins(p.join(".raven/plugins"), 1, 2, target|dotted, ravenManifest) },
 		user: func(b *builder) {
 			home := b.movable("raven", "RAVEN_HOME", ".raven")
 			file := home.join("config.json")
@@ -54,7 +54,7 @@ func raven() host {
 	}
 }
 
-func (b *builder) ravenSkills(ws spot, forge *conf.Value) {
+func (b *builder) ravenSkills(ws keyedPath, forge *conf.Value) {
 	depth := 5
 	if n, ok := forge.First("scanMaxDepth", "scan_max_depth").Int(); ok {
 		depth = min(max(n, 1), deep)
@@ -70,7 +70,7 @@ func (b *builder) ravenSkills(ws spot, forge *conf.Value) {
 	}
 }
 
-func (b *builder) ravenAutoInstall(file spot, forge *conf.Value) {
+func (b *builder) ravenAutoInstall(file keyedPath, forge *conf.Value) {
 	hub := cmp.Or(forge.Get("router", "hub", "endpoint").Str(), b.env.Getenv("RAVEN_SKILLHUB_URL"))
 	mode := forge.First("autoInstall", "auto_install").Str()
 	if b.present && hub != "" && mode != "off" && mode != "prompt" {

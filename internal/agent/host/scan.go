@@ -20,7 +20,7 @@ import (
 type found struct {
 	Item
 	src    *source
-	at     spot
+	at     keyedPath
 	rank   int
 	parent *found
 	group  *group
@@ -50,18 +50,18 @@ func (s *scan) read(src *source) {
 	s.src, s.visited = src, map[string]int{}
 	start := len(s.found)
 	switch {
-	case src.depth > 1 && len(s.list(src.spot)) > 0 && s.above(src.spot, src.at(filepath.Dir(src.abs))):
-		s.fail(src.spot, errors.New("leads to a folder that holds the project or the home folder, so it was not searched"))
+	case src.depth > 1 && len(s.list(src.keyedPath)) > 0 && s.above(src.keyedPath, src.at(filepath.Dir(src.abs))):
+		s.fail(src.keyedPath, errors.New("leads to a folder that holds the project or the home folder, so it was not searched"))
 	case src.depth > 0:
-		s.folder(src.spot, src.depth)
+		s.folder(src.keyedPath, src.depth)
 	case src.kind == extlock.Plugin:
 		if _, err := os.Stat(src.abs); err == nil {
-			s.plugin(src.spot)
+			s.plugin(src.keyedPath)
 		} else {
-			s.fail(src.spot, err)
+			s.fail(src.keyedPath, err)
 		}
 	default:
-		s.file(src.spot, path.Base(src.path))
+		s.file(src.keyedPath, path.Base(src.path))
 	}
 	for _, f := range s.found[start:] {
 		if src.amend != nil {
@@ -74,7 +74,7 @@ func (s *scan) read(src *source) {
 }
 
 // emit records an extension, unless no lock could name it.
-func (s *scan) emit(at spot, kind extlock.Kind, name, item string, parent *found) (*found, bool) {
+func (s *scan) emit(at keyedPath, kind extlock.Kind, name, item string, parent *found) (*found, bool) {
 	f := &found{src: s.src, at: at, rank: s.src.rank, parent: parent}
 	f.Item = Item{Key: at.key(kind, item), Scope: at.scope, Name: name, Path: at.abs, State: Active}
 	if parent != nil {
@@ -88,13 +88,13 @@ func (s *scan) emit(at spot, kind extlock.Kind, name, item string, parent *found
 	return f, true
 }
 
-func (s *scan) folder(dir spot, depth int) {
+func (s *scan) folder(dir keyedPath, depth int) {
 	entries := s.list(dir)
 	if len(entries) == 0 || s.visited[s.real(dir.abs)] >= depth {
 		return
 	}
 	if len(s.visited) >= s.env.Limits.Entries {
-		s.fail(s.src.spot, fmt.Errorf("has more than %d folders (limits.entries), and the rest were not read", s.env.Limits.Entries))
+		s.fail(s.src.keyedPath, fmt.Errorf("has more than %d folders (limits.entries), and the rest were not read", s.env.Limits.Entries))
 		return
 	}
 	s.visited[s.real(dir.abs)] = depth
@@ -117,7 +117,7 @@ func (s *scan) folder(dir spot, depth int) {
 
 // above reports whether a link leads to a folder that holds dir, the home
 // folder or the project, and so to far more than extensions.
-func (s *scan) above(link, dir spot) bool {
+func (s *scan) above(link, dir keyedPath) bool {
 	return slices.ContainsFunc([]string{dir.abs, s.env.Home, s.env.Project}, func(inner string) bool {
 		_, ok := below(s.real(link.abs), s.real(inner))
 		return ok
@@ -125,7 +125,7 @@ func (s *scan) above(link, dir spot) bool {
 }
 
 // lone handles a file in a source's folder.
-func (s *scan) lone(at spot, top bool) {
+func (s *scan) lone(at keyedPath, top bool) {
 	name := path.Base(at.path)
 	switch {
 	case s.src.has(loose) && top && path.Ext(name) == ".md" && name[0] != '.' && !strings.EqualFold(name, "README.md"):
@@ -141,7 +141,7 @@ func (s *source) accepts(file string) bool {
 }
 
 // bundle records dir if it is a skill or plugin, and reports whether it is.
-func (s *scan) bundle(dir spot, top, last bool) bool {
+func (s *scan) bundle(dir keyedPath, top, last bool) bool {
 	src := s.src
 	if src.kind != extlock.Skill && src.kind != extlock.Plugin || src.suffixes != nil {
 		return false
@@ -171,11 +171,11 @@ func (s *scan) bundle(dir spot, top, last bool) bool {
 	return file != ""
 }
 
-func isPlugin(dir spot, entries []fs.DirEntry) bool {
+func isPlugin(dir keyedPath, entries []fs.DirEntry) bool {
 	return manifest.IsPlugin(os.DirFS(dir.abs), entries)
 }
 
-func (s *scan) skill(at, file spot, name string) {
+func (s *scan) skill(at, file keyedPath, name string) {
 	front := s.frontMatter(file)
 	if !s.src.has(byFolder) {
 		name = cmp.Or(manifest.Name(front.Get("name")), name)
@@ -187,7 +187,7 @@ func (s *scan) skill(at, file spot, name string) {
 }
 
 // declared records the servers and hooks that a skill or subagent brings.
-func (s *scan) declared(file spot, front *conf.Value, parent *found) {
+func (s *scan) declared(file keyedPath, front *conf.Value, parent *found) {
 	parts, errs := manifest.Declared(front)
 	for _, err := range errs {
 		s.fail(file, err)
@@ -201,7 +201,7 @@ func (s *scan) declared(file spot, front *conf.Value, parent *found) {
 	}
 }
 
-func (s *scan) part(at spot, p manifest.Part, parent *found) *found {
+func (s *scan) part(at keyedPath, p manifest.Part, parent *found) *found {
 	f, _ := s.emit(at, p.Kind, p.Name, p.Item, parent)
 	f.Definition, f.Pointer, f.entry = p.Definition, p.Pointer, p.Entry
 	if p.Kind.Defined() {
@@ -216,7 +216,7 @@ func (s *scan) part(at spot, p manifest.Part, parent *found) *found {
 }
 
 // plugin records the plugin in dir and its parts.
-func (s *scan) plugin(dir spot) *found {
+func (s *scan) plugin(dir keyedPath) *found {
 	if s.src.redirect != nil {
 		dir = dir.at(cmp.Or(s.src.redirect(dir), dir.abs))
 	}
@@ -224,7 +224,8 @@ func (s *scan) plugin(dir spot) *found {
 	name := r.name
 	if name == "" {
 		b, _ := manifest.Identify(fsys, ".")
-		if name = path.Base(dir.path); b.Kind == extlock.Plugin {
+		name = path.Base(dir.path)
+		if b.Kind == extlock.Plugin {
 			name = cmp.Or(b.Name, name)
 		}
 	}
@@ -235,7 +236,7 @@ func (s *scan) plugin(dir spot) *found {
 		return f
 	}
 	parts, problems := manifest.PartsWith(fsys, r.entry)
-	file := func(rel string) spot {
+	file := func(rel string) keyedPath {
 		if rel == "" {
 			return dir.entry("marketplace.json", r.catalog)
 		}
@@ -251,7 +252,8 @@ func (s *scan) plugin(dir spot) *found {
 		case p.Name == "." && p.Kind == extlock.Skill:
 			p.Name = path.Base(dir.path)
 		}
-		if part := s.part(file(p.Path), p, f); p.Kind.Defined() {
+		part := s.part(file(p.Path), p, f)
+		if p.Kind.Defined() {
 			part.Dir = dir.abs
 			for _, name := range []string{"CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath", "__dirname"} {
 				part.Vars[name] = dir.abs
@@ -263,7 +265,7 @@ func (s *scan) plugin(dir spot) *found {
 }
 
 // file reads a file that is an extension or declares some.
-func (s *scan) file(at spot, name string) {
+func (s *scan) file(at keyedPath, name string) {
 	src := s.src
 	if src.kind.Defined() {
 		s.entries(at)
@@ -287,7 +289,7 @@ func (s *scan) file(at spot, name string) {
 	}
 }
 
-func (s *scan) entries(file spot) {
+func (s *scan) entries(file keyedPath) {
 	src := s.src
 	var doc *conf.Value
 	if src.doc != nil {

@@ -34,11 +34,11 @@ const deep = 16
 
 // A source is one place that one host loads one kind of extension from.
 type source struct {
-	spot
+	keyedPath
 	by     *builder
 	kind   extlock.Kind
 	traits trait
-	// depth is how far below the spot extensions lie. At 0 the spot itself is
+	// depth is how far below the source's path extensions lie. At 0 that path itself is
 	// the extension, or the file that declares them.
 	depth int
 	// rank orders a host's sources: of two extensions with one name, the one
@@ -56,7 +56,7 @@ type source struct {
 	dir    string // where relative paths start, if not in the working folder
 
 	// redirect returns where a plugin's folder says its files are, or "".
-	redirect func(dir spot) string
+	redirect func(dir keyedPath) string
 	amend    func(*found)
 }
 
@@ -103,8 +103,8 @@ func (b *builder) add(s source) *source {
 }
 
 // detect marks the host as set up if any of the places exists.
-func (b *builder) detect(places ...spot) {
-	b.present = b.present || slices.ContainsFunc(places, spot.exists)
+func (b *builder) detect(places ...keyedPath) {
+	b.present = b.present || slices.ContainsFunc(places, keyedPath.exists)
 }
 
 func (b *builder) marked() bool {
@@ -112,7 +112,7 @@ func (b *builder) marked() bool {
 }
 
 // settings reads a file that decides where the host's folders are.
-func (b *builder) settings(at spot, syntax conf.Syntax) *conf.Value {
+func (b *builder) settings(at keyedPath, syntax conf.Syntax) *conf.Value {
 	doc, err := b.parse(at.abs, syntax)
 	if err != nil {
 		b.broken = fileError(at.abs, err)
@@ -121,28 +121,28 @@ func (b *builder) settings(at spot, syntax conf.Syntax) *conf.Value {
 	return doc
 }
 
-func (b *builder) skills(at spot, depth, rank int, traits trait) *source {
-	return b.add(source{spot: at, kind: extlock.Skill, depth: depth, rank: rank, traits: traits})
+func (b *builder) skills(at keyedPath, depth, rank int, traits trait) *source {
+	return b.add(source{keyedPath: at, kind: extlock.Skill, depth: depth, rank: rank, traits: traits})
 }
 
 // plugins declares a folder of plugins. With no markers, any folder at the
 // full depth is one.
-func (b *builder) plugins(at spot, depth, rank int, traits trait, markers ...string) *source {
-	return b.add(source{spot: at, kind: extlock.Plugin, depth: depth, rank: rank, traits: traits, markers: markers})
+func (b *builder) plugins(at keyedPath, depth, rank int, traits trait, markers ...string) *source {
+	return b.add(source{keyedPath: at, kind: extlock.Plugin, depth: depth, rank: rank, traits: traits, markers: markers})
 }
 
 // plugin declares the one plugin that a record describes.
-func (b *builder) plugin(at spot, r record) *source {
-	return b.add(source{spot: at, kind: extlock.Plugin, traits: hostOnly, record: &r})
+func (b *builder) plugin(at keyedPath, r record) *source {
+	return b.add(source{keyedPath: at, kind: extlock.Plugin, traits: hostOnly, record: &r})
 }
 
-func (b *builder) servers(at spot, t table, rank int, traits trait) *source {
-	return b.add(source{spot: at, kind: extlock.MCP, syntax: t.syntax, table: t, rank: rank, traits: traits})
+func (b *builder) servers(at keyedPath, t table, rank int, traits trait) *source {
+	return b.add(source{keyedPath: at, kind: extlock.MCP, syntax: t.syntax, table: t, rank: rank, traits: traits})
 }
 
 // hooks declares a settings file with a "hooks" table. Commands are the paths
 // of other settings in it that hold a command.
-func (b *builder) hooks(at spot, syntax conf.Syntax, traits trait, commands ...[]string) *source {
+func (b *builder) hooks(at keyedPath, syntax conf.Syntax, traits trait, commands ...[]string) *source {
 	read := func(doc *conf.Value) ([]manifest.Part, []error) {
 		parts, errs := manifest.Hooks(doc.Get("hooks"), "hooks")
 		for _, keys := range commands {
@@ -160,7 +160,7 @@ func (b *builder) hooks(at spot, syntax conf.Syntax, traits trait, commands ...[
 		}
 		return parts, errs
 	}
-	return b.add(source{spot: at, kind: extlock.Hook, syntax: syntax, read: read, traits: traits | hostOnly})
+	return b.add(source{keyedPath: at, kind: extlock.Hook, syntax: syntax, read: read, traits: traits | hostOnly})
 }
 
 // each turns a source that is one file into a folder of such files.
@@ -170,20 +170,20 @@ func (s *source) each(depth int, suffixes ...string) *source {
 }
 
 // prompts declares a folder of commands or subagents.
-func (b *builder) prompts(at spot, traits trait, suffixes ...string) *source {
-	return b.add(source{spot: at, kind: extlock.Prompt, traits: traits}).each(deep, suffixes...)
+func (b *builder) prompts(at keyedPath, traits trait, suffixes ...string) *source {
+	return b.add(source{keyedPath: at, kind: extlock.Prompt, traits: traits}).each(deep, suffixes...)
 }
 
 // instructions declares files in a folder that the host puts into its prompt.
-func (b *builder) instructions(dir spot, traits trait, names ...string) {
+func (b *builder) instructions(dir keyedPath, traits trait, names ...string) {
 	for _, name := range names {
-		b.add(source{spot: dir.join(name), kind: extlock.Instructions, traits: traits | hostOnly})
+		b.add(source{keyedPath: dir.join(name), kind: extlock.Instructions, traits: traits | hostOnly})
 	}
 }
 
 // rules declares a folder of instruction files.
-func (b *builder) rules(at spot, traits trait, suffixes ...string) {
-	b.add(source{spot: at, kind: extlock.Instructions, traits: traits | hostOnly}).each(deep, suffixes...)
+func (b *builder) rules(at keyedPath, traits trait, suffixes ...string) {
+	b.add(source{keyedPath: at, kind: extlock.Instructions, traits: traits | hostOnly}).each(deep, suffixes...)
 }
 
 // expand declares the slow sources.

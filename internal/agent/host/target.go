@@ -30,7 +30,8 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 	why, rel, item := unusable(name), name, ""
 	switch {
 	case kind == extlock.MCP:
-		if rel, item, why = ".", name, ""; name == "" || strings.ContainsFunc(name, unicode.IsControl) {
+		rel, item, why = ".", name, ""
+		if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			why = "it is empty or has control characters"
 		}
 	case why == "" && (name[0] == '.' || name == "node_modules"):
@@ -71,7 +72,8 @@ func (b *builder) target(agent string, kind extlock.Kind, scope extlock.Scope) (
 	var other *source
 	for _, s := range b.sources {
 		if s.has(target) && (s.kind == kind || kind == extlock.Plugin && s.has(holdsPlugins)) {
-			if other = s; s.scope == scope {
+			other = s
+			if s.scope == scope {
 				return s, nil
 			}
 		}

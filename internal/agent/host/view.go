@@ -119,7 +119,7 @@ func cause(err error) string {
 
 func fileError(name string, err error) error { return fmt.Errorf("%s: %s", name, cause(err)) }
 
-func (v *view) fail(at spot, err error) {
+func (v *view) fail(at keyedPath, err error) {
 	if err != nil && !missing(err) {
 		v.problems[scopedProblem{at.scope, extlock.Problem{Path: at.abs, Message: cause(err)}}] = true
 	}
@@ -144,14 +144,14 @@ func (v *view) parse(name string, syntax conf.Syntax) (*conf.Value, error) {
 
 // config reads a settings file. One that is absent or broken gives nil, and a
 // broken one is a problem.
-func (v *view) config(at spot, syntax conf.Syntax) *conf.Value {
+func (v *view) config(at keyedPath, syntax conf.Syntax) *conf.Value {
 	doc, err := v.parse(at.abs, syntax)
 	v.fail(at, err)
 	return doc
 }
 
 // hint reads a file that only adds detail, so that its faults do not matter.
-func (v *view) hint(at spot) *conf.Value {
+func (v *view) hint(at keyedPath) *conf.Value {
 	doc, _ := v.parse(at.abs, conf.JSONC)
 	return doc
 }
@@ -160,7 +160,7 @@ func (v *view) listing(dir string) ([]fs.DirEntry, error) {
 	return once(v.listings, dir, func() ([]fs.DirEntry, error) { return os.ReadDir(dir) })
 }
 
-func (v *view) list(at spot) []fs.DirEntry {
+func (v *view) list(at keyedPath) []fs.DirEntry {
 	entries, err := v.listing(at.abs)
 	v.fail(at, err)
 	return entries
@@ -177,7 +177,7 @@ func find(entries []fs.DirEntry, name string) (fs.DirEntry, bool) {
 }
 
 // holds reports whether a folder has an entry with one of the names.
-func (v *view) holds(dir spot, names ...string) bool {
+func (v *view) holds(dir keyedPath, names ...string) bool {
 	entries, _ := v.listing(dir.abs)
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, ok := find(entries, name)
@@ -187,7 +187,7 @@ func (v *view) holds(dir spot, names ...string) bool {
 
 // follow returns the type of what an entry of dir is or links to. A link that
 // dangles is nothing, as it is to a host, and one that loops is a problem.
-func (v *view) follow(dir spot, e fs.DirEntry) (fs.FileMode, bool) {
+func (v *view) follow(dir keyedPath, e fs.DirEntry) (fs.FileMode, bool) {
 	if e.Type()&(fs.ModeSymlink|fs.ModeIrregular) == 0 { // a Windows junction is irregular
 		return e.Type(), true
 	}
@@ -201,8 +201,8 @@ func (v *view) follow(dir spot, e fs.DirEntry) (fs.FileMode, bool) {
 }
 
 // folders returns the folders in dir, but for those whose names start with a dot.
-func (v *view) folders(dir spot) []spot {
-	var found []spot
+func (v *view) folders(dir keyedPath) []keyedPath {
+	var found []keyedPath
 	for _, e := range v.list(dir) {
 		if mode, ok := v.follow(dir, e); ok && mode.IsDir() && e.Name()[0] != '.' {
 			found = append(found, dir.join(e.Name()))
@@ -234,7 +234,7 @@ func (v *view) real(name string) string {
 }
 
 // linked reports whether a link below the project or home folder leads to at.
-func (v *view) linked(at spot) bool {
+func (v *view) linked(at keyedPath) bool {
 	top := v.env.Home
 	if at.scope == extlock.Project {
 		top = v.env.Project

@@ -14,7 +14,7 @@ func vscode() host {
 	}
 	return host{
 		id: "vscode", marks: []string{".vscode/mcp.json"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.copilotProject(p, borrowed)
 			b.servers(p.join(".vscode/mcp.json"), servers("servers"), 1, target)
 			b.servers(p.join(".vscode/settings.json"), servers("mcp", "servers"), 0, 0)

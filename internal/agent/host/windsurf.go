@@ -8,7 +8,7 @@ import (
 func windsurf() host {
 	return host{
 		id: "windsurf", marks: []string{".windsurf", ".windsurfrules"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".windsurf/skills"), 1, 0, target)
 			b.hooks(p.join(".windsurf/hooks.json"), conf.JSONC, 0)
 			b.prompts(p.join(".windsurf/workflows"), target, ".md")

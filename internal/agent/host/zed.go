@@ -14,7 +14,7 @@ func zed() host {
 	}
 	return host{
 		id: "zed", marks: []string{".zed"},
-		project: func(b *builder, p spot) {
+		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
 			b.servers(p.join(".zed/settings.json"), t, 1, target)
 			b.instructions(p, 0, ".rules")

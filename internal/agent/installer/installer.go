@@ -72,7 +72,8 @@ func fieldsAndBody(skill []byte) []string {
 		}
 	}
 	_, body, found := strings.Cut(string(skill), "\n---")
-	if slices.Sort(fields); !found {
+	slices.Sort(fields)
+	if !found {
 		return nil
 	}
 	return append(fields, strings.TrimSpace(body))

@@ -55,21 +55,24 @@ func TestCorpus(t *testing.T) {
 					n++
 				}
 			}
-			if counts["entries in "+name] += n; n == 0 && len(v.First("mcpServers", "hooks").Fields()) > 0 {
+			counts["entries in "+name] += n
+			if n == 0 && len(v.First("mcpServers", "hooks").Fields()) > 0 {
 				t.Errorf("nothing found in %s/%s", dir, name)
 			}
 		}
 		return true
 	})
 	for _, b := range Find(fsys) {
-		if counts[string(b.Kind)]++; b.Name == "" {
+		counts[string(b.Kind)]++
+		if b.Name == "" {
 			counts["unnamed "+string(b.Kind)]++
 		}
 		if b.Kind == extlock.Plugin {
 			read(b.Dir, nil)
 		}
 	}
-	if t.Log(counts); counts["entries in .mcp.json"] == 0 || counts["entries in hooks.json"] == 0 {
+	t.Log(counts)
+	if counts["entries in .mcp.json"] == 0 || counts["entries in hooks.json"] == 0 {
 		t.Error("the corpus has no servers or no hooks")
 	}
 }

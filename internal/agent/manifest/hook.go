@@ -69,7 +69,8 @@ func Hooks(v *conf.Value, at ...string) (parts []Part, errs []error) {
 // or an object with a command, a URL or a prompt.
 func Handler(v *conf.Value) (*extlock.Definition, error) {
 	def := &extlock.Definition{Raw: v.JSON()}
-	if words := v.Strings(); v.Is(conf.String) {
+	words := v.Strings()
+	if v.Is(conf.String) {
 		def.Scripts = words
 		return def, nil
 	} else if len(words) > 0 {

@@ -160,7 +160,8 @@ func (c *collector) manifest(d document) {
 		if config := d.value.Get("server", "mcp_config"); config != nil {
 			name := cmp.Or(Name(d.value.Get("name")), "server")
 			def, err := Portable().Read(config)
-			if c.fail(d.path, err); err == nil {
+			c.fail(d.path, err)
+			if err == nil {
 				c.add(d.path, []Part{{extlock.MCP, name, "", name, def, []string{"server", "mcp_config"}, config}}, nil)
 			}
 		}
@@ -236,13 +237,15 @@ func Unwrapped(v *conf.Value) *conf.Value {
 // walk is the package's walk, from a folder that may be absent or a FIFO.
 func (c *collector) walk(dir string, visit func(string, []fs.DirEntry)) {
 	in, err := fs.Stat(c.fsys, dir)
-	if c.fail(dir, err); err != nil || !in.IsDir() {
+	c.fail(dir, err)
+	if err != nil || !in.IsDir() {
 		return
 	}
 	// A link on the way to dir may lead to far more than the plugin.
 	budget := (extlock.Limits{}).OrDefault().Entries
 	walk(c.fsys, dir, func(dir string, entries []fs.DirEntry) bool {
-		if budget -= len(entries); budget >= 0 {
+		budget -= len(entries)
+		if budget >= 0 {
 			visit(dir, entries)
 		}
 		return budget >= 0
@@ -262,7 +265,8 @@ func (c *collector) skills(top string) {
 			return
 		}
 		for _, e := range entries { // a linked skill loads, but is not searched further
-			if name := path.Join(dir, e.Name()); e.Type()&fs.ModeSymlink != 0 {
+			name := path.Join(dir, e.Name())
+			if e.Type()&fs.ModeSymlink != 0 {
 				if in, err := fs.Stat(c.fsys, name); err == nil && in.IsDir() {
 					inner, _ := fs.ReadDir(c.fsys, name)
 					if file := SkillFile(inner); file != "" {

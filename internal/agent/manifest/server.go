@@ -165,7 +165,8 @@ func (d Dialect) local(r *reader, def *extlock.Definition) {
 	def.Args, def.Cwd = r.list(d.Args), r.text(d.Cwd)
 	switch command := r.get(d.Command); {
 	case d.Argv && len(command.List()) > 0:
-		if argv := r.list(d.Command); r.err == nil {
+		argv := r.list(d.Command)
+		if r.err == nil {
 			def.Command, def.Args = argv[0], argv[1:]
 		}
 	case command.Get("path") != nil: // Zed's older form

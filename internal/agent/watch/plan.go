@@ -57,7 +57,8 @@ func newPlan(t Targets) *plan {
 	}
 	for _, path := range t.Trees {
 		p.budget = t.Limit
-		if p.tree(p.follow(path)); p.budget < 0 {
+		p.tree(p.follow(path))
+		if p.budget < 0 {
 			p.tooLarge = append(p.tooLarge, path)
 		}
 	}

@@ -55,7 +55,8 @@ func (b *Batch) add(path string) {
 	if b.paths == nil {
 		b.paths, b.above = map[string]bool{}, map[string]bool{}
 	}
-	if b.All = b.All || len(b.paths) >= maxPaths; b.All {
+	b.All = b.All || len(b.paths) >= maxPaths
+	if b.All {
 		return
 	}
 	b.paths[path] = true
@@ -208,7 +209,8 @@ func (w *Watcher) arm(old, next *plan) (added map[string]bool, failed map[string
 	kept := map[string]bool{}
 	for _, dir := range w.system.WatchList() {
 		was, now := old.dirs[dir], next.dirs[dir]
-		if kept[dir] = was != nil && now != nil && os.SameFile(was.info, now.info); !kept[dir] {
+		kept[dir] = was != nil && now != nil && os.SameFile(was.info, now.info)
+		if !kept[dir] {
 			_ = w.system.Remove(dir) // it may have gone with its folder
 		}
 	}

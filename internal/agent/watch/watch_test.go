@@ -67,7 +67,8 @@ func (f *fixture) drain(name string) (touched bool) {
 	f.write(mark)
 	for {
 		b := f.next()
-		if touched = touched || b.Touches(f.path(name)); b.paths[f.path(mark)] {
+		touched = touched || b.Touches(f.path(name))
+		if b.paths[f.path(mark)] {
 			return touched
 		}
 	}
@@ -78,7 +79,8 @@ func (f *fixture) want(noticed bool, name string) {
 	f.Helper()
 	f.Set(f.targets)
 	f.drain(name)
-	if f.write(name); f.drain(name) != noticed {
+	f.write(name)
+	if f.drain(name) != noticed {
 		f.Errorf("a write to %s: noticed is %v", name, !noticed)
 	}
 }
@@ -137,10 +139,12 @@ func TestFilesAndFolders(t *testing.T) {
 func TestWhatWasNotWatchedCountsAsChanged(t *testing.T) {
 	f := newFixture(t)
 	f.write("a/tree/file")
-	if f.Set(f.targets); !f.Take().Touches(f.path("a/tree/file")) {
+	f.Set(f.targets)
+	if !f.Take().Touches(f.path("a/tree/file")) {
 		t.Error("a new watch is no change")
 	}
-	if f.Set(f.targets); !f.Take().Empty() {
+	f.Set(f.targets)
+	if !f.Take().Empty() {
 		t.Error("the same watches are a change, so a caller would never rest")
 	}
 }

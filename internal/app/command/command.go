@@ -2,6 +2,10 @@
 // command. A command only puts the steps of internal/core in order: it opens a
 // scope, surveys it, gathers evidence, has that decided, and then explains the
 // result or stages a change.
+//
+// To add a command, write its file here, and its flags in a file of the same name
+// in cmd/extlock. If it changes a scope, the hook has to refuse it to a model:
+// see agent/hook/tool.go and syntax/cmdline/extlock.go.
 package command
 
 import (

@@ -33,7 +33,7 @@ type Guard struct {
 	stop   func() // called once, for a change that no move can undo; may be nil
 
 	watcher  *watch.Watcher
-	watchSet host.Reach
+	watchSet host.WatchSet
 	// baseline stands in for the lock of a scope that had none at the start.
 	baseline map[extlock.Key]lockfile.Entry
 	// rules holds the bytes of each lock and extlock.toml that is in force, by path.

@@ -173,7 +173,7 @@ func (g *Guard) loadPathOf(path string) (nearest host.LoadPath, ok bool) {
 
 // watch points the watcher at all that a verdict depends on.
 func (g *Guard) watch(extensions []*extension.Extension) {
-	g.watchSet = g.Machine.Reach()
+	g.watchSet = g.Machine.WatchSet()
 	targets := watch.Targets{
 		Files: g.watchSet.Settings, Folders: g.watchSet.Searched,
 		Anchors: []string{g.Home, g.Project.Dir}, Limit: g.usual.Limits().OrDefault().Entries,

@@ -48,20 +48,23 @@ func TestHookCorpus(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if counts["blocks"]++; call.Unrelated() {
+			counts["blocks"]++
+			if call.Unrelated() {
 				continue
 			}
 			refusal, _, _ := strings.Cut(hookcheck.Judge(t.Context(), options, call).Refusal, "\n")
 			if refusal == "" {
 				continue
 			}
-			if counts["refused"]++; !installs.MatchString(block[1]) {
+			counts["refused"]++
+			if !installs.MatchString(block[1]) {
 				t.Errorf("%s: %s\n%.500s", strings.TrimPrefix(name, root), refusal, block[1])
 			}
 		}
 		return err
 	})
-	if t.Log(counts); err != nil || counts["refused"] == 0 {
+	t.Log(counts)
+	if err != nil || counts["refused"] == 0 {
 		t.Errorf("no install was refused (%v)", err)
 	}
 }

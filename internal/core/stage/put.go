@@ -107,7 +107,8 @@ func (c *Change) putServer(next, old *extension.Extension) (err error) {
 	if !old.Absent {
 		found.Definition, found.Pointer = old.Definition, old.Pointer
 	}
-	if last := len(pointer) - 1; old.Pointer != nil {
+	last := len(pointer) - 1
+	if old.Pointer != nil {
 		found.Path, pointer = old.Path, old.Pointer
 	} else if pointer[last] != next.Key.Item {
 		pointer[last] = "-" // the end of a list, however many are added

@@ -155,7 +155,8 @@ func (f Fake) answer(r fakeRequest, capable bool) object {
 		hello["supportedVersions"] = f.Revisions
 		return hello
 	case r.Method == "initialize" && last != stateless:
-		if hello["protocolVersion"] = last; slices.Contains(f.Revisions, r.Params.ProtocolVersion) {
+		hello["protocolVersion"] = last
+		if slices.Contains(f.Revisions, r.Params.ProtocolVersion) {
 			hello["protocolVersion"] = r.Params.ProtocolVersion
 		}
 		return hello

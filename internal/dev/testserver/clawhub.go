@@ -107,7 +107,8 @@ func (h *ClawHub) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 func clawListing(all []ClawRelease) Object {
 	latest, tags := all[0], Object{}
 	for _, r := range slices.Backward(all) {
-		if tags["latest"] = r.Version; r.Tag != "" {
+		tags["latest"] = r.Version
+		if r.Tag != "" {
 			tags[r.Tag] = r.Version
 		}
 	}

@@ -22,7 +22,8 @@ func Changed(was, is string) string {
 			}
 		}
 	}
-	if slices.Sort(fields); len(fields) == 0 {
+	slices.Sort(fields)
+	if len(fields) == 0 {
 		// The lock has their names, and of their values only the fingerprint.
 		for _, field := range []string{"env", "environment", "envs", "headers", "http_headers"} {
 			var names []string

@@ -42,7 +42,8 @@ func (s Setup) Apply(def extlock.Definition) (extlock.Definition, error) {
 		if !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
 			return def, fmt.Errorf("%q is not the name of a variable", name)
 		}
-		if env[name] = value; !literal {
+		env[name] = value
+		if !literal {
 			env[name] = "${" + name + "}"
 		}
 		if _, passed := def.Env[name]; !passed && def.Command == "docker" { // a container sees only those that are named

@@ -162,7 +162,8 @@ func (e Entry) respell(doc []byte, argv []string, empty string) ([]byte, error) 
 		set(s.command, argv[0])
 		set(s.args, json.RawMessage(empty))
 	default:
-		if set(s.command, argv[0]); err == nil && rawArgs(def) != "" {
+		set(s.command, argv[0])
+		if err == nil && rawArgs(def) != "" {
 			doc, err = confedit.Delete(doc, syntax, slices.Concat(pointer, s.args))
 		}
 	}

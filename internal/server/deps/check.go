@@ -51,7 +51,8 @@ func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
 	}
 	err := c.walk("", false)
 	close(c.queue)
-	if hashErr := g.Wait(); err == nil {
+	hashErr := g.Wait()
+	if err == nil {
 		err = hashErr
 	}
 	if err != nil {
@@ -159,7 +160,8 @@ func firstFile(dir, name string) string {
 		if len(entries) == 0 {
 			return name
 		}
-		if name += "/" + entries[0].Name(); !entries[0].IsDir() {
+		name += "/" + entries[0].Name()
+		if !entries[0].IsDir() {
 			return name
 		}
 	}

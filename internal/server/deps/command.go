@@ -141,7 +141,8 @@ func pythonCommand(ctx context.Context, o Options, dir string, packages []extloc
 		if f, _, err := openRegular(file); err == nil {
 			head := make([]byte, len("#!python"))
 			_, _ = f.Read(head) // a shorter file is not one of these
-			if f.Close(); string(head) != "#!python" {
+			f.Close()
+			if string(head) != "#!python" {
 				return []string{file}, nil
 			}
 			return append(python, "-c", setup+`import sys, runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name="__main__")`, file), nil

@@ -37,7 +37,8 @@ func Confirm(ctx context.Context, o Options, packages []extlock.Package) (t Tree
 func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tree, error) {
 	r := Request{Type: extlock.SourcePyPI}
 	for _, p := range packages {
-		if r.Specs = append(r.Specs, p.Name+"=="+p.Version); p.Marker != "" {
+		r.Specs = append(r.Specs, p.Name+"=="+p.Version)
+		if p.Marker != "" {
 			r.Specs[len(r.Specs)-1] += " ; " + p.Marker
 		}
 		if minor, orLater := strings.CutSuffix(p.Python, "+"); orLater {
@@ -116,14 +117,16 @@ func confirmNPM(ctx context.Context, o Options, packages []extlock.Package) (Tre
 	files, byPath := map[string]fs.FS{}, map[string]extlock.Package{}
 	var t Tree
 	for _, p := range packages {
-		if byPath[p.Path] = p; p.Bundled {
+		byPath[p.Path] = p
+		if p.Bundled {
 			continue
 		}
 		tarball, err := o.openTarball(p)
 		if err != nil {
 			return Tree{}, err
 		}
-		if files[p.Path] = tarball.Tree; p.Top {
+		files[p.Path] = tarball.Tree
+		if p.Top {
 			t.Top = append(t.Top, p)
 		}
 	}

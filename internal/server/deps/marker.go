@@ -62,7 +62,8 @@ func (m *markerParser) term(depth int) bool {
 	if op := operators[i]; (leftIsVersion || rightIsVersion) && op != "===" {
 		a, b := releaseNumbers(left), releaseNumbers(right)
 		n := strings.Count(right, ".") // all but the last number, or the "*"
-		if prefix = slices.Equal(a[:min(n, len(a))], b[:min(n, len(b))]); strings.HasSuffix(right, ".*") {
+		prefix = slices.Equal(a[:min(n, len(a))], b[:min(n, len(b))])
+		if strings.HasSuffix(right, ".*") {
 			return prefix == (op == "==")
 		}
 		order = slices.Compare(a[:], b[:])

@@ -59,7 +59,8 @@ func newNPMTree(o Options, packages []extlock.Package) *npmTree {
 	var skipped []string
 	for _, p := range packages {
 		if !permits(p.OS, system) || !permits(p.CPU, cpu) || !permits(p.LibC, libc) {
-			if skipped = append(skipped, p.Path+"/"); !p.Optional {
+			skipped = append(skipped, p.Path+"/")
+			if !p.Optional {
 				t.unfit = fmt.Errorf("%s is only for %s, and this machine is %s %s %s", p, strings.Join(slices.Concat(p.OS, p.CPU, p.LibC), " "), system, cpu, libc)
 			}
 		}

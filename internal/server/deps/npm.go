@@ -232,7 +232,8 @@ func (o Options) download(ctx context.Context, work string, packages []extlock.P
 		if !ok {
 			return refuse(extlock.RuleSourceChanged, p.String(), "the registry now serves other bytes than %s", p.Integrity)
 		}
-		if p.Integrity = got.integrity; !kept[got.file] {
+		p.Integrity = got.integrity
+		if !kept[got.file] {
 			if err := o.keep(got.file, integrityHex(got.integrity)); err != nil {
 				return err
 			}

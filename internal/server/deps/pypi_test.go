@@ -63,7 +63,8 @@ func TestPythonServerRunsOnlyWhatIsLocked(t *testing.T) {
 	if len(tools) != 1 || tools[0].Name != "leaf1.0" {
 		t.Errorf("ran %v", tools)
 	}
-	if must(deps.Ensure(t.Context(), o, tree.Packages))(t); x.Requests.Load() != requests {
+	must(deps.Ensure(t.Context(), o, tree.Packages))(t)
+	if x.Requests.Load() != requests {
 		t.Error("a tree that is there made a request")
 	}
 

@@ -48,7 +48,8 @@ func findPython(ctx context.Context, env []string, packages []extlock.Package) (
 		cmd.Stdout = &out
 		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
 		err := proc.Run(limited, cmd)
-		if cancel(); ctx.Err() != nil {
+		cancel()
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		values := map[string]string{}

@@ -40,7 +40,8 @@ func openWheel(dir string, p extlock.Package, vouch bool) (_ *wheel, err error) 
 			f.Close()
 		}
 	}()
-	if h := sha256.New(); vouch {
+	if vouch {
+		h := sha256.New()
 		if _, err := io.Copy(h, f); err != nil {
 			return nil, err
 		}

@@ -104,7 +104,8 @@ func Run(ctx context.Context, s Server) (status int, err error) {
 		case <-exited:
 			exited = nil
 		case err := <-proxied:
-			if proxied = nil; err != nil {
+			proxied = nil
+			if err != nil {
 				p.Stop(time.Second)
 				return p.Status(), err
 			}

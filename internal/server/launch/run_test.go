@@ -36,7 +36,8 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	s := launch.Server{Name: "demo", Argv: os.Args[2:], Env: launch.Environment(os.Environ(), []string{"OWN_KEY"}, nil)}
-	if recorded, _ := extlock.NewTool(extlock.ServerTool, []byte(tool)); mode != "exec" {
+	recorded, _ := extlock.NewTool(extlock.ServerTool, []byte(tool))
+	if mode != "exec" {
 		s.Tools = []extlock.Tool{recorded}
 	}
 	if mode == "limited" {
@@ -103,7 +104,8 @@ func (h *host) call(arguments string) string {
 			Result struct{ Content [1]struct{ Text string } }
 			Error  struct{ Message string }
 		}
-		if h.check(json.Unmarshal(line, &reply)); reply.ID == 1 {
+		h.check(json.Unmarshal(line, &reply))
+		if reply.ID == 1 {
 			return reply.Result.Content[0].Text + reply.Error.Message
 		}
 	}
@@ -144,7 +146,8 @@ func TestEveryEndingLeavesNothingBehind(t *testing.T) {
 				if inPlace := pids[0] == strconv.Itoa(h.cmd.Process.Pid); inPlace != (mode == "exec") || !running(pids[1]) {
 					t.Errorf("the wrapper is %d, the server and its child %v", h.cmd.Process.Pid, pids)
 				}
-				if c.end(h); h.wait() != c.status {
+				c.end(h)
+				if h.wait() != c.status {
 					t.Errorf("status %d: %s", h.wait(), &h.stderr)
 				}
 				for deadline := time.Now().Add(20 * time.Second); slices.ContainsFunc(pids, running); time.Sleep(10 * time.Millisecond) {
@@ -174,7 +177,8 @@ func TestChangeInMidSession(t *testing.T) {
 		t.Error(got)
 	}
 	h.in.Close()
-	if h.wait(); !strings.Contains(h.stderr.String(), "a log line") {
+	h.wait()
+	if !strings.Contains(h.stderr.String(), "a log line") {
 		t.Errorf("stderr: %s", &h.stderr)
 	}
 }
@@ -190,13 +194,15 @@ func TestLargeMessages(t *testing.T) {
 		h.check(err)
 		_, rest, _ := strings.Cut(string(status), "VmHWM:")
 		peak, err := strconv.Atoi(strings.Fields(rest)[0])
-		if t.Logf("peak %d KiB", peak); err != nil || peak > 40<<10 {
+		t.Logf("peak %d KiB", peak)
+		if err != nil || peak > 40<<10 {
 			t.Error("the proxy held more than 40 MiB")
 		}
 	}
 
 	h = start(t, "limited", testnpm.Fake{})
-	if h.send(`{"size":2000000}`); h.wait() != 100 || !strings.Contains(h.stderr.String(), "larger than the limit of 1 MiB") {
+	h.send(`{"size":2000000}`)
+	if h.wait() != 100 || !strings.Contains(h.stderr.String(), "larger than the limit of 1 MiB") {
 		t.Errorf("status %d: %s", h.wait(), &h.stderr)
 	}
 }

@@ -97,7 +97,8 @@ func (l lineReader) next() (frame, error) {
 		if f.all().end+int64(len(part)) > l.limit {
 			return frame{}, tooLarge(l.limit)
 		}
-		if f.data = append(f.data, part...); f.spool != nil || len(f.data) > inMemory {
+		f.data = append(f.data, part...)
+		if f.spool != nil || len(f.data) > inMemory {
 			if f.spool == nil {
 				f.spool = new(tree.Spool)
 			}

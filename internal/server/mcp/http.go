@@ -174,7 +174,8 @@ func (l *httpLink) readEvents(r io.Reader, endpoint chan<- string) error {
 		case string(field) == "event":
 			kind = string(value)
 		case string(field) == "data":
-			if data = append(append(data, value...), '\n'); int64(len(data)) > limit {
+			data = append(append(data, value...), '\n')
+			if int64(len(data)) > limit {
 				return tooLarge(limit)
 			}
 		case len(lines.Bytes()) > 0: // a comment, id or retry

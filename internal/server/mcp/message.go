@@ -30,9 +30,11 @@ var (
 // hold what came before the fault.
 func (f frame) parse(oneLine bool) (messages []message, batch bool, err error) {
 	s := f.scan(f.all())
-	if batch = s.next() == '['; batch {
+	batch = s.next() == '['
+	if batch {
 		s.elements(func() {
-			if messages = append(messages, s.message()); len(messages) > 10_000 {
+			messages = append(messages, s.message())
+			if len(messages) > 10_000 {
 				s.bad, err = true, errBatch
 			}
 		})
@@ -40,7 +42,8 @@ func (f frame) parse(oneLine bool) (messages []message, batch bool, err error) {
 		messages = []message{s.message()}
 	}
 	split := oneLine && s.sawCR
-	if s.next(); err == nil && (s.bad || split || s.pos() != s.end || len(messages) == 0) {
+	s.next()
+	if err == nil && (s.bad || split || s.pos() != s.end || len(messages) == 0) {
 		err = errNotJSON
 	}
 	return messages, batch, err
@@ -220,7 +223,8 @@ func (c catalog) list(call caller, limits extlock.Limits, unreadable func(error)
 		if err != nil {
 			return nil, err
 		}
-		if size += m.end - m.start; size > limits.ReplyBytes {
+		size += m.end - m.start
+		if size > limits.ReplyBytes {
 			return nil, tooLarge(limits.ReplyBytes)
 		}
 		f.definitions(c.kind, c.in(m), func(_ span, tool extlock.Tool, err error) {

@@ -6,16 +6,16 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// A standing is how a name stands with the record. Any but approved is the
+// A toolStatus is how a name stands with the record. Any but approved is the
 // reason for a refusal.
-type standing string
+type toolStatus string
 
 const (
-	approved  standing = "approved"
-	unknown   standing = "the server has not shown its definition"
-	isNew     standing = "it was not there when the server was locked"
-	isChanged standing = "its definition has changed since the server was locked"
-	unlisted  standing = "the server does not list it now, so its definition cannot be checked"
+	approved  toolStatus = "approved"
+	unknown   toolStatus = "the server has not shown its definition"
+	isNew     toolStatus = "it was not there when the server was locked"
+	isChanged toolStatus = "its definition has changed since the server was locked"
+	unlisted  toolStatus = "the server does not list it now, so its definition cannot be checked"
 )
 
 type toolName struct {
@@ -29,12 +29,12 @@ type record struct {
 	names   map[toolName]bool
 
 	mu      sync.Mutex
-	shown   map[toolName]standing
+	shown   map[toolName]toolStatus
 	changes int // list-changed notices so far
 }
 
 func newRecord(tools []extlock.Tool) *record {
-	r := &record{digests: map[extlock.Tool]bool{}, names: map[toolName]bool{}, shown: map[toolName]standing{}}
+	r := &record{digests: map[extlock.Tool]bool{}, names: map[toolName]bool{}, shown: map[toolName]toolStatus{}}
 	for _, t := range tools {
 		t.JSON = ""
 		r.digests[t], r.names[toolName{t.Kind, t.Name}] = true, true
@@ -42,9 +42,9 @@ func newRecord(tools []extlock.Tool) *record {
 	return r
 }
 
-// judge returns a definition's standing, and notes it in seen, where a name
+// judge returns a definition's toolStatus, and notes it in seen, where a name
 // that is listed twice keeps the worse.
-func (r *record) judge(t extlock.Tool, seen map[toolName]standing) standing {
+func (r *record) judge(t extlock.Tool, seen map[toolName]toolStatus) toolStatus {
 	name := toolName{t.Kind, t.Name}
 	switch t.JSON = ""; {
 	case !r.names[name]:
@@ -58,7 +58,7 @@ func (r *record) judge(t extlock.Tool, seen map[toolName]standing) standing {
 	return approved
 }
 
-func (r *record) standing(name toolName) standing {
+func (r *record) toolStatus(name toolName) toolStatus {
 	if !r.names[name] {
 		return isNew
 	}
@@ -77,7 +77,7 @@ func (r *record) epoch() int {
 }
 
 // remember keeps what a listing showed, unless a notice has come since it began.
-func (r *record) remember(seen map[toolName]standing, epoch int) {
+func (r *record) remember(seen map[toolName]toolStatus, epoch int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if epoch == r.changes {

@@ -21,14 +21,14 @@ func (r *relay) fromClient(f frame) error {
 	// Replies do not wait, since the server may need one before it can list.
 	asks := slices.ContainsFunc(messages, func(m message) bool { return m.method.present() })
 	if !asks || r.waiting.Load() == 0 {
-		standings := r.standings(f, messages, false)
-		if !slices.Contains(standings, unknown) {
-			r.forward(f, messages, batch, standings)
+		statuses := r.statuses(f, messages, false)
+		if !slices.Contains(statuses, unknown) {
+			r.forward(f, messages, batch, statuses)
 			return nil
 		}
 	}
 	r.waiting.Add(1)
-	r.held <- func() { r.forward(f, messages, batch, r.standings(f, messages, true)) }
+	r.held <- func() { r.forward(f, messages, batch, r.statuses(f, messages, true)) }
 	return nil
 }
 
@@ -43,13 +43,13 @@ func uses(f frame, m message) (catalog, toolName, bool) {
 	return catalog{}, toolName{}, false
 }
 
-// standings returns that of what each message uses. With ask, none is unknown.
-func (r *relay) standings(f frame, messages []message, ask bool) []standing {
-	out := make([]standing, len(messages))
+// statuses returns the status of what each message uses. With ask, none is unknown.
+func (r *relay) statuses(f frame, messages []message, ask bool) []toolStatus {
+	out := make([]toolStatus, len(messages))
 	for i, m := range messages {
 		out[i] = approved
 		if c, name, ok := uses(f, m); ok && m.ambiguous == "" {
-			if out[i] = r.record.standing(name); out[i] == unknown && ask {
+			if out[i] = r.record.toolStatus(name); out[i] == unknown && ask {
 				out[i] = r.look(c, name, f.bytes(m.meta))
 			}
 		}
@@ -57,7 +57,7 @@ func (r *relay) standings(f frame, messages []message, ask bool) []standing {
 	return out
 }
 
-func (r *relay) forward(f frame, messages []message, batch bool, standings []standing) {
+func (r *relay) forward(f frame, messages []message, batch bool, statuses []toolStatus) {
 	var refusals [][]byte
 	dropped := make([]bool, len(messages))
 	for i, m := range messages {
@@ -68,9 +68,9 @@ func (r *relay) forward(f frame, messages []message, batch bool, standings []sta
 			code, text = codeInvalidRequest, fmt.Sprintf("refused a message that repeats the key %q, or spells it in another case", m.ambiguous)
 		case m.method.present() && f.text(m.method) == "": // JavaScript reads ["tools/call"] as a string
 			code, text = codeInvalidRequest, "refused a message whose method is not a name"
-		case standings[i] != approved:
+		case statuses[i] != approved:
 			_, name, _ := uses(f, m)
-			text = "refused " + r.explain(name, standings[i])
+			text = "refused " + r.explain(name, statuses[i])
 		default:
 			continue
 		}
@@ -91,7 +91,7 @@ func (r *relay) forward(f frame, messages []message, batch bool, standings []sta
 }
 
 // look asks the server for a whole catalog, as the client that sent meta would.
-func (r *relay) look(c catalog, name toolName, meta []byte) standing {
+func (r *relay) look(c catalog, name toolName, meta []byte) toolStatus {
 	var identity map[string]json.RawMessage
 	_ = json.Unmarshal(meta, &identity) // before revision 2026-07-28 there is none
 	maps.DeleteFunc(identity, func(key string, _ json.RawMessage) bool {
@@ -103,9 +103,9 @@ func (r *relay) look(c catalog, name toolName, meta []byte) standing {
 		return r.call(method, p)
 	}, r.Limits, func(error) {}) // an unreadable definition leaves its name unlisted
 	if err != nil {
-		return standing(fmt.Sprintf("its definition cannot be checked: %v", err))
+		return toolStatus(fmt.Sprintf("its definition cannot be checked: %v", err))
 	}
-	seen := map[toolName]standing{}
+	seen := map[toolName]toolStatus{}
 	for _, t := range tools {
 		r.record.judge(t, seen)
 	}

@@ -106,7 +106,8 @@ func (s *scanner) number() {
 			continue
 		}
 	}
-	if s.accept("-"); !s.accept("0") {
+	s.accept("-")
+	if !s.accept("0") {
 		digits()
 	}
 	if s.accept(".") {
@@ -130,7 +131,8 @@ func (s *scanner) str() {
 			s.i++
 			return
 		case c == '\\':
-			if s.i++; !s.accept(`"\/bfnrt`) {
+			s.i++
+			if !s.accept(`"\/bfnrt`) {
 				s.expect("u")
 				for range 4 {
 					s.expect("0123456789abcdefABCDEF")
@@ -147,7 +149,8 @@ func (s *scanner) sequence(open, closing string, item func()) {
 	const maxDepth = 10000 // as in encoding/json
 	s.next()
 	s.expect(open)
-	if s.depth++; s.depth > maxDepth {
+	s.depth++
+	if s.depth > maxDepth {
 		s.bad = true
 	}
 	if s.next() != closing[0] {
@@ -170,7 +173,8 @@ func (s *scanner) members(each func(key span)) {
 		s.str()
 		key.end = s.pos()
 		s.next()
-		if s.expect(":"); !s.bad {
+		s.expect(":")
+		if !s.bad {
 			each(key)
 		}
 	})

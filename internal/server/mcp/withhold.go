@@ -33,7 +33,8 @@ func (r *relay) fromServer(f frame) error {
 		case m.ambiguous != "":
 			text := fmt.Sprintf("withheld a message from the server that repeats the key %q, or spells it in another case", m.ambiguous)
 			r.notice(text)
-			if dropped[i] = !m.id.present() || m.method.present(); !dropped[i] {
+			dropped[i] = !m.id.present() || m.method.present()
+			if !dropped[i] {
 				edits = append(edits, edit{m.span, errorReply(f.bytes(m.id), codeInternal, "extlock "+text)})
 			}
 		default:
@@ -65,7 +66,7 @@ func (r *relay) withhold(f frame, m message) (edits []edit) {
 		}
 		var kept [][]byte
 		cut := false
-		seen := map[toolName]standing{}
+		seen := map[toolName]toolStatus{}
 		f.definitions(c.kind, c.in(m), func(at span, tool extlock.Tool, err error) {
 			if err != nil {
 				r.notice(fmt.Sprintf("withheld a definition from %s: %v", r.Name, err))
@@ -84,7 +85,7 @@ func (r *relay) withhold(f frame, m message) (edits []edit) {
 	}
 	if f.hasValue(m.instructions) {
 		tool, err := f.definition(extlock.ServerInstructions, m.instructions)
-		if err != nil || r.record.judge(tool, map[toolName]standing{}) != approved {
+		if err != nil || r.record.judge(tool, map[toolName]toolStatus{}) != approved {
 			r.notice(fmt.Sprintf("withheld the instructions of %s: they are not those that were locked. %s", r.Name, r.advice()))
 			edits = append(edits, edit{m.instructions, []byte(`""`)})
 		}
@@ -96,7 +97,7 @@ func array(items [][]byte) []byte {
 	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
 }
 
-func (r *relay) explain(t toolName, why standing) string {
+func (r *relay) explain(t toolName, why toolStatus) string {
 	return fmt.Sprintf("the %s %.100q of %s: %s. %s", t.kind, t.name, r.Name, why, r.advice())
 }
 

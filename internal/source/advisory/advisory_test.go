@@ -340,7 +340,8 @@ func FuzzRecord(f *testing.F) {
 		for _, a := range r.Affected {
 			for _, p := range []Package{npm(a.Package.Name, version), pypi(a.Package.Name, version)} {
 				s := search{wanted: map[project][]Package{p.project(): {p}}}
-				if s.mentioned(data); r.match(p).affected && !s.mentioned(plain) {
+				s.mentioned(data)
+				if r.match(p).affected && !s.mentioned(plain) {
 					t.Errorf("%v is affected, and skipped", p)
 				}
 			}

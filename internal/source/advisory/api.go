@@ -103,7 +103,8 @@ func listIDs(ctx context.Context, opts Options, packages []Package) (map[Package
 				}
 				ids[q.of] = append(ids[q.of], v.ID)
 			}
-			if q.PageToken, q.pages = result.Next, q.pages+1; q.PageToken == "" {
+			q.PageToken, q.pages = result.Next, q.pages+1
+			if q.PageToken == "" {
 				continue
 			}
 			if q.pages == maxPages {

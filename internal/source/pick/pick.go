@@ -1,5 +1,5 @@
 // Package pick finds which of a source's skills, plugins or servers a request
-// means, and what each will be called.
+// means, and what each will be called. The sources themselves are in package registry.
 package pick
 
 import (
@@ -159,7 +159,8 @@ func Locate(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 func named(b manifest.Bundle, a *registry.Artifact) Choice {
 	c := Choice{Bundle: b, Called: b.Name}
 	if b.Name == "" || len(b.Name) > 100 || strings.ContainsAny(b.Name, " /\\:*?\"<>|") || strings.ContainsAny(b.Name[:1], ".-") || report.Visible(b.Name) != b.Name {
-		if c.Called = path.Base(b.Dir); b.Dir == "." {
+		c.Called = path.Base(b.Dir)
+		if b.Dir == "." {
 			c.Called = a.Name
 		}
 	}
@@ -202,7 +203,8 @@ func selectSkills(choices []Choice, words []string, req Request) ([]Choice, erro
 			return nil, fmt.Errorf("%s holds several called %q; choose one by its folder:\n%s", req.Ref, word, listing(found))
 		}
 		c := found[0]
-		if c.Skill = word; word == path.Base(c.Dir) {
+		c.Skill = word
+		if word == path.Base(c.Dir) {
 			c.Called = word
 		}
 		if len(req.Skills) == 0 {

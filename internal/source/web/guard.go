@@ -18,7 +18,8 @@ func Loopback(host string) bool {
 
 func private(ip netip.Addr) bool {
 	ip = ip.Unmap()
-	if b := ip.As16(); ip.Is6() && netip.MustParsePrefix("64:ff9b::/96").Contains(ip) { // NAT64
+	b := ip.As16()
+	if ip.Is6() && netip.MustParsePrefix("64:ff9b::/96").Contains(ip) { // NAT64
 		ip = netip.AddrFrom4([4]byte(b[12:]))
 	}
 	return !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "fec0::/10"},

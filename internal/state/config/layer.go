@@ -1,5 +1,9 @@
 // Package config reads extlock.toml at the system, user and project levels,
 // and merges them so that a lower layer can only tighten a higher one.
+//
+// To add a key, declare it in schema.go and say in merge.go how layers combine
+// it. A key of the policy is then a field of [verify.Policy], and its rule goes in
+// package verify, so that every command applies it.
 package config
 
 import (
@@ -215,7 +219,8 @@ func MayDescribeHosts(file string) bool {
 			if i < 0 {
 				break
 			}
-			if rest = rest[i+1:]; len(rest) > 3 && bytes.EqualFold(rest[:3], []byte("ost")) && rest[3] != 's' {
+			rest = rest[i+1:]
+			if len(rest) > 3 && bytes.EqualFold(rest[:3], []byte("ost")) && rest[3] != 's' {
 				return true
 			}
 		}

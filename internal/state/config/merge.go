@@ -190,7 +190,8 @@ func (m *merger) lists() {
 		}
 		f := &l.file
 		var allowed []string
-		if add("policy.allow_sources", &allowed, f.Policy.AllowSources); allowed != nil {
+		add("policy.allow_sources", &allowed, f.Policy.AllowSources)
+		if allowed != nil {
 			p.AllowSources = append(p.AllowSources, allowed)
 		}
 		add("policy.deny_sources", &p.DenySources, f.Policy.DenySources)

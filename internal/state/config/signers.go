@@ -89,7 +89,8 @@ func (m *merger) addSigners(l *Layer, table string, sections []Signer, layers *[
 			return fmt.Errorf("%s: [[%s]] %s: %w", l.Path, table, s.Key+s.Root, err)
 		}
 		// A stranger's own key must not be the signature that a higher layer asks for.
-		if rules = append(rules, a.rule); !m.distrusts(l) || !m.above(l, requiresSignature) {
+		rules = append(rules, a.rule)
+		if !m.distrusts(l) || !m.above(l, requiresSignature) {
 			*anchors = append(*anchors, a)
 		}
 		value := a.rule.String()

@@ -55,7 +55,8 @@ func TestCorpusLaunches(t *testing.T) {
 			if strings.Contains(name, "hooks") {
 				kind, all = "hooks", ParseScript(def.Command)
 			}
-			if counts[kind]++; len(all) != 1 {
+			counts[kind]++
+			if len(all) != 1 {
 				t.Fatalf("%s: %q gives %d commands", name, def.Command, len(all))
 			}
 			l := all[0]
@@ -72,7 +73,8 @@ func TestCorpusLaunches(t *testing.T) {
 			visit(name, v)
 		}
 	})
-	if t.Log(counts); len(counts) != 2 {
+	t.Log(counts)
+	if len(counts) != 2 {
 		t.Error("the corpus lacks servers or hooks")
 	}
 }
@@ -95,7 +97,8 @@ func TestCorpusBlocks(t *testing.T) {
 		if got != want {
 			t.Errorf("%s: install is %v\n%s\n%s", name, got, strings.Join(line.FindAllString(script, -1), "\n"), show(effects))
 		}
-		if counts["scripts"]++; err != nil {
+		counts["scripts"]++
+		if err != nil {
 			counts["unparsed"]++
 		}
 		if got {
@@ -108,7 +111,8 @@ func TestCorpusBlocks(t *testing.T) {
 			judge(name, block[1])
 		}
 	})
-	if t.Log(counts); counts["installs"] == 0 {
+	t.Log(counts)
+	if counts["installs"] == 0 {
 		t.Error("the corpus has no installs")
 	}
 }

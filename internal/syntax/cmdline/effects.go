@@ -145,7 +145,8 @@ func (l *Launch) next() []string {
 	script := strings.ReplaceAll(l.Script, `\`, "/")
 	if i := strings.LastIndex(script, modules); i >= 0 && !strings.Contains(script, modules+".bin/") {
 		parts := strings.Split(script[i+len(modules):], "/")
-		if script = parts[0]; strings.HasPrefix(script, "@") {
+		script = parts[0]
+		if strings.HasPrefix(script, "@") {
 			script += "/" + at(parts, 1)
 		}
 	}

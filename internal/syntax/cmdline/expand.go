@@ -160,7 +160,8 @@ func (w *walker) parts(b *wordBuilder, parts []syntax.WordPart, quoted, split bo
 				b.add(p.Value)
 			}
 		case *syntax.DblQuoted:
-			if w.parts(b, p.Parts, true, split); len(p.Parts) == 0 {
+			w.parts(b, p.Parts, true, split)
+			if len(p.Parts) == 0 {
 				b.add("")
 			}
 		default:

@@ -14,7 +14,8 @@ func (t *tracer) tar(args []string, in stream) stream {
 		var options []string
 		rest := args[1:]
 		for _, c := range args[0] {
-			if options = append(options, "-"+string(c)); strings.ContainsRune("fCTXb", c) {
+			options = append(options, "-"+string(c))
+			if strings.ContainsRune("fCTXb", c) {
 				options, rest = append(options, at(rest, 0)), from(rest, 1)
 			}
 		}
@@ -160,7 +161,8 @@ func (t *tracer) diff(program string, patch stream, dir, strip string) (found bo
 	for line := range strings.Lines(patch.text) {
 		old, isOld := strings.CutPrefix(previous, "--- ")
 		name, isNew := strings.CutPrefix(line, "+++ ")
-		if previous = line; !isOld || !isNew {
+		previous = line
+		if !isOld || !isNew {
 			continue
 		}
 		f := File{Op: OpWrite, Program: program}
@@ -168,7 +170,8 @@ func (t *tracer) diff(program string, patch stream, dir, strip string) (found bo
 			f.Op, name = OpRemove, old
 		}
 		name, _, _ = strings.Cut(name, "\t") // a time may follow
-		if name = strings.Trim(name, "\" \r\n"); err != nil || depth < 0 {
+		name = strings.Trim(name, "\" \r\n")
+		if err != nil || depth < 0 {
 			name = base(name)
 		} else {
 			name = strings.Join(from(strings.Split(name, "/"), depth), "/")

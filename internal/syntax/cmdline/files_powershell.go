@@ -39,7 +39,8 @@ func (t *tracer) cmdlet(name string, c command) bool {
 		}
 	}
 	take := func(key string) (word string) {
-		if word = named[key]; word == "" {
+		word = named[key]
+		if word == "" {
 			word, operands = at(operands, 0), from(operands, 1)
 		}
 		return word

@@ -167,7 +167,8 @@ func (r *request) openclaw() {
 	}
 	switch {
 	case r.sub("update"):
-		if r.begin(VerbUpdate, kind, g); r.a.has("--dry-run") {
+		r.begin(VerbUpdate, kind, g)
+		if r.a.has("--dry-run") {
 			r.Verb = ""
 		}
 	case r.sub("enable"):

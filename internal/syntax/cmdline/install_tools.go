@@ -95,7 +95,8 @@ func (r *request) gh() {
 	switch {
 	case !r.sub("skill skills"):
 	case r.sub("update"):
-		if r.begin(VerbUpdate, extlock.Skill, g); r.a.has("--dry-run") {
+		r.begin(VerbUpdate, extlock.Skill, g)
+		if r.a.has("--dry-run") {
 			r.Verb = ""
 		}
 	case r.sub("install add"):
@@ -107,7 +108,8 @@ func (r *request) gh() {
 		} else if skill != "" {
 			r.Skills = []string{skill}
 		}
-		if version = cmp.Or(r.a.value("--pin"), version); r.a.has("--from-local") {
+		version = cmp.Or(r.a.value("--pin"), version)
+		if r.a.has("--from-local") {
 			source = resolve(r.t.dir, source)
 		} else if version == "" {
 			r.Uncertain = "gh takes the latest release, which need not be the default branch"
@@ -130,7 +132,8 @@ func (r *request) apm() {
 	case !r.sub("install"):
 	default:
 		r.begin(VerbInstall, "", g)
-		if r.Skills = r.a.all("--skill"); r.a.has("--mcp") {
+		r.Skills = r.a.all("--skill")
+		if r.a.has("--mcp") {
 			r.define(r.a.value("--mcp"), r.a.operands)
 			break
 		}
@@ -142,7 +145,8 @@ func (r *request) apm() {
 		})
 	}
 	r.Global = r.a.has("-g --global")
-	if r.hosts(r.a.all("-t --target")); r.a.has("--dry-run") {
+	r.hosts(r.a.all("-t --target"))
+	if r.a.has("--dry-run") {
 		r.Verb = ""
 	}
 }

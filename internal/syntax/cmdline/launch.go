@@ -156,7 +156,8 @@ func launcher(name string) func(*Launch, reader, []string) {
 }
 
 func (r reader) launch(argv []string) Launch {
-	if r.depth++; len(argv) == 0 || r.depth > maxNesting {
+	r.depth++
+	if len(argv) == 0 || r.depth > maxNesting {
 		return Launch{Opaque: "its wrappers hold no command"}
 	}
 	if inner := pinnedCommand(argv); inner != nil {
@@ -233,7 +234,8 @@ func (l *Launch) settle(r reader) {
 	if launcher(name) != nil && !among("cmd source", name) && len(l.Packages) > 0 && l.Script == "" && l.Packages[0].Type != extlock.SourceOCI && r.depth < maxNesting {
 		r.dir = l.Dir
 		inner := r.launch(append([]string{name}, l.Args...)) // npx tsx server.ts
-		if l.Script = inner.Script; inner.Opaque != "" || len(inner.Packages) > 0 {
+		l.Script = inner.Script
+		if inner.Opaque != "" || len(inner.Packages) > 0 {
 			l.opaque("%s starts other code", name)
 		}
 		l.Preload = append(l.Preload, inner.Preload...)

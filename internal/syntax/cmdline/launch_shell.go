@@ -98,7 +98,8 @@ func (r reader) script(line string, args []string) Launch {
 
 // commands also reports whether the line needs no shell once its words are split.
 func (r reader) commands(line string, args []string) (all []Launch, simple bool) {
-	if r.depth++; r.depth > maxNesting {
+	r.depth++
+	if r.depth > maxNesting {
 		return []Launch{{Launcher: "sh", Opaque: "its shells are nested too deeply"}}, false
 	}
 	w := newWalker(func(w *walker, c command) stream {
@@ -119,7 +120,8 @@ func (r reader) commands(line string, args []string) (all []Launch, simple bool)
 		return stream{}
 	})
 	w.args = args
-	if w.script(line); w.err != nil {
+	w.script(line)
+	if w.err != nil {
 		return append(all, Launch{Launcher: "sh", Opaque: "its shell line cannot be read: " + w.err.Error()}), false
 	}
 	return all, !w.complex

@@ -33,7 +33,8 @@ func (t *tracer) output(name string, c command) (stream, bool) {
 		if files := (grammar{}).parse(args).operands; len(files) > 1 {
 			in = stream{}
 		} else if len(files) == 1 && last != "-" && last != "/dev/stdin" {
-			if in = t.files[resolve(t.dir, files[0])]; !in.known {
+			in = t.files[resolve(t.dir, files[0])]
+			if !in.known {
 				in.source = cmp.Or(in.source, resolve(t.dir, files[0]))
 			}
 		}

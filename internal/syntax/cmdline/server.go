@@ -27,7 +27,8 @@ type entry struct {
 func (r *request) server() {
 	g := grammar{values: "-s --scope -t --transport --type --url --command --arg --bearer-token-env-var --timeout --description --tools " +
 		"--include-tools --exclude-tools --client-id --callback-port --oauth-client-id --oauth-client-secret --oauth-client-registration --oauth-resource"}
-	if pairs := "-e --env -H --header"; r.Installer == "claude" {
+	pairs := "-e --env -H --header"
+	if r.Installer == "claude" {
 		g.lists = pairs
 	} else {
 		g.values += " " + pairs
@@ -39,7 +40,8 @@ func (r *request) server() {
 		r.begin(VerbAddServer, extlock.MCP, g)
 		r.Uncertain = "it copies whatever servers Claude Desktop has"
 	case r.sub("add-json set"):
-		if r.begin(VerbAddServer, extlock.MCP, g); len(r.a.operands) > 0 {
+		r.begin(VerbAddServer, extlock.MCP, g)
+		if len(r.a.operands) > 0 {
 			r.defineJSON(r.a.operands[0], at(r.a.operands, 1))
 		}
 	case r.sub("add"):
@@ -109,7 +111,8 @@ func (r *request) define(name string, words []string) {
 	if e.URL != "" && e.Type == "" {
 		e.Type = "http"
 	}
-	if r.Name = name; e.Command == "" && e.URL == "" {
+	r.Name = name
+	if e.Command == "" && e.URL == "" {
 		if r.Installer == "apm" && name != "" { // a name in the MCP Registry
 			r.add("mcp:" + name)
 		}

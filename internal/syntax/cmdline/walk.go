@@ -132,7 +132,8 @@ func (r shallowReader) Read(p []byte) (int, error) {
 
 func (w *walker) list(stmts []*syntax.Stmt, in stream) (out stream) {
 	for i, s := range stmts {
-		if next := w.stmt(s, in); i == 0 {
+		next := w.stmt(s, in)
+		if i == 0 {
 			out = next
 		} else {
 			out = out.then(next)
@@ -210,7 +211,8 @@ func (w *walker) command(c syntax.Command, in stream) (out stream) {
 		return w.call(c, in)
 	case *syntax.DeclClause:
 		for _, a := range c.Args {
-			if w.assign(a); a.Name != nil && c.Variant.Value == "export" {
+			w.assign(a)
+			if a.Name != nil && c.Variant.Value == "export" {
 				w.exported = append(w.exported, a.Name.Value)
 			}
 		}

@@ -16,7 +16,8 @@ func (w *walker) call(c *syntax.CallExpr, in stream) stream {
 		return stream{known: true}
 	}
 	var env map[string]string
-	if w.steps += len(w.exported) / 16; len(w.exported)+len(c.Assigns) > 0 {
+	w.steps += len(w.exported) / 16
+	if len(w.exported)+len(c.Assigns) > 0 {
 		env = map[string]string{}
 		for _, name := range w.exported {
 			if value, ok := w.vars[name]; ok {
@@ -87,7 +88,8 @@ func (w *walker) chdir(name string) {
 	case "":
 		name = w.home()
 	}
-	if w.previous = w.dir; w.resolve != nil {
+	w.previous = w.dir
+	if w.resolve != nil {
 		w.dir = w.resolve(w.dir, name)
 	} else {
 		w.dir = under(w.dir, plain(name))
@@ -125,7 +127,8 @@ func (w *walker) assign(a *syntax.Assign) {
 	if a.Name == nil || a.Naked {
 		return
 	}
-	if old := w.vars[a.Name.Value]; a.Append && a.Array == nil {
+	old := w.vars[a.Name.Value]
+	if a.Append && a.Array == nil {
 		value[0] = at(old, 0) + value[0]
 	} else if a.Append || a.Index != nil {
 		value = slices.Concat(old, value)

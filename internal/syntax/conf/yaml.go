@@ -31,7 +31,8 @@ func (r *yamlReader) value(n *yaml.Node, depth int) (*Value, error) {
 	if depth > maxDepth {
 		return nil, &Error{Line: n.Line, Reason: tooDeep}
 	}
-	if r.budget -= 1 + len(n.Value); r.budget < 0 {
+	r.budget -= 1 + len(n.Value)
+	if r.budget < 0 {
 		return nil, &Error{Line: n.Line, Reason: "aliases make the file many times larger"}
 	}
 	if n.Kind == yaml.AliasNode {

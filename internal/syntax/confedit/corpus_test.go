@@ -32,7 +32,8 @@ func TestCorpus(t *testing.T) {
 		}
 		s := SyntaxOf(name)
 		d, err := open(doc, s)
-		if files++; err != nil {
+		files++
+		if err != nil {
 			unread++
 			t.Logf("%s: %v", name, err)
 			return nil
@@ -51,13 +52,15 @@ func TestCorpus(t *testing.T) {
 			if err == nil {
 				out, err = Delete(out, s, append(slices.Clip(all[i].pointer), then))
 			}
-			if edits++; err != nil || string(out) != string(doc) {
+			edits++
+			if err != nil || string(out) != string(doc) {
 				t.Errorf("%s at %q: changed (%v)", name, all[i].pointer, err)
 			}
 		}
 		return nil
 	})
-	if t.Logf("%d files, %d not read, %d edits", files, unread, edits); err != nil || edits == 0 {
+	t.Logf("%d files, %d not read, %d edits", files, unread, edits)
+	if err != nil || edits == 0 {
 		t.Fatal(err)
 	}
 }

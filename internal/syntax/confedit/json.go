@@ -21,11 +21,13 @@ type jsonParser struct {
 
 func parseJSON(text string, five bool) (*node, error) {
 	p := &jsonParser{text: text, five: five}
-	if p.space(); p.at == len(text) {
+	p.space()
+	if p.at == len(text) {
 		return &node{kind: object}, nil
 	}
 	n, err := p.value(0)
-	if p.space(); err == nil && p.at < len(text) {
+	p.space()
+	if err == nil && p.at < len(text) {
 		err = p.expected("the end of the document")
 	}
 	return n, err
@@ -93,7 +95,8 @@ func (p *jsonParser) value(depth int) (*node, error) {
 		if m.value, err = p.value(depth + 1); err != nil {
 			return nil, err
 		}
-		if n.tail = p.space(); p.take(',') {
+		n.tail = p.space()
+		if p.take(',') {
 			m.comma = p.at - 1
 			n.tail = p.space()
 		}
@@ -113,7 +116,8 @@ func (p *jsonParser) key() (string, error) {
 		p.at = start
 		return "", p.expected("a key in quotes")
 	}
-	if p.space(); !p.take(':') {
+	p.space()
+	if !p.take(':') {
 		return "", p.expected("a colon")
 	}
 	p.space()

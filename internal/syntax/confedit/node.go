@@ -182,7 +182,8 @@ func (n *node) with(pointer []string, v *node) (*node, error) {
 		out.members = append(out.members, member{key: key})
 	}
 	inner, err := out.members[i].value.with(pointer[1:], v)
-	if out.members[i].value = inner; inner == nil {
+	out.members[i].value = inner
+	if inner == nil {
 		out.members = slices.Delete(out.members, i, i+1)
 	}
 	return out, err

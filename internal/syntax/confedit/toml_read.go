@@ -181,7 +181,8 @@ func (p *tomlParser) value() *node {
 				start := p.at
 				n.members = append(n.members, member{start: start, value: p.value()})
 			}
-			if n.tail = p.space(); p.text[p.at] == ',' {
+			n.tail = p.space()
+			if p.text[p.at] == ',' {
 				written := n.bracketed().members
 				written[len(written)-1].comma = p.at
 				p.at++
@@ -196,7 +197,8 @@ func (p *tomlParser) value() *node {
 		}
 		word = strings.TrimRight(word, blanks)
 		p.at += len(word)
-		if n.json = word; word != "true" && word != "false" {
+		n.json = word
+		if word != "true" && word != "false" {
 			var ok bool
 			n.json, ok = number(word)
 			n.date = !ok

@@ -89,7 +89,8 @@ func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 		if target == nil {
 			return nil, fmt.Errorf("line %d: an alias refers to what holds it", y.Line)
 		}
-		if p.count(target); p.copies > maxCopies {
+		p.count(target)
+		if p.copies > maxCopies {
 			return nil, fmt.Errorf("line %d: aliases expand to more than %d values", y.Line, maxCopies)
 		}
 		n = &node{kind: target.kind, json: target.json, members: target.members, whole: true, start: start, end: min(start+1+len(y.Value), len(p.text))}
@@ -133,7 +134,8 @@ func (p *yamlParser) afterProperties(y *yaml.Node, i int) int {
 
 func (p *yamlParser) count(n *node) {
 	for _, m := range n.members {
-		if p.copies++; p.copies <= maxCopies {
+		p.copies++
+		if p.copies <= maxCopies {
 			p.count(m.value)
 		}
 	}
@@ -202,7 +204,8 @@ func (p *yamlParser) collection(y *yaml.Node, start, indent int) (*node, error) 
 	}
 	// In [a: b] the mapping has no brackets of its own.
 	bracketed := n.flow && start < len(p.text) && (p.text[start] == '{' || n.kind == array)
-	if n.whole = n.flow && !bracketed; bracketed {
+	n.whole = n.flow && !bracketed
+	if bracketed {
 		n.end++
 	} else if !n.flow {
 		indent = start - lineStart(p.text, start)

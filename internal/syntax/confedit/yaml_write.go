@@ -110,7 +110,8 @@ func (d *document) replaceYAML(parent *node, i int, v *node) error {
 		return d.commit(change{at, at, text}, change{previousEnd(d.text, below), old.end, ""})
 	}
 	if len(v.members) > 0 || old.start == old.end {
-		if end := lineEnd(d.text, old.end); text[0] == '\n' && !block { // a comment stays with the key
+		end := lineEnd(d.text, old.end)
+		if text[0] == '\n' && !block { // a comment stays with the key
 			return d.commit(change{old.colon, old.end, ""}, change{end, end, text})
 		}
 		return d.commit(change{old.colon, old.end, text})

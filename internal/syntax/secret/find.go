@@ -115,7 +115,8 @@ func tokens(found []Match, data []byte, at int) []Match {
 	for at = skipWords(data, at); at+minToken <= len(data); at = skipWords(data, at) {
 		w, from := (*[10]byte)(data[at:at+10:at+10]), at
 		starts := func(i int) uint64 { return lead[0][w[i]] & lead[1][w[i+1]] & lead[2][w[i+2]] }
-		if at += 8; starts(0)|starts(1)|starts(2)|starts(3)|starts(4)|starts(5)|starts(6)|starts(7) == 0 {
+		at += 8
+		if starts(0)|starts(1)|starts(2)|starts(3)|starts(4)|starts(5)|starts(6)|starts(7) == 0 {
 			continue
 		}
 		for i := range 8 {
@@ -217,7 +218,8 @@ func nextLabel(data []byte, at int) int {
 		if i < 0 {
 			break
 		}
-		if at += i; string(data[at-len(head):at]) == head {
+		at += i
+		if string(data[at-len(head):at]) == head {
 			return at - len(head)
 		}
 	}
@@ -263,7 +265,8 @@ func looksReal(s, kind string) bool {
 			seen[s[i]] = true
 			distinct++
 		}
-		if run++; i == 0 || s[i] != s[i-1] && s[i] != s[i-1]+1 {
+		run++
+		if i == 0 || s[i] != s[i-1] && s[i] != s[i-1]+1 {
 			run = 1
 		}
 		if run >= 8 && kind != keyKind { // xxxxxxxx, 12345678; real keys hold runs of zeros

@@ -97,7 +97,8 @@ func portV2(scheme, text string, loose bool) bool {
 // kept because a slash or a sign made it look like a path or a command.
 func namedPasswordV2(s string, at placeV1) []spanV1 {
 	name, start := at.name, 0
-	if n := runV1(s, nameV1); at.element && strings.HasPrefix(at.previous, "--") && !strings.HasPrefix(s, "-") {
+	n := runV1(s, nameV1)
+	if at.element && strings.HasPrefix(at.previous, "--") && !strings.HasPrefix(s, "-") {
 		name = at.previous
 	} else if at.element && !scriptFlagV1(at.previous) && strings.HasPrefix(s[n:], "=") {
 		name, start = s[:n], n+1

@@ -91,7 +91,8 @@ func (r rulesV1) whole(s string, at placeV1) (spanV1, bool) {
 	case strings.HasPrefix(s, "Bearer "):
 		level = strongV1
 	case strings.HasPrefix(at.previous, "-"):
-		if level = rateV1(at.previous); strings.HasPrefix(s, "-") {
+		level = rateV1(at.previous)
+		if strings.HasPrefix(s, "-") {
 			return spanV1{}, false
 		}
 	case r.loose && at.element && rateV1(at.previous) != plainV1 && !strings.ContainsAny(s, "/-"):
@@ -174,7 +175,8 @@ func (r rulesV1) named(s string, start, end int) (spanV1, bool) {
 	case strings.HasPrefix(rest, ":") && (strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ") || strings.HasSuffix(s[:start], "--header=")):
 		i++
 	case strings.HasPrefix(rest, " ") && s[start] == '-':
-		if i += runV1(rest, " "); strings.HasPrefix(strings.TrimLeft(s[i:], `"'`), "-") {
+		i += runV1(rest, " ")
+		if strings.HasPrefix(strings.TrimLeft(s[i:], `"'`), "-") {
 			return spanV1{}, false
 		}
 	default:

@@ -34,7 +34,8 @@ func start(cmd *exec.Cmd) (Process, error) {
 	go func() {
 		runtime.LockOSThread() // to Linux, the parent is the thread
 		err := cmd.Start()
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			_ = cmd.Wait() // the status says it all
 			close(p.done)
 		}

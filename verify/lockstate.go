@@ -19,8 +19,8 @@ func IsDrift(c extlock.Change) bool {
 	return true
 }
 
-// standing compares an extension with its lock.
-func (j *judge) standing() extlock.LockState {
+// lockState compares an extension with its lock.
+func (j *judge) lockState() extlock.LockState {
 	switch {
 	case j.Editable:
 		return extlock.Editable

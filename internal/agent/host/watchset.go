@@ -47,7 +47,8 @@ func (m *Machine) LoadPaths() []LoadPath {
 		if s.has(keysOnly) || s.record != nil && s.record.files != nil {
 			continue
 		}
-		if add(s, s.kind); s.has(holdsPlugins) {
+		add(s, s.kind)
+		if s.has(holdsPlugins) {
 			add(s, extlock.Plugin)
 		}
 	}
@@ -57,8 +58,8 @@ func (m *Machine) LoadPaths() []LoadPath {
 	return paths
 }
 
-// A Reach is every place where a change can alter the inventory.
-type Reach struct {
+// A WatchSet is every place where a change can alter the inventory.
+type WatchSet struct {
 	// Loads are [Machine.LoadPaths], and those in the project's subfolders.
 	Loads []LoadPath
 	// Settings are the files, existing or not, that say where hosts load from.
@@ -67,9 +68,9 @@ type Reach struct {
 	Searched []string
 }
 
-// Reach searches the project and Python's packages, as an inventory does.
-func (m *Machine) Reach() Reach {
-	r := Reach{Loads: m.LoadPaths()}
+// WatchSet searches the project and Python's packages, as an inventory does.
+func (m *Machine) WatchSet() WatchSet {
+	r := WatchSet{Loads: m.LoadPaths()}
 	v := newView(m.env, m.hosts)
 	v.expand()
 	for _, s := range v.nestedSources() {

@@ -13,16 +13,16 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// A spot is a place on disk together with its name in a key. The zero spot is
+// A keyedPath is a place on disk together with its name in a key. The zero keyedPath is
 // nowhere: nothing exists or loads there.
-type spot struct {
+type keyedPath struct {
 	scope      extlock.Scope
 	root, path string // as in [extlock.Key]; path is "." for the root itself
 	abs        string
 	work       string // the working folder that it belongs to, if there is one
 }
 
-func (s spot) join(rel string) spot {
+func (s keyedPath) join(rel string) keyedPath {
 	switch {
 	case s.abs == "":
 	case s.path == "." || rel == "." || !fs.ValidPath(rel):
@@ -34,41 +34,43 @@ func (s spot) join(rel string) spot {
 }
 
 // at returns s with the same key and another place on disk.
-func (s spot) at(abs string) spot {
+func (s keyedPath) at(abs string) keyedPath {
 	s.abs = abs
 	return s
 }
 
-// entry returns the spot of something that s knows by name, wherever its files are.
-func (s spot) entry(name, abs string) spot {
+// entry returns the keyedPath of something that s knows by name, wherever its files are.
+func (s keyedPath) entry(name, abs string) keyedPath {
 	s.path, s.abs = strings.TrimPrefix(s.path+"/"+name, "./"), abs
 	return s
 }
 
-func (s spot) key(kind extlock.Kind, item string) extlock.Key {
+func (s keyedPath) key(kind extlock.Kind, item string) extlock.Key {
 	return extlock.Key{Kind: kind, Root: s.root, Path: s.path, Item: item}
 }
 
-func (s spot) exists() bool {
+func (s keyedPath) exists() bool {
 	_, err := os.Stat(s.abs)
 	return err == nil
 }
 
 // root returns a folder of the user's under a symbolic name.
-func root(name, dir string) spot { return spot{scope: extlock.User, root: name, path: ".", abs: dir} }
+func root(name, dir string) keyedPath {
+	return keyedPath{scope: extlock.User, root: name, path: ".", abs: dir}
+}
 
-func (v *view) home() spot { return root("home", v.env.Home) }
+func (v *view) home() keyedPath { return root("home", v.env.Home) }
 
-func (v *view) project() spot {
-	return spot{scope: extlock.Project, root: "project", path: ".", abs: v.env.Project, work: v.env.Project}
+func (v *view) project() keyedPath {
+	return keyedPath{scope: extlock.Project, root: "project", path: ".", abs: v.env.Project, work: v.env.Project}
 }
 
 // named returns a folder that only a setting identifies. Its root is
 // LABEL@NAME-DIGEST, where the digest is of its path relative to the home
 // folder, so that a key holds no absolute path and survives a move of the home.
-func (v *view) named(label, dir string) spot {
+func (v *view) named(label, dir string) keyedPath {
 	if dir == "" {
-		return spot{}
+		return keyedPath{}
 	}
 	id, name := filepath.ToSlash(dir), filepath.Base(dir)
 	if rel, ok := below(v.env.Home, dir); ok {
@@ -83,9 +85,9 @@ func fromSetting(root string) bool { return strings.Contains(root, "@") }
 
 // local returns the user's private part of a working folder, such as
 // settings.local.json. It answers to the user's lock.
-func (v *view) local(dir string) spot {
+func (v *view) local(dir string) keyedPath {
 	if dir == "" {
-		return spot{}
+		return keyedPath{}
 	}
 	resolved := v.real(dir) // one project has one root, by whatever link it is entered
 	if rel, ok := below(v.real(v.env.Home), resolved); ok {
@@ -131,17 +133,17 @@ func (v *view) variable(name string) string {
 }
 
 // movable returns a root that lies in the home folder unless a variable moves it.
-func (v *view) movable(name, variable, rel string) spot {
+func (v *view) movable(name, variable, rel string) keyedPath {
 	return root(name, cmp.Or(v.variable(variable), v.home().join(rel).abs))
 }
 
 // xdg returns a root under ~/.config, on every system.
-func (v *view) xdg(name, rel string) spot {
+func (v *view) xdg(name, rel string) keyedPath {
 	return root(name, v.movable(name, "XDG_CONFIG_HOME", ".config").join(rel).abs)
 }
 
 // appData returns a root where desktop programs keep their settings.
-func (v *view) appData(name, rel string) spot {
+func (v *view) appData(name, rel string) keyedPath {
 	switch v.env.GOOS {
 	case "darwin":
 		return root(name, v.home().join("Library/Application Support").join(rel).abs)
@@ -152,7 +154,7 @@ func (v *view) appData(name, rel string) spot {
 }
 
 // system returns an administrator's folder, given relative to [Env.System] for each system.
-func (v *view) system(name, linux, darwin, windows string) spot {
+func (v *view) system(name, linux, darwin, windows string) keyedPath {
 	rel := linux
 	switch v.env.GOOS {
 	case "darwin":
@@ -166,10 +168,10 @@ func (v *view) system(name, linux, darwin, windows string) spot {
 	return root(name, filepath.Join(v.env.System, filepath.FromSlash(rel)))
 }
 
-// beside returns the spot of one folder or file that a setting names.
-func (b *builder) beside(name string) spot {
+// beside returns the keyedPath of one folder or file that a setting names.
+func (b *builder) beside(name string) keyedPath {
 	if name == "" {
-		return spot{}
+		return keyedPath{}
 	}
 	return b.named(b.id, filepath.Dir(name)).join(filepath.Base(name))
 }
