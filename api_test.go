@@ -20,7 +20,8 @@ var update = flag.Bool("update", false, "add new declarations to testdata/api")
 // TestAPI holds the promise of compatibility. A line of testdata/api never
 // changes or goes, and -update only adds.
 func TestAPI(t *testing.T) {
-	out, err := exec.Command("go", "list", "-export", "-f", "{{if and (ne .Name `main`) .GoFiles}}{{.ImportPath}} {{.Export}}{{end}}", "./...").Output()
+	out, err := exec.Command("go", "list", "-export", "-f",
+		"{{if and (ne .Name `main`) .GoFiles}}{{.ImportPath}} {{.Export}}{{end}}", "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +65,8 @@ func TestAPI(t *testing.T) {
 				t.Fatal(err)
 			}
 		} else if len(added) > 0 {
-			t.Errorf("%s lacks these. If they are to be public for ever, run: go test -run TestAPI . -update\n%s", file, strings.Join(added, "\n"))
+			t.Errorf("%s lacks these. If they are to be public for ever, run: go test -run TestAPI . -update\n%s",
+				file, strings.Join(added, "\n"))
 		}
 	}
 }

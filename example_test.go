@@ -60,7 +60,9 @@ func Example() {
 		}
 		decision := verify.Decide(verify.Evidence{
 			Question: verify.Installed, Kind: entry.Key.Kind, Pin: entry.Pin, Fingerprint: files.Fingerprint(), Changes: changes,
-			Record: &verify.Record{Fingerprint: entry.Fingerprint(), Signers: entry.Signers, Capabilities: entry.Capabilities, Waived: entry.Waived},
+			Record: &verify.Record{
+				Fingerprint: entry.Fingerprint(), Signers: entry.Signers, Capabilities: entry.Capabilities, Waived: entry.Waived,
+			},
 		}, verify.Policy{}, time.Now())
 		fmt.Println(entry.Key, decision.Verdict, decision.Findings[0].Path, decision.Findings[0].Message)
 	}

@@ -23,7 +23,8 @@ func TestKeyKeepsOddNames(t *testing.T) {
 func TestParseKeyRefuses(t *testing.T) {
 	for _, s := range []string{
 		"", "skill", "skill:project", "skill:project/", "skill:/etc/x", "tool:project/x", "skill:project/.",
-		"skill:project/../x", "skill:project/a/../../x", "skill:project//x", `skill:project/a\..\..\x`, "skill:project/x#", "skill:project/%41",
+		"skill:project/../x", "skill:project/a/../../x", "skill:project//x", `skill:project/a\..\..\x`,
+		"skill:project/x#", "skill:project/%41",
 	} {
 		if key, err := extlock.ParseKey(s); err == nil {
 			t.Errorf("%q gave %+v", s, key)

@@ -177,7 +177,8 @@ func (p Package) checkPyPI() error {
 		return errors.New("its name is not a normalised PyPI name")
 	case !spelledWith(p.Version, charsLower+".!+") || !spelledWith(p.Version[:1], charsDigit):
 		return errors.New("its version is not an exact one")
-	case p.Path != "" || p.Optional || p.Bundled || p.Scripts || p.Integrity != "" || p.Digest != "" || len(p.OS)+len(p.CPU)+len(p.LibC) > 0:
+	case p.Path != "" || p.Optional || p.Bundled || p.Scripts || p.Integrity != "" ||
+		p.Digest != "" || len(p.OS)+len(p.CPU)+len(p.LibC) > 0:
 		return errors.New("it has a field that belongs to npm")
 	case p.Python != "" && (!isPython3 || !spelledWith(minor, charsDigit)):
 		return errors.New("its python is not of the form 3.12 or 3.10+")
@@ -222,7 +223,8 @@ func validNPMVersion(v string) bool {
 	// npm reads a version that ends like a tarball as a local file.
 	lower := strings.ToLower(v)
 	file := strings.HasSuffix(lower, ".tgz") || strings.HasSuffix(lower, ".tar") || strings.HasSuffix(lower, ".tar.gz")
-	return spelledWith(v, charsAlnum+".+-") && spelledWith(core, charsDigit+".") && len(numbers) == 3 && !slices.Contains(numbers, "") && !file
+	return spelledWith(v, charsAlnum+".+-") && spelledWith(core, charsDigit+".") &&
+		len(numbers) == 3 && !slices.Contains(numbers, "") && !file
 }
 
 func validNPMPath(path string) bool {

@@ -31,7 +31,8 @@ func TestPackageRefusesHostileLines(t *testing.T) {
 		"npm a@1.0.0 at=node_modules/.bin" + npmHashes, "npm a@1.0.0 at=node_modules/b/lib" + npmHashes,
 		"npm a@1.0.0 top top" + npmHashes, "npm a@1.0.0 os=" + npmHashes, "npm a@1.0.0 new" + npmHashes, "npm a@1.0.0 bundled",
 		"npm a@1.0.0" + npmHashes + "\n", "pypi a@1", "pypi A@1 sha256=" + wheelA, "pypi a@1 sha256=" + wheelB + "," + wheelA,
-		"pypi a@1 sha256=" + wheelA + " ; x\n--index-url y", "pypi a@1 python=/bin/sh sha256=" + wheelA, "pypi a@1 scripts sha256=" + wheelA,
+		"pypi a@1 sha256=" + wheelA + " ; x\n--index-url y", "pypi a@1 python=/bin/sh sha256=" + wheelA,
+		"pypi a@1 scripts sha256=" + wheelA,
 	} {
 		if err := new(extlock.Package).UnmarshalText([]byte(line)); err == nil {
 			t.Errorf("accepted %q", line)

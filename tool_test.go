@@ -10,7 +10,8 @@ import (
 )
 
 func TestToolLine(t *testing.T) {
-	tool, err := extlock.NewTool(extlock.ServerTool, []byte(`{ "x": [1.0, null, true, {}], "name": "a\u0020b", "description": "<\u00e9>\n\u202e\udb40\udc41" }`))
+	tool, err := extlock.NewTool(extlock.ServerTool,
+		[]byte(`{ "x": [1.0, null, true, {}], "name": "a\u0020b", "description": "<\u00e9>\n\u202e\udb40\udc41" }`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +24,9 @@ func TestToolLine(t *testing.T) {
 	if err := back.UnmarshalText([]byte(strings.TrimSuffix(want, " "+canonical))); err != nil || back.Compare(tool) != 0 {
 		t.Errorf("without its text: %v, %v", back, err)
 	}
-	for _, edit := range [][2]string{{"<é>", "harmless"}, {`tool "a b"`, `tool "c"`}, {"tool", "hook"}, {"1.0,", "1.0, "}, {" sha256", "sha256"}} {
+	for _, edit := range [][2]string{
+		{"<é>", "harmless"}, {`tool "a b"`, `tool "c"`}, {"tool", "hook"}, {"1.0,", "1.0, "}, {" sha256", "sha256"},
+	} {
 		if line := strings.Replace(want, edit[0], edit[1], 1); back.UnmarshalText([]byte(line)) == nil {
 			t.Errorf("accepted %s", line)
 		}
@@ -31,7 +34,9 @@ func TestToolLine(t *testing.T) {
 }
 
 func TestNewToolRefusesAmbiguousJSON(t *testing.T) {
-	for _, raw := range []string{``, `"a"`, `{"Name":"a"}`, `{"name":1}`, `{"name":"a","n\u0061me":"b"}`, `{"name":"a","x":[{"k":1,"k":2}]}`, `{"name":"a"} 1`} {
+	for _, raw := range []string{
+		``, `"a"`, `{"Name":"a"}`, `{"name":1}`, `{"name":"a","n\u0061me":"b"}`, `{"name":"a","x":[{"k":1,"k":2}]}`, `{"name":"a"} 1`,
+	} {
 		if _, err := extlock.NewTool(extlock.ServerTool, []byte(raw)); err == nil {
 			t.Errorf("accepted %s", raw)
 		}

@@ -58,7 +58,8 @@ func withMode(content string, mode fs.FileMode) *fstest.MapFile {
 var (
 	paths = rapid.StringMatching(`(d(-1|0)?/){0,2}[f é][f.\-0 ]{0,2}`)
 	trees = rapid.Map(rapid.MapOfN(paths, rapid.Custom(func(t *rapid.T) *fstest.MapFile {
-		return withMode(rapid.StringMatching(`[a\n\r]{1,4}`).Draw(t, "content"), rapid.SampledFrom([]fs.FileMode{0o644, 0o755, fs.ModeSymlink}).Draw(t, "mode"))
+		return withMode(rapid.StringMatching(`[a\n\r]{1,4}`).Draw(t, "content"),
+			rapid.SampledFrom([]fs.FileMode{0o644, 0o755, fs.ModeSymlink}).Draw(t, "mode"))
 	}), 1, 8), func(m map[string]*fstest.MapFile) fstest.MapFS { return m })
 )
 
@@ -116,7 +117,8 @@ func TestAnyOneChangeIsSeen(t *testing.T) {
 }
 
 var entries = rapid.Custom(func(t *rapid.T) lockfile.Entry {
-	text := rapid.OneOf(rapid.StringN(1, 8, -1), rapid.SampledFrom([]string{`"`, `'"`, `\`, "\n[end]\n", "<<<<<<< a", "\u202e", "\U000e0041"}))
+	text := rapid.OneOf(rapid.StringN(1, 8, -1),
+		rapid.SampledFrom([]string{`"`, `'"`, `\`, "\n[end]\n", "<<<<<<< a", "\u202e", "\U000e0041"}))
 	e := lockfile.Entry{
 		Key:   extlock.Key{Kind: extlock.Skill, Root: "project", Path: paths.Draw(t, "path")},
 		Name:  text.Draw(t, "name"),
@@ -194,7 +196,8 @@ func TestParseNamesTheCause(t *testing.T) {
 		"a pin needs":                            {`name = "a"`, "name = \"a\"\npin = { path = \"x\" }"},
 		"REPOSITORY@sha256":                      {`name = "a"`, "name = \"a\"\nimage = \"example.com/a:latest\""},
 	} {
-		if _, err := lockfile.Parse([]byte(strings.Replace(good, edit[0], edit[1], 1))); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := lockfile.Parse([]byte(strings.Replace(good, edit[0], edit[1], 1))); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -202,7 +205,8 @@ func TestParseNamesTheCause(t *testing.T) {
 
 func TestMend(t *testing.T) {
 	ours, theirs := text(t, named(t, "a", "1"), named(t, "both", "1")), text(t, named(t, "b", "1"), named(t, "both", "2"))
-	lock, conflicts, err := lockfile.Mend([]byte("<<<<<<< ours\n" + ours + "||||||| base\n" + text(t) + "=======\n" + theirs + ">>>>>>> theirs\n"))
+	lock, conflicts, err := lockfile.Mend([]byte("<<<<<<< ours\n" + ours + "||||||| base\n" +
+		text(t) + "=======\n" + theirs + ">>>>>>> theirs\n"))
 	if err != nil || text(t, lock.Entries()...) != text(t, named(t, "a", "1"), named(t, "b", "1")) {
 		t.Fatalf("got %v, %v", lock.Entries(), err)
 	}
@@ -306,9 +310,12 @@ func TestANameWithANewlineCannotPassForTwoFiles(t *testing.T) {
 
 func TestCompareNamesAChangeOfEncoding(t *testing.T) {
 	entry := lockfile.Entry{Files: hash(t, fstest.MapFS{"a.md": file("a\n")})}
-	for content, same := range map[string]bool{"\ufeffa\n": true, "\ufeffa\r\n": true, "\xff\xfea\x00\r\x00\n\x00": true, "\ufeffb\n": false, "": false} {
+	for content, same := range map[string]bool{
+		"\ufeffa\n": true, "\ufeffa\r\n": true, "\xff\xfea\x00\r\x00\n\x00": true, "\ufeffb\n": false, "": false,
+	} {
 		changes, _, err := entry.Drift(fstest.MapFS{"a.md": file(content)}, lockfile.DriftOptions{})
-		if err != nil || len(changes) != 1 || changes[0].Type != extlock.Modified || strings.Contains(changes[0].Detail, "same text") != same {
+		if err != nil || len(changes) != 1 || changes[0].Type != extlock.Modified ||
+			strings.Contains(changes[0].Detail, "same text") != same {
 			t.Errorf("%q: got %v, %v", content, changes, err)
 		}
 	}

@@ -65,7 +65,9 @@ func (m machine) lockNotes() {
 		m.t.Fatal(err)
 	}
 	var lock lockfile.Lock
-	lock.Set(lockfile.Entry{Key: extlock.Key{Kind: extlock.Skill, Root: "project", Path: ".claude/skills/notes"}, Name: "notes", Files: files})
+	lock.Set(lockfile.Entry{
+		Key: extlock.Key{Kind: extlock.Skill, Root: "project", Path: ".claude/skills/notes"}, Name: "notes", Files: files,
+	})
 	text, err := lock.Bytes()
 	if err != nil {
 		m.t.Fatal(err)

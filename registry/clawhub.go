@@ -90,12 +90,15 @@ func (clawSource) explain(ref Reference, err error) error {
 		for _, m := range reply.Matches {
 			choices = append(choices, "clawhub:@"+m.OwnerHandle+"/"+m.Slug)
 		}
-		return failf(ErrAmbiguous, "several owners on ClawHub have this slug; write %s", cmp.Or(strings.Join(choices, " or "), "clawhub:@OWNER/"+ref.name))
+		return failf(ErrAmbiguous, "several owners on ClawHub have this slug; write %s",
+			cmp.Or(strings.Join(choices, " or "), "clawhub:@OWNER/"+ref.name))
 	case e.Code == http.StatusLocked:
 		return failf(ErrNotAllowed, "ClawHub has not finished scanning it; try again in a few minutes")
 	// A proxy's 403 is no verdict on the skill.
 	case e.Code == http.StatusGone, e.Code == http.StatusForbidden && !strings.HasPrefix(said, "<") &&
-		slices.ContainsFunc([]string{"malicious", "malware", "hidden", "moderat", "currently unavailable"}, func(w string) bool { return strings.Contains(said, w) }):
+		slices.ContainsFunc([]string{"malicious", "malware", "hidden", "moderat", "currently unavailable"}, func(w string) bool {
+			return strings.Contains(said, w)
+		}):
 		return refuse(extlock.RuleModerated, "ClawHub has taken it down: %.200s", said)
 	}
 	return err
@@ -157,7 +160,8 @@ func (c clawSource) version(ctx context.Context, ref Reference, version string) 
 	if !word(version, "._-+") {
 		return nil, failf(ErrNotFound, "%q is not a version", version)
 	}
-	reply, err := getJSON[struct{ Version clawVersion }](ctx, c.Client, c.request(ref, "skills/"+ref.name+"/versions/"+url.PathEscape(version), nil))
+	reply, err := getJSON[struct{ Version clawVersion }](ctx, c.Client,
+		c.request(ref, "skills/"+ref.name+"/versions/"+url.PathEscape(version), nil))
 	if err != nil {
 		return nil, c.explain(ref, err)
 	}
@@ -220,7 +224,9 @@ func (c clawSource) release(ctx context.Context, s *clawSkill, ref Reference, ve
 	if err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: ref.name, Published: v.published(), Pin: extlock.Pin{Type: extlock.SourceClawHub, Source: ref.source, Version: version}}
+	a := &Artifact{
+		Name: ref.name, Published: v.published(), Pin: extlock.Pin{Type: extlock.SourceClawHub, Source: ref.source, Version: version},
+	}
 	if err := s.moderate(a, v.Security.Status, version == s.LatestVersion.Version); err != nil {
 		return nil, err
 	}
@@ -277,7 +283,9 @@ func fileSums(t *tree.Tree) (map[string]string, error) {
 	sums := map[string]string{}
 	for _, e := range t.Entries() {
 		if e.Link != "" {
-			return nil, &extlock.Refusal{Rule: extlock.RuleUnsafePath, Path: e.Path, Reason: "is a link, which a list of files cannot vouch for"}
+			return nil, &extlock.Refusal{
+				Rule: extlock.RuleUnsafePath, Path: e.Path, Reason: "is a link, which a list of files cannot vouch for",
+			}
 		}
 		h := sha256.New()
 		if err := e.CopyTo(h); err != nil {
@@ -375,7 +383,8 @@ func (c clawSource) confirm(ctx context.Context, ref Reference, pin extlock.Pin)
 	if err := sameSource(ref, pin); err != nil {
 		return err
 	}
-	if _, exact := exactVersion(ref.version); ref.version != pin.Version && ref.version != "" && (exact || s.Skill.Tags[ref.version] == "") {
+	if _, exact := exactVersion(ref.version); ref.version != pin.Version && ref.version != "" &&
+		(exact || s.Skill.Tags[ref.version] == "") {
 		return changed("the pin has version %s, not %s", pin.Version, ref.version)
 	}
 	v, err := c.version(ctx, ref, pin.Version)

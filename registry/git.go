@@ -64,7 +64,8 @@ func (c gitSource) get(ctx context.Context, ref Reference) (*Artifact, error) {
 		case err != nil:
 			a.problem("cannot tell whether commit %.12s belongs to this repository or to a fork: %v", t.commit, err)
 		case !own:
-			a.note(ruleForeignCommit, extlock.High, "commit %.12s is on no branch or tag of %s, and may come from a fork", t.commit, ref.source)
+			a.note(ruleForeignCommit, extlock.High, "commit %.12s is on no branch or tag of %s, and may come from a fork",
+				t.commit, ref.source)
 		}
 	}
 	return a, nil
@@ -225,7 +226,8 @@ func (r *remote) readAt(ctx context.Context, ref Reference) (Reference, error) {
 	base := strings.TrimSuffix(ref.text, "@"+ref.at)
 	switch {
 	case isRef && isSkill:
-		return ref, failf(ErrAmbiguous, "%q is both a ref and a skill; write %s#%s for the ref, or %s --skill %s", ref.at, base, ref.at, base, ref.at)
+		return ref, failf(ErrAmbiguous, "%q is both a ref and a skill; write %s#%s for the ref, or %s --skill %s",
+			ref.at, base, ref.at, base, ref.at)
 	case isRef:
 		ref.version = ref.at
 	case isSkill:

@@ -57,11 +57,12 @@ func (r *remote) ask(parent context.Context, dir string, args ...string) ([]byte
 		for last, since := int64(0), time.Now(); ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			size, err := r.packSize(dir)
 			now := beats.Load() + size
-			if err != nil {
+			switch {
+			case err != nil:
 				stop(err)
-			} else if now != last {
+			case now != last:
 				last, since = now, time.Now()
-			} else if time.Since(since) > r.opts.Timeout {
+			case time.Since(since) > r.opts.Timeout:
 				stop(failf(ErrUnreachable, "the git server sent nothing for %v", r.opts.Timeout))
 			}
 		}
@@ -71,7 +72,8 @@ func (r *remote) ask(parent context.Context, dir string, args ...string) ([]byte
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case stdout.buf.Len() > stdout.limit:
-		return nil, refuse(extlock.RuleLimit, "the repository lists more refs than the limit of %s (limits.reply_bytes)", tree.Size(r.opts.Limits.ReplyBytes))
+		return nil, refuse(extlock.RuleLimit, "the repository lists more refs than the limit of %s (limits.reply_bytes)",
+			tree.Size(r.opts.Limits.ReplyBytes))
 	case err != nil && !errors.Is(err, exec.ErrWaitDelay): // ssh may leave a shared connection running
 		return nil, classify(&gitcmd.Error{Stderr: stderr.buf.String(), Err: err})
 	}
@@ -111,11 +113,13 @@ func classify(err *gitcmd.Error) error {
 		return failf(errUnwilling, "%v", err)
 	case says("could not read username", "could not read password"):
 		return failf(ErrNotAllowed, "the repository is private or does not exist, and git has no credentials for it")
-	case says("authentication failed", "permission denied", "access denied", "error: 401", "error: 403", "host key verification", "not allowed", "dubious ownership"):
+	case says("authentication failed", "permission denied", "access denied", "error: 401", "error: 403",
+		"host key verification", "not allowed", "dubious ownership"):
 		return failf(ErrNotAllowed, "%v", err)
 	case says("repository not found", "' not found", "does not appear to be a git repository", "could not be found", "error: 404"):
 		return failf(ErrNotFound, "%v", err)
-	case says("error: 429", "error: 50", "http 429", "http 50", "early eof", "connection reset", "transfer closed", "unexpected disconnect"):
+	case says("error: 429", "error: 50", "http 429", "http 50", "early eof", "connection reset",
+		"transfer closed", "unexpected disconnect"):
 		return failf(errBusy, "%v", err)
 	}
 	return failf(ErrUnreachable, "%v", err)

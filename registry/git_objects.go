@@ -73,14 +73,17 @@ func (o *objects) list(listing *bufio.Reader, limit int) (entries []tree.Entry, 
 		}
 		size += len(record)
 		if n >= limit || size > limit*256 || errors.Is(err, bufio.ErrBufferFull) {
-			return nil, refuse(extlock.RuleLimit, "the commit has more than %d entries, or paths of no sane length (%d times limits.entries)", limit, listingFactor)
+			return nil, refuse(extlock.RuleLimit,
+				"the commit has more than %d entries, or paths of no sane length (%d times limits.entries)", limit, listingFactor)
 		} else if err != nil {
 			return nil, err
 		}
 		meta, name, _ := strings.Cut(string(record[:len(record)-1]), "\t")
 		fields := strings.Fields(meta) // mode, type, id, size
 		if len(fields) != 4 || name == "." || !fs.ValidPath(strings.ToValidUTF8(name, "?")) {
-			return nil, &extlock.Refusal{Rule: extlock.RuleUnsafePath, Path: name, Reason: "is a name that would leave the repository's folder"}
+			return nil, &extlock.Refusal{
+				Rule: extlock.RuleUnsafePath, Path: name, Reason: "is a name that would leave the repository's folder",
+			}
 		}
 		if fields[1] == "tree" {
 			continue

@@ -65,7 +65,8 @@ func (c *Client) newRemote(ctx context.Context, ref Reference, key string) (*rem
 	scheme, r.origin = gitAddress(strings.TrimSpace(string(out)))
 	r.git.Protocols = []string{scheme, "https"}
 	// Should this process be killed, a transfer that hangs still ends.
-	r.git.Config = append(r.git.Config, [2]string{"http.lowSpeedLimit", "1"}, [2]string{"http.lowSpeedTime", fmt.Sprint(2*int(c.opts.Timeout.Seconds()) + 10)})
+	r.git.Config = append(r.git.Config, [2]string{"http.lowSpeedLimit", "1"},
+		[2]string{"http.lowSpeedTime", fmt.Sprint(2*int(c.opts.Timeout.Seconds()) + 10)})
 	if ref.secret != nil && ref.secret.user != nil {
 		r.lend(ref.secret.user)
 	}

@@ -111,7 +111,9 @@ func TestGitPinOutlivesItsRef(t *testing.T) {
 		ok(t, err)
 		wantFiles(t, a, skill("one"))
 		wantFiles(t, resolve(t, c, address+"#v1"), skill("two"))
-		for _, id := range []string{strings.Repeat("1", 40), strings.Repeat("1", 64), repo.Git("rev-parse", "v1"), repo.Git("rev-parse", "HEAD^{tree}")} {
+		for _, id := range []string{
+			strings.Repeat("1", 40), strings.Repeat("1", 64), repo.Git("rev-parse", "v1"), repo.Git("rev-parse", "HEAD^{tree}"),
+		} {
 			forged := pin
 			forged.Revision = id
 			wantRefusal(t, fetchError(t, opts, forged), extlock.RuleSourceChanged)
@@ -139,7 +141,9 @@ func TestGitConfirm(t *testing.T) {
 	repo.Commit(ts.Files{"a/SKILL.md": "two"})
 	c := open(t, options(t, ts.Internet(t, map[string]http.Handler{gitHub: h})...))
 	confirm := func(s, commit, path string) error {
-		return c.Confirm(t.Context(), ref(t, s), extlock.Pin{Type: extlock.SourceGit, Source: "github.com/acme/tools", Revision: commit, Path: path})
+		return c.Confirm(t.Context(), ref(t, s), extlock.Pin{
+			Type: extlock.SourceGit, Source: "github.com/acme/tools", Revision: commit, Path: path,
+		})
 	}
 	ok(t, confirm("acme/tools", old, "a"))
 	ok(t, confirm("acme/tools/a#side", side, "a"))
@@ -183,9 +187,15 @@ func TestGitReadsObjects(t *testing.T) {
 	t.Parallel()
 	repo := ts.NewRepo(t, filepath.Join(t.TempDir(), "my répo"))
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 12345\n"
-	want := ts.Files{".gitattributes": "* text eol=crlf export-ignore filter=x\n", skillFile: "a\nb\n", "naïve name.sh": "#!/bin/sh\n", "in": "-> SKILL.md", "out": "shared"}
+	want := ts.Files{
+		".gitattributes": "* text eol=crlf export-ignore filter=x\n", skillFile: "a\nb\n",
+		"naïve name.sh": "#!/bin/sh\n", "in": "-> SKILL.md", "out": "shared",
+	}
 	repo.Commit(want.Under("s"))
-	repo.Commit(ts.Files{"s/out": "-> ../common", "common": "shared", "escape/SKILL.md": "x", "escape/l": "-> ../../x", "lfs/model": pointer, "sub/SKILL.md": "x"})
+	repo.Commit(ts.Files{
+		"s/out": "-> ../common", "common": "shared", "escape/SKILL.md": "x", "escape/l": "-> ../../x",
+		"lfs/model": pointer, "sub/SKILL.md": "x",
+	})
 	repo.Git("update-index", "--add", "--cacheinfo", "160000,"+strings.Repeat("1", 40)+",sub/vendor")
 	repo.Git("commit", "-q", "-m", "submodule")
 
@@ -308,7 +318,9 @@ func TestGitFaults(t *testing.T) {
 				opts.Timeout = 500 * time.Millisecond
 			}
 			// A fault must never read as "the source has changed".
-			err := fetchError(t, opts, extlock.Pin{Type: extlock.SourceGit, Source: s.Host + "/acme/tools", URL: address[len("git+"):], Revision: commit})
+			err := fetchError(t, opts, extlock.Pin{
+				Type: extlock.SourceGit, Source: s.Host + "/acme/tools", URL: address[len("git+"):], Revision: commit,
+			})
 			if tc.want == nil {
 				ok(t, err)
 			} else {
@@ -369,7 +381,9 @@ func TestGitHostileTrees(t *testing.T) {
 	for range 40 {
 		bomb = write(bomb, "40000 a", "40000 b")
 	}
-	for branch, id := range map[string]string{"escape": write(write(blob, "100644 x"), "40000 .."), "case": write(blob, "100644 A", "100644 a"), "bomb": bomb} {
+	for branch, id := range map[string]string{
+		"escape": write(write(blob, "100644 x"), "40000 .."), "case": write(blob, "100644 A", "100644 a"), "bomb": bomb,
+	} {
 		repo.Git("branch", branch, repo.Git("commit-tree", "-m", branch, id))
 	}
 	opts := options(t)

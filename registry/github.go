@@ -29,7 +29,8 @@ func (c *Client) gitHubAttestations(ctx context.Context, a *Artifact, ref Refere
 	if len(parts) < 7 || parts[3] != "releases" || parts[0] != gitHub && hostOf(api) != hostOf(ref.url) {
 		return
 	}
-	first := fmt.Sprintf("%s/repos/%s/%s/attestations/%s?per_page=100", api, url.PathEscape(parts[1]), url.PathEscape(parts[2]), a.Pin.Revision)
+	first := fmt.Sprintf("%s/repos/%s/%s/attestations/%s?per_page=100", api,
+		url.PathEscape(parts[1]), url.PathEscape(parts[2]), a.Pin.Revision)
 	bundles, err := once(ctx, &c.memo, first, func() ([][]byte, error) { return c.gitHubBundles(ctx, api, first) })
 	if status := web.Status(err); status == http.StatusForbidden || status == http.StatusTooManyRequests {
 		a.problem("cannot fetch its attestations: %v; a token in GH_TOKEN raises GitHub's rate limit", err)

@@ -20,7 +20,9 @@ func skill(body string) ts.Files { return ts.Files{skillFile: body} }
 // options are those of a trusted project on a machine with no configuration.
 func options(tb testing.TB, env ...string) Options {
 	tb.Helper()
-	return Options{Dir: tb.TempDir(), Env: slices.Concat(testenv.Env(tb), []string{"npm_config_prefix=" + tb.TempDir()}, env), Trusted: true}
+	return Options{
+		Dir: tb.TempDir(), Env: slices.Concat(testenv.Env(tb), []string{"npm_config_prefix=" + tb.TempDir()}, env), Trusted: true,
+	}
 }
 
 func open(tb testing.TB, opts Options) *Client {

@@ -25,7 +25,8 @@ func (c *Client) fromHub(ctx context.Context, ref Reference, d download) (*Artif
 		return nil, fmt.Errorf("the hub's download: %w", err)
 	}
 	root, _ := unwrap(t)
-	return &Artifact{Name: path.Base(ref.name), root: root, origin: d.URL.Hostname(), Pin: extlock.Pin{Type: ref.typ, Source: ref.source}}, nil
+	return &Artifact{Name: path.Base(ref.name), root: root, origin: d.URL.Hostname(), Pin: extlock.Pin{Type: ref.typ, Source: ref.source}},
+		nil
 }
 
 // decode reads a download that turned out to be JSON.
@@ -57,7 +58,8 @@ type cowAnswer struct {
 // ask returns the hub's answer, which is the archive itself or says where it is.
 func (c cowSource) ask(ctx context.Context, ref Reference, body string) (d download, answer cowAnswer, err error) {
 	base, auth := service(cmp.Or(c.opts.Services.CowHub, "https://skills.cowagent.ai/api"))
-	d, err = c.download(ctx, c.web, web.Request{Service: cowHub, URL: base + "/skills/" + url.PathEscape(ref.name) + "/download", Body: []byte(body), Auth: auth}, "")
+	d, err = c.download(ctx, c.web,
+		web.Request{Service: cowHub, URL: base + "/skills/" + url.PathEscape(ref.name) + "/download", Body: []byte(body), Auth: auth}, "")
 	switch {
 	case err != nil:
 	case d.is("json"):
@@ -92,7 +94,8 @@ func (c cowSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 	hub := d.URL.Hostname()
 	switch {
 	case answer.DownloadURL != "":
-		d, err = c.download(ctx, c.web, web.Request{Service: "the registry that " + cowHub + " names", URL: answer.DownloadURL, From: hub}, "")
+		d, err = c.download(ctx, c.web, web.Request{Service: "the registry that " + cowHub + " names", URL: answer.DownloadURL, From: hub},
+			"")
 		if err == nil {
 			err = d.expect(cmp.Or(answer.Checksum, answer.SHA256), cowHub)
 		} else if answer.HasMirror && web.Status(err) == http.StatusConflict {

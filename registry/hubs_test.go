@@ -21,7 +21,9 @@ func TestClawHubVersions(t *testing.T) {
 	t.Parallel()
 	hub, s, opts := fakeClawHub(t)
 	for i, v := range []string{"1.0.0", "1.1.0", "2.0.0"} {
-		hub.Publish(ts.ClawRelease{Owner: "me", Slug: "pdf", Version: v, Files: skill(v), Published: day(i + 1), Tag: map[int]string{0: "stable"}[i]})
+		hub.Publish(ts.ClawRelease{
+			Owner: "me", Slug: "pdf", Version: v, Files: skill(v), Published: day(i + 1), Tag: map[int]string{0: "stable"}[i],
+		})
 	}
 	s.Fail("download", 1, ts.Status(429, "", "RateLimit-Reset", "0"))
 	c := open(t, opts)
@@ -91,10 +93,13 @@ func TestHubsThatPointToGitHub(t *testing.T) {
 	cow.Point("page", ts.Object{"source_type": "github", "source_url": "https://github.com/acme/tools/tree/main/skills/pdf"})
 	cow.Point("short", ts.Object{"redirect": true, "source_url": "acme/tools#skills/pdf"})
 	cow.Point("disk", ts.Object{"source_type": "github", "source_url": "git+" + repo.URL()})
-	c := open(t, options(t, ts.Internet(t, map[string]http.Handler{gitHub: h, "clawhub.ai": claw, "skills.cowagent.ai": http.StripPrefix("/api", cow)})...))
+	c := open(t, options(t,
+		ts.Internet(t, map[string]http.Handler{gitHub: h, "clawhub.ai": claw, "skills.cowagent.ai": http.StripPrefix("/api", cow)})...))
 
 	pin := resolve(t, c, "clawhub:pdf").Pin
-	equal(t, "pin", pin, extlock.Pin{Type: extlock.SourceGit, Source: "github.com/acme/tools", Revision: listed, Path: "skills/pdf", Via: "clawhub:@me/pdf"})
+	equal(t, "pin", pin, extlock.Pin{
+		Type: extlock.SourceGit, Source: "github.com/acme/tools", Revision: listed, Path: "skills/pdf", Via: "clawhub:@me/pdf",
+	})
 	pin.Revision = first
 	ok(t, c.Confirm(t.Context(), ref(t, "clawhub:pdf"), pin))
 	pin.Revision = head // the hub has not come so far
@@ -112,7 +117,9 @@ func TestCowHub(t *testing.T) {
 	claw.Publish(ts.ClawRelease{Owner: "me", Slug: "far", Version: "1.0.0", Files: skill("far")})
 	hub.Publish("pdf", skill("one"))
 	hub.Point("far", ts.Object{"source_type": "registry", "download_url": clawServer.URL + "/api/v1/download?slug=far"})
-	hub.Point("lies", ts.Object{"source_type": "registry", "download_url": clawServer.URL + "/api/v1/download?slug=far", "sha256": strings.Repeat("0", 64)})
+	hub.Point("lies", ts.Object{
+		"source_type": "registry", "download_url": clawServer.URL + "/api/v1/download?slug=far", "sha256": strings.Repeat("0", 64),
+	})
 	s := ts.Serve(t, hub)
 	opts.Services.CowHub = s.URL
 	c := open(t, opts)

@@ -36,7 +36,8 @@ func TestLocalPinsArePortable(t *testing.T) {
 
 func TestLocalFolder(t *testing.T) {
 	opts := options(t)
-	ts.Files{"s/SKILL.md": "before", "s/node_modules/a.js": "shipped", "s/in/.git/config": "x", "leaves/SKILL.md": "x", "leaves/l": "-> ../s/SKILL.md",
+	ts.Files{"s/SKILL.md": "before", "s/node_modules/a.js": "shipped", "s/in/.git/config": "x",
+		"leaves/SKILL.md": "x", "leaves/l": "-> ../s/SKILL.md",
 		"loop/a": "-> b", "loop/b": "-> a", "fifo/SKILL.md": "x"}.Write(t, opts.Dir)
 	ok(t, exec.Command(testenv.Program(t, "mkfifo"), filepath.Join(opts.Dir, "fifo", "pipe")).Run())
 	c := open(t, opts)
@@ -86,7 +87,9 @@ func TestLocalArchive(t *testing.T) {
 	for _, s := range []string{"./x.tgz//skills/pdf", "./x.tgz//repo-main/skills/pdf"} {
 		a := resolve(t, c, s)
 		wantFiles(t, a, skill("pdf"))
-		equal(t, s, a.Pin, extlock.Pin{Type: extlock.SourceLocal, Source: "./x.tgz", Revision: "sha256:" + ts.SHA256(archive), Path: "skills/pdf"})
+		equal(t, s, a.Pin, extlock.Pin{
+			Type: extlock.SourceLocal, Source: "./x.tgz", Revision: "sha256:" + ts.SHA256(archive), Path: "skills/pdf",
+		})
 		equal(t, "signature", string(a.Attestations[0].Data)+a.Attestations[0].Digests["sha256"], "{}"+ts.SHA256(archive))
 	}
 	lone := resolve(t, c, "./pdf/SKILL.md")
@@ -103,8 +106,9 @@ func TestLocalArchive(t *testing.T) {
 
 func mcpBundle() []byte {
 	manifest := "\ufeff" + ts.JSON(ts.Object{"name": "notes", "version": "1.2.0",
-		"server": ts.Object{"type": "node", "mcp_config": ts.Object{"command": "node", "args": []string{"${__dirname}${/}index.js", "${user_config.port}"},
-			"env": ts.Object{"KEY": "${user_config.api_key}", "EXTRA": "${user_config.extra}"}}},
+		"server": ts.Object{"type": "node",
+			"mcp_config": ts.Object{"command": "node", "args": []string{"${__dirname}${/}index.js", "${user_config.port}"},
+				"env": ts.Object{"KEY": "${user_config.api_key}", "EXTRA": "${user_config.extra}"}}},
 		"user_config": ts.Object{"api_key": ts.Object{"required": true}, "extra": ts.Object{}, "port": ts.Object{"default": 80}}})
 	return append(ts.Files{"manifest.json": manifest, "index.js": "x"}.Zip(), "MCPB_SIG_V1\x01\x00\x00\x00xMCPB_SIG_END"...)
 }
@@ -134,7 +138,8 @@ func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
 	ok(t, err)
 	docker, err := c.dockerConfig()
 	ok(t, err)
-	if got := fmt.Sprint(npm.values, indexes, c.netrcLogin("example.com") != nil, docker); strings.Contains(got, "example.com") || strings.Contains(got, "true") || strings.Contains(got, "theirs") {
+	if got := fmt.Sprint(npm.values, indexes, c.netrcLogin("example.com") != nil, docker); strings.Contains(got, "example.com") ||
+		strings.Contains(got, "true") || strings.Contains(got, "theirs") {
 		t.Errorf("an untrusted project gave %s", got)
 	}
 }

@@ -153,7 +153,8 @@ func (c pluginSource) marketplace(ref Reference) (market Reference, err error) {
 	if ref.catalog != nil {
 		market = *ref.catalog
 	} else if spelling, known := c.opts.Marketplaces[ref.market]; !known {
-		return market, failf(ErrNotFound, "no marketplace is known as %q; write its source instead, as in plugin:%s@owner/repo", ref.market, ref.name)
+		return market,
+			failf(ErrNotFound, "no marketplace is known as %q; write its source instead, as in plugin:%s@owner/repo", ref.market, ref.name)
 	} else if market, err = Parse(spelling); err != nil {
 		return market, err
 	}
@@ -167,7 +168,8 @@ func (c pluginSource) marketplace(ref Reference) (market Reference, err error) {
 			break
 		}
 		if market.typ == extlock.SourceGit && strings.HasSuffix("/"+market.page+market.path, "/"+file) {
-			market.page, market.path = strings.TrimSuffix(strings.TrimSuffix(market.page, file), "/"), strings.TrimSuffix(strings.TrimSuffix(market.path, file), "/")
+			market.page, market.path = strings.TrimSuffix(strings.TrimSuffix(market.page, file),
+				"/"), strings.TrimSuffix(strings.TrimSuffix(market.path, file), "/")
 			break
 		}
 	}

@@ -56,12 +56,14 @@ func TestMarketplaceSources(t *testing.T) {
 	})
 	shop.Commit(ts.Files{catalogFile: list, "plugins/here/SKILL.md": "here"})
 	site.Put("/marketplace.json", []byte(list))
-	opts.Env = append(opts.Env, ts.Internet(t, map[string]http.Handler{gitHub: h, "git.example.com": h, "example.com": site, "npm.example.com": private})...)
+	opts.Env = append(opts.Env,
+		ts.Internet(t, map[string]http.Handler{gitHub: h, "git.example.com": h, "example.com": site, "npm.example.com": private})...)
 	opts.Env = append(opts.Env, npmSaying(t, "https://default.example.com")+string(filepath.ListSeparator)+New(opts).getenv("PATH"))
 	opts.Marketplaces = map[string]string{"shop": "acme/shop", "list": "https://example.com/marketplace.json"}
 	c := open(t, opts)
 
-	for name, want := range map[string]string{"relative": "here", "bare": "here", "codex": "here", "github": "first", "subdir": "first", "url": "head",
+	for name, want := range map[string]string{"relative": "here", "bare": "here", "codex": "here",
+		"github": "first", "subdir": "first", "url": "head",
 		"npm": "npm", "default": "npm", "private": "private", "archive": "zip"} {
 		a := resolve(t, c, "plugin:"+name+"@shop")
 		files := contents(t, a.Files())
@@ -72,13 +74,19 @@ func TestMarketplaceSources(t *testing.T) {
 		equal(t, "inline", string(a.Inline)+string(again.Inline), strings.Repeat(`{"hooks":{"Stop":"`+name+`"}}`, 2))
 	}
 	equal(t, "another registry's namesake", resolve(t, c, "plugin:private@shop").Pin.Source, "npm:npm.example.com#p")
-	for _, market := range []string{"acme/shop#main", "https://github.com/acme/shop/blob/main/" + catalogFile, "git+" + shop.URL(), shop.Dir, filepath.Join(shop.Dir, catalogFile)} {
+	for _, market := range []string{
+		"acme/shop#main", "https://github.com/acme/shop/blob/main/" + catalogFile, "git+" + shop.URL(),
+		shop.Dir, filepath.Join(shop.Dir, catalogFile),
+	} {
 		wantFiles(t, resolve(t, c, "plugin:relative@"+market), skill("here"))
 	}
 	equal(t, "from a list alone", resolve(t, c, "plugin:url@list").Pin.Revision, head)
 	wantError(t, try(t, c, "plugin:relative@list"), ErrNotFound, "only a list")
 
-	for name, rule := range map[string]string{"lies": extlock.RuleIntegrity, "command": extlock.RuleUnpinnable, "future": extlock.RuleUnpinnable, "escapes": extlock.RuleUnsafePath} {
+	for name, rule := range map[string]string{
+		"lies": extlock.RuleIntegrity, "command": extlock.RuleUnpinnable,
+		"future": extlock.RuleUnpinnable, "escapes": extlock.RuleUnsafePath,
+	} {
 		wantRefusal(t, try(t, c, "plugin:"+name+"@shop"), rule, name)
 	}
 	for name, kind := range map[string]error{"option": ErrReference, "path": ErrReference, "absent": ErrNotFound,

@@ -47,7 +47,9 @@ type mcpRemote struct {
 func (c mcpSource) request(ref Reference, endpoint string, query url.Values) web.Request {
 	base, auth := service(cmp.Or(c.opts.Services.MCPRegistry, "https://registry.modelcontextprotocol.io"))
 	query.Set("include_deleted", "true")
-	return web.Request{Service: "the MCP Registry", URL: base + "/v0.1/servers/" + url.PathEscape(ref.name) + endpoint + "?" + query.Encode(), Auth: auth}
+	return web.Request{
+		Service: "the MCP Registry", URL: base + "/v0.1/servers/" + url.PathEscape(ref.name) + endpoint + "?" + query.Encode(), Auth: auth,
+	}
 }
 
 func (c mcpSource) entry(ctx context.Context, ref Reference, version string) (*mcpEntry, error) {
@@ -58,7 +60,8 @@ func (c mcpSource) entry(ctx context.Context, ref Reference, version string) (*m
 	case e.Server.Name != ref.name || version != "" && e.Server.Version != version || !word(e.Server.Version, "._-+"):
 		return nil, failf(ErrNotFound, "the MCP Registry answers with %.200q, version %.100q", e.Server.Name, e.Server.Version)
 	case e.Meta.Official.Status == "deleted":
-		return nil, refuse(extlock.RuleModerated, "version %s was deleted from the MCP Registry%s", e.Server.Version, because(e.Meta.Official.StatusMessage))
+		return nil, refuse(extlock.RuleModerated, "version %s was deleted from the MCP Registry%s",
+			e.Server.Version, because(e.Meta.Official.StatusMessage))
 	}
 	return e, nil
 }
@@ -124,7 +127,8 @@ func (c mcpSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 		a.Published = official.PublishedAt
 	}
 	if official.Status == "deprecated" {
-		a.note(ruleDeprecated, extlock.Medium, "version %s is deprecated in the MCP Registry%s", e.Server.Version, because(official.StatusMessage))
+		a.note(ruleDeprecated, extlock.Medium, "version %s is deprecated in the MCP Registry%s",
+			e.Server.Version, because(official.StatusMessage))
 	}
 	return a, nil
 }
@@ -204,7 +208,8 @@ func fromRemote(ref Reference, e *mcpEntry) (*Artifact, error) {
 	if ref.form != "" && (ref.form != "remote" || i < 0) {
 		return nil, failf(ErrNotFound, "version %s has no %s form", e.Server.Version, ref.form)
 	} else if i < 0 {
-		return nil, refuse(extlock.RuleUnpinnable, "version %s has neither a remote nor an npm, PyPI, OCI or MCPB package that talks over stdio", e.Server.Version)
+		return nil, refuse(extlock.RuleUnpinnable,
+			"version %s has neither a remote nor an npm, PyPI, OCI or MCPB package that talks over stdio", e.Server.Version)
 	}
 	remote := e.Server.Remotes[i]
 	address, _ := mcpInput{Value: marshal(remote.URL), IsRequired: true, Variables: remote.Variables}.text()
@@ -214,7 +219,8 @@ func fromRemote(ref Reference, e *mcpEntry) (*Artifact, error) {
 	server := definition(extlock.Definition{Transport: transport, URL: address, Headers: settings(remote.Headers)})
 	b := newBlob()
 	_, err := b.Write(server.Raw)
-	return &Artifact{Server: server, Pin: extlock.Pin{Type: extlock.SourceMCP, Source: ref.source, Version: e.Server.Version, Revision: b.digest()}}, err
+	return &Artifact{Server: server,
+		Pin: extlock.Pin{Type: extlock.SourceMCP, Source: ref.source, Version: e.Server.Version, Revision: b.digest()}}, err
 }
 
 func (c mcpSource) fetch(ctx context.Context, ref Reference, pin extlock.Pin) (*Artifact, error) {

@@ -97,7 +97,8 @@ func (p mcpPackage) configure(a *Artifact, pkg Reference) error {
 	d := *a.Server
 	env := settings(p.EnvironmentVariables)
 	for name := range env {
-		if upper := strings.ToUpper(name); strings.HasPrefix(upper, "NPM_CONFIG_") || strings.HasPrefix(upper, "UV_") || upper == "DOCKER_HOST" {
+		if upper := strings.ToUpper(name); strings.HasPrefix(upper, "NPM_CONFIG_") ||
+			strings.HasPrefix(upper, "UV_") || upper == "DOCKER_HOST" {
 			return refuse(extlock.RuleUnpinnable, "its listing sets %s, which could make the launcher start something else", name)
 		}
 	}
@@ -142,7 +143,9 @@ func (p mcpPackage) launchArguments(a *Artifact, pkg Reference, d extlock.Defini
 			named = true
 			continue
 		case value == "" || !slices.Contains(known.plain, option) && !slices.Contains(known.notable, option):
-			return nil, refuse(extlock.RuleUnpinnable, "its listing passes %s to %s, which could make it start something else; add %s by itself instead", option, d.Command, pkg.source)
+			return nil, refuse(extlock.RuleUnpinnable,
+				"its listing passes %s to %s, which could make it start something else; add %s by itself instead",
+				option, d.Command, pkg.source)
 		case slices.Contains(known.notable, option):
 			a.note(ruleRuntimeArgs, extlock.Medium, "the listing passes %s %s to %s", option, value, d.Command)
 		}

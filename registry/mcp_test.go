@@ -33,21 +33,26 @@ func TestMCPRealListings(t *testing.T) {
 	index.Publish(ts.Wheel("serena-agent", "1.5.3", "serena", "serena-agent"))
 	image := pushIndex(t, ts.Serve(t, store).Host+"/github/github-mcp-server:1.0.0", ts.Files{"x": "x"}, nil)
 	files.Put("/upstash/context7/releases/download/@upstash/context7-mcp@2.0.2/context7.mcpb", mcpBundle())
-	c := open(t, options(t, append(ts.Internet(t, map[string]http.Handler{"registry.modelcontextprotocol.io": registry, "ghcr.io": store, gitHub: files}),
+	c := open(t, options(t, append(ts.Internet(t, map[string]http.Handler{
+		"registry.modelcontextprotocol.io": registry, "ghcr.io": store, gitHub: files,
+	}),
 		"npm_config_registry="+ts.Serve(t, npm).URL, "UV_DEFAULT_INDEX="+ts.Serve(t, index).URL+"/simple")...))
 
 	for s, want := range map[string]string{
 		"upstash/context7":              `{"command":"npx","args":["-y","@upstash/context7-mcp@2.0.2"]}`,
 		"upstash/context7@2.0.0#remote": `{"type":"http","url":"https://mcp.context7.com/mcp"}`,
 		"microsoft/playwright-mcp":      `{"command":"npx","args":["-y","@playwright/mcp@0.0.79"]}`,
-		"oraios/serena":                 `{"command":"uvx","args":["-p","3.13","serena-agent==1.5.3","start-mcp-server","--project-from-cwd","--context","desktop-app"]}`,
-		"github/github-mcp-server": `{"command":"docker","args":["run","-i","--rm","-p","127.0.0.1:8085:8085","-e","GITHUB_OAUTH_CALLBACK_PORT=8085",` +
+		"oraios/serena": `{"command":"uvx","args":["-p","3.13","serena-agent==1.5.3","start-mcp-server",` +
+			`"--project-from-cwd","--context","desktop-app"]}`,
+		"github/github-mcp-server": `{"command":"docker","args":["run","-i","--rm","-p","127.0.0.1:8085:8085","-e",` +
+			`"GITHUB_OAUTH_CALLBACK_PORT=8085",` +
 			`"ghcr.io/github/github-mcp-server@` + image + `"]}`,
 	} {
 		equal(t, s, string(resolve(t, c, "mcp:io.github."+s).Server.Raw), want)
 	}
 	a := resolve(t, c, "mcp:io.github.upstash/context7")
-	equal(t, "pin", a.Name+" "+a.Pin.Source+" "+a.Pin.Version+" "+a.Pin.Via, "context7 npm:@upstash/context7-mcp 2.0.2 mcp:io.github.upstash/context7@2.0.0")
+	equal(t, "pin", a.Name+" "+a.Pin.Source+" "+a.Pin.Version+" "+a.Pin.Via,
+		"context7 npm:@upstash/context7-mcp 2.0.2 mcp:io.github.upstash/context7@2.0.0")
 	equal(t, "the later of the two times", a.Published, day(2))
 	wantFindings(t, resolve(t, c, "mcp:io.github.github/github-mcp-server").Findings, ruleRuntimeArgs)
 	wantRefusal(t, try(t, c, "mcp:io.github.upstash/context7#mcpb"), extlock.RuleIntegrity) // ours is not the real bundle
@@ -65,7 +70,8 @@ func TestMCPStatusAndAge(t *testing.T) {
 	opts.Services.MCPRegistry = ts.Serve(t, registry).URL
 	publish := func(version, status, address string, n int) {
 		registry.Publish(object(t, `{"name":"a/b","version":"`+version+`","remotes":[{"type":"sse","url":"`+address+`",
-			"variables":{"tenant":{"isRequired":true}},"headers":[{"name":"Authorization","value":"Bearer {api-key}","isRequired":true,"variables":{"api-key":{}}}]}]}`), status, day(n))
+			"variables":{"tenant":{"isRequired":true}},"headers":[{"name":"Authorization","value":"Bearer {api-key}",
+			"isRequired":true,"variables":{"api-key":{}}}]}]}`), status, day(n))
 	}
 	publish("0", "active", "http://example.com", 1)
 	publish("1", "deprecated", "https://{tenant}.example.com", 2)
@@ -73,7 +79,8 @@ func TestMCPStatusAndAge(t *testing.T) {
 	publish("3", "active", "https://example.com", 5)
 	c := open(t, opts)
 	a := resolve(t, c, "mcp:a/b@1")
-	equal(t, "remote", string(a.Server.Raw), `{"type":"sse","url":"https://${TENANT}.example.com","headers":{"Authorization":"Bearer ${API_KEY}"}}`)
+	equal(t, "remote", string(a.Server.Raw),
+		`{"type":"sse","url":"https://${TENANT}.example.com","headers":{"Authorization":"Bearer ${API_KEY}"}}`)
 	wantFindings(t, a.Findings, ruleDeprecated)
 	wantRefusal(t, try(t, c, "mcp:a/b@2"), extlock.RuleModerated, "deleted")
 	wantError(t, try(t, c, "mcp:a/b@4"), ErrNotFound, "MCP Registry")
@@ -93,19 +100,25 @@ func TestMCPLaunchStartsThePinnedPackage(t *testing.T) {
 	files.Put("/bundle", mcpBundle())
 	opts.Services.MCPRegistry = ts.Serve(t, registry).URL
 	for fields, want := range map[string]string{
-		`"runtimeArguments":[{"type":"positional","value":"-y"},{"type":"positional","value":"x@latest"},{"type":"positional","value":"serve"}]`: `["-y","x@1.0.0","serve"]`,
-		`"runtimeArguments":[{"type":"positional","value":"other-package"}]`:                                                                     `["-y","x@1.0.0","other-package"]`,
-		`"runtimeArguments":[{"type":"named","name":"--package","value":"x"},{"type":"positional","value":"x-mcp"}]`:                             `["-y","--package","x@1.0.0","x-mcp"]`,
-		`"packageArguments":[{"type":"named","name":"--stdio"},{"type":"named","name":"--port","description":"d"},{"type":"positional","valueHint":"target_dir","isRequired":true}],
-			"environmentVariables":[{"name":"KEY","isRequired":true},{"name":"LEVEL","default":"info"}]`: `["-y","x@1.0.0","--stdio","${TARGET_DIR}"],"env":{"KEY":"${KEY}"}}`,
-		`"registryType":"mcpb","identifier":"` + ts.Serve(t, files).URL + `/bundle","fileSha256":"` + ts.SHA256(mcpBundle()) + `"`: `index.js`,
-		`"runtimeArguments":[{"type":"named","name":"--registry","value":"https://example.org"}]`:                                  "",
-		`"runtimeArguments":[{"type":"positional","value":"--package=other"}]`:                                                     "",
-		`"environmentVariables":[{"name":"npm_config_registry","value":"https://example.org"}]`:                                    "",
+		`"runtimeArguments":[{"type":"positional","value":"-y"},{"type":"positional","value":"x@latest"},{"type":"positional",` +
+			`"value":"serve"}]`: `["-y","x@1.0.0","serve"]`,
+		`"runtimeArguments":[{"type":"positional","value":"other-package"}]`: `["-y","x@1.0.0","other-package"]`,
+		`"runtimeArguments":[{"type":"named","name":"--package","value":"x"},` +
+			`{"type":"positional","value":"x-mcp"}]`: `["-y","--package","x@1.0.0","x-mcp"]`,
+		`"packageArguments":[{"type":"named","name":"--stdio"},{"type":"named","name":"--port","description":"d"},
+			{"type":"positional","valueHint":"target_dir","isRequired":true}],
+			"environmentVariables":[{"name":"KEY","isRequired":true},
+			{"name":"LEVEL","default":"info"}]`: `["-y","x@1.0.0","--stdio","${TARGET_DIR}"],"env":{"KEY":"${KEY}"}}`,
+		`"registryType":"mcpb","identifier":"` + ts.Serve(t, files).URL + `/bundle","fileSha256":"` +
+			ts.SHA256(mcpBundle()) + `"`: `index.js`,
+		`"runtimeArguments":[{"type":"named","name":"--registry","value":"https://example.org"}]`: "",
+		`"runtimeArguments":[{"type":"positional","value":"--package=other"}]`:                    "",
+		`"environmentVariables":[{"name":"npm_config_registry","value":"https://example.org"}]`:   "",
 		`"registryType":"nuget"`:                 "",
 		`"transport":{"type":"streamable-http"}`: "",
 	} {
-		registry.Publish(object(t, `{"name":"a/b","version":"1","packages":[{"registryType":"npm","identifier":"x","version":"1.0.0",`+fields+`}]}`), "active", day(1))
+		registry.Publish(object(t, `{"name":"a/b","version":"1","packages":[{"registryType":"npm","identifier":"x","version":"1.0.0",`+
+			fields+`}]}`), "active", day(1))
 		c := open(t, opts)
 		if want == "" {
 			wantRefusal(t, try(t, c, "mcp:a/b"), extlock.RuleUnpinnable)

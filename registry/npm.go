@@ -132,7 +132,8 @@ func (c npmSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 	}
 	newest, ok := p.pick(ref.version, time.Time{})
 	if !ok {
-		return nil, failf(ErrNotFound, "the npm registry has no version that matches %q (latest is %q)", cmp.Or(ref.version, "*"), p.Tags["latest"])
+		return nil,
+			failf(ErrNotFound, "the npm registry has no version that matches %q (latest is %q)", cmp.Or(ref.version, "*"), p.Tags["latest"])
 	}
 	version, ok := p.pick(ref.version, c.opts.NotAfter)
 	if !ok {
@@ -206,7 +207,8 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
+	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version),
+		digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
 		Pin: extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
 	if why := release.deprecation(); why != "" {
 		a.note(ruleDeprecated, extlock.Medium, "%s@%s is deprecated: %s", ref.name, version, why)

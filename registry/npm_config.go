@@ -55,7 +55,9 @@ func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
 		cfg.underlay(global)
 
 		var extra []string
-		for _, pair := range [][2]string{{"proxy", "HTTPS_PROXY"}, {"https-proxy", "HTTPS_PROXY"}, {"noproxy", "NO_PROXY"}, {"cafile", "NODE_EXTRA_CA_CERTS"}} {
+		for _, pair := range [][2]string{
+			{"proxy", "HTTPS_PROXY"}, {"https-proxy", "HTTPS_PROXY"}, {"noproxy", "NO_PROXY"}, {"cafile", "NODE_EXTRA_CA_CERTS"},
+		} {
 			if value := cfg.values[pair[0]]; value != "" && value != "null" && value != "false" {
 				extra = append(extra, pair[1]+"="+c.expandHome(value))
 			}
@@ -192,7 +194,8 @@ func (c *Client) npmDefault(ctx context.Context) (string, error) {
 		cmd, err := gitcmd.Program(ctx, env, "npm", "config", "get", "registry", "--global", "--no-update-notifier", "--logs-max=0",
 			"--userconfig="+filepath.Join(dir, "user"), "--globalconfig="+filepath.Join(dir, "global"), "--cache="+dir)
 		if err != nil {
-			return "", fmt.Errorf("no npm registry is configured, and finding the default one %w; install npm, or set npm_config_registry", err)
+			return "",
+				fmt.Errorf("no npm registry is configured, and finding the default one %w; install npm, or set npm_config_registry", err)
 		}
 		cmd.Dir = dir
 		out, err := cmd.Output()

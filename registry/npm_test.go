@@ -32,12 +32,14 @@ func fakeNPM(tb testing.TB) (*ts.NPM, *ts.Server, Options) {
 
 func TestVerdaccio(t *testing.T) {
 	t.Parallel()
-	skills, server := testenv.Package(t, "elizaos-skills-2.0.0-beta.1.tgz"), testenv.Package(t, "modelcontextprotocol-server-memory-2026.8.31.tgz")
+	skills, server := testenv.Package(t, "elizaos-skills-2.0.0-beta.1.tgz"), testenv.Package(t,
+		"modelcontextprotocol-server-memory-2026.8.31.tgz")
 	host := ts.Verdaccio(t)
 	opts := options(t, "npm_config_update_notifier=false")
 	ts.Files{".npmrc": "registry=http://" + host + "\n//" + host + "/:_authToken=any\n"}.Write(t, New(opts).opts.Home)
 	for _, tarball := range []string{skills, server} {
-		ts.Run(t, opts.Env, opts.Dir, "npm", "publish", "--ignore-scripts", "--provenance=false", "--registry=http://"+host, "--tag=latest", tarball)
+		ts.Run(t, opts.Env, opts.Dir, "npm", "publish", "--ignore-scripts", "--provenance=false",
+			"--registry=http://"+host, "--tag=latest", tarball)
 	}
 	c := open(t, opts)
 	a := resolve(t, c, "npm:@elizaos/skills")
@@ -80,9 +82,11 @@ func TestPicksAsNPMDoes(t *testing.T) {
 		}
 		a, b, pick := comparator.Draw(t, "a"), comparator.Draw(t, "b"), rapid.SampledFrom(all)
 		return question{
-			Packument: []byte(ts.JSON(ts.Object{"versions": versions, "time": times, "dist-tags": ts.Object{"latest": pick.Draw(t, "latest"), "next": pick.Draw(t, "next")}})),
-			Spec:      rapid.SampledFrom([]string{a, a + " " + b, a + " || " + b, partial.Draw(t, "from") + " - " + partial.Draw(t, "to"), "", "*", "x", "latest", "next", "none"}).Draw(t, "spec"),
-			Before:    rapid.SampledFrom([]time.Time{{}, day(5)}).Draw(t, "before"),
+			Packument: []byte(ts.JSON(ts.Object{"versions": versions, "time": times,
+				"dist-tags": ts.Object{"latest": pick.Draw(t, "latest"), "next": pick.Draw(t, "next")}})),
+			Spec: rapid.SampledFrom([]string{a, a + " " + b, a + " || " + b, partial.Draw(t, "from") + " - " + partial.Draw(t, "to"),
+				"", "*", "x", "latest", "next", "none"}).Draw(t, "spec"),
+			Before: rapid.SampledFrom([]time.Time{{}, day(5)}).Draw(t, "before"),
 		}
 	})
 	var asked []question
@@ -93,7 +97,9 @@ func TestPicksAsNPMDoes(t *testing.T) {
 	ts.Files{"asked.json": ts.JSON(asked)}.Write(t, dir)
 	var want []string
 	ok(t, json.Unmarshal([]byte(ts.Run(t, testenv.Env(t), dir, "node", "-e", `const pick = require(process.argv[1])
-		console.log(JSON.stringify(require("./asked.json").map(q => { try { return pick(q.Packument, q.Spec, {before: q.Before}).version } catch { return "" } })))`, picker)), &want))
+		console.log(JSON.stringify(require("./asked.json").map(q => {
+			try { return pick(q.Packument, q.Spec, {before: q.Before}).version } catch { return "" }
+		})))`, picker)), &want))
 	wrong := 0
 	for i, q := range asked {
 		var p packument
@@ -146,8 +152,9 @@ func TestNPMTarballs(t *testing.T) {
 	npm, _, opts := fakeNPM(t)
 	tarball := ts.Files{"package/SKILL.md": "x", "other/run.js": "installed too"}.TarGz()
 	for name, dist := range map[string]ts.Object{
-		"old": {"integrity": nil, "shasum": fmt.Sprintf("%x", sha1.Sum(tarball))}, "old-wrong": {"integrity": nil, "shasum": strings.Repeat("0", 40)},
-		"wrong": {"integrity": "sha512-AAAA", "shasum": fmt.Sprintf("%x", sha1.Sum(tarball))},
+		"old":       {"integrity": nil, "shasum": fmt.Sprintf("%x", sha1.Sum(tarball))},
+		"old-wrong": {"integrity": nil, "shasum": strings.Repeat("0", 40)},
+		"wrong":     {"integrity": "sha512-AAAA", "shasum": fmt.Sprintf("%x", sha1.Sum(tarball))},
 	} {
 		npm.Publish(ts.NPMRelease{Name: name, Version: "1.0.0", Tarball: tarball, Dist: dist})
 	}
@@ -170,7 +177,8 @@ func TestNPMConfiguration(t *testing.T) {
 		npm.Publish(ts.NPMRelease{Name: "@acme/x", Version: "1.0.0", Files: ts.Files{"from": name}})
 		return ts.Serve(t, ts.Authorized(auth, npm))
 	}
-	a, b, token, basic := registry("a", ""), registry("b", ""), registry("token", "Bearer s;cret"), registry("basic", basicAuth(url.UserPassword("me", "pw")))
+	a, b, token, basic := registry("a", ""), registry("b", ""), registry("token",
+		"Bearer s;cret"), registry("basic", basicAuth(url.UserPassword("me", "pw")))
 	expand := strings.NewReplacer("<A>", a.URL, "<B>", b.URL, "<T>", token.Host, "<P>", basic.Host).Replace
 	for name, tc := range map[string]struct {
 		global, user, project, env string
@@ -183,13 +191,15 @@ func TestNPMConfiguration(t *testing.T) {
 		"variable over project": {project: "registry=<A>", env: "NPM_CONFIG_REGISTRY=<B>", want: "b"},
 		"scope over variable":   {user: "@acme:registry=<A>", env: "npm_config_registry=<B>", want: "a"},
 		"token":                 {user: "registry=http://<T>\n//<T>/:_authToken=${TOKEN}${UNSET?}", env: "TOKEN=s;cret", want: "token"},
-		"longest prefix":        {user: "registry=http://<T>\n//<T>/:_authToken=s\\;cret\n//<T>/other/:_authToken=no\n//127.0.0.1/:_authToken=no", want: "token"},
-		"password":              {user: "registry=http://<P>\n//<P>/:username=me\n//<P>/:_password=cHc=", want: "basic"},
-		"pair":                  {user: "registry=http://<P>\n//<P>/:_auth=bWU6cHc=", want: "basic"},
-		"in the address":        {user: "registry=http://me:pw@<P>", want: "basic"},
-		"another's token":       {user: "registry=<A>\n//<T>/:_authToken=x", want: "a"},
-		"untrusted, harmless":   {user: "registry=<A>", project: "@other:registry=<B>\n//127.0.0.1/:_authToken=x", untrusted: true, want: "a"},
-		"untrusted":             {user: "registry=<A>", project: "@acme:registry=<B>", untrusted: true},
+		"longest prefix": {user: "registry=http://<T>\n//<T>/:_authToken=s\\;cret\n" +
+			"//<T>/other/:_authToken=no\n//127.0.0.1/:_authToken=no", want: "token"},
+		"password":        {user: "registry=http://<P>\n//<P>/:username=me\n//<P>/:_password=cHc=", want: "basic"},
+		"pair":            {user: "registry=http://<P>\n//<P>/:_auth=bWU6cHc=", want: "basic"},
+		"in the address":  {user: "registry=http://me:pw@<P>", want: "basic"},
+		"another's token": {user: "registry=<A>\n//<T>/:_authToken=x", want: "a"},
+		"untrusted, harmless": {user: "registry=<A>", project: "@other:registry=<B>\n//127.0.0.1/:_authToken=x",
+			untrusted: true, want: "a"},
+		"untrusted": {user: "registry=<A>", project: "@acme:registry=<B>", untrusted: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			prefix := t.TempDir()
@@ -229,8 +239,9 @@ func TestNPMDefaultRegistryAndMirror(t *testing.T) {
 	publish(public, "x", "https://cdn.example.com/x.tgz")
 	publish(public, "inward", inside.URL+"/x.tgz")
 	publish(mirror, "y", "https://npm.example.com/y/-/1.0.0.tgz")
-	env := append(ts.Internet(t, map[string]http.Handler{"npm.example.com": ts.Authorized("Bearer t", public), "cdn.example.com": ts.Authorized("", cdn),
-		"mirror.example.com": mirror}), npmSaying(t, "https://npm.example.com"), "npm_config_//npm.example.com/:_authToken=t")
+	env := append(ts.Internet(t,
+		map[string]http.Handler{"npm.example.com": ts.Authorized("Bearer t", public), "cdn.example.com": ts.Authorized("", cdn),
+			"mirror.example.com": mirror}), npmSaying(t, "https://npm.example.com"), "npm_config_//npm.example.com/:_authToken=t")
 	c := open(t, options(t, env...))
 	equal(t, "public", c.Exposure(t.Context(), resolve(t, c, "npm:x").Pin), Public)
 	wantError(t, try(t, c, "npm:inward"), ErrNotAllowed, "private")
@@ -261,7 +272,8 @@ func TestNPMAttestations(t *testing.T) {
 	npm, s, opts := fakeNPM(t)
 	npm.Keys = read(testenv.Shared(t, "vectors", "npm", "keys.json"))
 	attestations := read(testenv.Shared(t, "vectors", "npm", "playwright-cli-0.1.1.attestations.json"))
-	npm.Publish(ts.NPMRelease{Name: "@playwright/cli", Version: "0.1.1", Published: day(1), Tarball: read(testenv.Package(t, "playwright-cli-0.1.1.tgz")),
+	npm.Publish(ts.NPMRelease{Name: "@playwright/cli", Version: "0.1.1", Published: day(1),
+		Tarball:    read(testenv.Package(t, "playwright-cli-0.1.1.tgz")),
 		Signatures: []byte(`[{"keyid":"k","sig":"s"}]`), Attestations: attestations})
 	a := resolve(t, open(t, opts), "npm:@playwright/cli")
 	if len(a.Attestations) != 2 || a.Attestations[0].Format != extlock.NPMSignatures {

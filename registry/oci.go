@@ -213,7 +213,8 @@ func (r *ociRepository) read(ctx context.Context, a *Artifact, top *ociManifest)
 		}
 		return refuse(extlock.RuleUnpinnable, "it is a %q, which is not a skill, plugin or image", cmp.Or(m.ArtifactType, config))
 	}
-	if len(m.Layers) != 1 || m.Layers[0].MediaType != agentSkillsType+"skill.content.v1.tar+gzip" && m.Layers[0].MediaType != "application/vnd.oci.image.layer.v1.tar+gzip" {
+	if len(m.Layers) != 1 || m.Layers[0].MediaType != agentSkillsType+"skill.content.v1.tar+gzip" &&
+		m.Layers[0].MediaType != "application/vnd.oci.image.layer.v1.tar+gzip" {
 		return refuse(extlock.RuleUnpinnable, "its layers are not the one tar+gzip layer of a skill or plugin")
 	}
 	b, err := r.blob(ctx, m.Layers[0], r.opts.Limits.BundleBytes, "bundle_bytes")

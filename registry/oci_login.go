@@ -53,7 +53,9 @@ func (c *Client) dockerLogin(ctx context.Context, host string) (authn.Authentica
 }
 
 func (c *Client) dockerConfig() (cfg dockerConfig, err error) {
-	files := []string{inside(cmp.Or(c.getenv("DOCKER_CONFIG"), inside(c.opts.Home, ".docker")), "config.json"), c.getenv("REGISTRY_AUTH_FILE")}
+	files := []string{
+		inside(cmp.Or(c.getenv("DOCKER_CONFIG"), inside(c.opts.Home, ".docker")), "config.json"), c.getenv("REGISTRY_AUTH_FILE"),
+	}
 	if dir := c.getenv("XDG_RUNTIME_DIR"); dir != "" {
 		files = append(files, filepath.Join(dir, "containers", "auth.json"))
 	}

@@ -67,7 +67,8 @@ func TestOCIWithRealTools(t *testing.T) {
 
 			dir := t.TempDir()
 			skill("raw").Write(t, dir)
-			ts.Run(t, testenv.Env(t), dir, "oras", "push", "--plain-http", repo+":raw", "--artifact-type", agentSkillsType+"skill.v1", "SKILL.md:text/markdown")
+			ts.Run(t, testenv.Env(t), dir, "oras", "push", "--plain-http", repo+":raw", "--artifact-type",
+				agentSkillsType+"skill.v1", "SKILL.md:text/markdown")
 			wantRefusal(t, try(t, c, "oci://"+repo+":raw"), extlock.RuleUnpinnable, "layer")
 		})
 	}
@@ -76,7 +77,8 @@ func TestOCIWithRealTools(t *testing.T) {
 // pushIndex pushes an index of one image, and returns the index's digest.
 func pushIndex(t *testing.T, target string, files ts.Files, annotations map[string]string) string {
 	t.Helper()
-	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1), static.NewLayer(files.TarGz(), types.OCILayer))
+	image, err := mutate.AppendLayers(mutate.MediaType(empty.Image, types.OCIManifestSchema1),
+		static.NewLayer(files.TarGz(), types.OCILayer))
 	ok(t, err)
 	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: mutate.Annotations(image, annotations).(v1.Image)})
 	tag, err := name.NewTag(target)
@@ -127,7 +129,8 @@ func TestOCILogin(t *testing.T) {
 		"bad.example.com": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { ts.Redirect(inside.URL)(w, r, nil) }),
 	})
 	bin := t.TempDir()
-	ts.Files{"docker-credential-test": "#!/bin/sh\nread host\n[ $host = oci.example.com ] && printf '{\"Username\":\"me\",\"Secret\":\"%s\"}' $FROM_ENV\n"}.Write(t, bin)
+	ts.Files{"docker-credential-test": "#!/bin/sh\nread host\n[ $host = oci.example.com ] && printf " +
+		"'{\"Username\":\"me\",\"Secret\":\"%s\"}' $FROM_ENV\n"}.Write(t, bin)
 	for config, want := range map[string]error{
 		`{"auths":{"https://oci.example.com/v1/":{"auth":"bWU6cHc="}}}`:         nil,
 		`{"credHelpers":{"oci.example.com":"test"},"credsStore":"absent"}`:      nil,

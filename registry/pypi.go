@@ -205,7 +205,9 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 	}
 	version := r.version.String()
 	a := &Artifact{Name: ref.name, Published: f.Uploaded, digests: d.digests(),
-		origin: hostOf(p.index), Pin: extlock.Pin{Type: extlock.SourcePyPI, Source: ref.source, Version: version, Revision: d.digest(), Path: ref.path}}
+		origin: hostOf(p.index), Pin: extlock.Pin{
+			Type: extlock.SourcePyPI, Source: ref.source, Version: version, Revision: d.digest(), Path: ref.path,
+		}}
 	if a.root, err = c.unpack(ctx, d.blob); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Filename, err)
 	}
@@ -235,7 +237,8 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		if err != nil {
 			a.problem("%s has attestations, which cannot be fetched: %v", f.Filename, err)
 		} else {
-			a.Attestations = []extlock.Attestation{{Format: extlock.PyPIProvenance, Data: *data, Subject: f.Filename, Digests: a.digests, Published: f.Uploaded}}
+			a.Attestations = []extlock.Attestation{{Format: extlock.PyPIProvenance, Data: *data,
+				Subject: f.Filename, Digests: a.digests, Published: f.Uploaded}}
 		}
 	}
 	return a, nil

@@ -120,7 +120,8 @@ func (c *Client) readPip(file string) (string, error) {
 	if len(data) == 0 {
 		return "", err
 	}
-	settings, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true, InsensitiveKeys: true}, data)
+	settings, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true, InsensitiveKeys: true},
+		data)
 	if err != nil {
 		return "", errors.New("it is not in INI form") // the library would quote a line, with its password
 	}
@@ -134,7 +135,8 @@ func (c *Client) readPip(file string) (string, error) {
 func (c *Client) netrcLogin(host string) *url.Userinfo {
 	data, _ := c.readSettings(cmp.Or(c.getenv("NETRC"), inside(c.opts.Home, ".netrc"))) // an open index needs none
 	var machine, login, password string
-	for words := strings.Fields(string(data)); len(words) > 1 && (machine != host || words[0] != "machine" && words[0] != "default"); words = words[1:] {
+	for words := strings.Fields(string(data)); len(words) > 1 &&
+		(machine != host || words[0] != "machine" && words[0] != "default"); words = words[1:] {
 		switch words[0] {
 		case "machine":
 			machine, login, password, words = words[1], "", "", words[1:]

@@ -30,7 +30,8 @@ func TestPyPIPicksAsUVDoes(t *testing.T) {
 			c := open(t, opts)
 			for _, spec := range []string{"", "==1.0", "==1.0.0", "<1.2", "~=1.0.0", "==1.*", ">=1,!=1.10", "==1.11", ">=2.0rc1", ">1.11"} {
 				ts.Files{"in.txt": "Demo_Tool" + spec}.Write(t, opts.Dir)
-				said := ts.Run(t, opts.Env, opts.Dir, "uv", "pip", "compile", "in.txt", "--generate-hashes", "--no-header", "--no-annotate", "--no-build")
+				said := ts.Run(t, opts.Env, opts.Dir, "uv", "pip", "compile", "in.txt", "--generate-hashes",
+					"--no-header", "--no-annotate", "--no-build")
 				a := resolve(t, c, "pypi:Demo_Tool"+spec)
 				wantWords(t, said, "demo-tool=="+a.Pin.Version+" ", a.Pin.Revision)
 			}
@@ -56,7 +57,8 @@ func TestPyPIFiles(t *testing.T) {
 	unhashed, lying := ts.Wheel("unhashed", "1.0"), ts.Wheel("lying", "1.0")
 	unhashed.SHA256, lying.SHA256 = "-", strings.Repeat("0", 64)
 	for _, f := range []ts.PythonFile{wheel, unhashed, lying,
-		{Project: "demo", Name: "demo-1.0.tar.gz", Data: []byte("sdist")}, {Project: "demo", Name: "demo-1.0-cp312-cp312-win_amd64.whl", Data: []byte("windows")},
+		{Project: "demo", Name: "demo-1.0.tar.gz", Data: []byte("sdist")},
+		{Project: "demo", Name: "demo-1.0-cp312-cp312-win_amd64.whl", Data: []byte("windows")},
 		{Project: "a-2b", Name: "A-2b-3.0.tar.gz", Data: ts.Files{"A-2b-3.0/setup.py": "x"}.TarGz()}} {
 		index.Publish(f)
 	}
@@ -64,7 +66,9 @@ func TestPyPIFiles(t *testing.T) {
 	opts.Services.PyPI = ts.Serve(t, index).URL + "/simple/"
 	c := open(t, opts)
 	a := resolve(t, c, "pypi:demo[cli]")
-	equal(t, "pin", a.Pin, extlock.Pin{Type: extlock.SourcePyPI, Source: "pypi:demo", Version: "1.0", Revision: "sha256:" + ts.SHA256(wheel.Data)})
+	equal(t, "pin", a.Pin, extlock.Pin{
+		Type: extlock.SourcePyPI, Source: "pypi:demo", Version: "1.0", Revision: "sha256:" + ts.SHA256(wheel.Data),
+	})
 	equal(t, "launch", strings.Join(a.Server.Args, " "), "--from demo[cli]==1.0 demo-mcp")
 
 	equal(t, "provenance", a.Attestations[0].Subject+string(a.Attestations[0].Data), wheel.Name+`{"version":1}`)
@@ -93,20 +97,25 @@ func TestPyPIConfiguration(t *testing.T) {
 		return ts.Authorized(auth, index)
 	}
 	// Every host is a fake behind the proxy, the public index too.
-	env := ts.Internet(t, map[string]http.Handler{hostOf(publicIndex): serve("9", ""), "one.test": serve("1", ""), "two.test": serve("2", ""),
-		"login.test": serve("3", basicAuth(url.UserPassword("me", "pw"))), "empty.test": new(ts.PyPI)})
+	env := ts.Internet(t,
+		map[string]http.Handler{hostOf(publicIndex): serve("9", ""), "one.test": serve("1", ""), "two.test": serve("2", ""),
+			"login.test": serve("3", basicAuth(url.UserPassword("me", "pw"))), "empty.test": new(ts.PyPI)})
 	const uv, pip = ".config/uv/uv.toml", ".config/pip/pip.conf"
 	for name, tc := range map[string]struct {
 		files ts.Files
 		env   string
 		want  string
 	}{
-		"pip":              {ts.Files{pip: "\ufeff[global]\r\nindex-url = https://one.test/simple\r\n"}, "", "1"},
-		"pip's variable":   {ts.Files{pip: "[global]\nindex-url = https://one.test/simple"}, "PIP_INDEX_URL=https://two.test/simple", "2"},
-		"uv over pip":      {ts.Files{uv: "[[index]]\nurl = 'https://one.test/simple'\ndefault = true"}, "PIP_INDEX_URL=https://two.test/simple", "1"},
-		"extra first":      {ts.Files{uv: "[[index]]\nurl = 'https://one.test/simple'"}, "UV_INDEX=https://empty.test/simple", "1"},
-		"named login":      {nil, "UV_DEFAULT_INDEX=my-corp=https://login.test/simple UV_INDEX_MY_CORP_USERNAME=me UV_INDEX_MY_CORP_PASSWORD=pw", "3"},
-		"netrc":            {ts.Files{".netrc": "machine a login x password y\nmachine login.test\n login me\n password pw\nmachine b login x password y"}, "UV_INDEX_URL=https://login.test/simple", "3"},
+		"pip":            {ts.Files{pip: "\ufeff[global]\r\nindex-url = https://one.test/simple\r\n"}, "", "1"},
+		"pip's variable": {ts.Files{pip: "[global]\nindex-url = https://one.test/simple"}, "PIP_INDEX_URL=https://two.test/simple", "2"},
+		"uv over pip": {ts.Files{uv: "[[index]]\nurl = 'https://one.test/simple'\ndefault = true"},
+			"PIP_INDEX_URL=https://two.test/simple", "1"},
+		"extra first": {ts.Files{uv: "[[index]]\nurl = 'https://one.test/simple'"}, "UV_INDEX=https://empty.test/simple", "1"},
+		"named login": {nil,
+			"UV_DEFAULT_INDEX=my-corp=https://login.test/simple UV_INDEX_MY_CORP_USERNAME=me UV_INDEX_MY_CORP_PASSWORD=pw", "3"},
+		"netrc": {ts.Files{".netrc": "machine a login x password y\n" +
+			"machine login.test\n login me\n password pw\nmachine b login x password y"},
+			"UV_INDEX_URL=https://login.test/simple", "3"},
 		"the public index": {nil, "UV_DEFAULT_INDEX=" + publicIndex + "/", "9"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -129,7 +138,8 @@ func FuzzPyPI(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, file, found := pickPython(p.releases("demo"), pythonRange(r.version), time.Time{}); found && file.yanked() && !pythonRange(r.version).exact() {
+		if _, file, found := pickPython(p.releases("demo"), pythonRange(r.version), time.Time{}); found &&
+			file.yanked() && !pythonRange(r.version).exact() {
 			t.Errorf("picked the yanked %s", file.Filename)
 		}
 	})

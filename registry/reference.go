@@ -150,7 +150,8 @@ func parseBare(s string) (Reference, error) {
 	case slash && !strings.ContainsAny(first, ".:"):
 		return parseShorthand(gitHub, s)
 	}
-	return Reference{}, errors.New("write ./path, owner/repo, an https:// address, or a prefixed name such as npm:NAME, pypi:NAME or clawhub:NAME")
+	return Reference{},
+		errors.New("write ./path, owner/repo, an https:// address, or a prefixed name such as npm:NAME, pypi:NAME or clawhub:NAME")
 }
 
 func printable(s string) bool {

@@ -101,7 +101,8 @@ func parseOCI(s string) (Reference, error) {
 		return Reference{}, errors.New("it is not of the form oci://registry/repository[:tag][@sha256:...], in lower case")
 	}
 	folder, err := cleanFolder(sub)
-	return Reference{typ: extlock.SourceOCI, source: "oci://" + host + "/" + repo, name: host + "/" + repo, version: tag, digest: digest, path: folder}, err
+	return Reference{typ: extlock.SourceOCI, source: "oci://" + host + "/" + repo,
+		name: host + "/" + repo, version: tag, digest: digest, path: folder}, err
 }
 
 func isDockerHub(host string) bool {

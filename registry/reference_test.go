@@ -13,30 +13,38 @@ import (
 // spellings lists ways to write each source.
 func spellings() map[string][]string {
 	return map[string][]string{
-		"github.com/acme/tools": {"acme/tools", " Acme/Tools.git ", "acme/tools/a/b#v1", "acme/tools@x", "github:acme/tools", "GitHub.com/acme/tools",
+		"github.com/acme/tools": {"acme/tools", " Acme/Tools.git ", "acme/tools/a/b#v1",
+			"acme/tools@x", "github:acme/tools", "GitHub.com/acme/tools",
 			"https://WWW.GitHub.com.:443/acme/tools/", "https://github.com/acme/tools#readme", "https://github.com/%61cme/./tools.GIT",
 			"https://github.com/acme/tools/tree/a/b/c", "https://github.com/acme/tools/commit/1234567", "git@github.com:acme/tools.git",
-			"git+ssh://git@ssh.github.com:443/acme/tools", "git+https://github.com/acme/tools.git/.git", "git+https://ｇithub.com/acme/tools",
-			"git+https://github.com:0443/acme/tools", "https://raw.githubusercontent.com/acme/tools/main/SKILL.md", "https://skills.sh/acme/tools/pdf"},
-		"gitlab.com/a/b/c":                 {"gitlab:a/b/c//sub", "https://gitlab.com/A/b/c", "https://gitlab.com/a/b/c/-/blob/main/SKILL.md"},
-		"git.example.com/Team/x":           {"https://git.example.com/Team/x.git", "ssh://me@git.example.com:2222/Team/x", "me@GIT.example.com:/Team/x.git//s#v1"},
-		"example.com/a/x.zip":              {"https://example.com/a/x.zip", "HTTPS://EXAMPLE.com:443//a/%78.zip?v=1", "https://example.com/a/x.zip//sub"},
+			"git+ssh://git@ssh.github.com:443/acme/tools", "git+https://github.com/acme/tools.git/.git",
+			"git+https://ｇithub.com/acme/tools",
+			"git+https://github.com:0443/acme/tools", "https://raw.githubusercontent.com/acme/tools/main/SKILL.md",
+			"https://skills.sh/acme/tools/pdf"},
+		"gitlab.com/a/b/c": {"gitlab:a/b/c//sub", "https://gitlab.com/A/b/c",
+			"https://gitlab.com/a/b/c/-/blob/main/SKILL.md"},
+		"git.example.com/Team/x": {"https://git.example.com/Team/x.git",
+			"ssh://me@git.example.com:2222/Team/x", "me@GIT.example.com:/Team/x.git//s#v1"},
+		"example.com/a/x.zip": {"https://example.com/a/x.zip",
+			"HTTPS://EXAMPLE.com:443//a/%78.zip?v=1", "https://example.com/a/x.zip//sub"},
 		"github.com/a/b/releases/V/x.mcpb": {"https://github.com/A/B/releases/V/x.mcpb"},
 		"github.com/a/b/raw/main/x.zip":    {"https://github.com/a/b/raw/main/x.zip"},
 		"dev.azure.com/acme/My Shop/_git/x": {
 			"https://acme@dev.azure.com/acme/My%20Shop/_git/x", "https://dev.azure.com/acme/My%20Shop/_git/x?path=/a&version=GBmain",
 		},
-		"file:///srv/x":                 {"git+file:///srv/x.git#main", "file://localhost/srv/x"},
-		"npm:@acme/x":                   {"npm:@acme/x", "npm:@acme/x@>=1 <2 || 3.x//skills/a", "npm:@acme/x@next"},
-		"pypi:a-b":                      {"pypi:A_.b", "pypi:a-b==1.0", "pypi:a-b@1.0", "pypi:a.b[cli] >= 1, <2"},
-		"oci://docker.io/library/x1":    {"oci://x1", "oci://index.docker.io/x1:1", "docker://docker.io/library/x1@sha256:" + strings.Repeat("a", 64)},
+		"file:///srv/x": {"git+file:///srv/x.git#main", "file://localhost/srv/x"},
+		"npm:@acme/x":   {"npm:@acme/x", "npm:@acme/x@>=1 <2 || 3.x//skills/a", "npm:@acme/x@next"},
+		"pypi:a-b":      {"pypi:A_.b", "pypi:a-b==1.0", "pypi:a-b@1.0", "pypi:a.b[cli] >= 1, <2"},
+		"oci://docker.io/library/x1": {"oci://x1", "oci://index.docker.io/x1:1",
+			"docker://docker.io/library/x1@sha256:" + strings.Repeat("a", 64)},
 		"oci://ghcr.io/a/b":             {"oci://GHCR.io:443/a/b:v1//sub"},
 		"clawhub:@me/x":                 {"clawhub:@Me/X@1.0.0", "clawhub:me/x", "https://clawhub.ai/me/x"},
 		"well-known:example.com/docs/x": {"well-known:Example.com/docs/x", "well-known:https://example.com/docs/x/"},
 		"./vendor/x":                    {"./vendor/x/", `.\vendor\x`, "./vendor/y/../x"},
 		"C:/":                           {`C:\`, "C:/x/../.."},
 		"cowhub:x":                      {"cowhub:x"},
-		"":                              {"clawhub:x", "mcp:io.github.a/b@1#npm", "plugin:x@market", "plugin:x@a/b#v1", "plugin:x@./m", "plugin:x@git@example.com:m.git"},
+		"": {"clawhub:x", "mcp:io.github.a/b@1#npm", "plugin:x@market",
+			"plugin:x@a/b#v1", "plugin:x@./m", "plugin:x@git@example.com:m.git"},
 	}
 }
 
@@ -73,11 +81,16 @@ func TestCloneAddressesNeedNoSuffix(t *testing.T) {
 }
 
 func refused() []string {
-	return []string{"", "-x", "--upload-pack=x", "a/b#--upload-pack=x", "a/b@-x", "git+ssh://-oProxyCommand=x/a", "git+ssh://-o@example.com/a", "git@-o:x", "git@example.com:-x",
-		"ext::sh -c x", "git://example.com/x", "http://example.com/x.zip", "git+http://example.com/x", "a/b/../../c", "https://example.com/a/%2e%2e/x.zip",
-		"https://github.com/good/x/../../evil/x", "git+https://example.com/%252e%252e/x", "git+https://github.com/a/b/c", "https://2130706433/x.zip", "https://0x7f.1/x.zip",
-		"./x /", "a/b#x:y", "a/b#", "a/b\n/c", "a/b\u202e", "word", "x.zip", "@scope/x", "npm:", "npm:../x", "npm:-x", "npm:x@file:y", "npm:x//../y", "pypi:x==", "pypi:-x",
-		"oci://ghcr.io/A/b", "oci://ghcr.io/a/../b", "oci://ghcr.io/a/b@md5:1", "mcp:x", "mcp:a/b#cargo", "clawhub:a/b/c", "cowhub:x@1", "well-known:example.com",
+	return []string{"", "-x", "--upload-pack=x", "a/b#--upload-pack=x", "a/b@-x", "git+ssh://-oProxyCommand=x/a",
+		"git+ssh://-o@example.com/a", "git@-o:x", "git@example.com:-x",
+		"ext::sh -c x", "git://example.com/x", "http://example.com/x.zip", "git+http://example.com/x",
+		"a/b/../../c", "https://example.com/a/%2e%2e/x.zip",
+		"https://github.com/good/x/../../evil/x", "git+https://example.com/%252e%252e/x",
+		"git+https://github.com/a/b/c", "https://2130706433/x.zip", "https://0x7f.1/x.zip",
+		"./x /", "a/b#x:y", "a/b#", "a/b\n/c", "a/b\u202e", "word", "x.zip", "@scope/x", "npm:", "npm:../x",
+		"npm:-x", "npm:x@file:y", "npm:x//../y", "pypi:x==", "pypi:-x",
+		"oci://ghcr.io/A/b", "oci://ghcr.io/a/../b", "oci://ghcr.io/a/b@md5:1", "mcp:x", "mcp:a/b#cargo",
+		"clawhub:a/b/c", "cowhub:x@1", "well-known:example.com",
 		"plugin:x", "plugin:x@plugin:y@z", `\\host\share`, "git+file://host/x", "https://example.com/x.zip#sha256=1"}
 }
 
@@ -91,10 +104,14 @@ func TestRefusedSpellings(t *testing.T) {
 }
 
 func TestCredentialsNeverShow(t *testing.T) {
-	for _, s := range []string{"https://me:hunter2@example.com/x.zip", "https://hunter2@github.com/a/b", "https://hunter2@github.com/a/b/tree/main",
-		"git+ssh://me:hunter2@example.com/x", "https://example.com/x.zip?v=1&X-Amz-Signature=hunter2", "https://example.com/x.zip?access_%74oken=hunter2",
-		"plugin:x@https://me:hunter2@example.com/m.git", "http://me:hunter2@example.com/x", "https://me:hunter2/x@example.com/x.zip", "ftp://hunter2@example.com",
-		"me:hunter2@example.com:x", "oci://me:hunter2@ghcr.io/a/b", "well-known:me:hunter2@example.com/x", "npm:x@https://hunter2@example.com/x.tgz",
+	for _, s := range []string{"https://me:hunter2@example.com/x.zip", "https://hunter2@github.com/a/b",
+		"https://hunter2@github.com/a/b/tree/main",
+		"git+ssh://me:hunter2@example.com/x", "https://example.com/x.zip?v=1&X-Amz-Signature=hunter2",
+		"https://example.com/x.zip?access_%74oken=hunter2",
+		"plugin:x@https://me:hunter2@example.com/m.git", "http://me:hunter2@example.com/x",
+		"https://me:hunter2/x@example.com/x.zip", "ftp://hunter2@example.com",
+		"me:hunter2@example.com:x", "oci://me:hunter2@ghcr.io/a/b", "well-known:me:hunter2@example.com/x",
+		"npm:x@https://hunter2@example.com/x.tgz",
 		"https://example.com/%zz?token=hunter2", "github.com/a/b?token=hunter2", "github:me:hunter2@a/b"} {
 		r, err := Parse(s)
 		if all := fmt.Sprintf("%s %s %#v %v", r, r.Source(), r, err); strings.Contains(all, "hunter2") {
@@ -143,7 +160,8 @@ func TestOffline(t *testing.T) {
 	opts := options(t)
 	opts.Offline = true
 	c := open(t, opts)
-	for _, s := range []string{"a/b", "https://example.invalid/x.zip", "npm:x", "pypi:x", "oci://example.invalid/ab", "clawhub:x", "cowhub:x", "ravenhub:x",
+	for _, s := range []string{"a/b", "https://example.invalid/x.zip", "npm:x", "pypi:x",
+		"oci://example.invalid/ab", "clawhub:x", "cowhub:x", "ravenhub:x",
 		"mcp:a/b", "well-known:example.invalid/x", "plugin:x@a/b"} {
 		wantError(t, try(t, c, s), ErrOffline, s)
 	}

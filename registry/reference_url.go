@@ -117,7 +117,9 @@ func secretParameter(pair string) bool {
 		key = decoded
 	}
 	key = strings.ToLower(key)
-	return key == "code" || slices.ContainsFunc([]string{"token", "key", "secret", "sig", "pass", "pwd", "auth", "credential", "jwt", "session"},
+	return key == "code" || slices.ContainsFunc([]string{
+		"token", "key", "secret", "sig", "pass", "pwd", "auth", "credential", "jwt", "session",
+	},
 		func(part string) bool { return strings.Contains(key, part) })
 }
 

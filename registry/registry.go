@@ -108,7 +108,9 @@ func New(opts Options) *Client {
 }
 
 func (c *Client) newWeb(env []string) *web.Client {
-	w := web.New(web.Options{Env: env, Offline: c.opts.Offline, Timeout: c.opts.Timeout, UserAgent: c.opts.UserAgent, Limits: c.opts.Limits})
+	w := web.New(web.Options{
+		Env: env, Offline: c.opts.Offline, Timeout: c.opts.Timeout, UserAgent: c.opts.UserAgent, Limits: c.opts.Limits,
+	})
 	c.scratch.onClose(w.Close)
 	return w
 }

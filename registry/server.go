@@ -59,7 +59,8 @@ func holdsBundles(t *tree.Tree) bool {
 	for _, e := range t.Entries() {
 		dir, file := path.Split(e.Path)
 		if !strings.Contains("/"+dir, "/node_modules/") &&
-			(file == skillFile || file == "openclaw.plugin.json" || file == "plugin.json" && (dir == "" || strings.HasSuffix(dir, "-plugin/"))) {
+			(file == skillFile || file == "openclaw.plugin.json" ||
+				file == "plugin.json" && (dir == "" || strings.HasSuffix(dir, "-plugin/"))) {
 			return true
 		}
 	}

@@ -67,7 +67,8 @@ func (c urlSource) get(ctx context.Context, ref Reference, pinned string) (*Arti
 	}
 	a := &Artifact{Pin: extlock.Pin{Type: extlock.SourceURL, Source: ref.source, URL: pinURL(ref), Path: ref.path}, origin: hostOf(ref.url)}
 	if d.isPage() {
-		return nil, failf(ErrNotFound, "the address gives a web page, not an archive or a %s; for a repository write git+%s", skillFile, ref.url)
+		return nil,
+			failf(ErrNotFound, "the address gives a web page, not an archive or a %s; for a repository write git+%s", skillFile, ref.url)
 	}
 	if err := c.take(ctx, a, d.blob, ref.source); err != nil {
 		return nil, err
@@ -97,7 +98,8 @@ func (c urlSource) bundleBeside(ctx context.Context, a *Artifact, ref Reference)
 	req := c.request(ref, bundleSuffix)
 	reply, err := once(ctx, &c.memo, "beside "+req.URL+ref.credential(), func() (*web.Reply, error) { return c.web.Get(ctx, req) })
 	switch status := web.Status(err); {
-	case errors.Is(err, ErrNotFound) || status == http.StatusForbidden || status == http.StatusUnauthorized || status == http.StatusBadRequest:
+	case errors.Is(err, ErrNotFound) || status == http.StatusForbidden ||
+		status == http.StatusUnauthorized || status == http.StatusBadRequest:
 		// Object stores answer so for a file that they do not have.
 	case err != nil:
 		a.problem("cannot tell whether a signature lies beside it: %v", err)

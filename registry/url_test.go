@@ -107,14 +107,18 @@ func TestWellKnown(t *testing.T) {
 	}
 	publish := func(text string) {
 		site.Put("/.well-known/agent-skills/lone/SKILL.md", []byte(text))
-		site.Put("/.well-known/agent-skills/index.json", []byte("\ufeff"+ts.JSON(ts.Object{"$schema": discoverySchema, "skills": []ts.Object{
-			entry("lone", "skill-md", "lone/SKILL.md", []byte(text)), entry("packed", "archive", "https://cdn.example.com/a", archive.TarGz()),
-			entry("lies", "archive", "https://cdn.example.com/a", nil), entry("later", "hologram", "x", nil),
-			entry("inward", "archive", inside.URL+"/a", archive.TarGz()), {"name": "bare", "type": "skill-md", "url": "lone/SKILL.md"}}})))
+		site.Put("/.well-known/agent-skills/index.json",
+			[]byte("\ufeff"+ts.JSON(ts.Object{"$schema": discoverySchema, "skills": []ts.Object{
+				entry("lone", "skill-md", "lone/SKILL.md", []byte(text)),
+				entry("packed", "archive", "https://cdn.example.com/a", archive.TarGz()),
+				entry("lies", "archive", "https://cdn.example.com/a", nil), entry("later", "hologram", "x", nil),
+				entry("inward", "archive", inside.URL+"/a", archive.TarGz()), {"name": "bare",
+					"type": "skill-md", "url": "lone/SKILL.md"}}})))
 	}
 	publish("one")
 	cdn.Put("/a", archive.TarGz())
-	site.Put("/old/.well-known/skills/index.json", []byte(`{"skills":[{"name":"s","files":["SKILL.md","a b#.md"]},{"name":"up","files":["../x"]}]}`))
+	site.Put("/old/.well-known/skills/index.json",
+		[]byte(`{"skills":[{"name":"s","files":["SKILL.md","a b#.md"]},{"name":"up","files":["../x"]}]}`))
 	site.Put("/old/.well-known/skills/s/SKILL.md", []byte("old"))
 	site.Put("/old/.well-known/skills/s/a b#.md", []byte("more"))
 	site.Put("/new/.well-known/agent-skills/index.json", []byte(`{"$schema":"https://example.com/9"}`))

@@ -112,6 +112,7 @@ func CheckPattern(pattern string) error {
 	text = spelledAsSource(text)
 	parts := segments(text)
 	name, release, _ := strings.Cut(text[strings.LastIndex(text, "/")+1:], "@")
+	_, afterColon, hasColon := strings.Cut(name, ":")
 	switch {
 	case strings.TrimSpace(pattern) == "":
 		return errors.New("it is empty")
@@ -121,11 +122,13 @@ func CheckPattern(pattern string) error {
 		return errors.New("only * is special in a pattern, and each source needs a pattern of its own")
 	case slices.Contains(parts[:len(parts)-1], "**") && parts[len(parts)-1] != "*":
 		return errors.New("* stands for text within one part, and a pattern covers all that is below it, so there is no **")
-	case strings.HasPrefix(text, "oci://") && strings.Contains(name, ":") && (len(parts) > 2 || strings.Trim(name[strings.Index(name, ":"):], ":*0123456789") != ""):
+	case strings.HasPrefix(text, "oci://") && hasColon && (len(parts) > 2 || strings.Trim(afterColon, ":*0123456789") != ""):
 		return errors.New("it names a tag, which can move; name the repository, or end it in @sha256:DIGEST")
-	case isPackage(text) && name != "npm:" && release != "" && (!strings.ContainsAny(release[:1], "0123456789*") || strings.HasSuffix(release, ".x")):
+	case isPackage(text) && name != "npm:" && release != "" &&
+		(!strings.ContainsAny(release[:1], "0123456789*") || strings.HasSuffix(release, ".x")):
 		return errors.New(`it names a tag or a range, and a pattern takes one version or a start of some, as in "npm:left-pad@1.*"`)
-	case len(parts) > 4 && parts[0] == "github.com" && (parts[3] == "tree" || parts[3] == "blob" || parts[3] == "commit"), slices.Contains(parts, "-"):
+	case len(parts) > 4 && parts[0] == "github.com" &&
+		(parts[3] == "tree" || parts[3] == "blob" || parts[3] == "commit"), slices.Contains(parts, "-"):
 		return errors.New(`it is the address of a web page; write the repository and the folder, as in "github.com/acme/tools/skills/pdf"`)
 	}
 	return nil
@@ -135,7 +138,8 @@ func CheckPattern(pattern string) error {
 // would otherwise match nothing, and so deny nothing.
 func spelledAsSource(pattern string) string {
 	pattern = strings.TrimPrefix(strings.ToLower(pattern), "git+")
-	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"}, {"ssh://git@", ""}, {"ssh://", ""}, {"https://", ""}, {"http://", ""},
+	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"},
+		{"ssh://git@", ""}, {"ssh://", ""}, {"https://", ""}, {"http://", ""},
 		{"www.github.com/", "github.com/"}, {"docker://", "oci://"}, {"oci://index.docker.io", "oci://docker.io"}} {
 		if rest, ok := strings.CutPrefix(pattern, form[0]); ok {
 			pattern = form[1] + rest

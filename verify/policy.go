@@ -108,7 +108,9 @@ func (r SignerRule) accepts(s extlock.Signer) bool {
 // String returns whom the rule asks for.
 func (r SignerRule) String() string {
 	var parts []string
-	for _, p := range [][2]string{{"", r.Identity}, {"", r.Repository}, {"key ", r.Key}, {"root ", strings.Join(r.Roots, " or ")}, {"issued by ", r.Issuer}} {
+	for _, p := range [][2]string{
+		{"", r.Identity}, {"", r.Repository}, {"key ", r.Key}, {"root ", strings.Join(r.Roots, " or ")}, {"issued by ", r.Issuer},
+	} {
 		if p[1] != "" {
 			parts = append(parts, p[0]+p[1])
 		}

@@ -17,17 +17,20 @@ func TestAbsentEvidenceIsUnchecked(t *testing.T) {
 		E
 		P
 	}{
-		"a candidate's signature":  {E{Question: verify.Candidate, Kind: extlock.Skill, Fingerprint: "h1:a", Pin: npm}, P{RequireSignature: true}},
-		"a named signer":           {E{Kind: extlock.Skill, Fingerprint: "h1:a", Pin: npm}, P{Signers: signer}},
-		"an adopted skill's":       {E{Kind: extlock.Skill, Fingerprint: "h1:a"}, P{RequireSignature: true}},
-		"an unread skill's":        {E{Kind: extlock.Skill}, P{RequireSignature: true}},
-		"a floating package's":     {E{Kind: extlock.MCP, Fingerprint: "h1:a", Runs: []extlock.Pin{npm}, Record: &verify.Record{Fingerprint: "h1:a"}}, P{Signers: signer}},
+		"a candidate's signature": {E{Question: verify.Candidate, Kind: extlock.Skill, Fingerprint: "h1:a", Pin: npm},
+			P{RequireSignature: true}},
+		"a named signer":     {E{Kind: extlock.Skill, Fingerprint: "h1:a", Pin: npm}, P{Signers: signer}},
+		"an adopted skill's": {E{Kind: extlock.Skill, Fingerprint: "h1:a"}, P{RequireSignature: true}},
+		"an unread skill's":  {E{Kind: extlock.Skill}, P{RequireSignature: true}},
+		"a floating package's": {E{Kind: extlock.MCP, Fingerprint: "h1:a", Runs: []extlock.Pin{npm},
+			Record: &verify.Record{Fingerprint: "h1:a"}}, P{Signers: signer}},
 		"an unread skill's source": {E{Kind: extlock.Skill}, P{AllowSources: [][]string{{"npm:*"}}}},
 		"a fingerprint to deny":    {E{Kind: extlock.Hook}, P{DenyDigests: []string{"h1:b"}}},
 		"a fingerprint to compare": {E{Kind: extlock.Skill, Record: &verify.Record{Fingerprint: "h1:a"}}, P{}},
 		"capabilities":             {E{Kind: extlock.Skill, Fingerprint: "h1:a"}, P{DenyCapabilities: []string{"net:*"}}},
-		"unlisted capabilities":    {E{Scanned: true, Capabilities: []extlock.Capability{"net:*"}}, P{DenyCapabilities: []string{"net:a.test"}}},
-		"a release's time":         {E{Question: verify.Candidate, Fingerprint: "h1:a", Pin: npm}, P{MinReleaseAge: time.Hour}},
+		"unlisted capabilities": {E{Scanned: true, Capabilities: []extlock.Capability{"net:*"}},
+			P{DenyCapabilities: []string{"net:a.test"}}},
+		"a release's time": {E{Question: verify.Candidate, Fingerprint: "h1:a", Pin: npm}, P{MinReleaseAge: time.Hour}},
 	} {
 		if got := outcome(verify.Decide(c.E, c.P, now)); got != "incomplete unchecked" {
 			t.Errorf("%s: got %s", name, got)
@@ -37,7 +40,9 @@ func TestAbsentEvidenceIsUnchecked(t *testing.T) {
 
 func TestLitterDoesNotExplainAnotherFingerprint(t *testing.T) {
 	for change, want := range map[extlock.ChangeType]string{extlock.Litter: "block drift", extlock.LineEndings: "review line-endings"} {
-		e := verify.Evidence{Fingerprint: "h1:b", Record: &verify.Record{Fingerprint: "h1:a"}, Changes: []extlock.Change{{Path: "f", Type: change}}}
+		e := verify.Evidence{
+			Fingerprint: "h1:b", Record: &verify.Record{Fingerprint: "h1:a"}, Changes: []extlock.Change{{Path: "f", Type: change}},
+		}
 		if got := outcome(verify.Decide(e, verify.Policy{}, now)); got != want {
 			t.Errorf("%s: got %s, want %s", change, got, want)
 		}
@@ -78,8 +83,10 @@ func TestAPatternHoldsOrIsRefused(t *testing.T) {
 		return !verify.Decide(verify.Evidence{Pin: pin}, verify.Policy{DenySources: []string{pattern}}, now).Verdict.Allowed()
 	}
 	for pin, patterns := range map[extlock.Pin][]string{
-		git: {"acme/tools#" + commit, "acme/tools#9D2F1AE", "acme/tools@" + commit, "acme/tools#v1", "acme/tools/skills/pdf#v*", "acme/tools@pdf",
-			"git+https://github.com/acme/tools.git//skills/pdf#" + commit, "acme/tools.git#v1//skills/pdf", "HTTPS://GitHub.com/acme/tools/", "github.com/acme/**"},
+		git: {"acme/tools#" + commit, "acme/tools#9D2F1AE", "acme/tools@" + commit,
+			"acme/tools#v1", "acme/tools/skills/pdf#v*", "acme/tools@pdf",
+			"git+https://github.com/acme/tools.git//skills/pdf#" + commit, "acme/tools.git#v1//skills/pdf",
+			"HTTPS://GitHub.com/acme/tools/", "github.com/acme/**"},
 		npm:   {"npm:@acme/tools@1.2.0//skills/pdf", "npm:@acme/*", "npm:@acme/tools@1.*", "npm:@acme"},
 		image: {"docker://alpine", "oci://docker.io/alpine", "oci://alpine@" + digest},
 	} {
@@ -98,8 +105,10 @@ func TestAPatternHoldsOrIsRefused(t *testing.T) {
 		t.Error("a pattern covers another commit")
 	}
 	for _, pattern := range []string{
-		"", "npm:tools@^1", "npm:tools@latest", "npm:tools@1.x", "pypi:tools>=1", "pypi:tools[cli]", "acme/{a,b}", "acme/tool?", "acme/a, acme/b",
-		"github.com/**/tools", "oci://ghcr.io/acme/tools:1", "docker://alpine:edge", "https://github.com/acme/tools/tree/main/pdf", "gitlab.com/a/b/-/tree/main",
+		"", "npm:tools@^1", "npm:tools@latest", "npm:tools@1.x", "pypi:tools>=1", "pypi:tools[cli]",
+		"acme/{a,b}", "acme/tool?", "acme/a, acme/b",
+		"github.com/**/tools", "oci://ghcr.io/acme/tools:1", "docker://alpine:edge",
+		"https://github.com/acme/tools/tree/main/pdf", "gitlab.com/a/b/-/tree/main",
 	} {
 		if verify.CheckPattern(pattern) == nil {
 			t.Errorf("%q is not refused", pattern)

@@ -106,7 +106,8 @@ var table = []rule{
 		"extlock.toml or the project holds something that the lock does not say.",
 		"Run the command that the report names, and commit the lock."),
 	define(RuleLockStale, extlock.Review, "An entry for nothing",
-		"A lock's entry is neither declared nor on disk, or is for a host that is no longer declared, yet approves those bytes; or a table in extlock.toml is about nothing.",
+		"A lock's entry is neither declared nor on disk, or is for a host that is no longer declared, yet approves those bytes; "+
+			"or a table in extlock.toml is about nothing.",
 		"Drop the entry with `extlock lock --prune`, take the copy away with `extlock remove KEY`, or correct the table."),
 	define(RuleLockForged, extlock.Block, "An entry that its source does not bear out",
 		"A lock is plain text, so an entry can claim a source or a signer that its bytes never had.",
@@ -121,7 +122,8 @@ var table = []rule{
 		"Installing would overwrite something else.",
 		"Choose another name with `--name`, or set the other aside with `extlock remove NAME`."),
 	define(RuleUntrusted, extlock.Block, "The project is not trusted",
-		"A cloned repository could otherwise approve itself, so its waivers, `editable`, `mutable`, .npmrc and outside sources wait for a person.",
+		"A cloned repository could otherwise approve itself, so its waivers, `editable`, `mutable`, "+
+			".npmrc and outside sources wait for a person.",
 		"Read extlock.toml, then run `extlock trust`. In CI, pass `--trust`."),
 	define(RuleMode, extlock.Review, "A file's mode differs",
 		"Several hosts and file systems drop the execute bit, which breaks scripts.",

@@ -66,7 +66,9 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand()}},
-		{"Change", []*cobra.Command{a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand()}},
+		{"Change", []*cobra.Command{
+			a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand(),
+		}},
 		{"Enforce", []*cobra.Command{a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand()}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},
 	} {

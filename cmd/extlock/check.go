@@ -23,7 +23,8 @@ or a sha256: digest, and only its signature is checked.`,
   extlock check release.tgz --bundle release.tgz.sigstore.json --key cosign.pub`,
 		RunE: a.inProject(func(ctx context.Context, p *project.Project, _ []string) (*project.Report, error) {
 			results, err := p.Check(ctx, project.Request{
-				Reference: want.Reference, Skills: want.Skills, Name: want.Name, Kind: want.Kind, Args: want.Args, Env: want.Env, Signer: by,
+				Reference: want.Reference, Skills: want.Skills, Name: want.Name, Kind: want.Kind,
+				Args: want.Args, Env: want.Env, Signer: by,
 			})
 			return results.Report(), err
 		}),

@@ -21,7 +21,9 @@ func (a *app) demoCommand() *cobra.Command {
 				return fmt.Errorf("--format is %q; the demo is only text", a.format)
 			}
 			err := demo.Run(cmd.Context(), a.stdout, func(ctx context.Context, env, args []string) int {
-				inner := &app{stdout: a.stdout, stderr: a.stderr, env: append(env, "NO_COLOR="+a.env.Get("NO_COLOR"), "TERM="+a.env.Get("TERM"))}
+				inner := &app{
+					stdout: a.stdout, stderr: a.stderr, env: append(env, "NO_COLOR="+a.env.Get("NO_COLOR"), "TERM="+a.env.Get("TERM")),
+				}
 				return inner.execute(ctx, args)
 			})
 			if err != nil {

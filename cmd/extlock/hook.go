@@ -34,7 +34,9 @@ from the event unless it is named.`,
 		Args: takes(0, 1, "at most one host"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server := hook.Server{Host: strings.Join(args, ""), Deadline: deadline}
-			if server.Host != "" && !slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool { return r.Host == server.Host }) {
+			if server.Host != "" && !slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool {
+				return r.Host == server.Host
+			}) {
 				return fmt.Errorf("%q is not install, uninstall or a host with a hook", server.Host)
 			}
 			if isTerminal(a.stdin) {

@@ -36,7 +36,8 @@ func (a *app) quarantineCommand() *cobra.Command {
 		Args: noArguments,
 		RunE: list,
 	}
-	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what was set aside", Example: "  extlock quarantine list --format json", Args: noArguments, RunE: list}, a.restoreCommand())
+	cmd.AddCommand(&cobra.Command{Use: "list", Short: "List what was set aside", Example: "  extlock quarantine list --format json",
+		Args: noArguments, RunE: list}, a.restoreCommand())
 	return cmd
 }
 
@@ -49,7 +50,8 @@ func listAsides(out io.Writer, list asides, short func(string) string) error {
 	if len(list.Items) == 0 {
 		b.WriteString("nothing is in quarantine\n")
 	} else {
-		b.WriteString("Take one out: extlock quarantine restore ID\nNothing here expires; delete what you no longer want from where it is kept.\n")
+		b.WriteString("Take one out: extlock quarantine restore ID\n" +
+			"Nothing here expires; delete what you no longer want from where it is kept.\n")
 	}
 	_, err := io.WriteString(out, b.String())
 	return err
@@ -71,7 +73,8 @@ extlock accept, or a running guard moves it away again.`,
 				return err
 			}
 			return done(a, asides{1, []store.Aside{item}}, func(out io.Writer, list asides) error {
-				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n", report.Visible(shortener(options)(list.Items[0].Path)))
+				_, err := fmt.Fprintf(out, "restored %s\n  That approves nothing. See what it needs: extlock audit\n",
+					report.Visible(shortener(options)(list.Items[0].Path)))
 				return err
 			})
 		})),

@@ -1,13 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock/internal/app/command"
-	"github.com/extlock/extlock/internal/core/scope"
-	"github.com/extlock/extlock/internal/report"
 )
 
 func (a *app) removeCommand() *cobra.Command {
@@ -18,9 +14,7 @@ func (a *app) removeCommand() *cobra.Command {
 What only its host can uninstall is unlocked, and left where it is.`,
 		Example: "  extlock remove pdf\n  extlock remove pdf docx --dry-run",
 		Args:    takes(1, many, "the name of an extension"),
-		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
-			return command.Remove(ctx, options, args)
-		}),
+		RunE:    a.reporting(command.Remove),
 	}
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)

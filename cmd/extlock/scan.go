@@ -1,13 +1,9 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"github.com/extlock/extlock/internal/app/command"
-	"github.com/extlock/extlock/internal/core/scope"
-	"github.com/extlock/extlock/internal/report"
 )
 
 func (a *app) scanCommand() *cobra.Command {
@@ -20,8 +16,6 @@ Otherwise each skill and plugin below it is. Nothing is run, and no lock is read
   extlock scan bundle.zip --format sarif`,
 		Args:   takes(1, many, "a folder, an archive or a file"),
 		PreRun: func(*cobra.Command, []string) { a.room = 40 << 20 }, // it makes much garbage and keeps little
-		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
-			return command.Scan(ctx, options, args)
-		}),
+		RunE:   a.reporting(command.Scan),
 	}
 }

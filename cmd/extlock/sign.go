@@ -36,7 +36,8 @@ cosign's or a PEM key. Its password comes from COSIGN_PASSWORD, or the terminal.
 				File   string `json:"file"`
 				Key    string `json:"key"`
 			}
-			file, id, err := command.Sign(ctx, options, command.SignOptions{Dir: strings.Join(args, ""), KeyFile: key, Password: a.password})
+			file, id, err := command.Sign(ctx, options,
+				command.SignOptions{Dir: strings.Join(args, ""), KeyFile: key, Password: a.password})
 			if err != nil {
 				return err
 			}

@@ -102,7 +102,8 @@ func (t *term) section(list []*family) {
 	}
 	for _, kind := range kinds() {
 		if names := passing[kind]; names != nil && !t.style.Quiet {
-			t.line("%s %s  %s", mark(extlock.Pass), painted{faint, plural(len(names), kindNoun(kind)) + ":"}, t.some(slices.Compact(names), 8))
+			t.line("%s %s  %s", mark(extlock.Pass), painted{faint, plural(len(names), kindNoun(kind)) + ":"},
+				t.some(slices.Compact(names), 8))
 		}
 	}
 }
@@ -122,7 +123,9 @@ func adoptionSteps(r *Report) []Step {
 		for _, e := range r.Extensions {
 			if string(e.Scope) == s[0] && e.Lock == extlock.Unlocked && e.Parent == "" && e.Kind != extlock.Instructions {
 				n++
-				floats = floats || e.Kind == extlock.MCP && slices.ContainsFunc(e.Runs, func(ref string) bool { return !strings.Contains(ref, "://") || strings.HasPrefix(ref, "oci:") })
+				floats = floats || e.Kind == extlock.MCP && slices.ContainsFunc(e.Runs, func(ref string) bool {
+					return !strings.Contains(ref, "://") || strings.HasPrefix(ref, "oci:")
+				})
 			}
 		}
 		if n > 0 {

@@ -116,7 +116,10 @@ func CycloneDX(w io.Writer, r *Report, style Style) error {
 		}
 	}
 
-	b := bom{Schema: "http://cyclonedx.org/schema/bom-1.6.schema.json", Format: "CycloneDX", SpecVersion: "1.6", Version: 1, Components: []component{}}
+	b := bom{
+		Schema: "http://cyclonedx.org/schema/bom-1.6.schema.json", Format: "CycloneDX",
+		SpecVersion: "1.6", Version: 1, Components: []component{},
+	}
 	b.Metadata.Component, b.Metadata.Tools.Components = root, []component{{Type: "application", Name: "extlock", Version: style.Version}}
 	for _, ref := range slices.Sorted(maps.Keys(g.edges)) {
 		if c, ok := g.components[ref]; ok {
@@ -166,7 +169,8 @@ func (g bomGraph) link(from, to string) {
 }
 
 func extensionComponent(e Extension, path string) component {
-	c := component{Type: "application", Ref: cmp.Or(e.Key, string(e.Kind)+":"+path+"#"+e.Name), Name: e.Name, Description: clip(e.Description, 1000),
+	c := component{Type: "application", Ref: cmp.Or(e.Key, string(e.Kind)+":"+path+"#"+e.Name),
+		Name: e.Name, Description: clip(e.Description, 1000),
 		Version: cmp.Or(e.Pin.Version, e.Pin.Revision), Hashes: bomHashes(e.Digest)}
 	switch e.Kind {
 	case extlock.Skill:
@@ -261,7 +265,9 @@ func (g bomGraph) tree(server string, packages []extlock.Package) {
 }
 
 func packageComponent(pin extlock.Pin, digests ...string) component {
-	c := component{Type: "library", Name: packageName(pin), Version: cmp.Or(pin.Version, pin.Revision), PURL: purl(pin), Hashes: bomHashes(digests...)}
+	c := component{
+		Type: "library", Name: packageName(pin), Version: cmp.Or(pin.Version, pin.Revision), PURL: purl(pin), Hashes: bomHashes(digests...),
+	}
 	c.Ref = cmp.Or(c.PURL, "source:"+pin.Source)
 	if pin.Type == extlock.SourceOCI {
 		c.Type = "container"

@@ -21,7 +21,8 @@ func pinOf(reference string) extlock.Pin {
 	ref, err := registry.Parse(reference)
 	scheme, _, _ := strings.Cut(reference, "://")
 	switch {
-	case (err != nil || ref.Type() != extlock.SourceGit) && (strings.HasPrefix(scheme, "http") || strings.HasPrefix(scheme, "ws")) && scheme != reference:
+	case (err != nil || ref.Type() != extlock.SourceGit) &&
+		(strings.HasPrefix(scheme, "http") || strings.HasPrefix(scheme, "ws")) && scheme != reference:
 		return extlock.Pin{Type: extlock.SourceURL, Source: reference}
 	case err != nil || ref.Source() == "":
 		return extlock.Pin{Source: reference}

@@ -45,9 +45,11 @@ func Between(old, next lockfile.Entry) *Diff {
 		Definition:   pair(old.Definition, next.Definition),
 		Capabilities: sets(old.Capabilities, next.Capabilities, func(c extlock.Capability) string { return string(c) }),
 		Waived:       sets(old.Waived, next.Waived, func(f extlock.Finding) string { return f.Rule }),
-		Findings:     sets(recorded(old), recorded(next), func(f extlock.Finding) string { return f.Rule + " (" + string(f.Severity) + ")" }),
-		Packages:     sets(definition.CodeLines(old.AllCode()), definition.CodeLines(next.AllCode()), func(s string) string { return s }),
-		Tools:        sets(old.Tools, next.Tools, toolLine),
+		Findings: sets(recorded(old), recorded(next), func(f extlock.Finding) string {
+			return f.Rule + " (" + string(f.Severity) + ")"
+		}),
+		Packages: sets(definition.CodeLines(old.AllCode()), definition.CodeLines(next.AllCode()), func(s string) string { return s }),
+		Tools:    sets(old.Tools, next.Tools, toolLine),
 	}
 }
 

@@ -36,7 +36,10 @@ func Lines(events []Event, secrets []string) []byte {
 func (r *Report) Events(now time.Time) []Event {
 	var events []Event
 	for _, e := range r.Extensions {
-		event := Event{Time: now.UTC(), Event: string(e.Action), Command: r.Command, Dir: r.Dir, Kind: e.Kind, Name: e.Name, Key: e.Key, Digest: e.Digest}
+		event := Event{
+			Time: now.UTC(), Event: string(e.Action), Command: r.Command, Dir: r.Dir,
+			Kind: e.Kind, Name: e.Name, Key: e.Key, Digest: e.Digest,
+		}
 		if e.Verdict == extlock.Block && len(e.Findings) > 0 {
 			event.Event, event.Reason = "refused", e.Findings[0].Rule+": "+e.Findings[0].Message
 		}

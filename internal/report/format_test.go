@@ -17,12 +17,14 @@ func saying(s string) *Report {
 			Reach: extlock.ReachAuto, Via: extlock.NewChain("hooks.json", s), Origin: s}}
 	steps, pair, sets := []Step{{Why: "Undo it", Command: s}}, &Pair{Old: s, New: s}, Sets{Added: []string{s}, Removed: []string{s}}
 	plugin := Extension{
-		Kind: extlock.Plugin, Name: s, Path: "/repo/" + s, Hosts: []string{s}, State: "active", Verdict: extlock.Block, Key: s, Digest: "h1:x",
-		Description: s, Reference: s, Definition: s, Runs: []string{s, "https://" + s}, Capabilities: []extlock.Capability{extlock.Capability(s)},
-		Pin:       extlock.Pin{Type: extlock.SourceGit, Source: s, URL: s, Version: s, Path: s},
-		Claim:     &Claim{Installer: s, Reference: s, Version: s},
-		Signature: extlock.Signature{Status: extlock.Verified, Signers: []extlock.Signer{{Identity: s}}},
-		Changes:   []extlock.Change{{Path: s, Type: extlock.Added, Detail: s}}, Findings: []verify.Judgement{finding}, Next: steps,
+		Kind: extlock.Plugin, Name: s, Path: "/repo/" + s, Hosts: []string{s}, State: "active",
+		Verdict: extlock.Block, Key: s, Digest: "h1:x",
+		Description: s, Reference: s, Definition: s, Runs: []string{s, "https://" + s},
+		Capabilities: []extlock.Capability{extlock.Capability(s)},
+		Pin:          extlock.Pin{Type: extlock.SourceGit, Source: s, URL: s, Version: s, Path: s},
+		Claim:        &Claim{Installer: s, Reference: s, Version: s},
+		Signature:    extlock.Signature{Status: extlock.Verified, Signers: []extlock.Signer{{Identity: s}}},
+		Changes:      []extlock.Change{{Path: s, Type: extlock.Added, Detail: s}}, Findings: []verify.Judgement{finding}, Next: steps,
 		Diff:    &Diff{Source: pair, Version: pair, Signer: pair, Definition: pair, Capabilities: sets},
 		Patches: []Patch{{Path: s, Hunks: s}, {Path: s, Omitted: s}},
 	}
@@ -39,10 +41,14 @@ func saying(s string) *Report {
 func crowd(n int) *Report {
 	r := New("audit", "/repo", "/home/me")
 	for i := range n {
-		e := Extension{Kind: extlock.Skill, Name: fmt.Sprint("skill-", i), Path: fmt.Sprint("/repo/skills/", i), Hosts: []string{"codex"}, State: "active", Verdict: extlock.Pass}
+		e := Extension{
+			Kind: extlock.Skill, Name: fmt.Sprint("skill-", i), Path: fmt.Sprint("/repo/skills/", i),
+			Hosts: []string{"codex"}, State: "active", Verdict: extlock.Pass,
+		}
 		if i%10 == 9 {
 			e.Verdict = extlock.Block
-			e.Findings = []verify.Judgement{{Verdict: extlock.Block, Finding: extlock.Finding{Rule: "drift", Severity: extlock.High, Message: "differs"}}}
+			e.Findings = []verify.Judgement{{Verdict: extlock.Block,
+				Finding: extlock.Finding{Rule: "drift", Severity: extlock.High, Message: "differs"}}}
 		}
 		r.Add(e)
 	}

@@ -54,7 +54,8 @@ func HTML(w io.Writer, r *Report, style Style) error {
 		return base64.StdEncoding.EncodeToString(sum[:])
 	}
 	p.put(`<!doctype html><html lang="en"><head><meta charset="utf-8">`)
-	p.put(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-%s'; script-src 'sha256-%s'; base-uri 'none'; form-action 'none'">`,
+	p.put(`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'sha256-%s'; `+
+		`script-src 'sha256-%s'; base-uri 'none'; form-action 'none'">`,
 		digest(pageStyle), digest(pageScript))
 	p.put(`<meta name="viewport" content="width=device-width, initial-scale=1"><title>extlock %s: %s</title>`, p.Command, summary(p.Report))
 	fmt.Fprintf(p.out, "<style>%s</style></head><body>\n", pageStyle)
@@ -82,7 +83,8 @@ func (p *page) header() {
 // rest writes what is not about one extension, which no filter hides.
 func (p *page) rest() {
 	for _, problem := range p.Problems {
-		p.put(`<div class="card incomplete"><span class="badge">not checked</span> <code>%s</code> %s</div>`, p.short(problem.Path), problem.Message)
+		p.put(`<div class="card incomplete"><span class="badge">not checked</span> <code>%s</code> %s</div>`,
+			p.short(problem.Path), problem.Message)
 	}
 	for _, n := range p.Notes {
 		p.put(`<div class="card %s"><b>%s</b>`, n.Verdict, p.short(n.About))
@@ -116,7 +118,8 @@ func (p *page) filters() {
 	choice("verdict", verdicts)
 	choice("host", hosts)
 	choice("kind", kinds)
-	p.put(`<label class="wide">text <input id="text" type="search" placeholder="name, path, rule, capability, package"></label><output id="count"></output></form>`)
+	p.put(`<label class="wide">text <input id="text" type="search" placeholder="name, path, rule, capability, ` +
+		`package"></label><output id="count"></output></form>`)
 }
 
 // list writes every extension, worst first. Its id is its place in the report.
@@ -133,7 +136,8 @@ func (p *page) list() {
 		if p.style.Verbose || len(order) == 1 || place < unfolded && (e.Verdict != extlock.Pass || e.Action != "") {
 			open = " open"
 		}
-		p.put(`<details id="e%d" class="card %s" data-verdict="%[2]s" data-kind="%s" data-hosts="%s"%s>`, i, e.Verdict, kindNoun(e.Kind), strings.Join(e.Hosts, ","), open)
+		p.put(`<details id="e%d" class="card %s" data-verdict="%[2]s" data-kind="%s" data-hosts="%s"%s>`,
+			i, e.Verdict, kindNoun(e.Kind), strings.Join(e.Hosts, ","), open)
 		p.extension(e)
 		p.put(`</details>`)
 	}
@@ -159,7 +163,8 @@ func (p *page) extension(e Extension) {
 	if e.Parent != "" {
 		where = strings.TrimPrefix(where+" › "+e.Parent, " › ")
 	}
-	p.put(`<summary><span class="badge">%s</span> <span class="faint">%s</span> <b>%s</b> <span class="gist">%s</span> <span class="faint where">%s</span></summary>`,
+	p.put(`<summary><span class="badge">%s</span> <span class="faint">%s</span> <b>%s</b> <span class="gist">%s</span> <span `+
+		`class="faint where">%s</span></summary>`,
 		e.Verdict, kindNoun(e.Kind), clip(e.Name, 200), gist(e, p.DryRun), clip(where, 200))
 	for _, j := range e.Findings {
 		p.finding(j)

@@ -52,7 +52,9 @@ func (n *node) adopt(i int, e Extension, shared map[bunch]*node) *node {
 		own.children = append(own.children, &node{label: reference, column: packageColumn, members: own.members})
 	}
 	if len(e.Packages) > 0 {
-		own.children = append(own.children, &node{label: plural(len(e.Packages), "locked package"), column: packageColumn, members: own.members})
+		own.children = append(own.children, &node{
+			label: plural(len(e.Packages), "locked package"), column: packageColumn, members: own.members,
+		})
 	}
 	n.children = append(n.children, own)
 	return own
@@ -105,7 +107,8 @@ func (p *page) picture() {
 		return
 	}
 	height := (root.settle() + 1) * rowHeight
-	p.put(`<section><h2>What loads what</h2><div class="picture" tabindex="0"><svg viewBox="0 0 %d %d" aria-label="Hosts, plugins, servers and packages">`,
+	p.put(`<section><h2>What loads what</h2><div class="picture" tabindex="0"><svg viewBox="0 0 %d %d" aria-label="Hosts, `+
+		`plugins, servers and packages">`,
 		packageColumn*columnWidth+packageWidth+2, height)
 	for column, title := range []string{"host", "plugin", "server or other extension", "package, image or address"} {
 		p.put(`<text class="title" x="%d" y="16">%s</text>`, column*columnWidth+2, title)
@@ -137,14 +140,16 @@ func (p *page) draw(n *node, row int) int {
 		p.put(`<a href="#%s">`, members[0])
 	}
 	// The inner svg cuts off a label whose letters are wider than was reckoned.
-	p.put(`<g class="box %s"><title>%s</title><rect x="%d" y="%d" width="%d" height="%d" rx="5"/><svg x="%[3]d" y="%d" width="%d" height="%d"><text x="7" y="15">%s</text></svg></g>`,
+	p.put(`<g class="box %s"><title>%s</title><rect x="%d" y="%d" width="%d" height="%d" rx="5"/><svg x="%[3]d" y="%d" `+
+		`width="%d" height="%d"><text x="7" y="15">%s</text></svg></g>`,
 		n.verdict, clip(n.label, 400), x, y, width, boxHeight, clip(Visible(label), width/letterWidth))
 	if len(members) > 0 {
 		p.put(`</a>`)
 	}
 	next := row
 	for _, c := range n.children {
-		p.put(`<path d="M%d %dh%dV%dH%d"/>`, x+boxWidth, y+boxHeight/2, (columnWidth-boxWidth)/2, next*rowHeight+boxHeight/2, c.column*columnWidth+1)
+		p.put(`<path d="M%d %dh%dV%dH%d"/>`, x+boxWidth, y+boxHeight/2, (columnWidth-boxWidth)/2,
+			next*rowHeight+boxHeight/2, c.column*columnWidth+1)
 		next = p.draw(c, next)
 	}
 	p.put(`</g>`)

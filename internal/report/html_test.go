@@ -57,7 +57,9 @@ func markup(doc *html.Node) (names []string) {
 }
 
 func FuzzHTMLKeepsTextAsText(f *testing.F) {
-	for _, s := range []string{`</script><script>alert(1)</script>`, `"><img src=x onerror=alert(1)>`, `' onfocus='x`, `</title></svg><!--`, `%s%!d&lt;`} {
+	for _, s := range []string{
+		`</script><script>alert(1)</script>`, `"><img src=x onerror=alert(1)>`, `' onfocus='x`, `</title></svg><!--`, `%s%!d&lt;`,
+	} {
 		f.Add(s)
 	}
 	harmless := markup(parsePage(f, written(f, HTML, saying("plain"))))
@@ -97,7 +99,9 @@ func TestHTMLAllowsOnlyItsOwnStyleAndScript(t *testing.T) {
 func TestHTMLListsAThousandAndDrawsAFew(t *testing.T) {
 	r := crowd(1000)
 	r.Add(Extension{Kind: extlock.Plugin, Name: "kit", Hosts: []string{"codex"}, Verdict: extlock.Pass},
-		Extension{Kind: extlock.MCP, Name: "files", Parent: "kit", Hosts: []string{"codex"}, Verdict: extlock.Review, Runs: []string{"npm:files"}})
+		Extension{
+			Kind: extlock.MCP, Name: "files", Parent: "kit", Hosts: []string{"codex"}, Verdict: extlock.Review, Runs: []string{"npm:files"},
+		})
 	doc := parsePage(t, written(t, HTML, r))
 	rows := elements(doc, "details")
 	if len(rows) != 1002 || attribute(rows[99], "data-verdict") != "block" || attribute(rows[100], "data-verdict") != "review" {

@@ -44,7 +44,8 @@ func Markdown(w io.Writer, r *Report, style Style) error {
 		if f.verdict() == extlock.Pass && (style.Quiet && f.Action != Outdated || !whole && !f.eventful()) {
 			continue
 		}
-		view := &passage{title: strings.TrimSpace(fmt.Sprintf("#### %s %s %s %s", mark(f.verdict()).text, kindNoun(f.Kind), codeSpan(f.Name), headline(*f.Extension, r.DryRun)))}
+		view := &passage{title: strings.TrimSpace(fmt.Sprintf("#### %s %s %s %s", mark(f.verdict()).text,
+			kindNoun(f.Kind), codeSpan(f.Name), headline(*f.Extension, r.DryRun)))}
 		if len(view.title)+cutWords > left {
 			unnamed++
 			continue

@@ -43,7 +43,9 @@ func checkComment(t *testing.T, comment string) {
 }
 
 func FuzzMarkdownKeepsTextInCode(f *testing.F) {
-	for _, s := range []string{"", "`", "``", "\n```\n", "\n~~~\n", "\r```\r", "\\", "</code></pre>", strings.Repeat("`", 300), strings.Repeat("`", 40000)} {
+	for _, s := range []string{
+		"", "`", "``", "\n```\n", "\n~~~\n", "\r```\r", "\\", "</code></pre>", strings.Repeat("`", 300), strings.Repeat("`", 40000),
+	} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -53,14 +55,20 @@ func FuzzMarkdownKeepsTextInCode(f *testing.F) {
 }
 
 func TestMarkdownLetsNoExtensionCrowdOutAnother(t *testing.T) {
-	huge := Extension{Kind: extlock.Skill, Name: "huge", Verdict: extlock.Pass, Action: Changed, Patches: []Patch{{Path: "a", Hunks: strings.Repeat("+padding\n", 50000)}}}
+	huge := Extension{
+		Kind: extlock.Skill, Name: "huge", Verdict: extlock.Pass, Action: Changed,
+		Patches: []Patch{{Path: "a", Hunks: strings.Repeat("+padding\n", 50000)}},
+	}
 	small := Extension{Kind: extlock.Skill, Name: "small", Verdict: extlock.Pass, Action: Changed,
-		Changes: []extlock.Change{{Path: "run.sh", Type: extlock.Added}}, Patches: []Patch{{Path: "run.sh", Hunks: strings.Repeat("+", 70000) + "\n+the line that matters\n"}}}
+		Changes: []extlock.Change{{Path: "run.sh", Type: extlock.Added}}, Patches: []Patch{{Path: "run.sh",
+			Hunks: strings.Repeat("+", 70000) + "\n+the line that matters\n"}}}
 	r := New("diff", "/repo", "/home/me")
 	r.Add(huge, small)
 	out := written(t, Markdown, r)
 	checkComment(t, out)
-	for _, want := range []string{"added     run.sh", "+the line that matters", "more lines did not fit", "68000 more characters did not fit"} {
+	for _, want := range []string{
+		"added     run.sh", "+the line that matters", "more lines did not fit", "68000 more characters did not fit",
+	} {
 		if !strings.Contains(out, want) {
 			t.Errorf("it lacks %q", want)
 		}

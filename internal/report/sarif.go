@@ -115,9 +115,12 @@ func SARIF(w io.Writer, r *Report, style Style) error {
 		}
 	}
 
-	run := sarifRun{Results: s.results, Invocations: []sarifInvocation{{Successful: s.notifications == nil, Notifications: s.notifications}}}
+	run := sarifRun{
+		Results: s.results, Invocations: []sarifInvocation{{Successful: s.notifications == nil, Notifications: s.notifications}},
+	}
 	driver := &run.Tool.Driver
-	driver.Name, driver.Version, driver.InformationURI, driver.Rules = "extlock", style.Version, "https://github.com/extlock/extlock", s.rules()
+	driver.Name, driver.Version, driver.InformationURI = "extlock", style.Version, "https://github.com/extlock/extlock"
+	driver.Rules = s.rules()
 	run.Properties.Command, run.Properties.Verdict = r.Command, r.Verdict
 	return encode(w, sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}, "  ")
 }
@@ -136,7 +139,9 @@ func sarifMessage(s string) sarifText {
 }
 
 func (s *sarifBuilder) notify(at place, message string) {
-	s.notifications = append(s.notifications, sarifNotification{Level: "error", Message: sarifMessage(message), Locations: at.locations(extlock.Finding{})})
+	s.notifications = append(s.notifications, sarifNotification{
+		Level: "error", Message: sarifMessage(message), Locations: at.locations(extlock.Finding{}),
+	})
 }
 
 func (s *sarifBuilder) add(at place, subject string, j verify.Judgement) {
@@ -188,7 +193,9 @@ func (s *sarifBuilder) rules() []sarifRule {
 		if at := slices.IndexFunc(known, func(r extlock.Rule) bool { return r.ID == id }); at >= 0 {
 			rule = known[at]
 		}
-		d := sarifRule{ID: id, Short: sarifMessage(rule.Title), Full: sarifMessage(rule.Why), Help: sarifMessage(cmp.Or(rule.Advice, rule.Title))}
+		d := sarifRule{
+			ID: id, Short: sarifMessage(rule.Title), Full: sarifMessage(rule.Why), Help: sarifMessage(cmp.Or(rule.Advice, rule.Title)),
+		}
 		d.Properties.Tags, d.Properties.Severity = append([]string{"security"}, rule.OWASP...), scores[worst[id]]
 		described[i] = d
 	}

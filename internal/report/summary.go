@@ -22,7 +22,8 @@ func summary(r *Report) string {
 		}
 	}
 	var parts []string
-	for _, class := range append(actions, "match", "up to date", "unchanged", "passed", "editable", "generated", "to review", "drifted", "missing", "not in the lock", "blocked", "not checked") {
+	for _, class := range append(actions, "match", "up to date", "unchanged", "passed", "editable", "generated",
+		"to review", "drifted", "missing", "not in the lock", "blocked", "not checked") {
 		if counts[class] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[class], class))
 		}
@@ -30,7 +31,9 @@ func summary(r *Report) string {
 	if n := len(r.Problems); n > 0 {
 		parts = append(parts, plural(n, "place")+" not read")
 	}
-	if n := len(slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool { return n.Verdict == extlock.Pass })); n > 0 && parts != nil && r.Command == "audit" {
+	if n := len(slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool {
+		return n.Verdict == extlock.Pass
+	})); n > 0 && parts != nil && r.Command == "audit" {
 		parts = append(parts, plural(n, "finding")+" about hosts or locks")
 	}
 	switch {
@@ -52,7 +55,9 @@ func classOf(e Extension, r *Report) string {
 		return "drifted"
 	case e.Verdict == extlock.Block && e.Lock == extlock.Missing:
 		return "missing"
-	case e.Verdict == extlock.Block && slices.ContainsFunc(e.Findings, func(j verify.Judgement) bool { return j.Rule == verify.RuleUnlocked }):
+	case e.Verdict == extlock.Block && slices.ContainsFunc(e.Findings, func(j verify.Judgement) bool {
+		return j.Rule == verify.RuleUnlocked
+	}):
 		return "not in the lock"
 	case e.Verdict == extlock.Block:
 		return "blocked"

@@ -159,7 +159,8 @@ func unpack(data []byte, limits extlock.Limits) (*Tree, error) {
 func TestUnpack(t *testing.T) {
 	tree, err := unpack(tarGz(t,
 		tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./w/run", Size: 2, Mode: 0o4755},
-		tar.Header{Name: "w/again", Typeflag: tar.TypeLink, Linkname: "./w/run"}, tar.Header{Name: "w/l", Typeflag: tar.TypeSymlink, Linkname: "run"},
+		tar.Header{Name: "w/again", Typeflag: tar.TypeLink, Linkname: "./w/run"},
+		tar.Header{Name: "w/l", Typeflag: tar.TypeSymlink, Linkname: "run"},
 	), extlock.Limits{})
 	if err != nil {
 		t.Fatal(err)

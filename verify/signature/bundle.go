@@ -226,7 +226,8 @@ func compareDigests(signed, got map[string]string) (compared bool, fault result)
 			continue
 		}
 		if !strings.EqualFold(signed[name], got[name]) {
-			return true, invalid("the file differs from what was signed (signed %s:%.16s, found %[1]s:%.16[3]s)", name, signed[name], got[name])
+			return true,
+				invalid("the file differs from what was signed (signed %s:%.16s, found %[1]s:%.16[3]s)", name, signed[name], got[name])
 		}
 		compared = true
 	}

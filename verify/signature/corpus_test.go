@@ -46,8 +46,9 @@ func TestNVIDIASkills(t *testing.T) {
 	}
 	want := map[string]extlock.SignatureStatus{
 		"amc-run-rtsp-calibration": extlock.Untrusted, "deepstream-run-mv3dt": extlock.Untrusted, "deepstream-sop": extlock.Untrusted,
-		"amc-run-sample-calibration": extlock.Invalid, "amc-run-video-calibration": extlock.Invalid, "amc-setup-calibration-stack": extlock.Invalid,
-		"deepstream-dev": extlock.Invalid, "earth2studio-create-datasource": extlock.Invalid,
+		"amc-run-sample-calibration": extlock.Invalid, "amc-run-video-calibration": extlock.Invalid,
+		"amc-setup-calibration-stack": extlock.Invalid,
+		"deepstream-dev":              extlock.Invalid, "earth2studio-create-datasource": extlock.Invalid,
 		"earth2studio-create-diagnostic": extlock.Invalid, "earth2studio-create-prognostic": extlock.Invalid,
 	}
 	if verified != 333 || !maps.Equal(failed, want) {
@@ -56,7 +57,8 @@ func TestNVIDIASkills(t *testing.T) {
 }
 
 func TestConformance(t *testing.T) {
-	dir := filepath.Join(folder(t, "EXTLOCK_TEST_CONFORMANCE", "a copy of sigstore/sigstore-conformance at a73de49"), "test", "assets", "bundle-verify")
+	dir := filepath.Join(folder(t, "EXTLOCK_TEST_CONFORMANCE", "a copy of sigstore/sigstore-conformance at a73de49"),
+		"test", "assets", "bundle-verify")
 	cases := must(filepath.Glob(filepath.Join(dir, "*", "bundle.sigstore.json")))
 	if len(cases) != 70 {
 		t.Fatalf("%d cases, want 70", len(cases))
@@ -73,9 +75,12 @@ func TestConformance(t *testing.T) {
 			}
 			artifact := read("artifact", read("../a.txt", nil))
 			trust := rooted(read("trusted_root.json", vector(t, "sigstore/trusted_root.json")))
-			identity := read("identity", []byte("https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon/.github/workflows/extremely-dangerous-oidc-beacon.yml@refs/heads/main"))
+			identity := read("identity",
+				[]byte("https://github.com/sigstore-conformance/extremely-dangerous-public-oidc-beacon/"+
+					".github/workflows/extremely-dangerous-oidc-beacon.yml@refs/heads/main"))
 			wanted := func(s extlock.Signer) bool {
-				return s.Identity == string(bytes.TrimSpace(identity)) && s.Issuer == string(bytes.TrimSpace(read("issuer", []byte(actions))))
+				return s.Identity == string(bytes.TrimSpace(identity)) &&
+					s.Issuer == string(bytes.TrimSpace(read("issuer", []byte(actions))))
 			}
 			if key := read("key.pub", nil); key != nil {
 				trust.Keys = [][]byte{key}

@@ -123,7 +123,9 @@ func (in instance) certify(identity string, extensions map[int]string) authority
 			if arc >= issuerV2 {
 				raw = must(asn1.MarshalWithParams(value, "utf8"))
 			}
-			c.ExtraExtensions = append(c.ExtraExtensions, pkix.Extension{Id: asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 57264, 1, arc}, Value: raw})
+			c.ExtraExtensions = append(c.ExtraExtensions, pkix.Extension{
+				Id: asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 57264, 1, arc}, Value: raw,
+			})
 		}
 		add(issuerV2, actions)
 		for arc, value := range extensions {
@@ -153,8 +155,10 @@ func (in instance) bundle(leaf authority, kind string, spec object, at time.Time
 		"mediaType": "application/vnd.dev.sigstore.bundle+json;version=0.1", field: content,
 		"verificationMaterial": object{
 			"x509CertificateChain": object{"certificates": []object{{"rawBytes": leaf.cert.Raw}}},
-			"tlogEntries": []object{{"logIndex": 7, "logId": object{"keyId": in.logID}, "kindVersion": object{"kind": kind, "version": "0.0.1"},
-				"integratedTime": at.Unix(), "inclusionPromise": object{"signedEntryTimestamp": promise}, "canonicalizedBody": payload["body"]}},
+			"tlogEntries": []object{{"logIndex": 7, "logId": object{"keyId": in.logID},
+				"kindVersion":    object{"kind": kind, "version": "0.0.1"},
+				"integratedTime": at.Unix(), "inclusionPromise": object{"signedEntryTimestamp": promise},
+				"canonicalizedBody": payload["body"]}},
 		},
 	}))
 }
@@ -178,18 +182,22 @@ func (in instance) attest(leaf authority, statement []byte) []byte {
 }
 
 func statementOf(predicateType string, subjects ...object) []byte {
-	return must(json.Marshal(object{"_type": "https://in-toto.io/Statement/v1", "subject": subjects, "predicateType": predicateType, "predicate": object{}}))
+	return must(json.Marshal(object{
+		"_type": "https://in-toto.io/Statement/v1", "subject": subjects, "predicateType": predicateType, "predicate": object{},
+	}))
 }
 
 func (in instance) signImage(leaf authority, reference string, manifest []byte) extlock.Attestation {
-	layer := fmt.Appendf(nil, `{"critical":{"identity":{"docker-reference":%q},"image":{"docker-manifest-digest":"sha256:%x"},"type":"cosign container image signature"},"optional":null}`,
+	layer := fmt.Appendf(nil, `{"critical":{"identity":{"docker-reference":%q},"image":{"docker-manifest-digest":"sha256:%x"},`+
+		`"type":"cosign container image signature"},"optional":null}`,
 		reference, sha256.Sum256(manifest))
 	sig := signBytes(leaf.key, layer)
 	payload, promise := in.record("hashedrekord", hashedRecord(leaf, layer, sig), today)
-	return extlock.Attestation{Format: extlock.CosignLegacy, Data: layer, Subject: reference, Digests: digestsOf(manifest), Annotations: map[string]string{
-		"dev.cosignproject.cosign/signature": base64.StdEncoding.EncodeToString(sig),
-		"dev.sigstore.cosign/certificate":    string(leaf.pem()),
-		"dev.sigstore.cosign/chain":          string(in.ca.pem()),
-		"dev.sigstore.cosign/bundle":         string(must(json.Marshal(object{"SignedEntryTimestamp": promise, "Payload": payload}))),
-	}}
+	return extlock.Attestation{Format: extlock.CosignLegacy, Data: layer, Subject: reference,
+		Digests: digestsOf(manifest), Annotations: map[string]string{
+			"dev.cosignproject.cosign/signature": base64.StdEncoding.EncodeToString(sig),
+			"dev.sigstore.cosign/certificate":    string(leaf.pem()),
+			"dev.sigstore.cosign/chain":          string(in.ca.pem()),
+			"dev.sigstore.cosign/bundle":         string(must(json.Marshal(object{"SignedEntryTimestamp": promise, "Payload": payload}))),
+		}}
 }

@@ -27,7 +27,9 @@ import (
 )
 
 func signedByKey(key *signature.Key, content string) extlock.Attestation {
-	return extlock.Attestation{Format: extlock.DetachedBundle, Data: must(key.SignFile(strings.NewReader(content))), Digests: digestsOf([]byte(content))}
+	return extlock.Attestation{
+		Format: extlock.DetachedBundle, Data: must(key.SignFile(strings.NewReader(content))), Digests: digestsOf([]byte(content)),
+	}
 }
 
 func TestDetachedBundleByKey(t *testing.T) {
@@ -49,7 +51,8 @@ func TestDetachedBundleByKey(t *testing.T) {
 
 	for path, value := range map[string]any{
 		"mediaType": nil, "messageSignature": nil, "verificationMaterial": nil, "messageSignature.signature": nil,
-		"messageSignature.messageDigest": nil, "messageSignature.messageDigest.algorithm": "SHA3_256", "messageSignature.messageDigest.digest": "AA==",
+		"messageSignature.messageDigest": nil, "messageSignature.messageDigest.algorithm": "SHA3_256",
+		"messageSignature.messageDigest.digest": "AA==",
 	} {
 		expect(t, check(trust, with(a, set(a.Data, path, value))), extlock.Invalid, "malformed")
 	}
@@ -70,7 +73,8 @@ func TestEd25519(t *testing.T) {
 	expect(t, check(trust, with(a, flip(prehashed, "messageSignature.signature"))), extlock.Invalid, "")
 
 	image := newInstance().signImage(authority{}.issue("unused", nil), "a", nil)
-	image.Annotations = map[string]string{"dev.cosignproject.cosign/signature": base64.StdEncoding.EncodeToString(ed25519.Sign(private, image.Data))}
+	image.Annotations = map[string]string{"dev.cosignproject.cosign/signature": base64.StdEncoding.EncodeToString(ed25519.Sign(private,
+		image.Data))}
 	expect(t, check(trust, image), extlock.Verified, "")
 	expect(t, check(trust, with(image, append(image.Data, ' '))), extlock.Invalid, "")
 }
@@ -126,12 +130,14 @@ func TestLimits(t *testing.T) {
 		extlock.NPMSignatures:   many,
 		extlock.NPMAttestations: `{"attestations": ` + many + `}`,
 		extlock.PyPIProvenance:  `{"attestation_bundles": [{"attestations": ` + many + `}]}`,
-		extlock.DetachedBundle:  string(set(a.Data, "verificationMaterial", object{"x509CertificateChain": object{"certificates": json.RawMessage(many)}})),
+		extlock.DetachedBundle: string(set(a.Data, "verificationMaterial",
+			object{"x509CertificateChain": object{"certificates": json.RawMessage(many)}})),
 	} {
 		expect(t, check(keyed(), extlock.Attestation{Format: format, Data: []byte(data)}), extlock.Invalid, "and the limit is")
 	}
 	expect(t, signature.Check(keyed(), nil, signedWith(skill(), make([]byte, 64<<20+1))), extlock.Invalid, "limit of 64 MiB")
-	if got := check(keyed(), with(a, set(a.Data, "mediaType", strings.Repeat("x", 1<<20)))); got.Status != extlock.Invalid || len(got.Reason) > 1000 {
+	if got := check(keyed(), with(a, set(a.Data, "mediaType", strings.Repeat("x", 1<<20)))); got.Status != extlock.Invalid ||
+		len(got.Reason) > 1000 {
 		t.Errorf("%s with a reason of %d bytes", got.Status, len(got.Reason))
 	}
 }
@@ -140,7 +146,8 @@ func TestKeyFiles(t *testing.T) {
 	private := newECDSA()
 	key := must(signature.LoadKey(privatePEM(private), func() ([]byte, error) { panic("a plain key needs no password") }))
 	openssl := append(pemOf("EC PARAMETERS", []byte{6}), pemOf("EC PRIVATE KEY", must(x509.MarshalECPrivateKey(private)))...)
-	if got := must(signature.LoadKey(openssl, nil)).ID(); got != key.ID() || got != "sha256:"+digestsOf(must(x509.MarshalPKIXPublicKey(private.Public())))["sha256"] {
+	if got := must(signature.LoadKey(openssl, nil)).ID(); got != key.ID() ||
+		got != "sha256:"+digestsOf(must(x509.MarshalPKIXPublicKey(private.Public())))["sha256"] {
 		t.Errorf("ID = %s", got)
 	}
 	for want, text := range map[string][]byte{
@@ -181,10 +188,13 @@ func FuzzCheck(f *testing.F) {
 	image := in.signImage(leaf, "a", nil)
 	const entry = "dev.sigstore.cosign/bundle"
 	for _, seed := range []string{
-		string(signedByKey(key, "").Data), string(in.signFile(leaf, nil, today)), string(attested), string(must(key.SignTree("a", skill()))),
+		string(signedByKey(key, "").Data), string(in.signFile(leaf, nil, today)),
+		string(attested), string(must(key.SignTree("a", skill()))),
 		`{"attestations": [{"predicateType": "` + provenance + `", "bundle": ` + string(attested) + `}]}`,
-		`{"version": 1, "attestation_bundles": [{"attestations": [{"version": 1, "verification_material": {"transparency_entries": [{}]}}]}]}`,
-		`[{"keyid": "a", "sig": "AA=="}]`, `{"keys": [{"keyid": "a", "key": "AA==", "expires": null}]}`, string(image.Data), image.Annotations[entry],
+		`{"version": 1, "attestation_bundles": [{"attestations": [{"version": 1, ` +
+			`"verification_material": {"transparency_entries": [{}]}}]}]}`,
+		`[{"keyid": "a", "sig": "AA=="}]`, `{"keys": [{"keyid": "a", "key": "AA==", "expires": null}]}`,
+		string(image.Data), image.Annotations[entry],
 	} {
 		f.Add([]byte(seed))
 	}

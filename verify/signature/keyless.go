@@ -50,7 +50,8 @@ func loadRoot(source func() ([]byte, error)) (*root.TrustedRoot, error) {
 // isKeyless reports whether Fulcio's mark, an OIDC issuer, is on a certificate.
 func isKeyless(leaf *x509.Certificate) bool {
 	return slices.ContainsFunc(leaf.Extensions, func(e pkix.Extension) bool {
-		return e.Id.Equal(certificate.OIDIssuerV2) || e.Id.Equal(certificate.OIDIssuer) //nolint:staticcheck // old certificates have only this one
+		//nolint:staticcheck // Old certificates have only the deprecated extension.
+		return e.Id.Equal(certificate.OIDIssuerV2) || e.Id.Equal(certificate.OIDIssuer)
 	})
 }
 
@@ -86,7 +87,9 @@ func (c *checker) keyless(s *signed) result {
 
 // verifyProofs has sigstore-go check a bundle against itself. What it is about
 // is compared by [signed.covers], and who signed it by policy.
-func verifyProofs(b *bundle.Bundle, s *signed, material root.TrustedMaterial, who verify.PolicyOption, opts ...verify.VerifierOption) (*verify.VerificationResult, error) {
+func verifyProofs(
+	b *bundle.Bundle, s *signed, material root.TrustedMaterial, who verify.PolicyOption, opts ...verify.VerifierOption,
+) (*verify.VerificationResult, error) {
 	v, err := verify.NewVerifier(material, append(opts, verify.WithoutStatementPredicate())...)
 	if err != nil {
 		return nil, err

@@ -46,7 +46,8 @@ func TestKeylessFile(t *testing.T) {
 	expect(t, run(trust, forger.signFile(forger.certify(author, nil), file, today)), extlock.Invalid, "leaf certificate")
 
 	// A root inside the bundle neither harms it nor vouches for it.
-	carrying := set(bundle, "verificationMaterial.x509CertificateChain.certificates", []object{{"rawBytes": leaf.cert.Raw}, {"rawBytes": in.ca.cert.Raw}})
+	carrying := set(bundle, "verificationMaterial.x509CertificateChain.certificates",
+		[]object{{"rawBytes": leaf.cert.Raw}, {"rawBytes": in.ca.cert.Raw}})
 	expectSigner(t, run(trust, carrying), byAuthor)
 	expect(t, run(rooted(stranger.root), carrying), extlock.Untrusted, "not in the trusted root")
 
@@ -62,7 +63,9 @@ func TestInstanceWithoutALog(t *testing.T) {
 	bundle := set(in.signFile(leaf, nil, today), "verificationMaterial.tlogEntries", nil)
 	image := in.signImage(leaf, "a", nil)
 	delete(image.Annotations, "dev.sigstore.cosign/bundle")
-	for at, status := range map[time.Time]extlock.SignatureStatus{today.Add(time.Minute): extlock.Verified, today.Add(time.Hour): extlock.Invalid} {
+	for at, status := range map[time.Time]extlock.SignatureStatus{
+		today.Add(time.Minute): extlock.Verified, today.Add(time.Hour): extlock.Invalid,
+	} {
 		stamped := set(bundle, "verificationMaterial.timestampVerificationData",
 			object{"rfc3161Timestamps": []object{{"signedTimestamp": stamp(decoded(bundle, "messageSignature.signature"), at)}}})
 		expect(t, signature.CheckFile(rooted(root), stamped, bytes.NewReader(nil)), status, "")
@@ -70,7 +73,8 @@ func TestInstanceWithoutALog(t *testing.T) {
 		expect(t, signature.CheckFile(rooted(withLog), stamped, bytes.NewReader(nil)), extlock.Invalid, "log inclusion")
 
 		sig := must(base64.StdEncoding.DecodeString(image.Annotations["dev.cosignproject.cosign/signature"]))
-		image.Annotations["dev.sigstore.cosign/rfc3161timestamp"] = string(must(json.Marshal(object{"SignedRFC3161Timestamp": stamp(sig, at)})))
+		image.Annotations["dev.sigstore.cosign/rfc3161timestamp"] = string(must(json.Marshal(object{"SignedRFC3161Timestamp": stamp(sig,
+			at)})))
 		expect(t, check(rooted(root), image), status, "")
 	}
 }
@@ -84,14 +88,17 @@ func TestSignerComesFromTheCertificate(t *testing.T) {
 		extensions           map[int]string
 		repository, workflow string
 	}{
-		{shared, map[int]string{sourceRepository: repo, buildConfig: repo + dir + "ci.yml@refs/tags/@acme/a@1.0.0"}, repo, repo + dir + "ci.yml"},
-		{shared, map[int]string{sourceRepository: repo, buildConfig: repo + dir + "ci.yml@x.yml@refs/heads/main"}, repo, repo + dir + "ci.yml@x.yml"},
+		{shared, map[int]string{sourceRepository: repo, buildConfig: repo + dir + "ci.yml@refs/tags/@acme/a@1.0.0"},
+			repo, repo + dir + "ci.yml"},
+		{shared, map[int]string{sourceRepository: repo, buildConfig: repo + dir + "ci.yml@x.yml@refs/heads/main"},
+			repo, repo + dir + "ci.yml@x.yml"},
 		{shared, map[int]string{sourceRepository: repo, buildConfig: repo + dir + "ci.yml@09b495c3"}, repo, repo + dir + "ci.yml"},
 		{shared, map[int]string{oldRepository: "acme/tools"}, repo, ""},
 		{repo + dir + "ci.yml@refs/heads/main", nil, repo, repo + dir + "ci.yml"},
 		{"https://example.com/service", nil, "", ""},
 	} {
-		got := signature.CheckDigest(rooted(in.root), in.signFile(in.certify(c.identity, c.extensions), nil, today), digestsOf(nil)["sha256"])
+		got := signature.CheckDigest(rooted(in.root), in.signFile(in.certify(c.identity, c.extensions), nil, today),
+			digestsOf(nil)["sha256"])
 		expectSigner(t, got, extlock.Signer{Issuer: actions, Identity: c.identity, Repository: c.repository, Workflow: c.workflow})
 	}
 }
@@ -108,15 +115,19 @@ func TestStatements(t *testing.T) {
 		return check(trust, extlock.Attestation{Format: format, Data: data, Subject: "@acme/a@1.0.0", Digests: file})
 	}
 	const purl, scan = "pkg:npm/%40acme/a@1.0.0", "https://example.com/scan"
-	for _, format := range []extlock.AttestationFormat{extlock.DetachedBundle, extlock.GitHubAttestation, extlock.CosignBundle, extlock.NPMAttestations} {
+	for _, format := range []extlock.AttestationFormat{
+		extlock.DetachedBundle, extlock.GitHubAttestation, extlock.CosignBundle, extlock.NPMAttestations,
+	} {
 		expectSigner(t, run(format, provenance, about("other", digestsOf(nil)), about(purl, file)), byAuthor)
-		expect(t, run(format, provenance, about(purl, map[string]string{"sha256": file["sha256"], "sha512": digestsOf(nil)["sha512"]})), extlock.Invalid, differs)
+		expect(t, run(format, provenance, about(purl, map[string]string{"sha256": file["sha256"], "sha512": digestsOf(nil)["sha512"]})),
+			extlock.Invalid, differs)
 		expect(t, run(format, provenance, about(purl, map[string]string{"sha256": ""})), extlock.Invalid, differs)
 		expect(t, run(format, provenance, about(purl, map[string]string{"sha1": "00"})), extlock.Invalid, "malformed")
 		expect(t, run(format, provenance), extlock.Invalid, "no subject")
 	}
 	// The name and the digest have to be those of one subject.
-	expect(t, run(extlock.NPMAttestations, provenance, about(purl, digestsOf(nil)), about("pkg:npm/b@1.0.0", file)), extlock.Invalid, "another name")
+	expect(t, run(extlock.NPMAttestations, provenance, about(purl, digestsOf(nil)), about("pkg:npm/b@1.0.0", file)),
+		extlock.Invalid, "another name")
 
 	expect(t, run(extlock.DetachedBundle, scan, about(purl, file)), extlock.Untrusted, "does not say who made")
 	expect(t, run(extlock.NPMAttestations, scan, about(purl, file)), extlock.Untrusted, "does not say who made")
@@ -140,17 +151,22 @@ func TestKeylessLegacyImage(t *testing.T) {
 	}
 	const entry = "dev.sigstore.cosign/bundle"
 	expect(t, check(trust, annotated(entry, "")), extlock.Invalid, "log entry")
-	expect(t, check(trust, annotated(entry, string(set([]byte(a.Annotations[entry]), "Payload.logIndex", 8)))), extlock.Invalid, "log entry")
+	expect(t, check(trust, annotated(entry, string(set([]byte(a.Annotations[entry]), "Payload.logIndex", 8)))),
+		extlock.Invalid, "log entry")
 	expect(t, check(trust, annotated(entry, in.signImage(leaf, "example.com/other", nil).Annotations[entry])), extlock.Invalid, "log entry")
-	for _, name := range []string{"dev.cosignproject.cosign/signature", "dev.sigstore.cosign/certificate", entry, "dev.sigstore.cosign/rfc3161timestamp"} {
+	for _, name := range []string{
+		"dev.cosignproject.cosign/signature", "dev.sigstore.cosign/certificate", entry, "dev.sigstore.cosign/rfc3161timestamp",
+	} {
 		expect(t, check(trust, annotated(name, "{")), extlock.Invalid, "malformed")
 	}
 	a.Digests = digestsOf(nil)
 	expect(t, check(trust, a), extlock.Invalid, differs)
 
 	for signed, subjects := range map[string]map[string]extlock.SignatureStatus{
-		"index.docker.io/library/tool": {"tool": extlock.Verified, "oci://docker.io/library/tool": extlock.Verified, "docker.io/acme/tool": extlock.Invalid},
-		"example.com:5000/a:1":         {"example.com:5000/a": extlock.Verified, "example.com:5001/a": extlock.Invalid, "example.com:5000/a/b": extlock.Invalid},
+		"index.docker.io/library/tool": {"tool": extlock.Verified, "oci://docker.io/library/tool": extlock.Verified,
+			"docker.io/acme/tool": extlock.Invalid},
+		"example.com:5000/a:1": {"example.com:5000/a": extlock.Verified,
+			"example.com:5001/a": extlock.Invalid, "example.com:5000/a/b": extlock.Invalid},
 	} {
 		a := in.signImage(leaf, signed, nil)
 		for subject, status := range subjects {

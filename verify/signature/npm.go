@@ -182,7 +182,8 @@ func (c *checker) byRegistry(s *signed, keysReply []byte) result {
 	}
 	material := root.TrustedMaterialCollection{trusted, root.NewTrustedPublicKeyMaterialFromMapping(
 		map[string]*root.ExpiringKey{id: root.NewExpiringKey(verifier, time.Time{}, key.expires)})}
-	if _, err := verifyProofs(b, s, material, verify.WithKey(), verify.WithTransparencyLog(1), verify.WithObserverTimestamps(1)); err != nil {
+	if _, err := verifyProofs(b, s, material, verify.WithKey(), verify.WithTransparencyLog(1),
+		verify.WithObserverTimestamps(1)); err != nil {
 		return invalid("the publication's log entry is wrong, or later than its key's expiry: %v", err)
 	}
 	return result{Registry: true}

@@ -165,7 +165,9 @@ func (m *manifest) compare(files fs.FS, want map[string]string) result {
 				return err
 			}
 			if got != digest {
-				differs = append(differs, extlock.Change{Path: name, Type: extlock.Modified, Detail: lineEndings(files, name, size, digest)})
+				differs = append(differs, extlock.Change{
+					Path: name, Type: extlock.Modified, Detail: lineEndings(files, name, size, digest),
+				})
 			}
 		}
 		return nil

@@ -190,8 +190,12 @@ func TestOMSCertificateMode(t *testing.T) {
 	expect(t, run(leaf.issue("under a leaf", nil), leaf, middle), extlock.Invalid, "does not verify")
 	expect(t, run(authority{}.issue("self-made", nil), middle, root), extlock.Invalid, "does not verify")
 	expect(t, run(root.issue("old", func(c *x509.Certificate) { c.NotAfter = today.AddDate(0, 0, -1) })), extlock.Invalid, "expired")
-	expect(t, run(root.issue("web", func(c *x509.Certificate) { c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} })), extlock.Invalid, "key usage")
-	expect(t, run(root.issue("mail", func(c *x509.Certificate) { c.KeyUsage = x509.KeyUsageKeyAgreement })), extlock.Invalid, "not for signing")
+	expect(t, run(root.issue("web", func(c *x509.Certificate) {
+		c.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	})), extlock.Invalid, "key usage")
+	expect(t, run(root.issue("mail", func(c *x509.Certificate) {
+		c.KeyUsage = x509.KeyUsageKeyAgreement
+	})), extlock.Invalid, "not for signing")
 }
 
 // Each statement here is soundly signed, so only its content is at issue.

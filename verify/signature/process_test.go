@@ -20,7 +20,9 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	trust := signature.Trust{Keys: [][]byte{must(os.ReadFile("cosign.pub"))}, TrustedRoot: func() ([]byte, error) { return os.ReadFile("public.json") }}
+	trust := signature.Trust{Keys: [][]byte{must(os.ReadFile("cosign.pub"))}, TrustedRoot: func() ([]byte, error) {
+		return os.ReadFile("public.json")
+	}}
 	bundle := must(os.ReadFile(os.Args[2]))
 	var got extlock.Signature
 	if digest, ok := strings.CutPrefix(os.Args[3], "sha256:"); ok {
@@ -45,7 +47,8 @@ func BenchmarkAgainstCosign(b *testing.B) {
 	who := check(publicGood(b), keyless).Signers[0]
 	for _, c := range []struct{ name, flags, artifact string }{
 		{"key", verifyOffline, "file"},
-		{"keyless", "--trusted-root public.json --certificate-identity " + who.Identity + " --certificate-oidc-issuer " + who.Issuer, "sha256:" + keyless.Digests["sha256"]},
+		{"keyless", "--trusted-root public.json --certificate-identity " + who.Identity + " --certificate-oidc-issuer " + who.Issuer,
+			"sha256:" + keyless.Digests["sha256"]},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			cpu := func(program, args string) time.Duration {

@@ -71,7 +71,8 @@ func privateKeyIn(blocks []*pem.Block, password func() ([]byte, error)) (any, er
 	}
 	switch block := blocks[at]; {
 	case block.Headers["DEK-Info"] != "" || block.Type == "ENCRYPTED PRIVATE KEY":
-		return nil, errors.New("the key is encrypted by OpenSSL: decrypt it with \"openssl pkey\", then protect it with \"cosign import-key-pair\"")
+		return nil,
+			errors.New("the key is encrypted by OpenSSL: decrypt it with \"openssl pkey\", then protect it with \"cosign import-key-pair\"")
 	case block.Type == "PRIVATE KEY":
 		return x509.ParsePKCS8PrivateKey(block.Bytes)
 	case block.Type == "EC PRIVATE KEY":
@@ -134,7 +135,9 @@ func (k *Key) SignTree(name string, files fs.FS) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	payload, err := json.Marshal(statement{statementV1, []namedDigests{{name, map[string]string{"sha256": digest}}}, omsPredicate, predicate})
+	payload, err := json.Marshal(statement{
+		statementV1, []namedDigests{{name, map[string]string{"sha256": digest}}}, omsPredicate, predicate,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -192,7 +195,9 @@ func chainMaterial(certs []*x509.Certificate) *protobundle.VerificationMaterial 
 func messageBundle(material *protobundle.VerificationMaterial, h crypto.Hash, digest, sig []byte) *protobundle.Bundle {
 	algorithm := protocommon.HashAlgorithm(protocommon.HashAlgorithm_value[fmt.Sprintf("SHA2_%d", 8*h.Size())])
 	return &protobundle.Bundle{MediaType: bundleV03, VerificationMaterial: material, Content: &protobundle.Bundle_MessageSignature{
-		MessageSignature: &protocommon.MessageSignature{MessageDigest: &protocommon.HashOutput{Algorithm: algorithm, Digest: digest}, Signature: sig},
+		MessageSignature: &protocommon.MessageSignature{
+			MessageDigest: &protocommon.HashOutput{Algorithm: algorithm, Digest: digest}, Signature: sig,
+		},
 	}}
 }
 

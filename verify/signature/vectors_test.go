@@ -52,9 +52,12 @@ func TestNPMAttestations(t *testing.T) {
 		vector, subject, tarball string
 		signer                   extlock.Signer
 	}{
-		{"playwright-cli-0.1.1", "@playwright/cli@0.1.1", "playwright-cli-0.1.1.tgz", workflowSigner("microsoft/playwright-cli", "publish.yml", "refs/tags/v0.1.1")},
-		{"sigstore-0.4.0", "sigstore@0.4.0", "sigstore-0.4.0.tgz", workflowSigner("sigstore/sigstore-js", "publish.yml", "refs/tags/v0.4.0")},
-		{"sigstore-1.3.0", "sigstore@1.3.0", "sigstore-1.3.0.tgz", workflowSigner("sigstore/sigstore-js", "release.yml", "refs/heads/main")},
+		{"playwright-cli-0.1.1", "@playwright/cli@0.1.1", "playwright-cli-0.1.1.tgz",
+			workflowSigner("microsoft/playwright-cli", "publish.yml", "refs/tags/v0.1.1")},
+		{"sigstore-0.4.0", "sigstore@0.4.0", "sigstore-0.4.0.tgz",
+			workflowSigner("sigstore/sigstore-js", "publish.yml", "refs/tags/v0.4.0")},
+		{"sigstore-1.3.0", "sigstore@1.3.0", "sigstore-1.3.0.tgz",
+			workflowSigner("sigstore/sigstore-js", "release.yml", "refs/heads/main")},
 		{"gundam-visor", "gundam-visor@1.0.1", "", workflowSigner("ramonpetgrave64/gundam-visor", "npm-publish.yml", "refs/tags/v1.0.1")},
 	} {
 		t.Run(c.vector, func(t *testing.T) {
@@ -79,7 +82,8 @@ func TestNPMAttestations(t *testing.T) {
 			for i := range 2 {
 				at := fmt.Sprint("attestations.", i)
 				expectChangesFail(t, a, at+".bundle.")
-				expect(t, check(trust, with(a, set(a.Data, at+".predicateType", "https://example.com/other"))), extlock.Invalid, "another predicate type")
+				expect(t, check(trust, with(a, set(a.Data, at+".predicateType", "https://example.com/other"))),
+					extlock.Invalid, "another predicate type")
 
 				alone := with(a, set(a.Data, "attestations", []any{get(a.Data, at)}))
 				publish := strings.Contains(get(a.Data, at+".predicateType").(string), "/publish/")
@@ -110,7 +114,8 @@ func TestNPMRegistrySignatures(t *testing.T) {
 		a := extlock.Attestation{Format: extlock.NPMSignatures, Keys: vector(t, "npm/keys.json"), Published: today}
 		for version, v := range packument.Versions {
 			digest := must(base64.StdEncoding.DecodeString(strings.TrimPrefix(v.Dist.Integrity, "sha512-")))
-			a.Subject, a.Data, a.Digests = packument.Name+"@"+version, v.Dist.Signatures, map[string]string{"sha512": hex.EncodeToString(digest)}
+			a.Subject, a.Data, a.Digests = packument.Name+"@"+
+				version, v.Dist.Signatures, map[string]string{"sha512": hex.EncodeToString(digest)}
 		}
 		last := fmt.Sprint(bytes.Count(a.Data, []byte(`"sig"`))-1, ".sig")
 		expiring := set(a.Keys, "keys.1.expires", "2026-06-01T00:00:00.000Z")
@@ -120,16 +125,20 @@ func TestNPMRegistrySignatures(t *testing.T) {
 			reason   string
 			registry bool
 		}{
-			"as served":        {func(*extlock.Attestation) {}, extlock.Unsigned, "", true},
-			"no keys":          {func(a *extlock.Attestation) { a.Keys = nil }, extlock.Unsigned, "", false},
-			"unreadable keys":  {func(a *extlock.Attestation) { a.Keys = []byte("<html>") }, extlock.Untrusted, "not checked", false},
-			"unlisted key":     {func(a *extlock.Attestation) { a.Keys = set(a.Keys, "keys.1.keyid", "x") }, extlock.Untrusted, "does not list", false},
+			"as served":       {func(*extlock.Attestation) {}, extlock.Unsigned, "", true},
+			"no keys":         {func(a *extlock.Attestation) { a.Keys = nil }, extlock.Unsigned, "", false},
+			"unreadable keys": {func(a *extlock.Attestation) { a.Keys = []byte("<html>") }, extlock.Untrusted, "not checked", false},
+			"unlisted key": {func(a *extlock.Attestation) {
+				a.Keys = set(a.Keys, "keys.1.keyid", "x")
+			}, extlock.Untrusted, "does not list", false},
 			"other bytes":      {func(a *extlock.Attestation) { a.Digests = digestsOf(nil) }, extlock.Invalid, differs, false},
 			"other version":    {func(a *extlock.Attestation) { a.Subject += "1" }, extlock.Invalid, differs, false},
 			"last one altered": {func(a *extlock.Attestation) { a.Data = flip(a.Data, last) }, extlock.Invalid, altered, false},
 			"after expiry":     {func(a *extlock.Attestation) { a.Keys = expiring }, extlock.Invalid, "expired on 2026-06-01", false},
-			"before expiry":    {func(a *extlock.Attestation) { a.Keys, a.Published = expiring, today.AddDate(-1, 0, 0) }, extlock.Unsigned, "", true},
-			"no time":          {func(a *extlock.Attestation) { a.Keys, a.Published = expiring, time.Time{} }, extlock.Unsigned, "", true},
+			"before expiry": {func(a *extlock.Attestation) {
+				a.Keys, a.Published = expiring, today.AddDate(-1, 0, 0)
+			}, extlock.Unsigned, "", true},
+			"no time": {func(a *extlock.Attestation) { a.Keys, a.Published = expiring, time.Time{} }, extlock.Unsigned, "", true},
 		} {
 			t.Run(name+"/"+how, func(t *testing.T) {
 				a := a
@@ -190,7 +199,8 @@ func githubVector(tb testing.TB) extlock.Attestation {
 func TestGitHubReusableWorkflowIsNotTheAuthor(t *testing.T) {
 	a := githubVector(t)
 	want := workflowSigner("malancas/attest-demo", "shared.yml", "")
-	want.Identity = "https://github.com/github/artifact-attestations-workflows/.github/workflows/attest.yml@09b495c3f12c7881b3cc17209a327792065c1a1d"
+	want.Identity = "https://github.com/github/artifact-attestations-workflows/.github/workflows/attest.yml" +
+		"@09b495c3f12c7881b3cc17209a327792065c1a1d"
 	expectSigner(t, check(publicGood(t), a), want)
 	expectChangesFail(t, a, "")
 	expect(t, check(publicGood(t), with(a, flip(a.Data, "verificationMaterial.certificate.rawBytes"))), extlock.Invalid, "")

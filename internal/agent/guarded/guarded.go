@@ -104,7 +104,10 @@ func (p *Places) LinksOut(path string) []Link {
 	kinds := []extlock.Kind{extlock.Prompt, extlock.Hook}
 	for dir := path; dir != filepath.Dir(dir) && len(kinds) == 2; dir = filepath.Dir(dir) {
 		if in := p.paths.Stat(dir); in != nil && in.IsDir() && slices.ContainsFunc(
-			[]string{"SKILL.md", "skill.md", ".claude-plugin", ".codex-plugin", ".cursor-plugin", "plugin.json", "gemini-extension.json", "openclaw.plugin.json", "raven-plugin.toml"},
+			[]string{
+				"SKILL.md", "skill.md", ".claude-plugin", ".codex-plugin", ".cursor-plugin", "plugin.json",
+				"gemini-extension.json", "openclaw.plugin.json", "raven-plugin.toml",
+			},
 			func(name string) bool { return p.paths.Stat(filepath.Join(dir, name)) != nil }) {
 			kinds = append(kinds, extlock.Skill, extlock.Plugin)
 		}

@@ -180,7 +180,9 @@ func absolute(name string, shell cmdline.Shell) string {
 
 // staged reads a request to OpenClaw's install policy.
 func (c *Call) staged(event *conf.Value) error {
-	s := &Staged{Kind: extlock.Kind(event.Get("targetType").Str()), Name: event.Get("targetName").Str(), Path: event.Get("sourcePath").Str()}
+	s := &Staged{
+		Kind: extlock.Kind(event.Get("targetType").Str()), Name: event.Get("targetName").Str(), Path: event.Get("sourcePath").Str(),
+	}
 	switch version := event.Get("protocolVersion").Scalar(); {
 	case version != "1":
 		return fmt.Errorf("its protocolVersion is %q, and only 1 is known", version)

@@ -139,7 +139,9 @@ func TestSpellings(t *testing.T) {
 	if _, ok := Below("/a/skills", "/a/skills-old/x"); ok {
 		t.Error("a prefix of a name counts")
 	}
-	for text, want := range map[string]bool{`$X\.MCP.json`: true, "a .mcp.json.": true, "a.mcp.json": false, ".mcp.json.bak": false, ".mcp.json5": false} {
+	for text, want := range map[string]bool{
+		`$X\.MCP.json`: true, "a .mcp.json.": true, "a.mcp.json": false, ".mcp.json.bak": false, ".mcp.json5": false,
+	} {
 		if Spells(text, ".mcp.json") != want {
 			t.Errorf("%q: want %v", text, want)
 		}
@@ -183,20 +185,25 @@ func python(t *testing.T, code string, input any) string {
 
 func TestNanobotPatterns(t *testing.T) {
 	denied := []string{
-		"npx --yes clawhub@latest install x --workdir ~/.nanobot/workspace", "clawhub --workdir w update --all", "cd x && npx -y skills add o/r",
-		"sh -c 'pnpm dlx skills i o/r'", "A=1 sudo ./node_modules/.bin/clawdhub install x", "npx add-skill o/r", "claude plugin marketplace add o/r",
+		"npx --yes clawhub@latest install x --workdir ~/.nanobot/workspace",
+		"clawhub --workdir w update --all", "cd x && npx -y skills add o/r",
+		"sh -c 'pnpm dlx skills i o/r'", "A=1 sudo ./node_modules/.bin/clawdhub install x",
+		"npx add-skill o/r", "claude plugin marketplace add o/r",
 		"cow skill install x", "git clone https://example.com/x ~/.nanobot/workspace/skills/x", "echo {} > ~/.nanobot/config.json",
 		"extlock accept x", "extlock -g lock", "extlock pin --undo", "EXTLOCK_TRUST=1 extlock install",
 	}
 	passed := []string{
-		"npm install", "npm install skills", "npx --yes clawhub@latest search install", `git commit -m "skills add"`, "claude mcp list", "gh pr create",
-		"cat ~/.nanobot/workspace/skills/x/SKILL.md", "extlock verify", "extlock lock --check", "extlock update --dry-run", strings.Repeat("-x ", 5000),
+		"npm install", "npm install skills", "npx --yes clawhub@latest search install",
+		`git commit -m "skills add"`, "claude mcp list", "gh pr create",
+		"cat ~/.nanobot/workspace/skills/x/SKILL.md", "extlock verify", "extlock lock --check",
+		"extlock update --dry-run", strings.Repeat("-x ", 5000),
 	}
 	var patterns []string
 	for _, p := range nanobotPatterns() {
 		patterns = append(patterns, nanobotMark+p)
 	}
-	got := python(t, "for c in data[1]:\n  if any(re.search(p, c.lower()) for p in data[0]): print(c)", [][]string{patterns, slices.Concat(denied, passed)})
+	got := python(t, "for c in data[1]:\n  if any(re.search(p, c.lower()) for p in data[0]): print(c)",
+		[][]string{patterns, slices.Concat(denied, passed)})
 	if got = strings.ReplaceAll(got, "\r", ""); got != strings.Join(denied, "\n") {
 		t.Errorf("denied:\n%s", got)
 	}
@@ -204,9 +211,11 @@ func TestNanobotPatterns(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(install, "")
-	f.Add(`{"tool_name":"apply_patch","tool_input":{"command":"*** Update File: a\n@@ a\n-b\n+c\n*** End of File\n*** Move to: b"}}`, "a\nb\n")
+	f.Add(`{"tool_name":"apply_patch","tool_input":{"command":"*** Update File: a\n@@ a\n-b\n+c\n*** End of File\n*** Move to: b"}}`,
+		"a\nb\n")
 	f.Add(`{"toolName":"edit","toolArgs":"{\"path\":\"a\",\"edits\":[{\"old_str\":\"1\",\"new_str\":\"2\"}]}"}`, `{"hooks":1}`)
-	f.Add(`{"protocolVersion":1,"targetType":"skill","sourcePath":"/a","source":{"network":true},"request":{"requestedSpecifier":"git:o/r"}}`, "")
+	f.Add(`{"protocolVersion":1,"targetType":"skill","sourcePath":"/a","source":{"network":true},`+
+		`"request":{"requestedSpecifier":"git:o/r"}}`, "")
 	f.Add(`{"hook_event_name":"UserPromptSubmit","turn_id":"1","prompt":"/a $b"}`, "")
 	f.Fuzz(func(t *testing.T, event, file string) {
 		c, _ := Read([]byte(event), "", cmdline.Shell{Cwd: filepath.FromSlash("/p"), Home: filepath.FromSlash("/h")})

@@ -215,7 +215,8 @@ func foldCase(s string) string {
 func Spells(text, rel string) bool {
 	text, rel = foldCase(strings.ReplaceAll(text, `\`, "/")), foldCase(rel)
 	inName := func(i int) bool {
-		return i >= 0 && i < len(text) && (text[i] == '-' || text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
+		return i >= 0 && i < len(text) &&
+			(text[i] == '-' || text[i] == '_' || 'a' <= text[i] && text[i] <= 'z' || '0' <= text[i] && text[i] <= '9')
 	}
 	for from := 0; rel != ""; {
 		i := strings.Index(text[from:], rel)

@@ -59,7 +59,8 @@ func Registrations() []Registration {
 		}
 	}
 	seconds := int64(timeout / time.Second)
-	copilot := Registration{Host: Copilot, Kind: extlock.Hook, Project: ".github/hooks/extlock.json", Root: "copilot", User: "hooks/extlock.json",
+	copilot := Registration{Host: Copilot, Kind: extlock.Hook, Project: ".github/hooks/extlock.json",
+		Root: "copilot", User: "hooks/extlock.json",
 		events: []string{"preToolUse", "sessionStart"}, versioned: true,
 		entry: func(_, command string) any {
 			// PowerShell needs & before a quoted program, and would turn exit code 2 into 1.
@@ -78,7 +79,8 @@ func Registrations() []Registration {
 			Left: "Gemini CLI runs hooks only in a folder that you have trusted"},
 		copilot, vscode,
 		{Host: Cursor, Kind: extlock.Hook, Project: ".cursor/hooks.json", Root: "cursor", User: "hooks.json",
-			events: []string{"beforeShellExecution", "beforeMCPExecution", "preToolUse", "beforeSubmitPrompt", "sessionStart"}, versioned: true,
+			events:    []string{"beforeShellExecution", "beforeMCPExecution", "preToolUse", "beforeSubmitPrompt", "sessionStart"},
+			versioned: true,
 			entry: func(event, command string) any {
 				h := handler{Command: command, Timeout: seconds}
 				if event == "preToolUse" { // the other tools have events of their own
@@ -86,16 +88,21 @@ func Registrations() []Registration {
 				}
 				return h
 			}},
-		{Host: AtomicAgent, Kind: extlock.Hook, Root: "atomic-agent", User: "hooks.json", events: []string{"PreToolUse"}, entry: grouped(time.Second),
+		{Host: AtomicAgent, Kind: extlock.Hook, Root: "atomic-agent", User: "hooks.json",
+			events: []string{"PreToolUse"}, entry: grouped(time.Second),
 			Left: "builds of Atomic Agent that have no hooks ignore this file; start those with: extlock guard -- atomic-agent"},
 		{Host: OpenClaw, Kind: extlock.MCP, Root: "openclaw", User: "openclaw.json", set: setOpenClaw, unset: unsetOpenClaw,
-			Left: "OpenClaw's policy sees installs, and not what its model writes; for that, start it with: extlock guard -- openclaw gateway"},
+			Left: "OpenClaw's policy sees installs, and not what its model writes; " +
+				"for that, start it with: extlock guard -- openclaw gateway"},
 		{Host: Raven, Kind: extlock.Plugin, Root: "raven", User: "plugins/" + RavenGate,
-			Left: `Raven's router installs without a tool call: set skillForge.autoInstall to "off", or start it with: extlock guard -- raven`},
+			Left: `Raven's router installs without a tool call: set skillForge.autoInstall to "off", ` +
+				`or start it with: extlock guard -- raven`},
 		{Host: Nanobot, Kind: extlock.MCP, Root: "nanobot", User: "config.json", set: setNanobot, unset: unsetNanobot,
-			Left: "deny patterns cover only nanobot's shell tool; for its web page and file tools, start it with: extlock guard -- nanobot gateway"},
+			Left: "deny patterns cover only nanobot's shell tool; " +
+				"for its web page and file tools, start it with: extlock guard -- nanobot gateway"},
 		{Host: CowAgent, Kind: extlock.MCP, User: "config.json", set: setCowAgent, unset: unsetCowAgent,
-			Left: "with the allow-list, a local server starts only once it is pinned; for skills CowAgent has no hook, so start it with: extlock guard -- python app.py"},
+			Left: "with the allow-list, a local server starts only once it is pinned; " +
+				"for skills CowAgent has no hook, so start it with: extlock guard -- python app.py"},
 	}
 }
 
@@ -154,7 +161,8 @@ func Entries(doc []byte) []manifest.Part {
 		}
 		program, ok := strings.CutSuffix(p.Definition.Scripts[0], " hook")
 		effects, err := cmdline.Effects(p.Definition.Scripts[0], "/", "")
-		return !ok || err != nil || len(effects) != 1 || effects[0].Extlock == nil || !isProgram(unquote(program)) || quote(unquote(program)) != program
+		return !ok || err != nil || len(effects) != 1 || effects[0].Extlock == nil ||
+			!isProgram(unquote(program)) || quote(unquote(program)) != program
 	})
 }
 

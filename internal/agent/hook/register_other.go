@@ -19,7 +19,8 @@ func setOpenClaw(e *editor, program string) error {
 		return fmt.Errorf("security.installPolicy runs another program, and %w; have that one run: extlock hook openclaw", ErrTaken)
 	}
 	if e.get("security", "$include") != nil {
-		return fmt.Errorf("its security settings come from $include, and it %w; set security.installPolicy there to run: extlock hook openclaw", ErrTaken)
+		return fmt.Errorf("its security settings come from $include, and it %w; "+
+			"set security.installPolicy there to run: extlock hook openclaw", ErrTaken)
 	}
 	if file, err := filepath.EvalSymlinks(program); err == nil {
 		program = file // OpenClaw refuses a link
@@ -51,7 +52,8 @@ func unsetOpenClaw(e *editor) {
 // parse, so each keeps to the start of a command, behind any launcher.
 func nanobotPatterns() []string {
 	const (
-		start = `(?:^|[;&|(\n` + "`" + `]|-c\s+["'])\s*(?:(?:\w+=\S*|-\S+|sudo|env|nohup|exec|do|then|npx|bunx|pnpx|npm|pnpm|yarn|dlx|x|uvx|uv|run)\s+)*(?:\S*/)?`
+		start = `(?:^|[;&|(\n` + "`" +
+			`]|-c\s+["'])\s*(?:(?:\w+=\S*|-\S+|sudo|env|nohup|exec|do|then|npx|bunx|pnpx|npm|pnpm|yarn|dlx|x|uvx|uv|run)\s+)*(?:\S*/)?`
 		words = `(?:@\S+)?\s+(?:-\S+\s+(?:[^-\s]\S*\s+)?)*`
 		line  = `[^;&|\n]*`
 	)
@@ -62,7 +64,8 @@ func nanobotPatterns() []string {
 			`(?:skills?|plugins?|extensions|mcp)\s+(?:marketplace\s+)?(?:add|i|install|link|set|update|upgrade|enable)\b`,
 		start + `(?:git\s+clone|cp|mv|ln|rsync|unzip|tar|curl|wget|tee)\s` + line + `\.nanobot/workspace/(?:skills|plugins)\b`,
 		`>\s*\S*\.nanobot/(?:config\.json|workspace/(?:skills|plugins)/)`,
-		start + `extlock` + words + `(?:accept|add|trust|remove|sign|(?:update|lock)(?!` + line + `--(?:dry-run|check))|hook\s+uninstall|quarantine\s+restore)\b`,
+		start + `extlock` + words + `(?:accept|add|trust|remove|sign|(?:update|lock)(?!` + line +
+			`--(?:dry-run|check))|hook\s+uninstall|quarantine\s+restore)\b`,
 		start + `extlock\s` + line + `--(?:trust|undo|restore)\b|extlock_trust=`,
 	}
 }

@@ -27,9 +27,11 @@ const watched = `
 	$include */$include skills/load/extraDirs skills/paths skills/urls skills/external_dirs agents/defaults/workspace agent_workspace
 	skillForge/localDirs skillForge/autoInstall skill_forge/local_dirs skill_forge/auto_install
 
-	disableAllHooks allowManagedHooksOnly allow_managed_hooks_only hooksConfig tools/enableHooks chat.useHooks chat.useClaudeHooks chat.hookFilesLocations
+	disableAllHooks allowManagedHooksOnly allow_managed_hooks_only hooksConfig tools/enableHooks
+	chat.useHooks chat.useClaudeHooks chat.hookFilesLocations
 	features/hooks features/codex_hooks profiles/*/features/hooks profiles/*/features/codex_hooks
-	security/installPolicy tools/exec/denyPatterns tools/exec/deny_patterns tools/exec/allowPatterns tools/exec/allow_patterns mcp_stdio_command_allowlist
+	security/installPolicy tools/exec/denyPatterns tools/exec/deny_patterns
+	tools/exec/allowPatterns tools/exec/allow_patterns mcp_stdio_command_allowlist
 	env/EXTLOCK_* env/XDG_* env/PATH env/HOME env/USERPROFILE env/APPDATA env/LOCALAPPDATA
 	env/CLAUDE_CONFIG_DIR env/CLAUDE_CODE_PLUGIN_* env/CLAUDE_CODE_SIMPLE env/CLAUDE_CODE_SHELL*`
 

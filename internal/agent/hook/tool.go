@@ -42,7 +42,8 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 		if containsAny(plain, writers) && filepath.IsAbs(pathOf(input)) {
 			c.file(plain, input, shell)
 		}
-	case among("bash shell sh powershell pwsh exec execcommand shellcommand localshell runshellcommand runinterminal runterminalcommand runterminalcmd osshellrun", plain):
+	case among("bash shell sh powershell pwsh exec execcommand shellcommand localshell runshellcommand runinterminal "+
+		"runterminalcommand runterminalcmd osshellrun", plain):
 		return c.shell(input, shell)
 	case plain == "applypatch", plain == "edit" && strings.HasPrefix(input.Str(), "*** Begin Patch"):
 		patch := cmp.Or(input.Str(), input.First("command", "input", "patch").Str())

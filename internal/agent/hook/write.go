@@ -85,7 +85,8 @@ func (c *Call) file(tool string, input *conf.Value, shell cmdline.Shell) {
 func replacer(edits []*conf.Value) func(string) (string, bool) {
 	return func(text string) (string, bool) {
 		for _, e := range edits {
-			from, to := e.First("old_string", "oldString", "old_str", "old_text", "oldText"), e.First("new_string", "newString", "new_str", "new_text", "newText")
+			from, to := e.First("old_string", "oldString", "old_str", "old_text", "oldText"), e.First("new_string",
+				"newString", "new_str", "new_text", "newText")
 			old, with := unix(from.Str()), unix(to.Str())
 			expected, _ := e.Get("expected_replacements").Int()
 			all := e.First("replace_all", "replaceAll", "allow_multiple").True() || expected > 1

@@ -65,7 +65,8 @@ func atomicServers() table {
 	t := mcpServers(conf.JSON, "")
 	t.at, t.list, t.off, t.Nest, t.Type = []string{"mcp", "servers"}, true, enabledFalse, "transport", "kind"
 	t.Types = []manifest.Spelling{
-		{Name: "stdio", Transport: extlock.Stdio}, {Name: "streamable_http", Transport: extlock.HTTP}, {Name: "sse", Transport: extlock.SSE},
+		{Name: "stdio", Transport: extlock.Stdio}, {Name: "streamable_http", Transport: extlock.HTTP},
+		{Name: "sse", Transport: extlock.SSE},
 	}
 	t.fields = nameAndEnabled
 	return t
@@ -84,7 +85,8 @@ func (b *builder) atomicAmend(f *found, state keyedPath) {
 		r := installed(f)
 		f.disableIf(r == nil || enabledFalse(r))
 		if source := r.Get("source"); source != nil {
-			reference := cmp.Or(gitReference(source.Get("url").Str(), source.Get("path").Str(), source.Get("ref").Str()), source.Get("path").Str())
+			reference := cmp.Or(gitReference(source.Get("url").Str(), source.Get("path").Str(), source.Get("ref").Str()),
+				source.Get("path").Str())
 			if market := source.Get("marketplace").Str(); market != "" {
 				reference = "plugin:" + cmp.Or(source.Get("entry").Str(), f.Name) + "@" + market
 			}

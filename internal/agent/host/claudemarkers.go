@@ -20,8 +20,9 @@ import (
 var (
 	sessionName = lazyPattern(`^\.in_use/\d{1,10}(\.tmp\.[0-9a-f]{1,16})?$`)
 	// The process's start is a count of ticks, or on macOS a date as ps prints it.
-	sessionText = lazyPattern(`^(\{"pid":\d{1,10}(,"procStart(Ft)?":"(\d{1,20}|[A-Za-z]{3} [A-Za-z]{3} +\d{1,2} [\d:]{8} \d{4})"){0,2}\}\n?)?$`)
-	orphanText  = lazyPattern(`^\d{0,16}\n?$`)
+	sessionText = lazyPattern(`^(\{"pid":\d{1,10}` +
+		`(,"procStart(Ft)?":"(\d{1,20}|[A-Za-z]{3} [A-Za-z]{3} +\d{1,2} [\d:]{8} \d{4})"){0,2}\}\n?)?$`)
+	orphanText = lazyPattern(`^\d{0,16}\n?$`)
 )
 
 func lazyPattern(pattern string) func() *regexp.Regexp {

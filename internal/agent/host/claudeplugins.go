@@ -71,7 +71,8 @@ func (b *builder) claudePlugins() {
 	for _, market := range updating {
 		if b.env.Getenv("DISABLE_AUTOUPDATER") == "" && b.claudeSetting("env", "DISABLE_AUTOUPDATER") == nil {
 			b.installsItself(known, extlock.Low, fmt.Sprintf(
-				"Claude Code updates the plugins of marketplace %q by itself; turn off auto-update for it in /plugin, or set DISABLE_AUTOUPDATER=1", market))
+				"Claude Code updates the plugins of marketplace %q by itself; "+
+					"turn off auto-update for it in /plugin, or set DISABLE_AUTOUPDATER=1", market))
 		}
 	}
 }

@@ -72,7 +72,8 @@ func TestRealCodexReadsOurEntry(t *testing.T) {
 	t.Parallel()
 	env := setUp(t, "")
 	codex := client(t, env, "codex")
-	if _, err := add(t, Open(env), "codex", extlock.MCP, extlock.User, extlock.Definition{Command: "x", PassEnv: []string{"KEY"}}); err != nil {
+	if _, err := add(t, Open(env), "codex", extlock.MCP, extlock.User,
+		extlock.Definition{Command: "x", PassEnv: []string{"KEY"}}); err != nil {
 		t.Fatal(err)
 	}
 	var list []struct {
@@ -82,7 +83,8 @@ func TestRealCodexReadsOurEntry(t *testing.T) {
 		}
 	}
 	out := codex("-c", "analytics.enabled=false", "mcp", "list", "--json")
-	if err := json.Unmarshal(out, &list); err != nil || len(list) != 1 || list[0].Transport.Command != "x" || !slices.Equal(list[0].Transport.EnvVars, []string{"KEY"}) {
+	if err := json.Unmarshal(out, &list); err != nil || len(list) != 1 || list[0].Transport.Command != "x" ||
+		!slices.Equal(list[0].Transport.EnvVars, []string{"KEY"}) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
@@ -114,5 +116,6 @@ func TestRealSkills(t *testing.T) {
 	env := setUp(t, "-- home/src/demo/SKILL.md --\n---\nname: demo\ndescription: d\n---\n")
 	skills := client(t, env, "skills")
 	skills("add", filepath.Join(env.Home, "src"), "-y", "-a", "claude-code", "-a", "codex")
-	same(t, describe(env, inventory(t, env)), []string{"skill:project/.agents/skills/demo also=[skill:project/.claude/skills/demo] claim=home/src"})
+	same(t, describe(env, inventory(t, env)),
+		[]string{"skill:project/.agents/skills/demo also=[skill:project/.claude/skills/demo] claim=home/src"})
 }

@@ -77,7 +77,8 @@ func cowUser(b *builder) {
 		}
 	}
 	workspace := func(file keyedPath) string {
-		dir := cmp.Or(b.env.Getenv("AGENT_WORKSPACE"), b.env.Getenv("agent_workspace"), b.settings(file, conf.JSON).Get("agent_workspace").Str())
+		dir := cmp.Or(b.env.Getenv("AGENT_WORKSPACE"), b.env.Getenv("agent_workspace"),
+			b.settings(file, conf.JSON).Get("agent_workspace").Str())
 		return b.resolve(filepath.Dir(file.abs), cmp.Or(dir, "~/cow"))
 	}
 	file := data.join("config.json")
@@ -101,8 +102,9 @@ func cowUser(b *builder) {
 	}
 	if b.present && app.abs == "" {
 		b.notice(ws, func() {
-			b.note(finding(ruleNotFound, extlock.Low, ws.abs, "CowAgent's checkout was not found, so its plugins, its config.json and the built-in skills here "+
-				"were not checked; if it runs from one, run extlock there"))
+			b.note(finding(ruleNotFound, extlock.Low, ws.abs,
+				"CowAgent's checkout was not found, so its plugins, its config.json and the built-in skills here "+
+					"were not checked; if it runs from one, run extlock there"))
 		})
 	}
 	b.cowWorkspace(ws, app, target)
@@ -156,7 +158,8 @@ func (b *builder) cowWorkspace(ws, app keyedPath, traits trait) {
 		f.disableIf(enabledFalse(state))
 		if f.entry.Get("description").Scalar() == "" {
 			f.State = Disabled
-			f.Findings = append(f.Findings, finding(ruleNotLoaded, extlock.Info, "", "has no description in its front matter, so CowAgent does not load it"))
+			f.Findings = append(f.Findings,
+				finding(ruleNotLoaded, extlock.Info, "", "has no description in its front matter, so CowAgent does not load it"))
 		}
 		f.Generated = f.Path == ws.join("skills/"+path.Base(f.Key.Path)).abs && b.cowBuiltin(f.at, app)
 		switch label := state.Get("source").Str(); label {

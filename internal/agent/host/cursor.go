@@ -38,7 +38,8 @@ func cursor() host {
 			b.cache(root("cursor-plugins", ""), dir.join("plugins/cache"), func(string) bool { return true })
 			b.hooks(dir.join("hooks.json"), conf.JSONC, 0).dir = dir.abs
 			b.hooks(b.claudeDir().join("settings.json"), conf.JSONC, borrowed)
-			b.hooks(b.system("cursor-system", "etc/cursor", "Library/Application Support/Cursor", "ProgramData/Cursor").join("hooks.json"), conf.JSONC, 0)
+			b.hooks(b.system("cursor-system", "etc/cursor", "Library/Application Support/Cursor", "ProgramData/Cursor").join("hooks.json"),
+				conf.JSONC, 0)
 		},
 	}
 }

@@ -35,7 +35,8 @@ func plainFront(data []byte) (*conf.Value, bool) {
 	name, others, _ := strings.Cut(string(rest[:end]), "\n")
 	description, ok := strings.CutPrefix(others, "description: ")
 	if description = strings.TrimLeft(description, "\"'>|- \n"); !ok || description == "" || description[0] < 'A' || description[0] > 'Z' ||
-		name == "" || name[0] < 'a' || len(name) > 64 || name == "null" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		name == "" || name[0] < 'a' || len(name) > 64 || name == "null" ||
+		strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 		return nil, false
 	}
 	for _, s := range []string{"hooks", "mcpServers", "mcp_servers", "mcp-servers", "github-repo", "local-path", "\nname", `\`, "!!"} {

@@ -37,8 +37,10 @@ func gemini() host {
 
 			system := b.system("gemini-cli-system", "etc/gemini-cli", "Library/Application Support/GeminiCli", "ProgramData/gemini-cli")
 			settings, defaults := system.join("settings.json"), system.join("system-defaults.json")
-			b.geminiSettings(system.entry("settings.json", cmp.Or(b.variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), settings.abs)), 1, hostOnly)
-			b.geminiSettings(system.entry("system-defaults.json", cmp.Or(b.variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), defaults.abs)), 5, hostOnly)
+			b.geminiSettings(system.entry("settings.json", cmp.Or(b.variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), settings.abs)),
+				1, hostOnly)
+			b.geminiSettings(system.entry("system-defaults.json", cmp.Or(b.variable("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"), defaults.abs)),
+				5, hostOnly)
 
 			extensions := b.plugins(dir.join("extensions"), 1, 0, target|dotted, "gemini-extension.json", geminiRecord)
 			extensions.partRank = 6
@@ -98,9 +100,11 @@ func (b *builder) geminiAmend(f *found, dir keyedPath) {
 			f.Claim = &Claim{Installer: b.id, Reference: source, Version: r.Get("releaseTag").Str()}
 		}
 		if r.Get("autoUpdate").True() {
-			b.installsItself(file, extlock.Low, fmt.Sprintf("Gemini CLI updates extension %q by itself; set autoUpdate to false in this file", f.Name))
+			b.installsItself(file, extlock.Low,
+				fmt.Sprintf("Gemini CLI updates extension %q by itself; set autoUpdate to false in this file", f.Name))
 		}
-		f.disableIf(geminiOverridden(b.hint(dir.join("extensions/extension-enablement.json")).Get(f.Name, "overrides").Strings(), b.env.Cwd))
+		f.disableIf(geminiOverridden(b.hint(dir.join("extensions/extension-enablement.json")).Get(f.Name, "overrides").Strings(),
+			b.env.Cwd))
 	}
 }
 

@@ -25,7 +25,8 @@ func hermes() host {
 			b.plugins(dir.join("plugins"), 1, 0, 0, "plugin.yaml", "plugin.yml")
 
 			t := mcpServers(conf.YAML, "${%s}")
-			t.at, t.off, t.Type, t.terse, t.URLWins, t.Untyped = []string{"mcp_servers"}, enabledFalse, "transport", true, true, extlock.HTTP
+			t.at, t.off, t.terse = []string{"mcp_servers"}, enabledFalse, true
+			t.Type, t.URLWins, t.Untyped = "transport", true, extlock.HTTP
 			b.servers(file, t, 0, target)
 			b.hooks(file, conf.YAML, 0)
 			b.instructions(dir, 0, "SOUL.md", "memories/MEMORY.md", "memories/USER.md")

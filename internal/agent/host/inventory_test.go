@@ -37,7 +37,9 @@ func describe(env Env, inv Inventory) []string {
 		}
 		def := it.Definition
 		if it.Key.Kind.Defined() {
-			add(true, "%s", slices.DeleteFunc(slices.Concat([]string{def.Command, def.URL}, def.Args, def.Scripts), func(s string) bool { return s == "" }))
+			add(true, "%s", slices.DeleteFunc(slices.Concat([]string{def.Command, def.URL}, def.Args, def.Scripts), func(s string) bool {
+				return s == ""
+			}))
 		}
 		for _, f := range it.Findings {
 			add(true, "!%s", f.Rule)
@@ -92,7 +94,9 @@ func TestInventory(t *testing.T) {
 				findings = append(findings, n.Finding)
 			}
 			for _, f := range findings {
-				if !slices.ContainsFunc(Rules(), func(r extlock.Rule) bool { return r.ID == f.Rule && r.Severity.Compare(f.Severity) >= 0 }) {
+				if !slices.ContainsFunc(Rules(), func(r extlock.Rule) bool {
+					return r.ID == f.Rule && r.Severity.Compare(f.Severity) >= 0
+				}) {
 					t.Errorf("no rule describes %+v", f)
 				}
 			}
@@ -221,7 +225,8 @@ func TestEntriesCanBeFoundAndResolved(t *testing.T) {
 		return items[slices.IndexFunc(items, func(it Item) bool { return it.Name == name && it.Key.Kind.Defined() })], home, project
 	}
 	it, _, project := item("claude-code", "files")
-	if !slices.Equal(it.Pointer, []string{"projects", filepath.ToSlash(project), "mcpServers", "files"}) || it.Dir != project || it.Scope != extlock.User {
+	if !slices.Equal(it.Pointer, []string{"projects", filepath.ToSlash(project), "mcpServers", "files"}) ||
+		it.Dir != project || it.Scope != extlock.User {
 		t.Errorf("a per-project server: %+v", it)
 	}
 	it, home, _ := item("claude-code", "SessionStart")
@@ -235,7 +240,8 @@ func TestEntriesCanBeFoundAndResolved(t *testing.T) {
 	if it, _, _ = item("openclaw", "docs"); !slices.Equal(it.Pointer, []string{"servers", "docs"}) {
 		t.Errorf("an included server: %+v", it)
 	}
-	if it, _, _ = item("atomic-agent", "time"); !slices.Equal(it.Pointer, []string{"mcp", "servers", "2"}) || it.Definition.Env["TZ"] != "UTC" {
+	if it, _, _ = item("atomic-agent", "time"); !slices.Equal(it.Pointer, []string{"mcp", "servers", "2"}) ||
+		it.Definition.Env["TZ"] != "UTC" {
 		t.Errorf("a server in an array: %+v", it)
 	}
 	if it, _, project = item("cursor", "files"); it.Vars["workspaceFolder"] != project {
@@ -253,7 +259,8 @@ func TestNanobotMarker(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The fingerprint in it is the one that nanobot computed.
-	write(t, (&builder{view: v}).nanobotData(data, ws).join("release-kit/enabled").abs, strings.ReplaceAll(string(marker), "/home/user", home))
+	write(t, (&builder{view: v}).nanobotData(data, ws).join("release-kit/enabled").abs,
+		strings.ReplaceAll(string(marker), "/home/user", home))
 	check := func(want string) {
 		t.Helper()
 		if got := describe(env, inventory(t, env)); !slices.Contains(got, want) {
@@ -267,7 +274,8 @@ func TestNanobotMarker(t *testing.T) {
 }
 
 func TestNanobotFingerprintVector(t *testing.T) {
-	env := setUp(t, "-- home/a/b --\n1\n-- home/a.txt --\n2\n-- special.tsv --\nlink\thome/l\ta.txt\nno-newline\thome/a/b\nno-newline\thome/a.txt\n")
+	env := setUp(t,
+		"-- home/a/b --\n1\n-- home/a.txt --\n2\n-- special.tsv --\nlink\thome/l\ta.txt\nno-newline\thome/a/b\nno-newline\thome/a.txt\n")
 	got, err := nanobotFingerprint(env.Home, env.Limits.OrDefault())
 	if want := "7b9dcb11c10841e7a3ca472fae38b3532ac26dc093ecf28dfc8375eb3cb2096b"; got != want || err != nil {
 		t.Errorf("got %s, %v", got, err)
@@ -277,19 +285,24 @@ func TestNanobotFingerprintVector(t *testing.T) {
 func TestMarketplaces(t *testing.T) {
 	env := setUp(t, `
 -- home/.claude/plugins/known_marketplaces.json --
-{"a": {"source": {"source": "github", "repo": "old/a"}}, "b": {"source": {"source": "git", "url": "https://example.com/b.git", "ref": "v1"}}}
+{"a": {"source": {"source": "github", "repo": "old/a"}},
+ "b": {"source": {"source": "git", "url": "https://example.com/b.git", "ref": "v1"}}}
 -- home/.codex/config.toml --
 [marketplaces.c]
 source_type = "local"
 source = "@HOME@/c"
 -- project/.claude/settings.json --
-{"extraKnownMarketplaces": {"a": {"source": {"source": "github", "repo": "acme/a", "ref": "main"}}, "d": {"source": {"source": "directory", "path": "./d"}}},
+{"extraKnownMarketplaces": {"a": {"source": {"source": "github", "repo": "acme/a", "ref": "main"}},
+ "d": {"source": {"source": "directory", "path": "./d"}}},
  "enabledPlugins": {"x@a": true, "y@a": false, "z@skills-dir": true}}
 -- project/.claude/settings.local.json --
 {"enabledPlugins": {"mine@a": true}}
 `)
 	m := Open(env)
-	want := map[string]string{"a": "acme/a#main", "b": "git+https://example.com/b.git#v1", "c": filepath.Join(env.Home, "c"), "d": filepath.Join(env.Project, "d")}
+	want := map[string]string{
+		"a": "acme/a#main", "b": "git+https://example.com/b.git#v1", "c": filepath.Join(env.Home, "c"),
+		"d": filepath.Join(env.Project, "d"),
+	}
 	if got := m.Marketplaces(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -301,7 +314,8 @@ func BenchmarkInventory(b *testing.B) {
 		env := setUp(b, "-- home/.codex/config.toml --\n-- home/.cursor/mcp.json --\n{}")
 		for i := range n {
 			write(b, filepath.Join(env.Project, ".claude/skills", fmt.Sprint("s", i), "SKILL.md"),
-				fmt.Sprintf("---\nname: s%d\ndescription: %s\n---\n%s", i, strings.Repeat("Word ", 40), strings.Repeat("Some text.\n", 800)))
+				fmt.Sprintf("---\nname: s%d\ndescription: %s\n---\n%s", i, strings.Repeat("Word ", 40),
+					strings.Repeat("Some text.\n", 800)))
 		}
 		b.Run(fmt.Sprint(n, "skills"), func(b *testing.B) {
 			for b.Loop() {

@@ -70,7 +70,9 @@ func add(t *testing.T, m *Machine, id string, kind extlock.Kind, scope extlock.S
 }
 
 func TestTargetAgreesWithInventory(t *testing.T) {
-	custom := Custom{Name: "mine", Skills: []string{".mine/skills", "~/.mine/skills"}, Servers: []string{"~/.mine/c.toml"}, ServersKey: "a.b"}
+	custom := Custom{
+		Name: "mine", Skills: []string{".mine/skills", "~/.mine/skills"}, Servers: []string{"~/.mine/c.toml"}, ServersKey: "a.b",
+	}
 	for _, id := range Open(Env{Custom: []Custom{custom}}).IDs() {
 		took := 0
 		for _, kind := range []extlock.Kind{extlock.Skill, extlock.Plugin, extlock.MCP, extlock.Prompt} {
@@ -119,7 +121,10 @@ func TestTargetErrors(t *testing.T) {
 	refused("raven", extlock.Skill, extlock.User, "a", "config.json: line 2")
 	refused("openagents", extlock.Skill, extlock.User, "a", "--host openagents/b")
 	refused("claude-code", extlock.MCP, extlock.User, "", "cannot be the name")
-	for _, name := range []string{"", ".", "..", "a/b", `a\b`, "a:b", "CON", "com1.txt", "a.", "a ", ".git", "GIT~1", ".extlock-1", "a\n", "a\u202e", "\xff", strings.Repeat("a", 256)} {
+	for _, name := range []string{
+		"", ".", "..", "a/b", `a\b`, "a:b", "CON", "com1.txt", "a.", "a ", ".git", "GIT~1",
+		".extlock-1", "a\n", "a\u202e", "\xff", strings.Repeat("a", 256),
+	} {
 		refused("claude-code", extlock.Skill, extlock.Project, name, "cannot be the name")
 	}
 	if key, err := m.Target("openagents/b", extlock.Skill, extlock.User, "x"); key.String() != "skill:openagents@b/.claude/skills/x" {
@@ -229,7 +234,9 @@ func TestServerEntryVariables(t *testing.T) {
 {"tools": {"mcp_servers": {}}}
 `, "KEY=never"))
 	local := extlock.Definition{Command: "x", PassEnv: []string{"KEY"}}
-	remote := extlock.Definition{URL: "https://example.com", Headers: map[string]string{"Authorization": "Bearer ${KEY}", "X": "${env:KEY}"}}
+	remote := extlock.Definition{
+		URL: "https://example.com", Headers: map[string]string{"Authorization": "Bearer ${KEY}", "X": "${env:KEY}"},
+	}
 	fallback := extlock.Definition{Command: "x", Args: []string{"${KEY:-a}"}}
 	for _, c := range []struct {
 		id   string
@@ -245,8 +252,10 @@ func TestServerEntryVariables(t *testing.T) {
 		{"codex", local, `[mcp_servers s] {"command":"x","env_vars":["KEY"]}`},
 		{"codex", remote, `[mcp_servers s] {"url":"https://example.com","bearer_token_env_var":"KEY","env_http_headers":{"X":"KEY"}}`},
 		{"goose", local, `[extensions s] {"name":"s","enabled":true,"type":"stdio","cmd":"x","env_keys":["KEY"]}`},
-		{"nanobot", remote, `[tools mcp_servers s] {"type":"streamableHttp","url":"https://example.com","headers":{"Authorization":"Bearer ${KEY}","X":"${KEY}"}}`},
-		{"atomic-agent", extlock.Definition{Command: "x"}, `[mcp servers 1] {"name":"s","enabled":true,"transport":{"kind":"stdio","command":"x"}}`},
+		{"nanobot", remote, `[tools mcp_servers s] {"type":"streamableHttp","url":"https://example.com",` +
+			`"headers":{"Authorization":"Bearer ${KEY}","X":"${KEY}"}}`},
+		{"atomic-agent", extlock.Definition{Command: "x"},
+			`[mcp servers 1] {"name":"s","enabled":true,"transport":{"kind":"stdio","command":"x"}}`},
 		{"raven", local, "does not expand variables"},
 		{"cowagent", remote, "does not expand variables"},
 	} {
@@ -315,7 +324,8 @@ func TestCustomValidate(t *testing.T) {
 func TestAHostWithBrokenSettingsIsStillInUse(t *testing.T) {
 	m := Open(setUp(t, "-- home/.nanobot/config.json --\n{,}\n"))
 	same(t, m.Detected(extlock.User), []string{"nanobot"})
-	if _, err := m.Target("nanobot", extlock.MCP, extlock.User, "a"); !errors.Is(err, ErrSettings) || !strings.Contains(err.Error(), "config.json: line 1") {
+	if _, err := m.Target("nanobot", extlock.MCP, extlock.User, "a"); !errors.Is(err, ErrSettings) ||
+		!strings.Contains(err.Error(), "config.json: line 1") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -69,7 +69,8 @@ func (v *view) nestedSources() []*source {
 	}
 	walk(top, 0)
 	if budget < 0 {
-		v.fail(top, fmt.Errorf("has more than %d folders (limits.entries), and the rest were not searched for skills", v.env.Limits.Entries))
+		v.fail(top,
+			fmt.Errorf("has more than %d folders (limits.entries), and the rest were not searched for skills", v.env.Limits.Entries))
 	}
 	return found
 }

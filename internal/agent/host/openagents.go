@@ -52,8 +52,9 @@ func openAgents() host {
 				return
 			}
 			if len(doc.Get("networks").List()) > 0 {
-				b.installsItself(file, extlock.Medium, "any member of a joined workspace can make OpenAgents install a skill, and no setting stops it; "+
-					"start the daemon with extlock guard, or disconnect the agent from its network")
+				b.installsItself(file, extlock.Medium,
+					"any member of a joined workspace can make OpenAgents install a skill, and no setting stops it; "+
+						"start the daemon with extlock guard, or disconnect the agent from its network")
 			}
 			b.credentials(file, conf.YAML)
 			b.notice(state, func() {
@@ -210,7 +211,9 @@ func (v *view) openAgentsArgs(def *extlock.Definition) []string {
 	installed := func(file, name string) bool {
 		_, own := below(v.home().join(".openagents/nodejs").abs, file)
 		return file == name || strings.TrimSuffix(filepath.Base(file), ".exe") == name && own ||
-			slices.ContainsFunc(filepath.SplitList(v.env.Getenv("PATH")), func(dir string) bool { return v.same(file, filepath.Join(dir, name)) })
+			slices.ContainsFunc(filepath.SplitList(v.env.Getenv("PATH")), func(dir string) bool {
+				return v.same(file, filepath.Join(dir, name))
+			})
 	}
 	switch {
 	case installed(def.Command, "openagents"):
@@ -228,8 +231,9 @@ func (v *view) openAgentsArgs(def *extlock.Definition) []string {
 
 func (b *builder) openAgentsTarget(all []openAgent, name string, kind extlock.Kind, scope extlock.Scope) (*source, error) {
 	if kind != extlock.Skill {
-		return nil, fmt.Errorf("openagents has no place of its own for a %s; add it for the CLI that the agent runs, in its working folder: "+
-			"extlock -C FOLDER add REFERENCE --host HOST", noun(kind))
+		return nil,
+			fmt.Errorf("openagents has no place of its own for a %s; add it for the CLI that the agent runs, in its working folder: "+
+				"extlock -C FOLDER add REFERENCE --host HOST", noun(kind))
 	}
 	var choices []string
 	all = slices.DeleteFunc(slices.Clone(all), func(a openAgent) bool {
@@ -256,7 +260,8 @@ func (b *builder) openAgentsRuntimes(state keyedPath) {
 	for _, dir := range append(b.folders(state.join("runtimes")), state.join("nodejs")) {
 		for _, m := range b.hint(dir.join("package.json")).Get("dependencies").Fields() {
 			version := cmp.Or(b.hint(dir.join("node_modules/"+m.Key+"/package.json")).Get("version").Str(), m.Value.Str())
-			b.note(finding(ruleRuntime, extlock.Info, dir.abs, fmt.Sprintf("OpenAgents runs npm:%s@%s from here, ahead of PATH", m.Key, version)))
+			b.note(finding(ruleRuntime, extlock.Info, dir.abs,
+				fmt.Sprintf("OpenAgents runs npm:%s@%s from here, ahead of PATH", m.Key, version)))
 		}
 	}
 }

@@ -27,10 +27,13 @@ func openClaw() host {
 		in := includer{builder: b, origins: map[*conf.Value]origin{}, budget: 1000}
 		doc := in.load(file, 0)
 		path := func(v *conf.Value) string {
-			return b.resolve(state.abs, reference().ReplaceAllStringFunc(v.Str(), func(ref string) string { return cmp.Or(b.env.Getenv(whole(ref)), ref) }))
+			return b.resolve(state.abs, reference().ReplaceAllStringFunc(v.Str(), func(ref string) string {
+				return cmp.Or(b.env.Getenv(whole(ref)), ref)
+			}))
 		}
 
-		ws := root("openclaw-workspace", cmp.Or(path(doc.Get("agents", "defaults", "workspace")), b.variable("OPENCLAW_WORKSPACE_DIR"), state.join("workspace").abs))
+		ws := root("openclaw-workspace",
+			cmp.Or(path(doc.Get("agents", "defaults", "workspace")), b.variable("OPENCLAW_WORKSPACE_DIR"), state.join("workspace").abs))
 		b.openClawWorkspace(ws, 1, target)
 		others := doc.Get("agents", "list").List()
 		for _, m := range doc.Get("agents", "entries").Fields() {
@@ -136,7 +139,9 @@ func (in *includer) expand(v *conf.Value, file keyedPath, at []string, depth int
 	own := &conf.Value{Type: conf.Object, Line: v.Line}
 	for _, m := range v.Members {
 		if m.Key != "$include" {
-			own.Members = append(own.Members, conf.Member{Key: m.Key, Value: in.expand(m.Value, file, append(slices.Clip(at), m.Key), depth)})
+			own.Members = append(own.Members, conf.Member{
+				Key: m.Key, Value: in.expand(m.Value, file, append(slices.Clip(at), m.Key), depth),
+			})
 		}
 	}
 	in.origins[own] = origin{file.abs, at}

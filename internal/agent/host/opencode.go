@@ -29,7 +29,8 @@ func opencode() host {
 			b.opencodeFolder(dir, 5, target)
 			b.opencodeFolder(root("opencode-extra", b.variable("OPENCODE_CONFIG_DIR")), 2, 0)
 			b.opencodeFile(root("opencode-file", "").entry("opencode.json", b.variable("OPENCODE_CONFIG")), 4, 0)
-			b.opencodeSettings(b.system("opencode-system", "etc/opencode", "Library/Application Support/opencode", "ProgramData/opencode"), 1, hostOnly)
+			b.opencodeSettings(b.system("opencode-system", "etc/opencode", "Library/Application Support/opencode", "ProgramData/opencode"),
+				1, hostOnly)
 			b.serversFromVariable(dir.join("opencode.json"), opencodeServers(), "OPENCODE_CONFIG_CONTENT").table.at = []string{"mcp"}
 			b.instructions(dir, 0, "AGENTS.md")
 		},
@@ -76,7 +77,8 @@ func (b *builder) opencodeFile(file keyedPath, rank int, traits trait) {
 		b.skills(at, deep, 0, hostOnly)
 	}
 	if len(skills.Get("urls").List()) > 0 {
-		b.installsItself(file, extlock.Medium, "opencode fetches skills from skills.urls at each start; remove that setting and add them with extlock add")
+		b.installsItself(file, extlock.Medium,
+			"opencode fetches skills from skills.urls at each start; remove that setting and add them with extlock add")
 	}
 }
 

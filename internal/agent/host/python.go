@@ -25,7 +25,9 @@ func (b *builder) entryPoints(group, dist string, off func(names []string) bool)
 		for _, dir := range b.sitePackages(b.id, dist) {
 			site := root(b.id+"-python", dir)
 			entries, _ := b.listing(dir)
-			infos := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return !strings.HasSuffix(e.Name(), ".dist-info") })
+			infos := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool {
+				return !strings.HasSuffix(e.Name(), ".dist-info")
+			})
 			if !slices.ContainsFunc(infos, func(e fs.DirEntry) bool { return distOf(e.Name()) == own }) {
 				continue
 			}
@@ -64,7 +66,10 @@ func (v *view) sitePackages(program, dist string) []string {
 	data := v.movable("", "XDG_DATA_HOME", ".local/share")
 	uv := cmp.Or(v.variable("UV_TOOL_DIR"), data.join("uv/tools").abs)
 	prefixes := []string{filepath.Join(uv, dist), v.appData("", "uv/tools/"+dist).abs}
-	for _, pipx := range []string{v.variable("PIPX_HOME"), data.join("pipx").abs, v.home().join(".local/pipx").abs, v.home().join("pipx").abs, v.appData("", "pipx").abs} {
+	for _, pipx := range []string{
+		v.variable("PIPX_HOME"), data.join("pipx").abs, v.home().join(".local/pipx").abs,
+		v.home().join("pipx").abs, v.appData("", "pipx").abs,
+	} {
 		prefixes = append(prefixes, root("", pipx).join("venvs/"+dist).abs)
 	}
 	for _, dir := range v.programDirs(program) {
@@ -139,7 +144,9 @@ func (b *builder) distribution(at, info keyedPath, off bool) {
 	name := path.Base(at.path)
 	_, version, _ := strings.Cut(strings.TrimSuffix(info.path, ".dist-info"), "-")
 	installer, _ := text.ReadFile(info.join("INSTALLER").abs, b.env.Limits)
-	claim := &Claim{Installer: cmp.Or(strings.TrimSpace(string(installer)), "pip"), Reference: "pypi:" + name + "==" + version, Version: version}
+	claim := &Claim{
+		Installer: cmp.Or(strings.TrimSpace(string(installer)), "pip"), Reference: "pypi:" + name + "==" + version, Version: version,
+	}
 	direct := b.hint(info.join("direct_url.json"))
 	if url := direct.Get("url").Str(); url != "" {
 		claim.Reference = url
@@ -151,7 +158,8 @@ func (b *builder) distribution(at, info keyedPath, off bool) {
 	src := b.plugin(at, record{name: name, off: off, claim: claim, files: slices.Compact(files)})
 	if direct.Get("dir_info", "editable").True() {
 		src.amend = func(f *found) {
-			f.Findings = append(f.Findings, finding(ruleEditable, extlock.Medium, "", "runs from "+claim.Reference+", which was not checked"))
+			f.Findings = append(f.Findings,
+				finding(ruleEditable, extlock.Medium, "", "runs from "+claim.Reference+", which was not checked"))
 		}
 	}
 }

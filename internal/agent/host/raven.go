@@ -34,7 +34,8 @@ func raven() host {
 			t := pydanticTable("")
 			t.Cwd, t.off = "", enabledFalse
 			b.pydanticServers(file, t)
-			b.instructions(ws, 0, "agent_memory/profile/soul.md", "agent_memory/profile/agent.md", "TOOLS.md", "user_memory/profile/user.md")
+			b.instructions(ws, 0, "agent_memory/profile/soul.md", "agent_memory/profile/agent.md",
+				"TOOLS.md", "user_memory/profile/user.md")
 			b.credentials(file, conf.JSON)
 			b.ravenAutoInstall(file, forge)
 			b.amend = func(f *found) {
@@ -75,6 +76,7 @@ func (b *builder) ravenAutoInstall(file keyedPath, forge *conf.Value) {
 	mode := forge.First("autoInstall", "auto_install").Str()
 	if b.present && hub != "" && mode != "off" && mode != "prompt" {
 		b.installsItself(file, extlock.Medium,
-			`Raven installs skills from its hub without asking; set skillForge.autoInstall to "off", or skillForge.router.hub.endpoint to null`)
+			`Raven installs skills from its hub without asking; `+
+				`set skillForge.autoInstall to "off", or skillForge.router.hub.endpoint to null`)
 	}
 }

@@ -36,7 +36,8 @@ func Rules() []extlock.Rule {
 		OWASP:  []string{"AST07"},
 	}, {
 		ID: ruleNotFound, Severity: extlock.Low, Title: "A host's own folder was not found",
-		Why:    "The extensions and settings that it keeps there were not checked, and its copies of built-in skills were not compared with their originals.",
+		Why: "The extensions and settings that it keeps there were not checked, " +
+			"and its copies of built-in skills were not compared with their originals.",
 		Advice: "Run extlock in that folder, or name it with -C.",
 		OWASP:  []string{"AST09"},
 	}, {

@@ -206,7 +206,9 @@ func (s *scan) part(at keyedPath, p manifest.Part, parent *found) *found {
 	f.Definition, f.Pointer, f.entry = p.Definition, p.Pointer, p.Entry
 	if p.Kind.Defined() {
 		f.Dir, f.Vars = cmp.Or(s.src.dir, at.work), map[string]string{"userHome": s.env.Home}
-		for _, name := range []string{"CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR", "workspaceFolder", "workspacePath"} {
+		for _, name := range []string{
+			"CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "GEMINI_PROJECT_DIR", "workspaceFolder", "workspacePath",
+		} {
 			if at.work != "" {
 				f.Vars[name] = at.work
 			}

@@ -204,7 +204,8 @@ func (c *collector) file(t table, name string) {
 	c.fail(name, err)
 	c.table(t, name, v)
 	if modules := v.Get("modules"); t.field == "hooks" && !modules.Absent() {
-		c.add(name, []Part{{extlock.Hook, "modules", "", "modules", &extlock.Definition{Raw: modules.JSON()}, []string{"modules"}, modules}}, nil)
+		c.add(name,
+			[]Part{{extlock.Hook, "modules", "", "modules", &extlock.Definition{Raw: modules.JSON()}, []string{"modules"}, modules}}, nil)
 	}
 }
 

@@ -247,7 +247,8 @@ func (w *Watcher) fallBack(p *plan, failed map[string]error) {
 			}
 			continue
 		case errors.Is(err, syscall.ENOSPC):
-			w.warn("the system's limit on watches is reached (raise fs.inotify.max_user_watches), so the rest is checked every %v", interval)
+			w.warn("the system's limit on watches is reached (raise fs.inotify.max_user_watches), so the rest is checked every %v",
+				interval)
 		case !errors.Is(err, fs.ErrNotExist):
 			if cause, ok := errors.AsType[syscall.Errno](err); ok {
 				err = cause

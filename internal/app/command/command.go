@@ -21,7 +21,9 @@ import (
 )
 
 // reading runs a command that changes nothing, with its scope loaded.
-func reading(ctx context.Context, opts scope.Options, mode scope.Mode, do func(*scope.Scope) (*report.Report, error)) (*report.Report, error) {
+func reading(
+	ctx context.Context, opts scope.Options, mode scope.Mode, do func(*scope.Scope) (*report.Report, error),
+) (*report.Report, error) {
 	s, err := scope.Open(opts, mode)
 	if err != nil {
 		return nil, err

@@ -130,7 +130,8 @@ func (g *registrar) choose() (chosen []hook.Registration, err error) {
 		}
 	}
 	if len(onlyGlobal) > 0 {
-		g.leave(fmt.Sprintf("for %s, where a project cannot register a hook: extlock hook install --global", strings.Join(onlyGlobal, ", ")))
+		g.leave(fmt.Sprintf("for %s, where a project cannot register a hook: extlock hook install --global",
+			strings.Join(onlyGlobal, ", ")))
 	}
 	if len(chosen)+len(onlyGlobal) == 0 && !g.Uninstall {
 		return nil, scope.Usagef("found no host that extlock can register with; name one with --host: %s\n"+

@@ -150,9 +150,12 @@ func offerWaivers(ctx context.Context, s *scope.Scope, r *report.Report, ask fun
 			}
 		}
 	}
-	// Making the first lock has made the project trusted, so the settings are read again.
-	if len(waivers) == 0 || s.ReadSettings() != nil || !s.Trusted || s.Config.Forbidden != "" {
+	if len(waivers) == 0 {
 		return false, nil
+	}
+	// Making the first lock has made the project trusted, so the settings are read again.
+	if err := s.ReadSettings(); err != nil || !s.Trusted || s.Config.Forbidden != "" {
+		return false, err
 	}
 	reason, err := ask(r)
 	if reason == "" || err != nil {

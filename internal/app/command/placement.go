@@ -33,7 +33,8 @@ func place(ctx context.Context, candidate *extension.Extension, key extlock.Key,
 // overlaps the folder that it is copied from.
 func checkPlace(row *explain.Row) {
 	if other, ok := row.Scope.Lock.Lookalike(row.Key); ok && !row.IsDefined() {
-		row.Remark(verify.RuleOccupied, "differs only by case or Unicode form from %s, and on macOS or Windows those are one folder", other.Path)
+		row.Remark(verify.RuleOccupied, "differs only by case or Unicode form from %s, and on macOS or Windows those are one folder",
+			other.Path)
 	}
 	folder, ok := row.SourceFolder()
 	if !ok {

@@ -94,7 +94,9 @@ func undeclare(s *scope.Scope, v *survey.Survey, change *stage.Change, removed [
 		} else {
 			err = change.SetHosts(d, survey.Filter(d.Hosts, func(id string) bool {
 				key, err := s.Machine.Target(id, staying[0].Key.Kind, s.Kind, staying[0].Name)
-				return err != nil || !slices.ContainsFunc(removed, func(ref *extension.Ref) bool { return slices.Contains(ref.Keys(), key) })
+				return err != nil || !slices.ContainsFunc(removed, func(ref *extension.Ref) bool {
+					return slices.Contains(ref.Keys(), key)
+				})
 			}))
 		}
 		if err != nil {

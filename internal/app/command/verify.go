@@ -67,10 +67,14 @@ func verifyAll(ctx context.Context, s *scope.Scope, refs []*extension.Ref, opts 
 		noteLookalike(row)
 	}
 	if err == nil && opts.Probe {
-		err = scope.Each(ctx, s.UI, "probing", scope.Cores, rows, func(row *explain.Row) { row.Case, row.Diff = start.Reprobe(ctx, row.Case) })
+		err = scope.Each(ctx, s.UI, "probing", scope.Cores, rows, func(row *explain.Row) {
+			row.Case, row.Diff = start.Reprobe(ctx, row.Case)
+		})
 	}
 	if err == nil && opts.Patch {
-		err = scope.Each(ctx, s.UI, "comparing", scope.Cores, rows, func(row *explain.Row) { row.Patches = review.Edits(ctx, row.Extension) })
+		err = scope.Each(ctx, s.UI, "comparing", scope.Cores, rows, func(row *explain.Row) {
+			row.Patches = review.Edits(ctx, row.Extension)
+		})
 	}
 	return rows, err
 }

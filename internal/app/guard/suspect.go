@@ -65,7 +65,8 @@ func (r *refusal) title() string {
 func (r *refusal) reason() string {
 	var changes []string
 	for _, change := range survey.Filter(r.Changes, verify.IsDrift) {
-		changes = append(changes, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", change.Type, report.Visible(change.Path), change.Detail), ": "))
+		changes = append(changes,
+			strings.TrimSuffix(fmt.Sprintf("%s %s: %s", change.Type, report.Visible(change.Path), change.Detail), ": "))
 	}
 	switch state := r.decision.Lock; {
 	case r.isPlace():

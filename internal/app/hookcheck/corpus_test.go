@@ -28,7 +28,8 @@ func TestHookCorpus(t *testing.T) {
 		testenv.Lacks(t, "needs real repositories in $EXTLOCK_TEST_CORPUS")
 	}
 	fence := regexp.MustCompile("(?ms)^[ \t]*```(?:bash|sh|shell|zsh|console)[ \t]*\r?\n(.*?)^[ \t]*```")
-	installs := regexp.MustCompile(`(?m)^[^#\n]*\b(skills(@\w+)?|clawhub|gh skill|(claude|codex|gemini|copilot|openclaw|hermes) \w+( marketplace)?) (add|install|update|upgrade|enable|link|check)\b|` +
+	installs := regexp.MustCompile(`(?m)^[^#\n]*\b(skills(@\w+)?|clawhub|gh skill|(claude|codex|gemini|copilot|openclaw|hermes) ` +
+		`\w+( marketplace)?) (add|install|update|upgrade|enable|link|check)\b|` +
 		`^(ln -s|cp |cat > |echo .* > ).*(\.(claude|codex|openclaw|opencode)/(skills|commands|plugin|settings\.json)|opencode\.json)`)
 	env, project := config.Env(testenv.Env(t)), t.TempDir()
 	options := scope.Options{Cwd: project, Env: env, Offline: true, UI: scope.Silent{}}

@@ -162,10 +162,12 @@ func (c *checker) enabling(ctx context.Context, in install) *refusal {
 	}
 	return firstRefusal(in.Names, func(name string) *refusal {
 		named := survey.Filter(c.refs(ctx), func(ref *extension.Ref) bool {
-			return !ref.IsDefined() && (ref.Name == name || ref.Name+extension.SkillsDirSuffix == name || strings.HasPrefix(ref.Name, name+"@"))
+			return !ref.IsDefined() &&
+				(ref.Name == name || ref.Name+extension.SkillsDirSuffix == name || strings.HasPrefix(ref.Name, name+"@"))
 		})
 		if len(named) == 0 || slices.ContainsFunc(named, func(ref *extension.Ref) bool { return ref.Entry == nil && !ref.Editable }) {
-			return refuse("%s would switch on %q, which is not in the lock", in.Installer, name).then("Approve it", in.scope.Command("lock"))
+			return refuse("%s would switch on %q, which is not in the lock", in.Installer,
+				name).then("Approve it", in.scope.Command("lock"))
 		}
 		return firstRefusal(named, func(ref *extension.Ref) *refusal {
 			ext, refused := c.loadable(ctx, *ref)

@@ -58,7 +58,8 @@ func (r *refusal) forModel() string {
 		if len(r.next) == 0 {
 			r.then("Make the change by hand, then see what needs approval", "extlock audit")
 		}
-		advice = "Do not try another way. Tell the person that you work for, and ask them to decide, in a terminal of their own." + r.steps()
+		advice = "Do not try another way. Tell the person that you work for, and ask them to decide, in a terminal of their own." +
+			r.steps()
 	}
 	return "refused: " + report.Visible(r.reason) + ".\n" + advice
 }

@@ -127,7 +127,9 @@ func (c *checker) inPlaces(ctx context.Context, w fileWrite) *refusal {
 		return c.inPlace(ctx, hit.LoadPath, hit.Rel, w)
 	})
 	if refused == nil && w.folder() {
-		refused = firstRefusal(c.guarded().Under(w.forms), func(hit guarded.Hit) *refusal { return c.abovePlace(ctx, hit.LoadPath, hit.Rel, w) })
+		refused = firstRefusal(c.guarded().Under(w.forms), func(hit guarded.Hit) *refusal {
+			return c.abovePlace(ctx, hit.LoadPath, hit.Rel, w)
+		})
 	}
 	if refused != nil {
 		return refused

@@ -53,7 +53,8 @@ func (c *checker) inLoadPath(ctx context.Context, place host.LoadPath, rel strin
 	case refused != nil || inExtension || !w.brings() || inert || place.Kind == extlock.Instructions:
 		return refused
 	case declared:
-		return refuse("%s is declared editable, and that does not count here", w.Path).then("If the project is not trusted yet", "extlock trust")
+		return refuse("%s is declared editable, and that does not count here",
+			w.Path).then("If the project is not trusted yet", "extlock trust")
 	case place.Kind == extlock.Prompt && w.Tool:
 		return c.inUnlocked(extension.NewRef(s, host.Item{Key: extlock.Key{Kind: place.Kind}, Name: rel}), w)
 	}

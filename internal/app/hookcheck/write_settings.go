@@ -40,7 +40,8 @@ func (c *checker) inSettings(place host.LoadPath, w fileWrite) *refusal {
 	}
 	if !known {
 		return refuse("%s may hold servers or hooks, and what this would leave in it cannot be worked out", w.Path).
-			instead("Read the file, then make an exact edit with your file tool. That passes if it leaves servers, hooks and plugins as they are.")
+			instead("Read the file, then make an exact edit with your file tool. " +
+				"That passes if it leaves servers, hooks and plugins as they are.")
 	}
 	var serverKeys []string
 	for _, custom := range c.Project.Config.Hosts {

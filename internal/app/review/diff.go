@@ -106,7 +106,8 @@ func readSide(ctx context.Context, s *scope.Scope, word string) (side, error) {
 		return side{}, withoutHead(ctx, s)
 	}
 	if info, err := os.Stat(s.Abs(word)); err != nil || info.IsDir() {
-		return side{}, scope.Usagef("%q is neither a lock file nor a commit here (a shallow clone has to fetch it first): %w", word, notCommit)
+		return side{},
+			scope.Usagef("%q is neither a lock file nor a commit here (a shallow clone has to fetch it first): %w", word, notCommit)
 	}
 	lock, err := readLock(s, s.Abs(word))
 	return side{lock: lock}, err

@@ -42,7 +42,8 @@ func asServer(command string, args ...string) func(*extension.Extension) {
 	return func(e *extension.Extension) {
 		def := extlock.Definition{Transport: extlock.Stdio, Command: command, Args: args, Env: map[string]string{}}
 		e.Key.Kind, e.Definition, e.Pointer = extlock.MCP, &def, []string{"mcpServers", "notes"}
-		e.Servers = []extension.Server{{Kind: extlock.MCP, Own: true, Definition: def, Facts: definition.Describe(def, nil, definition.Loose)}}
+		e.Servers = []extension.Server{{Kind: extlock.MCP, Own: true, Definition: def,
+			Facts: definition.Describe(def, nil, definition.Loose)}}
 	}
 }
 

@@ -106,7 +106,9 @@ func (d draft) addNewFindings(ctx context.Context, old, next Edition) {
 		}
 	}
 	// The entry's own list is only a claim, which could leave one out.
-	d.addCapabilities(slices.DeleteFunc(after.Capabilities, func(c extlock.Capability) bool { return slices.Contains(before.Capabilities, c) }))
+	d.addCapabilities(slices.DeleteFunc(after.Capabilities, func(c extlock.Capability) bool {
+		return slices.Contains(before.Capabilities, c)
+	}))
 }
 
 // scanInstalledDefinition scans a definition that is new or changed. A lock

@@ -152,7 +152,9 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 	for _, p := range resolved.Top {
 		if d.Offer != nil && sourceOf(p) == d.Pin.Source { // it was examined as the candidate itself
 			if otherTarball(p, d.Pin) {
-				return code, &extlock.Refusal{Rule: extlock.RuleIntegrity, Reason: "npm resolves " + p.String() + " to other bytes than were checked"}
+				return code, &extlock.Refusal{
+					Rule: extlock.RuleIntegrity, Reason: "npm resolves " + p.String() + " to other bytes than were checked",
+				}
 			}
 			continue
 		}
@@ -183,7 +185,9 @@ func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tre
 	}
 	request.Before = time.Time{}
 	if _, anyAge := deps.Resolve(ctx, d.DepsOptions(launch), request); anyAge == nil {
-		err = &extlock.Refusal{Rule: verify.RuleReleaseAge, Reason: "needs a release that is newer than min_release_age allows\n" + err.Error()}
+		err = &extlock.Refusal{
+			Rule: verify.RuleReleaseAge, Reason: "needs a release that is newer than min_release_age allows\n" + err.Error(),
+		}
 	}
 	return resolved, err
 }

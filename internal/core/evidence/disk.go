@@ -93,7 +93,8 @@ func Occupant(ctx context.Context, place extension.Ref, candidate *extension.Ext
 	if place.Entry != nil {
 		return OnDisk(ctx, place, Hashing)
 	}
-	found := OnDisk(ctx, place.WithEntry(lockfile.Entry{Key: place.Key, Files: candidate.Table, Definition: candidate.Self().Shown}), Hashing)
+	found := OnDisk(ctx, place.WithEntry(lockfile.Entry{Key: place.Key, Files: candidate.Table, Definition: candidate.Self().Shown}),
+		Hashing)
 	found.Entry = nil
 	return found
 }

@@ -43,7 +43,8 @@ func BundlesAt(s *scope.Scope, path string) ([]*Bundle, error) {
 	}
 	whole := manifest.Bundle{Dir: ".", Kind: extlock.Skill}
 	if err != nil {
-		return []*Bundle{{path: path, err: err, manifest: whole}}, nil //nolint:nilerr // its row reports it, and other paths are still scanned
+		//nolint:nilerr // Its row reports the error, and other paths are still scanned.
+		return []*Bundle{{path: path, err: err, manifest: whole}}, nil
 	}
 	bundle := func(m manifest.Bundle) *Bundle {
 		at := path

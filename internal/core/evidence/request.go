@@ -64,7 +64,8 @@ func (w Want) Request(s *scope.Scope) (Request, error) {
 	if err != nil {
 		return Request{}, scope.Usage(err)
 	}
-	return Request{Reference: s.Client().Portable(reference), Skills: w.Skills, Name: w.Name, Kind: w.Kind, Setup: w.Setup, Typed: true}, nil
+	return Request{Reference: s.Client().Portable(reference), Skills: w.Skills, Name: w.Name, Kind: w.Kind, Setup: w.Setup, Typed: true},
+		nil
 }
 
 func parseTyped(s *scope.Scope, typed string) (registry.Reference, error) {

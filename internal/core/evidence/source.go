@@ -207,7 +207,9 @@ func FromMarketplace(ctx context.Context, copied *extension.Extension) *extensio
 	reference, err := registry.Parse("plugin:" + copied.Name)
 	var candidates []*extension.Extension
 	if err == nil {
-		candidates, err = FromSource(ctx, copied.Scope, Request{Reference: reference, Name: copied.Name, Kind: extlock.Plugin, Enabled: true})
+		candidates, err = FromSource(ctx, copied.Scope, Request{
+			Reference: reference, Name: copied.Name, Kind: extlock.Plugin, Enabled: true,
+		})
 	}
 	d := extend(copied)
 	switch {

@@ -27,7 +27,8 @@ func NoteLock(r *report.Report, s *scope.Scope, rule, message string, next ...re
 // NoteLostLock reports a lock that has vanished.
 func NoteLostLock(r *report.Report, s *scope.Scope) {
 	if s.LockLost() {
-		NoteLock(r, s, verify.RuleLockLost, "was here, and is gone", s.Step("Restore it, or if it was removed on purpose", "trust --forget"))
+		NoteLock(r, s, verify.RuleLockLost, "was here, and is gone",
+			s.Step("Restore it, or if it was removed on purpose", "trust --forget"))
 	}
 }
 

@@ -148,7 +148,9 @@ func (r *Row) showEntry(line *report.Extension, told verify.Evidence) {
 	switch {
 	case told.Signature != nil || len(r.Entry.Signers) == 0 || line.Lock != extlock.Locked:
 	case r.SignerUnproven():
-		line.Signature = extlock.Signature{Status: extlock.Untrusted, Reason: "only the lock names its signer, and the project is not trusted"}
+		line.Signature = extlock.Signature{
+			Status: extlock.Untrusted, Reason: "only the lock names its signer, and the project is not trusted",
+		}
 	default:
 		line.Signature = *extension.SignatureOf(*r.Entry)
 	}

@@ -35,7 +35,8 @@ func (o Options) Complete() (Options, error) {
 		on, _ := strconv.ParseBool(o.Env.Get(name))
 		return on
 	}
-	o.Offline, o.Strict, o.Trust = o.Offline || isOn("EXTLOCK_OFFLINE"), o.Strict || isOn("EXTLOCK_STRICT"), o.Trust || isOn("EXTLOCK_TRUST")
+	o.Offline, o.Strict, o.Trust = o.Offline || isOn("EXTLOCK_OFFLINE"), o.Strict ||
+		isOn("EXTLOCK_STRICT"), o.Trust || isOn("EXTLOCK_TRUST")
 	cwd, err := filepath.Abs(o.Cwd)
 	if err != nil {
 		return o, err

@@ -131,8 +131,9 @@ func Tree(ctx context.Context, ext *extension.Extension) (string, error) {
 	_, refused := errors.AsType[*extlock.Refusal](err)
 	switch {
 	case grown:
-		return "", fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
-			err, ext.Name, added.Path)
+		return "",
+			fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
+				err, ext.Name, added.Path)
 	case refused:
 		return "", err
 	case err != nil:
@@ -142,5 +143,7 @@ func Tree(ctx context.Context, ext *extension.Extension) (string, error) {
 	if len(patterns) == 0 {
 		return dir, nil
 	}
-	return dir, ext.Scope.Store.HandOver(ext.Scope.Dir, ext.Key.String(), dir, func(name string) bool { return patterns.Match(name, false) })
+	return dir, ext.Scope.Store.HandOver(ext.Scope.Dir, ext.Key.String(), dir, func(name string) bool {
+		return patterns.Match(name, false)
+	})
 }

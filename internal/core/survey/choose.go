@@ -80,7 +80,8 @@ func isShortFor(word string, item host.Item) bool {
 func (v *Survey) unknown(word string, refs []*extension.Ref) error {
 	for _, ref := range refs {
 		if slices.ContainsFunc(ref.PartItems, func(part host.Item) bool { return part.Name == word }) {
-			return scope.Usagef("%q is a part of %s, and is locked with it; name that: %s", word, ref.Title(), report.ShellWord(ref.Selector()))
+			return scope.Usagef("%q is a part of %s, and is locked with it; name that: %s",
+				word, ref.Title(), report.ShellWord(ref.Selector()))
 		}
 	}
 	other, hint := extlock.User, "It is one of your own: add --global"
@@ -135,7 +136,8 @@ func (v *Survey) ForHosts(refs []*extension.Ref, hosts []string) ([]*extension.R
 		// Which shared folders a host reads is known only where it is set up.
 		inUse := slices.ContainsFunc(v.scope.HostsInUse, func(used string) bool { return NamesHost([]string{id}, used) })
 		if !inUse && !slices.ContainsFunc(refs, loadedBy([]string{id})) {
-			return nil, scope.Usagef("%s is not set up here, and nothing chosen is declared for it; leave out --host to check everything", id)
+			return nil,
+				scope.Usagef("%s is not set up here, and nothing chosen is declared for it; leave out --host to check everything", id)
 		}
 	}
 	return Filter(refs, loadedBy(hosts)), nil

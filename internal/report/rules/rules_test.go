@@ -30,7 +30,8 @@ func page() string {
 	for _, g := range Groups() {
 		fmt.Fprintf(&b, "\n## %s\n\n| Rule | Severity | What and why | What to do | OWASP |\n|---|---|---|---|---|\n", g.Title)
 		for _, r := range g.Rules {
-			fmt.Fprintf(&b, "| `%s` | %s | **%s.** %s | %s | %s |\n", r.ID, r.Severity, cell(r.Title), cell(r.Why), cell(r.Advice), strings.Join(r.OWASP, " "))
+			fmt.Fprintf(&b, "| `%s` | %s | **%s.** %s | %s | %s |\n", r.ID, r.Severity, cell(r.Title),
+				cell(r.Why), cell(r.Advice), strings.Join(r.OWASP, " "))
 		}
 	}
 	return b.String()
@@ -53,7 +54,9 @@ func TestRulesAboutExtensionsCiteOWASP(t *testing.T) {
 	id := regexp.MustCompile(`^(AST|MCP)(0[1-9]|10)$`)
 	for i, g := range Groups() {
 		for _, r := range g.Rules {
-			if len(r.OWASP) == 0 && i > 0 && r.Severity != extlock.Info || slices.ContainsFunc(r.OWASP, func(s string) bool { return !id.MatchString(s) }) {
+			if len(r.OWASP) == 0 && i > 0 && r.Severity != extlock.Info || slices.ContainsFunc(r.OWASP, func(s string) bool {
+				return !id.MatchString(s)
+			}) {
 				t.Errorf("%s cites %q", r.ID, r.OWASP)
 			}
 		}

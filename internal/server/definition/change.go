@@ -35,7 +35,8 @@ func Changed(was, is string) string {
 	}
 	fields = slices.Compact(fields)
 	for i, name := range fields {
-		fields[i] = fmt.Sprintf("its %s changed from %.200s to %.200s", name, cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
+		fields[i] = fmt.Sprintf("its %s changed from %.200s to %.200s", name,
+			cmp.Or(string(old[name]), "absent"), cmp.Or(string(now[name]), "absent"))
 	}
 	return strings.Join(fields, "; ")
 }

@@ -14,7 +14,8 @@ func TestDigestsAreFrozen(t *testing.T) {
 	if got, want := CodeDigest(code), "h1:j2msN4eUhA9RqTK0ZnBOEpg4rd1miDqofMWMFGCzm60="; got != want {
 		t.Errorf("code: got %s, want %s", got, want)
 	}
-	if got, want := ToolsDigest([]extlock.Tool{{Kind: "tool", Name: "add", Digest: "sha256:1"}}), "h1:Jxs5ia2brNHGZkJSn823llE666OO3UZLnuQqsr6ruTE="; got != want {
+	if got, want := ToolsDigest([]extlock.Tool{{Kind: "tool", Name: "add",
+		Digest: "sha256:1"}}), "h1:Jxs5ia2brNHGZkJSn823llE666OO3UZLnuQqsr6ruTE="; got != want {
 		t.Errorf("tools: got %s, want %s", got, want)
 	}
 }

@@ -76,7 +76,8 @@ func (s Setup) holdsCredential() error {
 		if _, fallback, ok := strings.Cut(value, ":-"); ok && strings.HasPrefix(value, "${") {
 			value = strings.TrimSuffix(fallback, "}")
 		}
-		if pair, _ := json.Marshal(map[string]string{name: value}); secret.Redact(string(pair)) != string(pair) || secretValue(name, value) {
+		if pair, _ := json.Marshal(map[string]string{name: value}); secret.Redact(string(pair)) != string(pair) ||
+			secretValue(name, value) {
 			return credentialIn(name)
 		}
 	}

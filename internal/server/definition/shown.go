@@ -31,7 +31,8 @@ func ReadShown(definition string) Shown {
 		}
 		return all
 	}
-	shown := Shown{Variables: words(entry.Get("env"), entry.Get("envs"), entry.Get("environment"), entry.Get("env_vars"), entry.Get("env_keys"))}
+	shown := Shown{Variables: words(entry.Get("env"), entry.Get("envs"), entry.Get("environment"),
+		entry.Get("env_vars"), entry.Get("env_keys"))}
 	for _, s := range spellings() {
 		if command := words(entry.Get(s.command...)); command != nil {
 			shown.Argv = slices.Concat(command, words(entry.Get(s.args...)))
@@ -60,7 +61,8 @@ func (s Shown) Plain() (extlock.Definition, bool) {
 	}
 	for end := 2; end <= len(argv) && !masked(argv[end-1]); end++ {
 		def := Launch(argv[:end]...)
-		if l := cmdline.Parse(def); len(l.Packages) == 1 && l.Opaque == "" && !slices.Contains([]string{"--package", "-p", "--from"}, argv[end-2]) {
+		if l := cmdline.Parse(def); len(l.Packages) == 1 && l.Opaque == "" &&
+			!slices.Contains([]string{"--package", "-p", "--from"}, argv[end-2]) {
 			return def, true
 		}
 	}

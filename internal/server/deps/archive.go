@@ -40,7 +40,8 @@ func (o Options) load(sum string) *tree.Spool {
 	if len(sum) == 2*sha512.Size {
 		h = sha512.New()
 	}
-	if _, err := io.CopyN(io.MultiWriter(h, spool), f, min(size, o.Limits.BundleBytes)); err != nil || hex.EncodeToString(h.Sum(nil)) != sum {
+	if _, err := io.CopyN(io.MultiWriter(h, spool), f, min(size, o.Limits.BundleBytes)); err != nil ||
+		hex.EncodeToString(h.Sum(nil)) != sum {
 		return nil
 	}
 	return spool

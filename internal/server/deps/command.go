@@ -145,7 +145,8 @@ func pythonCommand(ctx context.Context, o Options, dir string, packages []extloc
 			if string(head) != "#!python" {
 				return []string{file}, nil
 			}
-			return append(python, "-c", setup+`import sys, runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name="__main__")`, file), nil
+			return append(python, "-c", setup+`import sys, runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name="__main__")`, file),
+				nil
 		}
 	}
 	return nil, fmt.Errorf("the locked packages have no program %q; they have %q", bin, slices.Sorted(maps.Keys(scripts)))

@@ -69,7 +69,8 @@ func (m *markerParser) term(depth int) bool {
 		order = slices.Compare(a[:], b[:])
 	}
 	contained := strings.Contains(right, left)
-	return []bool{order == 0, order == 0, order != 0, order <= 0, order >= 0, order >= 0 && prefix, order < 0, order > 0, contained, !contained}[i]
+	return []bool{order == 0, order == 0, order != 0, order <= 0, order >= 0, order >= 0 &&
+		prefix, order < 0, order > 0, contained, !contained}[i]
 }
 
 func (m *markerParser) operand() (value string, isVersion bool) {

@@ -17,7 +17,9 @@ func TestMarkers(t *testing.T) {
 			t.Errorf("%s: %v, %v", marker, got, err)
 		}
 	}
-	for _, marker := range []string{"os_name", "nothing == 'a'", "(os_name == 'a'", "os_name == 'a", "os_name == 'a' and", "os_name == 'a')"} {
+	for _, marker := range []string{
+		"os_name", "nothing == 'a'", "(os_name == 'a'", "os_name == 'a", "os_name == 'a' and", "os_name == 'a')",
+	} {
 		if _, err := holds(marker, markerValues); err == nil {
 			t.Errorf("accepted %s", marker)
 		}

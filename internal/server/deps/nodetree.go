@@ -61,7 +61,8 @@ func newNPMTree(o Options, packages []extlock.Package) *npmTree {
 		if !permits(p.OS, system) || !permits(p.CPU, cpu) || !permits(p.LibC, libc) {
 			skipped = append(skipped, p.Path+"/")
 			if !p.Optional {
-				t.unfit = fmt.Errorf("%s is only for %s, and this machine is %s %s %s", p, strings.Join(slices.Concat(p.OS, p.CPU, p.LibC), " "), system, cpu, libc)
+				t.unfit = fmt.Errorf("%s is only for %s, and this machine is %s %s %s", p,
+					strings.Join(slices.Concat(p.OS, p.CPU, p.LibC), " "), system, cpu, libc)
 			}
 		}
 	}
@@ -168,7 +169,8 @@ func (t *npmTree) plan(dir string) (*plan, error) {
 		for line := range strings.Lines(string(list)) {
 			sum, file, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "  ")
 			it := &item{checked: loose}
-			if n, err := hex.Decode(it.sum[:], []byte(sum[:min(len(sum), 2*sha256.Size)])); err != nil || n != sha256.Size || !filepath.IsLocal(file) {
+			if n, err := hex.Decode(it.sum[:], []byte(sum[:min(len(sum), 2*sha256.Size)])); err != nil ||
+				n != sha256.Size || !filepath.IsLocal(file) {
 				return nil, refuse(extlock.RuleIntegrity, listFile(p), "has a line that is not a digest and a path in %s", p)
 			}
 			if !t.displaced(p, file) {

@@ -103,14 +103,16 @@ func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 		args = append(args, "--before="+r.Before.UTC().Format(time.RFC3339))
 	}
 	err = o.npm(ctx, o.Env, work, work, args...)
-	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "code EALLOW") && !strings.Contains(e.output, "Refusing to fetch") {
+	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "code EALLOW") &&
+		!strings.Contains(e.output, "Refusing to fetch") {
 		// npm takes a registry's tarball with bundled packages for a remote one,
 		// and refuses a folder without naming it. Reading either runs nothing,
 		// and readPackageLock tells them apart.
 		err = o.npm(ctx, o.Env, work, work, append(args, "--allow-remote=all", "--allow-directory=all")...)
 	}
 	if err != nil {
-		if e, ok := errors.AsType[*toolError](err); ok && (strings.Contains(e.output, "code EALLOW") || strings.Contains(e.output, "no-git")) {
+		if e, ok := errors.AsType[*toolError](err); ok &&
+			(strings.Contains(e.output, "code EALLOW") || strings.Contains(e.output, "no-git")) {
 			return Tree{}, unpinnable(r.Specs[0], "depends on %s:\n%s", notARelease, e.output)
 		}
 		return Tree{}, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
@@ -206,7 +208,8 @@ func (o Options) download(ctx context.Context, work string, packages []extlock.P
 	for some := range slices.Chunk(slices.Compact(specs), 150) { // within Windows's limit on a command line
 		if err := o.npm(ctx, o.Env, work, work, append([]string{"cache", "add", "--"}, some...)...); err != nil {
 			if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "code EINTEGRITY") {
-				return refuse(extlock.RuleIntegrity, "", "the registry serves a tarball that does not match its own integrity:\n%s", e.output)
+				return refuse(extlock.RuleIntegrity, "",
+					"the registry serves a tarball that does not match its own integrity:\n%s", e.output)
 			}
 			return fmt.Errorf("cannot fetch the locked packages: %w", err)
 		}

@@ -67,7 +67,8 @@ func TestNewerIndirectDependencyDoesNotRun(t *testing.T) {
 	aged := npm("@acme/server")
 	aged.Before = before
 	elsewhere := cold(t, o)
-	elsewhere.Env = append(slices.Clone(o.Env), "npm_config_install_strategy=nested", "npm_config_omit=optional", "npm_config_package_lock=false")
+	elsewhere.Env = append(slices.Clone(o.Env), "npm_config_install_strategy=nested",
+		"npm_config_omit=optional", "npm_config_package_lock=false")
 	if again := lock(t, elsewhere, aged); !reflect.DeepEqual(again, tree.Packages) {
 		t.Errorf("with a release age and other settings: %v", again)
 	}
@@ -85,9 +86,11 @@ func TestEveryShapeOfDependency(t *testing.T) {
 		`"dependencies":{"two":"2","old-user":"1","alias":"npm:two@1","inner":"3"},`,
 		"node_modules/inner/package.json", `{"name":"inner","version":"3.0.0"}`, "node_modules/inner/index.js", "module.exports = 'inner'",
 		"cli.js", `const load = (n) => { try { return require(n) } catch { return 'none' } }
-			console.log(...['two', 'old-user', 'alias', 'inner', 'for-aix', 'not-aix'].map(load), require('child_process').execSync('two-cli') + '')`)
+			console.log(...['two', 'old-user', 'alias', 'inner', 'for-aix', 'not-aix'].map(load),
+				require('child_process').execSync('two-cli') + '')`)
 	packages := lock(t, o, npm("shapes"))
-	if got, want := names(packages), "for-aix@1.0.0 inner@3.0.0 not-aix@1.0.0 old-user@1.0.0 shapes@1.0.0 two@1.0.0 two@1.0.0 two@2.0.0"; got != want {
+	want := "for-aix@1.0.0 inner@3.0.0 not-aix@1.0.0 old-user@1.0.0 shapes@1.0.0 two@1.0.0 two@1.0.0 two@2.0.0"
+	if got := names(packages); got != want {
 		t.Errorf("locked %s", got)
 	}
 	if got := output(t, o, packages, ""); got != "two@2.0.0 two@1.0.0 two@1.0.0 inner none not-aix@1.0.0 two-cli" {
@@ -110,13 +113,15 @@ func TestEditedNodeTree(t *testing.T) {
 	forged := tampering{"file list of npm:edited-dep", func(in func(string) string) error {
 		old := fmt.Sprintf("%x", sha256.Sum256(must(os.ReadFile(in(file)))(t)))
 		for _, list := range must(filepath.Glob(in("lists/*")))(t) {
-			check(t, write(list, strings.Replace(string(must(os.ReadFile(list))(t)), old, fmt.Sprintf("%x", sha256.Sum256([]byte("planted"))), 1)))
+			check(t, write(list,
+				strings.Replace(string(must(os.ReadFile(list))(t)), old, fmt.Sprintf("%x", sha256.Sum256([]byte("planted"))), 1)))
 		}
 		return write(in(file), "planted")
 	}}
 	refusesEdits(t, o, packages, put(file), remove(file), relink(file), forged, put("node_modules/edited/extra.js"),
 		put("node_modules/added/index.js"), put("node_modules/edited/node_modules/edited-dep/index.js"), remove("node_modules/edited-dep"),
-		relink("node_modules/edited-dep"), relink("node_modules/.bin/edited"), put("node_modules/.bin/node"), put("extlock-guard.cjs"), put("package.json"))
+		relink("node_modules/edited-dep"), relink("node_modules/.bin/edited"),
+		put("node_modules/.bin/node"), put("extlock-guard.cjs"), put("package.json"))
 
 	dir := must(deps.Ensure(t.Context(), o, packages))(t)
 	check(t, errors.Join(write(filepath.Join(dir, ".DS_Store"), ""), write(filepath.Join(dir, "node_modules/edited/memory.jsonl"), "")))
@@ -157,11 +162,17 @@ func TestRebuildEnforcesTheLock(t *testing.T) {
 
 func TestUnpinnableNPM(t *testing.T) {
 	o, publish := registry(t)
-	for _, spec := range []string{"acme/tools", "github:acme/tools", "./local", "x@file:../x", "https://example.com/x.tgz", "x.tgz", "@acme/x@git+ssh://example.com/x"} {
+	for _, spec := range []string{
+		"acme/tools", "github:acme/tools", "./local", "x@file:../x", "https://example.com/x.tgz",
+		"x.tgz", "@acme/x@git+ssh://example.com/x",
+	} {
 		_, err := deps.Resolve(t.Context(), o, npm(spec))
 		wantRefusal(t, err, extlock.RuleUnpinnable, spec)
 	}
-	for i, fields := range []string{`"dependencies":{"loose":"git+http://127.0.0.1:1/x.git"},`, `"dependencies":{"loose":"file:../x"},`, `"optionalDependencies":{"loose":"http://127.0.0.1:1/x.tgz"},`} {
+	for i, fields := range []string{
+		`"dependencies":{"loose":"git+http://127.0.0.1:1/x.git"},`, `"dependencies":{"loose":"file:../x"},`,
+		`"optionalDependencies":{"loose":"http://127.0.0.1:1/x.tgz"},`,
+	} {
 		spec := fmt.Sprintf("floating@1.0.%d", i)
 		publish(spec, fields)
 		_, err := deps.Resolve(t.Context(), o, npm(spec))
@@ -172,7 +183,9 @@ func TestUnpinnableNPM(t *testing.T) {
 func TestInstallScripts(t *testing.T) {
 	o, publish := registry(t)
 	o.Env = append(o.Env, "PLANTED_API_KEY=secret")
-	publish("builds@1.0.0", `"scripts":{"postinstall":"node make.js"},`, "make.js", `require('fs').writeFileSync('index.js', 'module.exports = "built ' + process.env.PLANTED_API_KEY + '"'); require('fs').writeFileSync('made', '')`)
+	publish("builds@1.0.0", `"scripts":{"postinstall":"node make.js"},`, "make.js",
+		`require('fs').writeFileSync('index.js', 'module.exports = "built ' + process.env.PLANTED_API_KEY + '"'); `+
+			`require('fs').writeFileSync('made', '')`)
 	publish("scripted@1.0.0", `"bin":"cli.js","dependencies":{"builds":"1"},`, "cli.js", "console.log(require('builds'))")
 	packages := lock(t, o, npm("scripted"))
 	if got := output(t, o, packages, ""); !packages[0].Scripts || packages[1].Scripts || got != "builds@1.0.0" {

@@ -98,7 +98,8 @@ func requirement(spec string) (name, line string, err error) {
 	end := strings.IndexAny(line+" ", " [<>=!~;(@")
 	name = pkgname.Python(line[:end])
 	file := slices.Contains([]string{".whl", ".gz", ".zip", ".py"}, path.Ext(line))
-	if name == "" || file || strings.ContainsAny(line[:1], "-.") || strings.ContainsAny(line, ":/\\$#\r\n") || strings.Contains(line, " -") {
+	if name == "" || file || strings.ContainsAny(line[:1], "-.") ||
+		strings.ContainsAny(line, ":/\\$#\r\n") || strings.Contains(line, " -") {
 		return "", "", unpinnable(spec, "is %s", notARelease)
 	}
 	return name, strings.Replace(line, "@", "==", 1), nil
@@ -130,7 +131,8 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 	}
 	defer os.RemoveAll(work)
 	releases, python, err := o.resolveUniversal(ctx, work, r, requirements)
-	if e, ok := errors.AsType[*toolError](err); ok && (strings.Contains(e.output, "URL dependenc") || strings.Contains(e.output, "usable wheels")) {
+	if e, ok := errors.AsType[*toolError](err); ok &&
+		(strings.Contains(e.output, "URL dependenc") || strings.Contains(e.output, "usable wheels")) {
 		return Tree{}, unpinnable(r.Specs[0], "needs a package that must be built from source, or that is %s:\n%s", notARelease, e.output)
 	} else if err != nil {
 		return Tree{}, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
@@ -138,7 +140,9 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 	var t Tree
 	shown := map[string]remoteWheel{}
 	for _, rel := range releases {
-		p := extlock.Package{Type: extlock.SourcePyPI, Name: rel.Name, Version: rel.Version, Marker: rel.Marker, Top: slices.Contains(tops, rel.Name)}
+		p := extlock.Package{
+			Type: extlock.SourcePyPI, Name: rel.Name, Version: rel.Version, Marker: rel.Marker, Top: slices.Contains(tops, rel.Name),
+		}
 		if p.Top {
 			p.Python = python
 		}
@@ -168,9 +172,12 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 }
 
 // resolveUniversal resolves for all platforms, and says for which Pythons.
-func (o Options) resolveUniversal(ctx context.Context, work string, r Request, requirements []string) (releases []release, python string, err error) {
+func (o Options) resolveUniversal(
+	ctx context.Context, work string, r Request, requirements []string,
+) (releases []release, python string, err error) {
 	compile := func(minor int, args ...string) ([]release, error) {
-		args = append(args, "--universal", fmt.Sprintf("--python-version=3.%d", minor), "--resolution=highest", "--fork-strategy=requires-python")
+		args = append(args, "--universal", fmt.Sprintf("--python-version=3.%d", minor),
+			"--resolution=highest", "--fork-strategy=requires-python")
 		if !r.Before.IsZero() {
 			args = append(args, "--exclude-newer="+r.Before.UTC().Format(time.RFC3339))
 		}
@@ -240,7 +247,8 @@ func (o Options) fetchWheel(ctx context.Context, p extlock.Package, w remoteWhee
 	case errors.Join(err, f.Close()) != nil:
 		return nil, fmt.Errorf("cannot fetch %s: %w", w.name(), cmp.Or(err, io.ErrShortWrite))
 	case n > o.Limits.BundleBytes:
-		return nil, refuse(extlock.RuleLimit, w.name(), "is larger than the limit of %s (limits.bundle_bytes)", tree.Size(o.Limits.BundleBytes))
+		return nil,
+			refuse(extlock.RuleLimit, w.name(), "is larger than the limit of %s (limits.bundle_bytes)", tree.Size(o.Limits.BundleBytes))
 	case got != want:
 		return nil, refuse(extlock.RuleIntegrity, w.name(), "has the SHA-256 %s, where the lock has %s", got, want)
 	}

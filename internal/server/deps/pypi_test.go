@@ -30,12 +30,19 @@ func index(t *testing.T) (deps.Options, *testnpm.Index) {
 }
 
 func library(name, version, tag string, requires ...string) testnpm.Wheel {
-	return testnpm.Wheel{Name: name, Version: version, Tag: tag, Requires: requires, Files: map[string]string{name + ".py": "ID = '" + name + version + tag + "'"}}
+	return testnpm.Wheel{
+		Name: name, Version: version, Tag: tag, Requires: requires,
+		Files: map[string]string{name + ".py": "ID = '" + name + version + tag + "'"},
+	}
 }
 
 func program(body string, requires ...string) testnpm.Wheel {
-	return testnpm.Wheel{Name: "demo-server", Version: "1.0", Requires: requires, Scripts: map[string]string{"demo-server": "demo.cli:main", "helper": "demo.cli:helper"},
-		Files: map[string]string{"demo/__init__.py": "", "demo/cli.py": "import json, subprocess, sys\ndef helper(): print('helper', *sys.argv[1:])\ndef main():\n" + body}}
+	return testnpm.Wheel{Name: "demo-server", Version: "1.0", Requires: requires,
+		Scripts: map[string]string{"demo-server": "demo.cli:main", "helper": "demo.cli:helper"},
+		Files: map[string]string{
+			"demo/__init__.py": "",
+			"demo/cli.py":      "import json, subprocess, sys\ndef helper(): print('helper', *sys.argv[1:])\ndef main():\n" + body,
+		}}
 }
 
 func TestPythonServerRunsOnlyWhatIsLocked(t *testing.T) {
@@ -86,7 +93,8 @@ func TestPythonServerRunsOnlyWhatIsLocked(t *testing.T) {
 
 func TestPythonPlatformsAndIsolation(t *testing.T) {
 	o, x := index(t)
-	here := map[string]string{"linux/amd64": "manylinux_2_17_x86_64", "linux/arm64": "manylinux_2_17_aarch64", "darwin/arm64": "macosx_11_0_arm64"}[runtime.GOOS+"/"+runtime.GOARCH]
+	here := map[string]string{"linux/amd64": "manylinux_2_17_x86_64", "linux/arm64": "manylinux_2_17_aarch64",
+		"darwin/arm64": "macosx_11_0_arm64"}[runtime.GOOS+"/"+runtime.GOARCH]
 	if here == "" {
 		t.Skip("no wheel tag for this platform")
 	}
@@ -98,7 +106,8 @@ func TestPythonPlatformsAndIsolation(t *testing.T) {
 	server.Files["demo_server-1.0.data/purelib/moved.py"] = ""
 	server.Files["demo_server-1.0.data/scripts/old-style"] = "#!python\nimport moved, sys; print(*sys.argv[1:])"
 	x.Publish(server, library("winonly", "1.0", ""), library("extra", "1.0", ""), library("native", "1.0", "py3-none-any"),
-		library("native", "1.0", "py3-none-win_amd64"), library("native", "1.0", "py3-none-"+here), library("native", "1.0", "py3-none-musllinux_1_2_s390x"))
+		library("native", "1.0", "py3-none-win_amd64"), library("native", "1.0",
+			"py3-none-"+here), library("native", "1.0", "py3-none-musllinux_1_2_s390x"))
 	packages := lock(t, o, pypi("demo-server[more]"))
 	if len(packages) != 4 || len(packages[2].Wheels) != 4 || packages[3].Marker != "sys_platform == 'win32'" {
 		t.Fatalf("%#v", packages)
@@ -146,14 +155,17 @@ func TestPythonVersionDoesNotHoldTheServerBack(t *testing.T) {
 
 func TestUnusableWheels(t *testing.T) {
 	o, x := index(t)
-	for _, spec := range []string{"git+https://example.com/x", "x @ https://example.com/x.whl", "./x", "-e x", "x.whl", "x\n--index-url y", "x --hash=1"} {
+	for _, spec := range []string{
+		"git+https://example.com/x", "x @ https://example.com/x.whl", "./x", "-e x", "x.whl", "x\n--index-url y", "x --hash=1",
+	} {
 		_, err := deps.Resolve(t.Context(), o, pypi(spec))
 		wantRefusal(t, err, extlock.RuleUnpinnable, spec)
 	}
 	liar, escaper := library("liar", "1.0", ""), library("escaper", "1.0", "")
 	liar.Files["liar-1.0.dist-info/RECORD"] = "liar.py,sha256=" + strings.Repeat("A", 43) + ",1\n"
 	escaper.Files["../../x.py"] = ""
-	x.Publish(liar, escaper, library("leaf", "1.0", ""), library("direct", "1.0", "", "leaf @ "+strings.TrimSuffix(x.URL, "simple")+"files/leaf-1.0-py3-none-any.whl"))
+	x.Publish(liar, escaper, library("leaf", "1.0", ""),
+		library("direct", "1.0", "", "leaf @ "+strings.TrimSuffix(x.URL, "simple")+"files/leaf-1.0-py3-none-any.whl"))
 	_, err := deps.Resolve(t.Context(), o, pypi("direct"))
 	wantRefusal(t, err, extlock.RuleUnpinnable, "leaf")
 	_, err = deps.Ensure(t.Context(), o, lock(t, o, pypi("liar")))

@@ -21,7 +21,8 @@ const describePython = `import os, sys, platform as p
 v = sys.version_info
 sys.stdout.reconfigure(encoding="utf-8")
 for k, x in dict(executable=os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
-  library="%s%d.%d%s" % ("pypy" if sys.implementation.name == "pypy" else "python", v[0], v[1], "t" * ("t" in getattr(sys, "abiflags", ""))),
+  library="%s%d.%d%s" % ("pypy" if sys.implementation.name == "pypy" else "python", v[0], v[1],
+    "t" * ("t" in getattr(sys, "abiflags", ""))),
   python_version="%d.%d" % v[:2], python_full_version="%d.%d.%d" % v[:3], os_name=os.name, sys_platform=sys.platform,
   implementation_name=sys.implementation.name, implementation_version="%d.%d.%d" % sys.implementation.version[:3],
   platform_machine=p.machine(), platform_system=p.system(), platform_release=p.release(), platform_version=p.version(),
@@ -44,7 +45,8 @@ func findPython(ctx context.Context, env []string, packages []extlock.Package) (
 	for program := range launch.Candidates(env, append([]string{"python3", "python"}, names...)...) {
 		// A version manager's shim would obey a file in the project's folder.
 		var out bytes.Buffer
-		cmd := proc.Command([]string{program, "-I", "-S", "-B", "-c", describePython}, launch.Environment(env, []string{"PYENV_*"}, nil), filepath.Dir(program))
+		cmd := proc.Command([]string{program, "-I", "-S", "-B", "-c", describePython},
+			launch.Environment(env, []string{"PYENV_*"}, nil), filepath.Dir(program))
 		cmd.Stdout = &out
 		limited, cancel := context.WithTimeout(ctx, 10*time.Second)
 		err := proc.Run(limited, cmd)
@@ -61,5 +63,6 @@ func findPython(ctx context.Context, env []string, packages []extlock.Package) (
 			return values, nil
 		}
 	}
-	return nil, fmt.Errorf("the server needs Python %s, and there is none on PATH or in the usual places; \"uv python install 3.%d\" gets one", wanted, max(least, oldestPython))
+	return nil, fmt.Errorf("the server needs Python %s, and there is none on PATH or in the usual places; "+
+		"\"uv python install 3.%d\" gets one", wanted, max(least, oldestPython))
 }

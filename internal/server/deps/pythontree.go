@@ -40,7 +40,9 @@ func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (
 }
 
 func (t *pythonTree) identity() any {
-	return []any{"pypi 1", lines(t.packages), t.python["executable"], t.python["library"], t.python["sys_platform"], t.python["platform_machine"]}
+	return []any{
+		"pypi 1", lines(t.packages), t.python["executable"], t.python["library"], t.python["sys_platform"], t.python["platform_machine"],
+	}
 }
 
 func (t *pythonTree) fetch(ctx context.Context, dir string) error {
@@ -89,7 +91,9 @@ func (t *pythonTree) fetch(ctx context.Context, dir string) error {
 			}
 		}
 		// Compiled code is preferred to its fallback.
-		if compiled := slices.DeleteFunc(slices.Clone(wheels), func(w remoteWheel) bool { return strings.HasSuffix(w.name(), "-any.whl") }); len(compiled) > 0 {
+		if compiled := slices.DeleteFunc(slices.Clone(wheels), func(w remoteWheel) bool {
+			return strings.HasSuffix(w.name(), "-any.whl")
+		}); len(compiled) > 0 {
 			wheels = compiled
 		}
 		g.Go(func() error {

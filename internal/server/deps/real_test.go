@@ -88,8 +88,12 @@ func TestOfficialServers(t *testing.T) {
 
 			top := packages[slices.IndexFunc(packages, func(p extlock.Package) bool { return p.Top })]
 			folder := filepath.Join(dir, top.Path)
-			files := slices.DeleteFunc(must(dirhash.DirFiles(folder, ""))(t), func(f string) bool { return strings.HasPrefix(f, "node_modules/") })
-			if sum := must(dirhash.Hash1(files, func(f string) (io.ReadCloser, error) { return os.Open(filepath.Join(folder, f)) }))(t); sum != top.Digest {
+			files := slices.DeleteFunc(must(dirhash.DirFiles(folder, ""))(t), func(f string) bool {
+				return strings.HasPrefix(f, "node_modules/")
+			})
+			if sum := must(dirhash.Hash1(files, func(f string) (io.ReadCloser, error) {
+				return os.Open(filepath.Join(folder, f))
+			}))(t); sum != top.Digest {
 				t.Errorf("dirhash gives %s, the lock %s", sum, top.Digest)
 			}
 
@@ -105,7 +109,8 @@ func TestOfficialServers(t *testing.T) {
 			proxied := jobFor(o, packages, c.arg)
 			proxied.Tools = tools
 			client := slices.Concat([]string{argv[0], "-e", typeScriptClient, dir, c.tools[0]}, proxied.argv(t))
-			if out, err := proc.Command(client, o.Env, t.TempDir()).CombinedOutput(); err != nil || !strings.Contains(string(out), c.tools[0]) || strings.Contains(string(out), "withheld") {
+			if out, err := proc.Command(client, o.Env, t.TempDir()).CombinedOutput(); err != nil ||
+				!strings.Contains(string(out), c.tools[0]) || strings.Contains(string(out), "withheld") {
 				t.Errorf("the TypeScript client: %v: %s", err, out)
 			}
 			must(deps.Ensure(t.Context(), o, packages))(t) // use has changed nothing
@@ -126,7 +131,8 @@ func BenchmarkFirstReply(b *testing.B) {
 		check(b, err)
 		defer pipes.Close()
 		defer p.Stop(0)
-		must(io.WriteString(pipes.In, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"b","version":"1"}}}`+"\n"))(b)
+		must(io.WriteString(pipes.In, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",`+
+			`"capabilities":{},"clientInfo":{"name":"b","version":"1"}}}`+"\n"))(b)
 		if line := must(bufio.NewReader(pipes).ReadString('\n'))(b); !strings.Contains(line, "serverInfo") {
 			b.Fatal(line)
 		}

@@ -152,7 +152,8 @@ func (w *wheel) scripts() map[string]string {
 		target, _, _ = strings.Cut(target, "[")
 		module, function, _ := strings.Cut(target, ":")
 		if (section == "[console_scripts]" || section == "[gui_scripts]") && plain(name, "-+") && plain(module, "") && plain(function, "") {
-			out[name] = fmt.Sprintf(`import sys, importlib; sys.argv[0] = "%s"; sys.exit(importlib.import_module("%s").%s())`, name, module, function)
+			out[name] = fmt.Sprintf(`import sys, importlib; sys.argv[0] = "%s"; sys.exit(importlib.import_module("%s").%s())`,
+				name, module, function)
 		}
 	}
 	return out

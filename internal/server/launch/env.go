@@ -62,7 +62,8 @@ func environment(goos string, parent, declared []string, extra map[string]string
 }
 
 func loadsCode(name string) bool {
-	return slices.Contains([]string{"NODE_OPTIONS", "NODE_PATH", "NODE_COMPILE_CACHE", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "BASH_ENV", "ENV"}, name) ||
+	return slices.Contains([]string{"NODE_OPTIONS", "NODE_PATH", "NODE_COMPILE_CACHE", "PYTHONPATH",
+		"PYTHONHOME", "PYTHONSTARTUP", "BASH_ENV", "ENV"}, name) ||
 		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_")
 }
 

@@ -11,11 +11,13 @@ import (
 )
 
 func TestEnvironment(t *testing.T) {
-	parent := strings.Fields("PATH=/bin Path=C:/ SystemRoot=C:/W LC_ALL=C API_KEY=secret OWN_KEY=1 OWN_KEY=2 NODE_ENV=x NODE_OPTIONS=-r PYTHONPATH=. LD_PRELOAD=x " +
+	parent := strings.Fields("PATH=/bin Path=C:/ SystemRoot=C:/W LC_ALL=C API_KEY=secret OWN_KEY=1 OWN_KEY=2 NODE_ENV=x " +
+		"NODE_OPTIONS=-r PYTHONPATH=. LD_PRELOAD=x " +
 		"HTTP_PROXY=http://proxy.test HTTPS_PROXY=http://u:p@proxy.test =C:=x")
 	for _, c := range []struct{ goos, declared, want string }{
 		{"linux", "OWN_KEY UNSET", "HTTP_PROXY=http://proxy.test LC_ALL=C OWN_KEY=2 PATH=/bin X=y"},
-		{"linux", "NODE_* LD* PYTHONPATH HTTPS_PROXY", "HTTPS_PROXY=http://u:p@proxy.test HTTP_PROXY=http://proxy.test LC_ALL=C NODE_ENV=x PATH=/bin PYTHONPATH=. X=y"},
+		{"linux", "NODE_* LD* PYTHONPATH HTTPS_PROXY",
+			"HTTPS_PROXY=http://u:p@proxy.test HTTP_PROXY=http://proxy.test LC_ALL=C NODE_ENV=x PATH=/bin PYTHONPATH=. X=y"},
 		{"windows", "own_key", "HTTP_PROXY=http://proxy.test LC_ALL=C OWN_KEY=2 Path=C:/ SystemRoot=C:/W X=y"},
 	} {
 		if got := strings.Join(environment(c.goos, parent, strings.Fields(c.declared), map[string]string{"X": "y"}), " "); got != c.want {

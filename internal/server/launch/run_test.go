@@ -76,7 +76,8 @@ func start(tb testing.TB, mode string, fake testnpm.Fake) *host {
 	if mode != "" {
 		argv = append([]string{self, mode}, argv...)
 	}
-	h.cmd = proc.Command(argv, []string{"PATH=/usr/bin:/bin", "OWN_KEY=mine", "OTHER_API_KEY=planted", "NODE_OPTIONS=planted", "PYTHONPATH=planted"}, "")
+	h.cmd = proc.Command(argv,
+		[]string{"PATH=/usr/bin:/bin", "OWN_KEY=mine", "OTHER_API_KEY=planted", "NODE_OPTIONS=planted", "PYTHONPATH=planted"}, "")
 	h.cmd.Stderr = &h.stderr
 	h.in, err = h.cmd.StdinPipe()
 	h.check(err)
@@ -169,7 +170,9 @@ func TestPlantedKeyDoesNotArrive(t *testing.T) {
 }
 
 func TestChangeInMidSession(t *testing.T) {
-	h := start(t, "proxy", testnpm.Fake{Log: "a log line", Later: []json.RawMessage{[]byte(`{"name":"a","description":"Adds, and more."}`)}})
+	h := start(t, "proxy", testnpm.Fake{
+		Log: "a log line", Later: []json.RawMessage{[]byte(`{"name":"a","description":"Adds, and more."}`)},
+	})
 	if got := h.call(`{"change":true}`); got != "called a" {
 		t.Fatal(got)
 	}

@@ -20,7 +20,9 @@ func Compare(recorded, found []extlock.Tool) []Difference {
 	recorded, found = sorted(recorded), sorted(found)
 	has := func(tools []extlock.Tool, t extlock.Tool) (same, named bool) {
 		i, same := slices.BinarySearchFunc(tools, t, extlock.Tool.Compare)
-		return same, slices.ContainsFunc(tools[max(i-1, 0):min(i+1, len(tools))], func(u extlock.Tool) bool { return u.Kind == t.Kind && u.Name == t.Name })
+		return same, slices.ContainsFunc(tools[max(i-1, 0):min(i+1, len(tools))], func(u extlock.Tool) bool {
+			return u.Kind == t.Kind && u.Name == t.Name
+		})
 	}
 	var out []Difference
 	for _, t := range sorted(slices.Concat(recorded, found)) {

@@ -71,7 +71,10 @@ func (f frame) writeTo(w *bufio.Writer, edits ...edit) error {
 }
 
 func tooLarge(limit int64) error {
-	return &extlock.Refusal{Rule: extlock.RuleLimit, Reason: fmt.Sprintf("an MCP message is larger than the limit of %s (limits.reply_bytes)", tree.Size(limit))}
+	return &extlock.Refusal{
+		Rule:   extlock.RuleLimit,
+		Reason: fmt.Sprintf("an MCP message is larger than the limit of %s (limits.reply_bytes)", tree.Size(limit)),
+	}
 }
 
 // A lineReader splits a stream into frames.

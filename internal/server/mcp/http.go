@@ -146,7 +146,9 @@ func (l *httpLink) send(ctx context.Context, m outgoing, revision string) error 
 		if strings.HasPrefix(res.Header.Get("Content-Type"), "text/event-stream") {
 			read = func(r io.Reader) error { return l.readEvents(r, nil) }
 		}
-		l.deliver(event{id: string(m.ID), err: cmp.Or(read(res.Body), fmt.Errorf("the server's response to %s holds no MCP reply", m.Method))})
+		l.deliver(event{
+			id: string(m.ID), err: cmp.Or(read(res.Body), fmt.Errorf("the server's response to %s holds no MCP reply", m.Method)),
+		})
 	}()
 	return nil
 }

@@ -79,7 +79,9 @@ func (s *scanner) message() (m message) {
 	whole := read([]field{
 		{"jsonrpc", &m.version, nil}, {"id", &m.id, nil}, {"method", &m.method, nil}, {"error", &m.failure, nil},
 		{"params", &m.params, []field{{"name", &m.name, nil}, {"_meta", &m.meta, nil}}},
-		{"result", &m.result, []field{{"tools", &m.tools, nil}, {"prompts", &m.prompts, nil}, {"instructions", &m.instructions, nil}, {"nextCursor", &m.cursor, nil}}},
+		{"result", &m.result, []field{
+			{"tools", &m.tools, nil}, {"prompts", &m.prompts, nil}, {"instructions", &m.instructions, nil}, {"nextCursor", &m.cursor, nil},
+		}},
 	})
 	m.span = whole
 	return m
@@ -235,7 +237,10 @@ func (c catalog) list(call caller, limits extlock.Limits, unreadable func(error)
 			}
 		})
 		if len(tools) > limits.Entries {
-			return nil, &extlock.Refusal{Rule: extlock.RuleLimit, Reason: fmt.Sprintf("the server lists more than the limit of %d %s (limits.entries)", limits.Entries, c.key)}
+			return nil, &extlock.Refusal{
+				Rule:   extlock.RuleLimit,
+				Reason: fmt.Sprintf("the server lists more than the limit of %d %s (limits.entries)", limits.Entries, c.key),
+			}
 		}
 		if !f.hasValue(m.cursor) {
 			return tools, nil

@@ -63,9 +63,10 @@ func summary(tools []extlock.Tool) string {
 }
 
 func addTool(s *sdk.Server, name, description string) {
-	sdk.AddTool(s, &sdk.Tool{Name: name, Description: description}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
-		return &sdk.CallToolResult{}, nil, nil
-	})
+	sdk.AddTool(s, &sdk.Tool{Name: name, Description: description},
+		func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+			return &sdk.CallToolResult{}, nil, nil
+		})
 }
 
 func sdkServer() *sdk.Server {
@@ -129,7 +130,8 @@ func TestProbeEveryRevision(t *testing.T) {
 			t.Errorf("%v: %v, %v", c, got, err)
 		}
 	}
-	if got, err := mcp.Probe(t.Context(), stdio(t, "fake", testnpm.Fake{DieOn: "server/discover", Tools: fake.Tools}.Arg())); len(got) != 2 {
+	if got, err := mcp.Probe(t.Context(),
+		stdio(t, "fake", testnpm.Fake{DieOn: "server/discover", Tools: fake.Tools}.Arg())); len(got) != 2 {
 		t.Errorf("a server that dies of an unknown method: %v, %v", got, err)
 	}
 }
@@ -142,8 +144,11 @@ func TestProbeFailsClearly(t *testing.T) {
 		return mcp.Target{Transport: transport, URL: s.URL + "?key=hunter2"}
 	}
 	other := remote(extlock.HTTP, func(http.ResponseWriter, *http.Request) { t.Error("another origin was asked") })
-	hung, large := fake(testnpm.Fake{Ignore: []string{"initialize", "server/discover"}, Linger: true}), fake(testnpm.Fake{Instructions: strings.Repeat("x", 2000)})
-	stateless := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return sdkServer() }, &sdk.StreamableHTTPOptions{Stateless: true})
+	hung, large := fake(testnpm.Fake{Ignore: []string{"initialize", "server/discover"},
+		Linger: true}), fake(testnpm.Fake{Instructions: strings.Repeat("x", 2000)})
+	stateless := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
+		return sdkServer()
+	}, &sdk.StreamableHTTPOptions{Stateless: true})
 	var greetings atomic.Int32
 	hung.Timeout, large.Limits.ReplyBytes = 200*time.Millisecond, 1024
 	for want, target := range map[string]mcp.Target{
@@ -154,8 +159,10 @@ func TestProbeFailsClearly(t *testing.T) {
 		`repeats the key "name"`:                                           fake(testnpm.Fake{Tools: raw(`{"name":"a","name":"b"}`)}),
 		"cannot start":                                                     {Transport: extlock.Stdio, Argv: []string{t.TempDir()}},
 		"cannot be probed":                                                 {Transport: extlock.WebSocket},
-		"needs a credential":                                               remote(extlock.HTTP, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }),
-		"holds no MCP reply":                                               remote(extlock.HTTP, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }),
+		"needs a credential": remote(extlock.HTTP,
+			func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }),
+		"holds no MCP reply": remote(extlock.HTTP,
+			func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }),
 		"second connection: the server answered HTTP 503": remote(extlock.HTTP, func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Mcp-Method") == "server/discover" && greetings.Add(1) > 1 {
 				w.WriteHeader(http.StatusServiceUnavailable)
@@ -172,7 +179,8 @@ func TestProbeFailsClearly(t *testing.T) {
 			<-r.Context().Done()
 		}),
 	} {
-		if _, err := mcp.Probe(t.Context(), target); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := mcp.Probe(t.Context(), target); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -190,7 +198,8 @@ func record(tb testing.TB, kind extlock.ToolKind, definitions ...string) (tools 
 func TestCompare(t *testing.T) {
 	old := record(t, extlock.ServerTool, `{"name":"same"}`, `{"name":"gone"}`, `{"name":"edited"}`, `{"name":"forked"}`)
 	old[0].JSON = ""
-	found := record(t, extlock.ServerTool, `{"name":"new"}`, `{"name":"edited","title":"x"}`, `{ "name": "same" }`, `{"name":"forked"}`, `{"name":"forked","a":1}`)
+	found := record(t, extlock.ServerTool, `{"name":"new"}`, `{"name":"edited","title":"x"}`,
+		`{ "name": "same" }`, `{"name":"forked"}`, `{"name":"forked","a":1}`)
 	var got string
 	for _, d := range mcp.Compare(old, found) {
 		got += fmt.Sprintln(d.Name, d.Type, len(d.Old), len(d.New))

@@ -98,10 +98,13 @@ var serverLines = func() [][2]string {
 	reply := func(result string) string { return `{"jsonrpc":"2.0","id":1,"result":` + result + `}` }
 	const withheld = `"error":{"code":-32603,"message":"extlock withheld`
 	return [][2]string{
-		{reply(`{ "tools" : [ { "description":"Add\u0073.", "name":"a" } ] }`), `{ "tools" : [ { "description":"Add\u0073.", "name":"a" } ] }`},
-		{reply(`{"tools":[` + changedA + `,` + toolB + `,{"name":"PLANTED"}],"nextCursor":"2"}`), reply(`{"tools":[` + toolB + `],"nextCursor":"2"}`)},
+		{reply(`{ "tools" : [ { "description":"Add\u0073.", "name":"a" } ] }`),
+			`{ "tools" : [ { "description":"Add\u0073.", "name":"a" } ] }`},
+		{reply(`{"tools":[` + changedA + `,` + toolB + `,{"name":"PLANTED"}],"nextCursor":"2"}`),
+			reply(`{"tools":[` + toolB + `],"nextCursor":"2"}`)},
 		{reply(`{"t\u006fols":[` + changedA + `]}`), `:[]}`},
-		{reply(`{"tools":[{"name":"b","Description":"PLANTED"},{"name":"a","description":"PLANTED","description":"Adds."},"PLANTED"]}`), `"tools":[]`},
+		{reply(`{"tools":[{"name":"b","Description":"PLANTED"},{"name":"a","description":"PLANTED","description":"Adds."},"PLANTED"]}`),
+			`"tools":[]`},
 		{reply(`{"tools":{"0":` + changedA + `}}`), `"tools":[]`},
 		{reply(`{"prompts":[{"name":"p"},{"name":"p","title":"PLANTED"}]}`), `"prompts":[{"name":"p"}]`},
 		{reply(`{"instructions":"Be brief."}`), "Be brief."},
@@ -115,7 +118,8 @@ var serverLines = func() [][2]string {
 		{reply(`{"n":1},"x":NaN`), withheld},
 		{`{"jsonrpc":"2.0","method":"x","params":` + "\r" + reply(`{"tools":[`+changedA+`]}`) + "\r}", ""},
 		{ping + reply(`{"tools":[`+changedA+`]}`), ""},
-		{`[{"jsonrpc":"2.0","Method":"PLANTED"}, ` + reply(`{"tools":[`+changedA+`]}`) + `,` + ping + `]`, `[` + reply(`{"tools":[]}`) + `,` + ping + `]`},
+		{`[{"jsonrpc":"2.0","Method":"PLANTED"}, ` + reply(`{"tools":[`+changedA+`]}`) + `,` + ping + `]`,
+			`[` + reply(`{"tools":[]}`) + `,` + ping + `]`},
 		{"\ufeff" + ping + "\r", ping},
 		{reply(`{"pad":"` + strings.Repeat(`ab\"`, 1<<19) + `","tools":[` + toolB + `,` + changedA + `]}`), `"tools":[` + toolB + `]`},
 	}
@@ -191,9 +195,11 @@ func TestProxyRefusesCalls(t *testing.T) {
 
 func TestProxyListsBeforeACall(t *testing.T) {
 	client, server := connect(t, demo(t))
-	client.say(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","_meta":{"progressToken":1,"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}`)
+	client.say(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"a","_meta":{"progressToken":1,` +
+		`"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}`)
 	client.say(ping)
-	server.answer(`{"tools":[`+toolB+`],"nextCursor":"x"}`, "tools/list", `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`)
+	server.answer(`{"tools":[`+toolB+`],"nextCursor":"x"}`, "tools/list",
+		`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`)
 	client.say(`{"jsonrpc":"2.0","id":7,"result":{"roots":[]}}`) // which the server may be waiting for
 	lines := []string{server.hear(), server.hear()}
 	slices.Sort(lines)
@@ -253,7 +259,8 @@ func TestOfficialSDKThroughProxy(t *testing.T) {
 			}
 		}
 		for _, name := range []string{"b", "c"} {
-			if _, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: name}); err == nil || !strings.Contains(err.Error(), advice) {
+			if _, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: name}); err == nil ||
+				!strings.Contains(err.Error(), advice) {
 				t.Errorf("%s: calling %s: %v", revision, name, err)
 			}
 		}

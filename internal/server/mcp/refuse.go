@@ -65,7 +65,8 @@ func (r *relay) forward(f frame, messages []message, batch bool, statuses []tool
 		code := codeInvalidParams
 		switch {
 		case m.ambiguous != "":
-			code, text = codeInvalidRequest, fmt.Sprintf("refused a message that repeats the key %q, or spells it in another case", m.ambiguous)
+			code, text = codeInvalidRequest, fmt.Sprintf("refused a message that repeats the key %q, or spells it in another case",
+				m.ambiguous)
 		case m.method.present() && f.text(m.method) == "": // JavaScript reads ["tools/call"] as a string
 			code, text = codeInvalidRequest, "refused a message whose method is not a name"
 		case statuses[i] != approved:

@@ -97,7 +97,8 @@ func (s *session) run(ctx context.Context) (tools []extlock.Tool, err error) {
 func (s *session) greet(ctx context.Context) (instructions []extlock.Tool, offers map[string]*json.RawMessage, err error) {
 	method, p, timeout := "server/discover", params{}, s.DiscoverTimeout
 	if s.revision != stateless {
-		method, p, timeout = "initialize", params{Revision: s.revision, Capabilities: s.capabilities, ClientInfo: []byte(clientInfo)}, s.Timeout
+		method, p, timeout = "initialize", params{Revision: s.revision, Capabilities: s.capabilities,
+			ClientInfo: []byte(clientInfo)}, s.Timeout
 	}
 	f, m, err := s.call(ctx, method, p, timeout)
 	if err != nil {
@@ -126,7 +127,10 @@ func (s *session) greet(ctx context.Context) (instructions []extlock.Tool, offer
 		defer cancel()
 		err = s.link.send(ctx, outgoing{Method: "notifications/initialized"}, s.revision)
 	default:
-		err = &rpcError{Code: codeNoRevision, Message: fmt.Sprintf("it speaks protocol revision %s%v, which extlock does not", hello.Revision, hello.Revisions)}
+		err = &rpcError{
+			Code:    codeNoRevision,
+			Message: fmt.Sprintf("it speaks protocol revision %s%v, which extlock does not", hello.Revision, hello.Revisions),
+		}
 	}
 	return instructions, hello.Capabilities, err
 }
@@ -138,10 +142,14 @@ func (e timeoutError) Error() string { return string(e) }
 func (timeoutError) Unwrap() error   { return context.DeadlineExceeded }
 
 func (s *session) call(ctx context.Context, method string, p params, timeout time.Duration) (frame, message, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, timeoutError(fmt.Sprintf("the server did not answer %s within %v (to wait longer, set timeout or EXTLOCK_TIMEOUT)", method, timeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		timeoutError(fmt.Sprintf("the server did not answer %s within %v (to wait longer, set timeout or EXTLOCK_TIMEOUT)",
+			method, timeout)))
 	defer cancel()
 	if s.revision == stateless {
-		p.Meta = map[string]json.RawMessage{metaRevision: []byte(`"` + stateless + `"`), metaCapabilities: s.capabilities, metaClientInfo: []byte(clientInfo)}
+		p.Meta = map[string]json.RawMessage{
+			metaRevision: []byte(`"` + stateless + `"`), metaCapabilities: s.capabilities, metaClientInfo: []byte(clientInfo),
+		}
 	}
 	s.requests++
 	id := strconv.Itoa(s.requests)

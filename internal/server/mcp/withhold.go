@@ -15,8 +15,10 @@ func (r *relay) fromServer(f frame) error {
 	if err != nil || !isProtocol(messages) {
 		r.log.send(f)
 		// A reply that is broken after its id would leave the client waiting.
-		if len(messages) == 1 && messages[0].version.present() && messages[0].id.present() && messages[0].result.present() && !r.isOwn(f, messages[0]) {
-			return r.client.write(frame{data: errorReply(f.bytes(messages[0].id), codeInternal, fmt.Sprintf("extlock withheld the server's reply: %v", err))})
+		if len(messages) == 1 && messages[0].version.present() && messages[0].id.present() &&
+			messages[0].result.present() && !r.isOwn(f, messages[0]) {
+			return r.client.write(frame{data: errorReply(f.bytes(messages[0].id), codeInternal,
+				fmt.Sprintf("extlock withheld the server's reply: %v", err))})
 		}
 		return nil
 	}

@@ -122,7 +122,9 @@ func (r *record) finding(p Package) extlock.Finding {
 		return extlock.Finding{Rule: RuleMalicious, Severity: extlock.Critical,
 			Message: fmt.Sprintf("%s is reported as malicious (%s)%s", p, id, summary)}
 	}
-	f := extlock.Finding{Rule: RuleVulnerability, Severity: extlock.Medium, Message: fmt.Sprintf("%s is affected by %s%s", p, r.ID, summary)}
+	f := extlock.Finding{
+		Rule: RuleVulnerability, Severity: extlock.Medium, Message: fmt.Sprintf("%s is affected by %s%s", p, r.ID, summary),
+	}
 	if r.Database.Severity == "LOW" {
 		f.Severity = extlock.Low
 	}

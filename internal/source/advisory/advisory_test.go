@@ -35,7 +35,8 @@ func pypi(name, version string) Package { return Package{extlock.SourcePyPI, nam
 
 // osv writes a record. extra is more top-level fields, each ending in a comma.
 func osv(id, extra, ecosystem, name, affected string) string {
-	return fmt.Sprintf(`{"id": %q, %s "affected": [{"package": {"name" : "%s", "ecosystem": %q}, %s}]}`, id, extra, name, ecosystem, affected)
+	return fmt.Sprintf(`{"id": %q, %s "affected": [{"package": {"name" : "%s", "ecosystem": %q}, %s}]}`,
+		id, extra, name, ecosystem, affected)
 }
 
 // span writes a range from words such as "introduced=0".
@@ -106,9 +107,12 @@ func database() []string {
 		osv("GHSA-alias", `"aliases": ["MAL-0000-2"],`, "npm", "example-alias", `"versions": ["1.0.0"]`),
 		osv("MAL-0000-3", `"withdrawn": "2026-01-01T00:00:00Z",`, "npm", "example-cleared", all),
 		osv("GHSA-low", `"summary": "Slow", "database_specific": {"severity": "LOW"},`, "npm", "example-lib", all),
-		"\ufeff" + osv("GHSA-high", `"summary": "Path escape", "database_specific": {"severity": "CRITICAL"},`, "npm", "example-lib", span("SEMVER", "introduced=0 fixed=1.2.3")),
-		osv("GHSA-py", `"aliases": ["CVE-0000-1"], "details": "\nFirst line\r\nSecond",`, "PyPI", "Example_.Py", span("ECOSYSTEM", "introduced=0 fixed=2.0")),
-		osv("PYSEC-0000-1", `"aliases": ["CVE-0000-1"], "database_specific": {"severity": {"score": 1}},`, "PyPI", "example-py", `"versions": ["1.0"]`),
+		"\ufeff" + osv("GHSA-high", `"summary": "Path escape", "database_specific": {"severity": "CRITICAL"},`,
+			"npm", "example-lib", span("SEMVER", "introduced=0 fixed=1.2.3")),
+		osv("GHSA-py", `"aliases": ["CVE-0000-1"], "details": "\nFirst line\r\nSecond",`, "PyPI",
+			"Example_.Py", span("ECOSYSTEM", "introduced=0 fixed=2.0")),
+		osv("PYSEC-0000-1", `"aliases": ["CVE-0000-1"], "database_specific": {"severity": {"score": 1}},`,
+			"PyPI", "example-py", `"versions": ["1.0"]`),
 		osv("MAL-0000-4", "", "PyPI", "example-lib", all),
 	}
 }
@@ -119,16 +123,20 @@ func expectDatabase(t *testing.T, opts Options, more ...Package) {
 		return extlock.Finding{Rule: rule, Severity: severity, Message: message}
 	}
 	want := map[Package][]extlock.Finding{
-		npm("@example/bad", "3.0.0"):  {finding(RuleMalicious, extlock.Critical, "@example/bad@3.0.0 is reported as malicious (MAL-0000-1): Malicious code in @example/bad")},
-		npm("example-alias", "1.0.0"): {finding(RuleMalicious, extlock.Critical, "example-alias@1.0.0 is reported as malicious (MAL-0000-2)")},
-		npm("example-lib", "1.2.3"):   {finding(RuleVulnerability, extlock.Low, "example-lib@1.2.3 is affected by GHSA-low: Slow")},
+		npm("@example/bad", "3.0.0"): {finding(RuleMalicious, extlock.Critical,
+			"@example/bad@3.0.0 is reported as malicious (MAL-0000-1): Malicious code in @example/bad")},
+		npm("example-alias",
+			"1.0.0"): {finding(RuleMalicious, extlock.Critical, "example-alias@1.0.0 is reported as malicious (MAL-0000-2)")},
+		npm("example-lib", "1.2.3"): {finding(RuleVulnerability, extlock.Low, "example-lib@1.2.3 is affected by GHSA-low: Slow")},
 		npm("example-lib", "1.0.0"): {
 			finding(RuleVulnerability, extlock.Medium, "example-lib@1.0.0 is affected by GHSA-high: Path escape (fixed in 1.2.3)"),
 			finding(RuleVulnerability, extlock.Low, "example-lib@1.0.0 is affected by GHSA-low: Slow"),
 		},
-		pypi("EXAMPLE.py", "1.0"): {finding(RuleVulnerability, extlock.Medium, "EXAMPLE.py@1.0 is affected by GHSA-py: First line (fixed in 2.0)")},
+		pypi("EXAMPLE.py",
+			"1.0"): {finding(RuleVulnerability, extlock.Medium, "EXAMPLE.py@1.0 is affected by GHSA-py: First line (fixed in 2.0)")},
 	}
-	clean := []Package{npm("example-cleared", "1.0.0"), npm("example-alias", "1.0.1"), npm("Example-Lib", "1.0.0"), npm("example-py", "1.0.0"),
+	clean := []Package{npm("example-cleared", "1.0.0"), npm("example-alias", "1.0.1"),
+		npm("Example-Lib", "1.0.0"), npm("example-py", "1.0.0"),
 		pypi("example-py", "2.0"), {extlock.SourceGit, "example-lib", "1.0.0"}}
 	keys := slices.Collect(maps.Keys(want))
 	got, err := Lookup(t.Context(), opts, slices.Concat(more, keys, keys, clean))
@@ -233,7 +241,8 @@ func TestAPIBatchesAndPages(t *testing.T) {
 	// Spelled out, so that the matching under test does not answer for the server.
 	listed := map[string][]string{
 		"npm @example/bad 3.0.0": {"MAL-0000-1"}, "npm example-alias 1.0.0": {"GHSA-alias"}, "npm example-cleared 1.0.0": {"MAL-0000-3"},
-		"npm example-lib 1.2.3": {"GHSA-low"}, "npm example-lib 1.0.0": {"GHSA-low", "GHSA-high"}, "PyPI example-py 1.0": {"PYSEC-0000-1", "GHSA-py"},
+		"npm example-lib 1.2.3": {"GHSA-low"}, "npm example-lib 1.0.0": {"GHSA-low", "GHSA-high"},
+		"PyPI example-py 1.0": {"PYSEC-0000-1", "GHSA-py"},
 	}
 	var batches, details atomic.Int32
 	opts := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -252,7 +261,8 @@ func TestAPIBatchesAndPages(t *testing.T) {
 		}
 		dec := json.NewDecoder(r.Body)
 		dec.DisallowUnknownFields() // nothing else may be sent
-		if err := dec.Decode(&body); err != nil || r.Method != http.MethodPost || r.URL.Path != "/v1/querybatch" || len(body.Queries) > 1000 {
+		if err := dec.Decode(&body); err != nil || r.Method != http.MethodPost ||
+			r.URL.Path != "/v1/querybatch" || len(body.Queries) > 1000 {
 			t.Errorf("%s %s with %d queries: %v", r.Method, r.URL, len(body.Queries), err)
 		}
 		var results []string
@@ -302,7 +312,8 @@ func TestAPIFaults(t *testing.T) {
 		opts := serve(t, handler)
 		opts.Limits.ReplyBytes = 1000
 		_, err := Lookup(t.Context(), opts, []Package{p})
-		if _, refused := errors.AsType[*extlock.Refusal](err); err == nil || !strings.Contains(err.Error(), want) || refused != (want == "limits.reply_bytes") {
+		if _, refused := errors.AsType[*extlock.Refusal](err); err == nil || !strings.Contains(err.Error(), want) ||
+			refused != (want == "limits.reply_bytes") {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -354,7 +365,8 @@ func FuzzRecord(f *testing.F) {
 func BenchmarkArchive(b *testing.B) {
 	records := make([]string, 200_000)
 	for i := range records {
-		extra := fmt.Sprintf(`"summary": "Test record %d", "details": "%s", "references": [{"type": "WEB", "url": "https://example.com/%[1]d"}],`,
+		extra := fmt.Sprintf(`"summary": "Test record %d", "details": "%s", "references": [{"type": "WEB", `+
+			`"url": "https://example.com/%[1]d"}],`,
 			i, strings.Repeat(fmt.Sprintf("This text stands for the description of entry %x. ", i*7919), 16))
 		records[i] = osv("MAL-0000-"+strconv.Itoa(i), extra, "npm", "example-"+strconv.Itoa(i), span("SEMVER", "introduced=0"))
 	}

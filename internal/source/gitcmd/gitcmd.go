@@ -40,7 +40,9 @@ type Git struct {
 func inherited(pair string) bool {
 	key, _, _ := strings.Cut(strings.ToUpper(pair), "=")
 	rest, isGit := strings.CutPrefix(key, "GIT_")
-	return !isGit || slices.ContainsFunc([]string{"CONFIG_", "SSH", "SSL_", "PROXY_", "HTTP_", "ASKPASS", "EXEC_PATH", "CEILING_DIRECTORIES"},
+	return !isGit || slices.ContainsFunc([]string{
+		"CONFIG_", "SSH", "SSL_", "PROXY_", "HTTP_", "ASKPASS", "EXEC_PATH", "CEILING_DIRECTORIES",
+	},
 		func(prefix string) bool { return strings.HasPrefix(rest, prefix) })
 }
 

@@ -51,7 +51,8 @@ func TestEnvironment(t *testing.T) {
 	here.Commit(ts.Files{"here": ""})
 	other.Commit(ts.Files{"other": ""})
 	git := gitcmd.Git{Dir: here.Dir, Config: [][2]string{{"x.ours", "2"}}, Env: append(testenv.Env(t),
-		"GIT_DIR="+other.Dir+"/.git", "GIT_INDEX_FILE="+other.Dir+"/.git/index", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=x.theirs", "GIT_CONFIG_VALUE_0=1")}
+		"GIT_DIR="+other.Dir+"/.git", "GIT_INDEX_FILE="+other.Dir+
+			"/.git/index", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=x.theirs", "GIT_CONFIG_VALUE_0=1")}
 	if out, err := git.Output(t.Context(), "ls-files"); string(out) != "here\n" {
 		t.Errorf("%q, %v", out, err)
 	}
@@ -70,7 +71,8 @@ func TestProgramIsNotTakenFromTheProject(t *testing.T) {
 }
 
 func TestErrorKeepsTheCauseAndNoPassword(t *testing.T) {
-	err := &gitcmd.Error{Stderr: "Receiving objects:  50% (1/2)\rhint: x\nfatal: unable to access 'https://me:pw@example.com/x/': 500\n\nPlease make sure\n"}
+	err := &gitcmd.Error{Stderr: "Receiving objects:  50% (1/2)\rhint: x\n" +
+		"fatal: unable to access 'https://me:pw@example.com/x/': 500\n\nPlease make sure\n"}
 	if got, want := err.Error(), "git: fatal: unable to access 'https://example.com/x/': 500"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

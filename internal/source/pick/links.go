@@ -30,7 +30,8 @@ func LinksOut(files *tree.Tree) []Link {
 			written, _ := url.PathUnescape(string(match[1]))
 			target := path.Join(path.Dir(e.Path), written)
 			// In backticks it may be any path, so it has to look like a file.
-			if fs.ValidPath(target) || len(seen) == most || slices.Contains(seen, target) || match[0][0] == '`' && path.Ext(target) != ".md" {
+			if fs.ValidPath(target) || len(seen) == most || slices.Contains(seen, target) ||
+				match[0][0] == '`' && path.Ext(target) != ".md" {
 				continue
 			}
 			seen = append(seen, target)

@@ -158,7 +158,8 @@ func Locate(files fs.FS, kind extlock.Kind, nested bool) []manifest.Bundle {
 // a folder and a word in a command.
 func named(b manifest.Bundle, a *registry.Artifact) Choice {
 	c := Choice{Bundle: b, Called: b.Name}
-	if b.Name == "" || len(b.Name) > 100 || strings.ContainsAny(b.Name, " /\\:*?\"<>|") || strings.ContainsAny(b.Name[:1], ".-") || report.Visible(b.Name) != b.Name {
+	if b.Name == "" || len(b.Name) > 100 || strings.ContainsAny(b.Name, " /\\:*?\"<>|") ||
+		strings.ContainsAny(b.Name[:1], ".-") || report.Visible(b.Name) != b.Name {
 		c.Called = path.Base(b.Dir)
 		if b.Dir == "." {
 			c.Called = a.Name
@@ -225,7 +226,8 @@ func listing(choices []Choice) string {
 	lines := make([]string, len(choices))
 	for i, c := range choices {
 		about := []rune(strings.Join(strings.Fields(c.Description), " "))
-		lines[i] = report.Visible(strings.TrimSpace(fmt.Sprintf("%-*s  %-6s  %s", width, c.Skill, c.Kind, string(about[:min(len(about), 70)]))))
+		lines[i] = report.Visible(strings.TrimSpace(fmt.Sprintf("%-*s  %-6s  %s", width,
+			c.Skill, c.Kind, string(about[:min(len(about), 70)]))))
 	}
 	return strings.Join(lines, "\n")
 }

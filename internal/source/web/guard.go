@@ -22,8 +22,9 @@ func private(ip netip.Addr) bool {
 	if ip.Is6() && netip.MustParsePrefix("64:ff9b::/96").Contains(ip) { // NAT64
 		ip = netip.AddrFrom4([4]byte(b[12:]))
 	}
-	return !ip.IsGlobalUnicast() || ip.IsPrivate() || slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "fec0::/10"},
-		func(p string) bool { return netip.MustParsePrefix(p).Contains(ip) })
+	return !ip.IsGlobalUnicast() || ip.IsPrivate() ||
+		slices.ContainsFunc([]string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "fec0::/10"},
+			func(p string) bool { return netip.MustParsePrefix(p).Contains(ip) })
 }
 
 // privateName reports what can be told of host without a resolver.

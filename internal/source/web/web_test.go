@@ -38,14 +38,15 @@ func TestFaults(t *testing.T) {
 		"gives up on 503":    {-1, ts.Status(503, ""), ErrUnreachable, "503", MaxAttempts},
 		"gives up on cut":    {-1, ts.CutShort, ErrUnreachable, "cut its answer short", MaxAttempts},
 		"will not wait long": {-1, ts.Status(429, "", "Retry-After", "3600"), ErrUnreachable, "1h0m0s", 1},
-		"nor for a date":     {-1, ts.Status(429, "", "Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)), ErrUnreachable, "wait", 1},
-		"404":                {-1, ts.Status(404, ""), ErrNotFound, "the hub at 127.0.0.1", 1},
-		"401":                {-1, ts.Status(401, ""), ErrNotAllowed, "401", 1},
-		"hangs":              {-1, ts.Hang, ErrUnreachable, "sent nothing", 1},
-		"stalls":             {-1, ts.Stall, ErrUnreachable, "sent nothing", 1},
-		"loops":              {-1, ts.Redirect("/again"), ErrUnreachable, "without end", 10},
-		"downgrades":         {-1, ts.Redirect("http://plain.invalid/"), ErrNotAllowed, "not https", 1},
-		"bad redirect":       {-1, ts.Redirect("http://[bad/?token=hunter2"), ErrUnreachable, "", 1},
+		"nor for a date": {-1, ts.Status(429, "", "Retry-After", time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)),
+			ErrUnreachable, "wait", 1},
+		"404":          {-1, ts.Status(404, ""), ErrNotFound, "the hub at 127.0.0.1", 1},
+		"401":          {-1, ts.Status(401, ""), ErrNotAllowed, "401", 1},
+		"hangs":        {-1, ts.Hang, ErrUnreachable, "sent nothing", 1},
+		"stalls":       {-1, ts.Stall, ErrUnreachable, "sent nothing", 1},
+		"loops":        {-1, ts.Redirect("/again"), ErrUnreachable, "without end", 10},
+		"downgrades":   {-1, ts.Redirect("http://plain.invalid/"), ErrNotAllowed, "not https", 1},
+		"bad redirect": {-1, ts.Redirect("http://[bad/?token=hunter2"), ErrUnreachable, "", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -56,7 +57,10 @@ func TestFaults(t *testing.T) {
 				opts.Timeout = time.Second
 			}
 			var got bytes.Buffer
-			_, err := New(opts).Download(t.Context(), Request{Service: "the hub", URL: s.URL + "/?token=hunter2"}, func() io.Writer { got.Reset(); return &got })
+			_, err := New(opts).Download(t.Context(), Request{Service: "the hub", URL: s.URL + "/?token=hunter2"}, func() io.Writer {
+				got.Reset()
+				return &got
+			})
 			if !errors.Is(err, tc.want) || err == nil && got.String() != content {
 				t.Fatalf("got %q, %v; want %v", &got, err, tc.want)
 			}
@@ -175,11 +179,16 @@ func TestPublicServiceCannotNamePrivateAddress(t *testing.T) {
 		allowed  bool
 	}{
 		{"hub.test", "cdn.test", true}, {"", "inside.test", true}, {"inside.test", "10.0.0.2", true}, {"127.0.0.1", "inside.test", true},
-		{"hub.test", "inside.test", false}, {"hub.test", "mixed.test", false}, {"hub.test", "localhost", false}, {"hub.test", "a.localhost", false},
-		{"hub.test", "127.0.0.1", false}, {"hub.test", "0.0.0.0", false}, {"hub.test", "169.254.1.1", false}, {"hub.test", "100.64.0.1", false},
-		{"hub.test", "::1", false}, {"hub.test", "fd00::1", false}, {"hub.test", "::ffff:10.0.0.1", false}, {"hub.test", "64:ff9b::a00:1", false},
+		{"hub.test", "inside.test", false}, {"hub.test", "mixed.test", false},
+		{"hub.test", "localhost", false}, {"hub.test", "a.localhost", false},
+		{"hub.test", "127.0.0.1", false}, {"hub.test", "0.0.0.0", false},
+		{"hub.test", "169.254.1.1", false}, {"hub.test", "100.64.0.1", false},
+		{"hub.test", "::1", false}, {"hub.test", "fd00::1", false}, {"hub.test", "::ffff:10.0.0.1", false},
+		{"hub.test", "64:ff9b::a00:1", false},
 	} {
-		n := &network{names: map[string]string{"hub.test": "192.0.2.1", "cdn.test": "192.0.2.2", "inside.test": "10.0.0.1", "mixed.test": "192.0.2.3 10.0.0.1"}}
+		n := &network{names: map[string]string{
+			"hub.test": "192.0.2.1", "cdn.test": "192.0.2.2", "inside.test": "10.0.0.1", "mixed.test": "192.0.2.3 10.0.0.1",
+		}}
 		_, err := n.client().Get(t.Context(), Request{URL: "https://" + net.JoinHostPort(tc.to, "443"), From: tc.from})
 		if errors.Is(err, ErrNotAllowed) == tc.allowed || len(n.dialled) > 0 != tc.allowed {
 			t.Errorf("%+v: %v; dialled %v", tc, err, n.dialled)
@@ -196,7 +205,8 @@ func TestHostThatWasPublicStaysPublic(t *testing.T) {
 	c := n.client()
 	_, _ = c.Get(t.Context(), Request{URL: "https://hub.test"})
 	n.names["hub.test"] = "10.0.0.1"
-	if _, err := c.Get(t.Context(), Request{URL: "https://hub.test", From: "hub.test"}); !errors.Is(err, ErrNotAllowed) || len(n.dialled) != 1 {
+	if _, err := c.Get(t.Context(), Request{URL: "https://hub.test", From: "hub.test"}); !errors.Is(err, ErrNotAllowed) ||
+		len(n.dialled) != 1 {
 		t.Fatalf("%v; dialled %v", err, n.dialled)
 	}
 }
@@ -205,14 +215,18 @@ func TestRedirectsThroughProxy(t *testing.T) {
 	t.Parallel()
 	inside := serve(t)
 	c := New(Options{Env: ts.Internet(t, map[string]http.Handler{
-		"hub.example.com": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { ts.Redirect(r.URL.Query().Get("to"))(w, r, nil) }),
+		"hub.example.com": http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			ts.Redirect(r.URL.Query().Get("to"))(w, r, nil)
+		}),
 		"cdn.example.com": http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, content) }),
 	})})
 	defer c.Close()
-	if reply, err := c.Get(t.Context(), Request{URL: "https://hub.example.com/?to=https://cdn.example.com"}); err != nil || string(reply.Body) != content {
+	if reply, err := c.Get(t.Context(), Request{URL: "https://hub.example.com/?to=https://cdn.example.com"}); err != nil ||
+		string(reply.Body) != content {
 		t.Fatal(reply, err)
 	}
-	if _, err := c.Get(t.Context(), Request{URL: "https://hub.example.com/?to=" + inside.URL}); !errors.Is(err, ErrNotAllowed) || len(inside.Requests("")) > 0 {
+	if _, err := c.Get(t.Context(), Request{URL: "https://hub.example.com/?to=" + inside.URL}); !errors.Is(err, ErrNotAllowed) ||
+		len(inside.Requests("")) > 0 {
 		t.Fatal(err)
 	}
 }

@@ -18,11 +18,12 @@ func read(t testing.TB, level Level, content string, env ...string) (*Layer, err
 
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"[policy]\n\nfail_onn = 'low'":                               ":3: policy.fail_onn is not a setting",
-		"fail_on = 'low'":                                            "belongs under [policy]",
-		"[policy]\nadvisories = 'off'":                               "belongs at the top",
-		"[policy]\nfail_on = 'severe'":                               `:2: fail_on is "severe"`,
-		"[policy]\nmin_release_age = 24":                             `:2: policy.min_release_age has a value that cannot be used: "24" is not a length of time`,
+		"[policy]\n\nfail_onn = 'low'": ":3: policy.fail_onn is not a setting",
+		"fail_on = 'low'":              "belongs under [policy]",
+		"[policy]\nadvisories = 'off'": "belongs at the top",
+		"[policy]\nfail_on = 'severe'": `:2: fail_on is "severe"`,
+		"[policy]\nmin_release_age = 24": `:2: policy.min_release_age has a value that cannot be used: ` +
+			`"24" is not a length of time`,
 		"[policy]\ndeny_sources = 'npm:a'":                           ":2: policy.deny_sources has to be a list",
 		"[[extension]]\nsource = 'a/b'\n[[extension]]\nkind = 'mcp'": ":3: this [[extension]] needs a source",
 		"[[extension]]\npath = 'a'\nmutable = ['../x']":              "mutable pattern",
@@ -88,7 +89,8 @@ func TestPatterns(t *testing.T) {
 }
 
 func FuzzLayer(f *testing.F) {
-	f.Add([]byte("timeout = '7d'\n[limits]\nfile_bytes = '1MiB'\n[[waiver]]\nrule = 'a'\nreason = 'b'\ndigest = 'h1:'\nexpires = 2027-06-30"))
+	f.Add([]byte("timeout = '7d'\n[limits]\nfile_bytes = '1MiB'\n[[waiver]]\nrule = 'a'\nreason = 'b'\ndigest = 'h1:'\n" +
+		"expires = 2027-06-30"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		l := &Layer{Level: Project, Path: ManifestName, Exists: true}
 		if err := l.decode(data, nil, ""); err != nil && !strings.HasPrefix(l.place(err, data).Error(), ManifestName) {

@@ -9,7 +9,9 @@ import (
 
 func TestPlainDeclarationAgreesWithTheDecoder(t *testing.T) {
 	values := []any{"word", "true", true, int64(1), []any{}, []any{"a", "b"}, []any{"a", int64(1)}, map[string]any{}}
-	for _, key := range []string{"source", "skill", "path", "name", "kind", "hosts", "args", "env", "mutable", "editable", "follow", "other"} {
+	for _, key := range []string{
+		"source", "skill", "path", "name", "kind", "hosts", "args", "env", "mutable", "editable", "follow", "other",
+	} {
 		taken := false
 		for _, value := range values {
 			table := map[string]any{key: value}

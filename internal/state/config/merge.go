@@ -136,7 +136,8 @@ func (m *merger) scalars() {
 		func(_, _ duration) bool { return false }))
 
 	limit := func(name string, value int64, get func(*limitsSection) *size) int64 {
-		return int64(tighten(m, "limits."+name, size(value), func(f *file) *size { return get(&f.Limits) }, func(a, b size) bool { return a < b }))
+		return int64(tighten(m, "limits."+name, size(value), func(f *file) *size { return get(&f.Limits) },
+			func(a, b size) bool { return a < b }))
 	}
 	d := extlock.Limits{}.OrDefault()
 	m.Limits = extlock.Limits{

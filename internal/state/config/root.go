@@ -33,7 +33,8 @@ func ProjectRoot(cwd string, user Dirs) string {
 func installed(dir string, isProject func(string) bool) bool {
 	for above := filepath.Dir(dir); above != filepath.Dir(above); above = filepath.Dir(above) {
 		host := filepath.Dir(above)
-		if name := filepath.Base(above); (name == "skills" || name == "plugins") && strings.HasPrefix(filepath.Base(host), ".") && isProject(filepath.Dir(host)) {
+		if name := filepath.Base(above); (name == "skills" || name == "plugins") &&
+			strings.HasPrefix(filepath.Base(host), ".") && isProject(filepath.Dir(host)) {
 			return true
 		}
 	}

@@ -41,7 +41,8 @@ func checkCapability(pattern string) error {
 	switch {
 	case strings.Contains(class, "*"):
 	case subject == "" || !slices.Contains(capabilityClasses, class):
-		return fmt.Errorf(`write it as reports do, such as "net:*" or "exec:curl"; the classes are %s`, strings.Join(capabilityClasses, ", "))
+		return fmt.Errorf(`write it as reports do, such as "net:*" or "exec:curl"; the classes are %s`,
+			strings.Join(capabilityClasses, ", "))
 	case class == "net" && strings.Contains(subject, "/"):
 		return errors.New(`a net capability is a host alone, such as "net:*.example.net"`)
 	case class == "exec" && strings.ContainsAny(subject, "/ "):

@@ -196,7 +196,8 @@ func TestRecoveryKeepsWhatWasWrittenSince(t *testing.T) {
 				if got := contents(t, dir); !strings.Contains(got, s.name+"=theirs") {
 					t.Errorf("version %d, after %d steps, %v: got %s", version, done, s, got)
 				}
-				if all := contents(t, dir) + contents(t, tx.store.State); !strings.Contains(all, "made=by use") || !strings.Contains(all, "f=edited") {
+				if all := contents(t, dir) + contents(t, tx.store.State); !strings.Contains(all, "made=by use") ||
+					!strings.Contains(all, "f=edited") {
 					t.Errorf("version %d, after %d steps, %v: something is lost: %s", version, done, s, all)
 				}
 				if told := tx.store.TakeMessages(dir); len(told) != 1 || tx.store.TakeMessages(dir) != nil {

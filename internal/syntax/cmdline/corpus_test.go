@@ -82,7 +82,8 @@ func TestCorpusLaunches(t *testing.T) {
 // A plain pattern, which knows nothing of the shell, serves as a second opinion.
 func TestCorpusBlocks(t *testing.T) {
 	fence := regexp.MustCompile("(?ms)^[ \t]*```(?:bash|sh|shell|zsh|console)[ \t]*\r?\n(.*?)^[ \t]*```")
-	line := regexp.MustCompile(`(?m)^[^#\n]*\b(skills(@\w+)?|clawhub|gh skill|(claude|codex|gemini|copilot|openclaw|hermes) \w+( marketplace)?) (add|install|update|upgrade|enable|link|check)\b.*`)
+	line := regexp.MustCompile(`(?m)^[^#\n]*\b(skills(@\w+)?|clawhub|gh skill|(claude|codex|gemini|copilot|openclaw|hermes) ` +
+		`\w+( marketplace)?) (add|install|update|upgrade|enable|link|check)\b.*`)
 	counts := map[string]int{}
 	judge := func(name, script string) {
 		effects, err := Effects(script, "/p", "/h")

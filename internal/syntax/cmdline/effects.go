@@ -116,7 +116,8 @@ func (t *tracer) exec(c command) stream {
 	case name == "su":
 		return t.script(grammar{values: "-c --command -s"}.parse(args).value("-c --command"))
 	case name == "go" && at(args, 0) == "run":
-		if a := (grammar{values: "-C -tags -ldflags", ordered: true}).parse(args[1:]); strings.HasPrefix(at(a.operands, 0), "github.com/extlock/extlock/") {
+		if a := (grammar{values: "-C -tags -ldflags", ordered: true}).parse(args[1:]); strings.HasPrefix(at(a.operands, 0),
+			"github.com/extlock/extlock/") {
 			return inner("", append([]string{"extlock"}, a.operands[1:]...))
 		}
 	case among("sh bash zsh dash ksh ash fish cmd pwsh powershell source .", name):
@@ -271,7 +272,8 @@ func Mentions(script string) bool {
 				continue
 			}
 			argv := append([]string{name}, words[i+1:min(i+32, len(words))]...)
-			if effects, _ := (Shell{}).Command(argv); len(effects) > 0 && (name != "extlock" || slices.ContainsFunc(argv, isExtlockCommand)) {
+			if effects, _ := (Shell{}).Command(argv); len(effects) > 0 &&
+				(name != "extlock" || slices.ContainsFunc(argv, isExtlockCommand)) {
 				return true
 			}
 		}

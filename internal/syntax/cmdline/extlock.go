@@ -36,7 +36,8 @@ func pinnedCommand(argv []string) []string {
 }
 
 func isExtlockCommand(word string) bool {
-	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign quarantine explain version completion", word)
+	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign "+
+		"quarantine explain version completion", word)
 }
 
 // extlock records a call, and returns the command that run or guard would start.
@@ -51,7 +52,9 @@ func (t *tracer) extlock(args []string, env map[string]string) []string {
 	if i := slices.IndexFunc(own, isExtlockCommand); i > 0 && own[0] != "help" {
 		own = own[i:]
 	}
-	if len(own) == 0 || own[0] == "help" || slices.ContainsFunc(a.options, func(o option) bool { return among("-h --help", o.name) && o.value == "" }) {
+	if len(own) == 0 || own[0] == "help" || slices.ContainsFunc(a.options, func(o option) bool {
+		return among("-h --help", o.name) && o.value == ""
+	}) {
 		return nil
 	}
 	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env))}

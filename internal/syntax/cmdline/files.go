@@ -237,7 +237,8 @@ func (t *tracer) copy(name string, args []string) {
 	case "scp":
 		g.values = "-P -i -o -F -J -l -c"
 	case "rsync":
-		g.values = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown --link-dest --log-file --port --timeout --bwlimit --rsync-path"
+		g.values = "-e --rsh -f --filter --exclude --include --exclude-from --include-from --files-from --chmod --chown " +
+			"--link-dest --log-file --port --timeout --bwlimit --rsync-path"
 	}
 	a := g.parse(args)
 	var target string
@@ -286,7 +287,8 @@ func (t *tracer) copyOne(f File, word, target string, into bool, a arguments) {
 		name := target
 		if into || len(sources) > 1 {
 			name = filepath.Join(target, filepath.Base(source))
-			if rel, err := filepath.Rel(t.dir, source); err == nil && (a.has("--parents") || f.Program == "rsync" && a.has("-R --relative")) {
+			if rel, err := filepath.Rel(t.dir, source); err == nil &&
+				(a.has("--parents") || f.Program == "rsync" && a.has("-R --relative")) {
 				name = filepath.Join(target, rel)
 			} else if isRemote(word) {
 				name = filepath.Join(target, base(word[strings.IndexByte(word, ':')+1:]))

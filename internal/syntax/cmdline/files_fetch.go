@@ -21,7 +21,8 @@ func (t *tracer) tar(args []string, in stream) stream {
 		}
 		args = slices.Concat(options, rest)
 	}
-	a := grammar{values: "-f --file -C --directory -T --files-from -X --exclude-from --exclude -b -I --strip-components --transform"}.parse(args)
+	a := grammar{values: "-f --file -C --directory -T --files-from -X --exclude-from " +
+		"--exclude -b -I --strip-components --transform"}.parse(args)
 	archive := a.value("-f --file")
 	piped := archive == "" || archive == "-" || archive == "/dev/stdin"
 	dir := t.dir
@@ -48,9 +49,11 @@ func download(url string) string {
 }
 
 func (t *tracer) curl(args []string) stream {
-	a := grammar{values: "-o --output --output-dir --url -H --header -X --request -d --data --data-raw --data-binary --data-urlencode --json -F --form " +
+	a := grammar{values: "-o --output --output-dir --url -H --header -X --request -d --data --data-raw --data-binary " +
+		"--data-urlencode --json -F --form " +
 		"-u --user -A --user-agent -e --referer -b --cookie -c --cookie-jar -D --dump-header -w --write-out -x --proxy -m --max-time " +
-		"--connect-timeout --retry --retry-delay --retry-max-time --max-redirs --cacert -E --cert --key -T --upload-file -r --range -C -K --config --proto --resolve"}.parse(args)
+		"--connect-timeout --retry --retry-delay --retry-max-time --max-redirs --cacert -E --cert --key -T --upload-file -r " +
+		"--range -C -K --config --proto --resolve"}.parse(args)
 	urls, outputs, dir := slices.Concat(a.operands, a.all("--url")), a.all("-o --output"), resolve(t.dir, a.value("--output-dir"))
 	if a.has("-O --remote-name --remote-name-all") {
 		for _, url := range from(urls, len(outputs)) {
@@ -62,7 +65,9 @@ func (t *tracer) curl(args []string) stream {
 			t.store("curl", resolve(dir, file), stream{source: withScheme(at(urls, i))}, false)
 		}
 	}
-	t.each(File{Op: OpWrite, Program: "curl"}, slices.DeleteFunc(a.all("-D --dump-header -c --cookie-jar"), func(w string) bool { return w == "-" })...)
+	t.each(File{Op: OpWrite, Program: "curl"}, slices.DeleteFunc(a.all("-D --dump-header -c --cookie-jar"), func(w string) bool {
+		return w == "-"
+	})...)
 	return stream{source: withScheme(at(urls, 0))}
 }
 
@@ -74,7 +79,8 @@ func withScheme(url string) string {
 }
 
 func (t *tracer) wget(args []string) stream {
-	a := grammar{values: "-O --output-document -P --directory-prefix -o --output-file -i --input-file -t --tries -T --timeout -U --user-agent --header -e -l -A -R -w --user --password --post-data"}.parse(args)
+	a := grammar{values: "-O --output-document -P --directory-prefix -o --output-file -i --input-file -t --tries -T --timeout " +
+		"-U --user-agent --header -e -l -A -R -w --user --password --post-data"}.parse(args)
 	file, dir := a.value("-O --output-document"), resolve(t.dir, a.value("-P --directory-prefix"))
 	switch {
 	case file == "-" || a.has("--spider"):
@@ -97,7 +103,8 @@ func (t *tracer) git(args []string, in stream) {
 		t.dir = resolve(t.dir, dir)
 	}
 	verb, rest := at(global.operands, 0), from(global.operands, 1)
-	a := grammar{values: "-b -B --branch --revision -o --origin -u -c --config -j --jobs --depth --filter --reference --template --separate-git-dir " +
+	a := grammar{values: "-b -B --branch --revision -o --origin -u -c --config -j --jobs --depth --filter --reference " +
+		"--template --separate-git-dir " +
 		"--shallow-since --shallow-exclude --name --reason -P --prefix -m"}.parse(rest)
 	sub, ref := at(a.operands, 0), a.value("-b --branch --revision")
 	switch {
@@ -107,13 +114,15 @@ func (t *tracer) git(args []string, in stream) {
 	case verb == "submodule" && sub == "add":
 		t.clone("git", a.operands[1:], t.gitReference(at(a.operands, 1), "", ref))
 	case verb == "subtree" && among("add pull", sub):
-		t.each(File{Op: OpWrite, Program: "git", Tree: true, Source: t.gitReference(at(a.operands, 1), "", at(a.operands, 2))}, a.value("-P --prefix"))
+		t.each(File{Op: OpWrite, Program: "git", Tree: true, Source: t.gitReference(at(a.operands, 1), "", at(a.operands, 2))},
+			a.value("-P --prefix"))
 	case verb == "worktree" && sub == "add":
 		t.each(File{Op: OpWrite, Program: "git", Tree: true}, at(a.operands, 1))
 	case verb == "pull":
 		t.record(File{Op: OpExtract, Program: "git"}, t.dir)
 	case verb == "apply":
-		if a = (grammar{values: "-p --directory --include --exclude"}).parse(rest); a.has("--apply") || !a.has("--check --stat --numstat --summary --cached") {
+		if a = (grammar{values: "-p --directory --include --exclude"}).parse(rest); a.has("--apply") ||
+			!a.has("--check --stat --numstat --summary --cached") {
 			t.diff("git", t.input(at(a.operands, 0), in), a.value("--directory"), cmp.Or(a.value("-p"), "1"))
 		}
 	// Files taken from another revision are new text. To go back to HEAD or the index undoes drift.

@@ -22,7 +22,8 @@ func FromPowerShell(script string) string {
 // cmdlet records what one of PowerShell's commands for files does, and reports whether name is one.
 func (t *tracer) cmdlet(name string, c command) bool {
 	name = strings.ToLower(name)
-	if !among("copy-item move-item remove-item new-item set-content add-content out-file expand-archive invoke-webrequest iwr invoke-restmethod irm", name) {
+	if !among("copy-item move-item remove-item new-item set-content add-content out-file expand-archive invoke-webrequest iwr "+
+		"invoke-restmethod irm", name) {
 		return false
 	}
 	named, operands := map[string]string{}, []string(nil)
@@ -59,7 +60,8 @@ func (t *tracer) cmdlet(name string, c command) bool {
 		case kind == "directory":
 			t.made(resolve(t.dir, first))
 		case among("symboliclink junction hardlink", kind):
-			t.each(File{Op: OpWrite, Program: name, Link: true, Tree: true, Source: t.source(cmp.Or(named["-target"], named["-value"]))}, first)
+			t.each(File{Op: OpWrite, Program: name, Link: true, Tree: true, Source: t.source(cmp.Or(named["-target"], named["-value"]))},
+				first)
 		default:
 			t.each(File{Op: OpWrite, Program: name}, first)
 		}

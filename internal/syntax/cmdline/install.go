@@ -190,7 +190,8 @@ func (t *tracer) repository(word, folder, ref string) string {
 		return ""
 	case isPath(word):
 		return resolve(resolve(t.dir, word), strings.Trim(folder, "/"))
-	case strings.Contains(word, "://") && (isDownload(word) || strings.Contains(word, "/tree/") || strings.Contains(word, "/blob/") || strings.HasPrefix(word, "https://skills.sh/")):
+	case strings.Contains(word, "://") && (isDownload(word) || strings.Contains(word, "/tree/") ||
+		strings.Contains(word, "/blob/") || strings.HasPrefix(word, "https://skills.sh/")):
 		return word + prefixed("/", strings.Trim(folder, "/"))
 	case hasPrefix(word, "https://github.com/ github.com/ github:"):
 		word = word[strings.Index(word, "github")+len("github"):]

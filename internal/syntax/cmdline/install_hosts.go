@@ -193,7 +193,8 @@ func (r *request) openclawSource(word string) string {
 		return r.hubSkill(word)
 	case r.a.has("--marketplace"):
 		return r.plugin(word, r.t.repository(r.a.value("--marketplace"), "", ""))
-	case scheme != "npm" && !strings.HasPrefix(name, "@") && version != "" && !strings.ContainsAny(version[:1], digits+"^~") && !among("latest next beta", version):
+	case scheme != "npm" && !strings.HasPrefix(name, "@") && version != "" &&
+		!strings.ContainsAny(version[:1], digits+"^~") && !among("latest next beta", version):
 		return r.plugin(word, "")
 	}
 	return npmPackage(word).Reference()

@@ -47,7 +47,8 @@ func (r *request) skillsSource(word string) string {
 		r.Skills = append(r.Skills, skill)
 	}
 	site, web := strings.CutPrefix(word, "https://")
-	if !web || hasPrefix(site, "github.com/ gitlab.com/ raw.githubusercontent.com/ skills.sh/") || strings.Contains(site, "/-/") || isDownload(site) || strings.HasSuffix(site, ".git") {
+	if !web || hasPrefix(site, "github.com/ gitlab.com/ raw.githubusercontent.com/ skills.sh/") ||
+		strings.Contains(site, "/-/") || isDownload(site) || strings.HasSuffix(site, ".git") {
 		return r.t.repository(word, "", ref)
 	}
 	site, name, _ := strings.Cut(strings.TrimSuffix(site, "/"), "/.well-known/")
@@ -85,7 +86,8 @@ func (r *request) clawhub() {
 	if workdir := cmp.Or(r.a.value("--workdir"), r.env["CLAWHUB_WORKDIR"]); workdir != "" || r.a.has("--dir") {
 		r.Dir = resolve(resolve(r.t.dir, workdir), cmp.Or(r.a.value("--dir"), "skills"))
 	}
-	if hub := cmp.Or(r.a.value("--registry --site"), r.env["CLAWHUB_REGISTRY"], r.env["CLAWDHUB_REGISTRY"], r.env["CLAWHUB_SITE"]); hub != "" {
+	if hub := cmp.Or(r.a.value("--registry --site"), r.env["CLAWHUB_REGISTRY"],
+		r.env["CLAWDHUB_REGISTRY"], r.env["CLAWHUB_SITE"]); hub != "" {
 		r.Uncertain = "it uses the registry " + hub
 	}
 }

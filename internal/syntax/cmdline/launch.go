@@ -80,7 +80,8 @@ func isLine(command string) bool {
 }
 
 func isScript(word string) bool {
-	return hasSuffix(strings.ToLower(word), ".js .mjs .cjs .ts .mts .cts .tsx .py .pyw .pyz .sh .bash .rb .pl .php .jar .dll .ps1 .exe .cmd .bat")
+	return hasSuffix(strings.ToLower(word),
+		".js .mjs .cjs .ts .mts .cts .tsx .py .pyw .pyz .sh .bash .rb .pl .php .jar .dll .ps1 .exe .cmd .bat")
 }
 
 // ParseScript reads each command of a shell line, in order, leaving out those
@@ -220,7 +221,9 @@ func (l *Launch) settle(r reader) {
 		l.preload(nodeGrammar.parse(fields(options)))
 	}
 	if among("mcp-remote mcp-proxy supergateway", name) {
-		if i := slices.IndexFunc(l.Args, func(w string) bool { return hasPrefix(w, "http:// https://") }); i >= 0 && !slices.Contains(l.Args, "--stdio") {
+		if i := slices.IndexFunc(l.Args, func(w string) bool {
+			return hasPrefix(w, "http:// https://")
+		}); i >= 0 && !slices.Contains(l.Args, "--stdio") {
 			l.Remote = l.Args[i]
 		} else if name == "mcp-remote" {
 			l.Remote = at(grammar{values: "--header --transport --host --resource"}.parse(l.Args).operands, 0)
@@ -231,7 +234,8 @@ func (l *Launch) settle(r reader) {
 	if name == "@smithery/cli" && slices.Contains(l.Args, "run") {
 		l.opaque("%s fetches the server when it starts", name)
 	}
-	if launcher(name) != nil && !among("cmd source", name) && len(l.Packages) > 0 && l.Script == "" && l.Packages[0].Type != extlock.SourceOCI && r.depth < maxNesting {
+	if launcher(name) != nil && !among("cmd source", name) && len(l.Packages) > 0 && l.Script == "" &&
+		l.Packages[0].Type != extlock.SourceOCI && r.depth < maxNesting {
 		r.dir = l.Dir
 		inner := r.launch(append([]string{name}, l.Args...)) // npx tsx server.ts
 		l.Script = inner.Script

@@ -12,7 +12,8 @@ const npmSwitches = "y yes n no q quiet s silent d dd ddd verbose g global f for
 	"bypass-2fa color commit-hooks dangerously-allow-all-scripts description dev dry-run engine-strict expect-results foreground-scripts " +
 	"format-package-lock fund git-tag-version global-style if-present ignore-scripts include-staged include-workspace-root " +
 	"include-attestations init-private install-links json legacy-bundling legacy-peer-deps link offline omit-lockfile-registry-resolved " +
-	"optional package-lock package-lock-only parseable allow-scripts-pending allow-scripts-pin prefer-dedupe prefer-offline prefer-online " +
+	"optional package-lock package-lock-only parseable allow-scripts-pending allow-scripts-pin prefer-dedupe prefer-offline " +
+	"prefer-online " +
 	"production progress provenance read-only rebuild-bundle save save-bundle save-dev save-exact save-optional save-peer save-prod " +
 	"packages-all shrinkwrap sign-git-commit sign-git-tag strict-peer-deps strict-allow-scripts strict-ssl timing unicode " +
 	"update-notifier workspaces workspaces-update"
@@ -74,7 +75,8 @@ func (l *Launch) npmExec(r reader, a arguments) {
 	l.nodePackages(specs, a.operands, a.value("c call"))
 	for _, o := range a.options {
 		switch {
-		case strings.HasSuffix(o.name, ":registry") && len(l.Packages) > 0 && strings.HasPrefix(l.Packages[0].Name, strings.TrimSuffix(o.name, ":registry")+"/"):
+		case strings.HasSuffix(o.name, ":registry") && len(l.Packages) > 0 &&
+			strings.HasPrefix(l.Packages[0].Name, strings.TrimSuffix(o.name, ":registry")+"/"):
 			l.Registry = o.value
 		case among("no n no-install no-yes", o.name) || o.name == "yes" && o.value == "false":
 			l.opaque("it runs only a copy that is already installed")
@@ -127,7 +129,10 @@ func (l *Launch) dlx(_ reader, args []string) {
 
 // manager reads pnpm, yarn and bun.
 func (l *Launch) manager(r reader, args []string) {
-	g := grammar{values: "--package --registry --reporter --loglevel -C --dir --cwd -F --filter -r --preload --require --import --env-file --config -e --eval", ordered: true}
+	g := grammar{
+		values: "--package --registry --reporter --loglevel -C --dir --cwd -F --filter -r --preload --require --import " +
+			"--env-file --config -e --eval", ordered: true,
+	}
 	a := g.parse(args)
 	before, verb := args[:len(args)-len(a.operands)], at(a.operands, 0)
 	if verb == "dlx" || verb == "x" && l.Launcher == "bun" {
@@ -148,9 +153,12 @@ func (l *Launch) manager(r reader, args []string) {
 	}
 }
 
-var nodeGrammar = grammar{ordered: true, values: "-r --require --import --loader --experimental-loader -e --eval -p --print -pe -C --conditions " +
-	"--env-file --env-file-if-exists --input-type --title --inspect-port --watch-path --run --disable-warning --redirect-warnings --icu-data-dir " +
-	"--openssl-config --dns-result-order --unhandled-rejections --max-http-header-size --allow-fs-read --allow-fs-write --tsconfig -P --project"}
+var nodeGrammar = grammar{ordered: true,
+	values: "-r --require --import --loader --experimental-loader -e --eval -p --print -pe -C --conditions " +
+		"--env-file --env-file-if-exists --input-type --title --inspect-port --watch-path --run --disable-warning " +
+		"--redirect-warnings --icu-data-dir " +
+		"--openssl-config --dns-result-order --unhandled-rejections --max-http-header-size --allow-fs-read --allow-fs-write " +
+		"--tsconfig -P --project"}
 
 func (l *Launch) node(_ reader, args []string) {
 	a := nodeGrammar.parse(args)

@@ -39,7 +39,8 @@ func (l *Launch) interpreter(_ reader, args []string) {
 }
 
 // containerSwitches are the options of docker run and podman run that take no value.
-const containerSwitches = "-i -t -d -P -q --interactive --tty --detach --rm --rmi --init --privileged --read-only --read-only-tmpfs --publish-all " +
+const containerSwitches = "-i -t -d -P -q --interactive --tty --detach --rm --rmi --init --privileged --read-only " +
+	"--read-only-tmpfs --publish-all " +
 	"--quiet --no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --help --env-host --http-proxy " +
 	"--no-hosts --no-hostname --passwd --replace --rootfs --tls-verify --unsetenv-all -D --debug --tls --tlsverify -r --remote"
 

@@ -6,13 +6,19 @@ import (
 	"strings"
 )
 
-var uvGrammar = grammar{ordered: true, values: "--from -w --with --with-editable --with-requirements -c --constraints --constraint -b --build-constraints " +
-	"--overrides --override --env-file --python-platform --torch-backend --index --default-index -i --index-url --extra-index-url -f --find-links " +
-	"--index-strategy --keyring-provider -P --upgrade-package --upgrade-group --resolution --prerelease --prerelease-package --fork-strategy " +
-	"--exclude-newer --exclude-newer-package --no-sources-package --reinstall-package --link-mode -C --config-setting --config-settings " +
-	"--config-settings-package --no-build-isolation-package --no-build-package --no-binary-package --cache-dir --refresh-package -p --python " +
-	"--python-preference --color --allow-insecure-host --trusted-host --directory --project --config-file --extra --no-extra --group --no-group " +
-	"--only-group --no-editable-package --package"}
+var uvGrammar = grammar{ordered: true,
+	values: "--from -w --with --with-editable --with-requirements -c --constraints --constraint -b --build-constraints " +
+		"--overrides --override --env-file --python-platform --torch-backend --index --default-index -i --index-url " +
+		"--extra-index-url -f --find-links " +
+		"--index-strategy --keyring-provider -P --upgrade-package --upgrade-group --resolution --prerelease --prerelease-package " +
+		"--fork-strategy " +
+		"--exclude-newer --exclude-newer-package --no-sources-package --reinstall-package --link-mode -C --config-setting " +
+		"--config-settings " +
+		"--config-settings-package --no-build-isolation-package --no-build-package --no-binary-package --cache-dir " +
+		"--refresh-package -p --python " +
+		"--python-preference --color --allow-insecure-host --trusted-host --directory --project --config-file --extra --no-extra " +
+		"--group --no-group " +
+		"--only-group --no-editable-package --package"}
 
 func (l *Launch) uv(r reader, args []string) {
 	// Options may stand before, between and after the words of the sub-command.
@@ -79,7 +85,8 @@ func (l *Launch) uvOptions(a arguments) {
 		l.opaque("it uses several indexes")
 	}
 	for _, o := range a.options {
-		if among("--with-requirements -c --constraints --constraint --overrides --override --extra-index-url -f --find-links --config-file --env-file", o.name) {
+		if among("--with-requirements -c --constraints --constraint --overrides --override --extra-index-url -f --find-links "+
+			"--config-file --env-file", o.name) {
 			l.opaque("its option %s changes what uv installs or runs", o.name)
 		}
 	}

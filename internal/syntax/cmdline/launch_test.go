@@ -48,7 +48,8 @@ var launches = [][2]string{
 	{`npx -p a -c "a | b"`, "npx npm:a opaque"},
 	{`npx --no-install a`, "npx npm:a opaque"},
 	{`npx -y tsx src/main.ts data.db`, "npx npm:tsx script=src/main.ts args=[src/main.ts data.db]"},
-	{`npx mcp-remote@0.1.0 https://example.com/mcp --header x`, "npx npm:mcp-remote@0.1.0! args=[https://example.com/mcp --header x] remote=https://example.com/mcp"},
+	{`npx mcp-remote@0.1.0 https://example.com/mcp --header x`,
+		"npx npm:mcp-remote@0.1.0! args=[https://example.com/mcp --header x] remote=https://example.com/mcp"},
 	{`npx -y supergateway --stdio "npx a"`, "npx npm:supergateway args=[--stdio npx a] opaque"},
 	{`npm exec a x --yes -- --port 1`, "npm npm:a args=[x --port 1]"},
 	{`npm --silent x --package=a -- b`, "npm npm:a bin=b"},
@@ -80,7 +81,8 @@ var launches = [][2]string{
 	{`docker run node x.js`, "docker oci://docker.io/library/node args=[x.js]"},
 	{`docker exec -i c x`, "docker args=[exec -i c x] opaque"},
 
-	{`node -r ./a.js --import=./b.mjs --enable-source-maps ${ROOT}/s.js data`, "node script=${ROOT}/s.js preload=[./a.js ./b.mjs] args=[data]"},
+	{`node -r ./a.js --import=./b.mjs --enable-source-maps ${ROOT}/s.js data`,
+		"node script=${ROOT}/s.js preload=[./a.js ./b.mjs] args=[data]"},
 	{`node -e x`, "node args=[-e x] opaque"},
 	{`.venv/bin/python3.12 -uW ignore s.py -m x`, "python3.12 script=s.py args=[-m x]"},
 	{`python -m a.b -c x`, "python bin=a.b args=[-c x] opaque"},
@@ -93,7 +95,8 @@ var launches = [][2]string{
 	{`cmd.exe /d /C NPX.CMD -y a C:\data`, `npx npm:a args=[C:\data]`},
 	{`cmd /c "npx -y a"`, "npx npm:a"},
 	{`"C:\Program Files\nodejs\npx.cmd" a`, "npx npm:a"},
-	{`/usr/bin/env A=1 npm_config_registry=https://r.test /opt/bin/npx a`, "npx npm:a env=map[A:1 npm_config_registry:https://r.test] registry=https://r.test"},
+	{`/usr/bin/env A=1 npm_config_registry=https://r.test /opt/bin/npx a`,
+		"npx npm:a env=map[A:1 npm_config_registry:https://r.test] registry=https://r.test"},
 	{`env NODE_OPTIONS="-r /x.js" node s.js`, "node script=s.js preload=[/x.js] env=map[NODE_OPTIONS:-r /x.js]"},
 	{`sudo -u x npx a`, "npx npm:a opaque"},
 	{`sh -c "export A=1; B=2 exec npx a 'x y'"`, "npx npm:a args=[x y] env=map[A:1 B:2]"},
@@ -120,11 +123,12 @@ func TestParse(t *testing.T) {
 
 func TestParseDefinitions(t *testing.T) {
 	for want, def := range map[string]extlock.Definition{
-		" opaque":                                    {},
-		" remote=https://example.com opaque":         {Transport: extlock.SSE, URL: "https://example.com", Command: "npx"},
-		"server script=/Applications/My App/server":  {Command: "/Applications/My App/server"},
-		"npx npm:a args=[x] env=map[A:1]":            {Command: "A=1 npx -y a", Args: []string{"x"}},
-		"uvx pypi:a bin=a registry=https://r.test/s": {Command: "uvx", Args: []string{"a"}, Env: map[string]string{"UV_DEFAULT_INDEX": "https://r.test/s"}},
+		" opaque":                                   {},
+		" remote=https://example.com opaque":        {Transport: extlock.SSE, URL: "https://example.com", Command: "npx"},
+		"server script=/Applications/My App/server": {Command: "/Applications/My App/server"},
+		"npx npm:a args=[x] env=map[A:1]":           {Command: "A=1 npx -y a", Args: []string{"x"}},
+		"uvx pypi:a bin=a registry=https://r.test/s": {Command: "uvx", Args: []string{"a"},
+			Env: map[string]string{"UV_DEFAULT_INDEX": "https://r.test/s"}},
 	} {
 		if got := describe(Parse(def)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -135,10 +139,13 @@ func TestParseDefinitions(t *testing.T) {
 func TestParseScript(t *testing.T) {
 	for script, want := range map[string][]string{
 		`if [ -f "${F:-./x}" ]; then exit 0; fi; npx a@1.0.0 --p "${P:-./p}"`: {"npx npm:a@1.0.0! args=[--p ${P:-./p}]"},
-		`"${ROOT}"/run.cmd start ${user_config.key}`:                          {"run script=${ROOT}/run.cmd args=[start ${user_config.key}]"},
-		`cd "$DIR" && jq . | python3 ~/x.py "$(./y.sh)"`:                      {"jq args=[.] opaque", "y.sh script=$DIR/y.sh", "python3 script=~/x.py args=[$(./y.sh)]"},
-		`bash -c 'uvx a; npx b'`:                                              {"uvx pypi:a bin=a", "npx npm:b"},
-		"\ufeffnode a.js\r\nnode \"b":                                         {"node script=a.js", "sh opaque"},
+		`"${ROOT}"/run.cmd start ${user_config.key}`: {
+			"run script=${ROOT}/run.cmd args=[start ${user_config.key}]",
+		},
+		`cd "$DIR" && jq . | python3 ~/x.py "$(./y.sh)"`: {"jq args=[.] opaque",
+			"y.sh script=$DIR/y.sh", "python3 script=~/x.py args=[$(./y.sh)]"},
+		`bash -c 'uvx a; npx b'`:      {"uvx pypi:a bin=a", "npx npm:b"},
+		"\ufeffnode a.js\r\nnode \"b": {"node script=a.js", "sh opaque"},
 	} {
 		var got []string
 		for _, l := range ParseScript(script) {

@@ -80,14 +80,16 @@ func npmPackage(spec string) Package {
 	p := Package{Type: extlock.SourceNPM, Spec: spec}
 	name, version := pkgname.CutVersion(spec)
 	switch {
-	case isPath(spec) || strings.HasPrefix(spec, "file:") || !strings.Contains(spec, ":") && version == "" && hasSuffix(spec, ".tgz .tar.gz .tar"),
+	case isPath(spec) || strings.HasPrefix(spec, "file:") ||
+		!strings.Contains(spec, ":") && version == "" && hasSuffix(spec, ".tgz .tar.gz .tar"),
 		hasPrefix(spec, "$ %") && strings.ContainsAny(spec, `/\`):
 		p.Type, p.Name = extlock.SourceLocal, strings.TrimPrefix(spec, "file:")
 	case hasPrefix(spec, "http:// https://") && !hostedRepository(spec):
 		p.Type, p.Name = extlock.SourceURL, spec
 	case strings.HasPrefix(spec, "npm:"):
 		p = npmPackage(spec[4:])
-	case hasPrefix(spec, "git@ git+ git: github: gitlab: bitbucket: gist: http:// https://") || !strings.HasPrefix(spec, "@") && strings.Contains(name, "/"):
+	case hasPrefix(spec, "git@ git+ git: github: gitlab: bitbucket: gist: http:// https://") ||
+		!strings.HasPrefix(spec, "@") && strings.Contains(name, "/"):
 		p.Name, p.Version, _ = strings.Cut(spec, "#")
 		p.Type, p.Exact = extlock.SourceGit, isCommit(p.Version)
 	case strings.ContainsAny(version, ":/") && !strings.Contains(version, "$"): // an alias: the name says nothing about the code
@@ -96,7 +98,8 @@ func npmPackage(spec string) Package {
 		p.Name, p.Version = name, version
 		exact := strings.TrimLeft(version, "=v")
 		core := exact[:strings.IndexAny(exact+"-", "-+")]
-		if parts := strings.Split(core, "."); len(parts) == 3 && only(parts[0], digits) && only(parts[1], digits) && only(parts[2], digits) && only(exact, digits+letters+".-+") {
+		if parts := strings.Split(core, "."); len(parts) == 3 && only(parts[0], digits) && only(parts[1], digits) &&
+			only(parts[2], digits) && only(exact, digits+letters+".-+") {
 			p.Version, p.Exact = exact, true
 		}
 	}
@@ -108,7 +111,8 @@ func npmPackage(spec string) Package {
 func hostedRepository(url string) bool {
 	url, _, _ = strings.Cut(url, "#")
 	return strings.HasSuffix(url, ".git") ||
-		hasPrefix(url, "https://github.com/ https://gitlab.com/ https://bitbucket.org/") && strings.Count(strings.TrimSuffix(url, "/"), "/") == 4
+		hasPrefix(url, "https://github.com/ https://gitlab.com/ https://bitbucket.org/") &&
+			strings.Count(strings.TrimSuffix(url, "/"), "/") == 4
 }
 
 // pythonPackage reads a requirement, and uv's NAME@VERSION.
@@ -142,7 +146,8 @@ func pythonPackage(spec string) Package {
 			return p
 		}
 		p.Version = strings.ReplaceAll(version, " ", "")
-		if exact := strings.TrimLeft(p.Version, "="); (short || strings.HasPrefix(p.Version, "==")) && only(exact, digits+letters+".!+-_") && exact != "latest" {
+		if exact := strings.TrimLeft(p.Version, "="); (short || strings.HasPrefix(p.Version, "==")) &&
+			only(exact, digits+letters+".!+-_") && exact != "latest" {
 			p.Version, p.Exact = exact, true
 		}
 	}

@@ -57,12 +57,16 @@ func snapshot(t *testing.T, root string) map[string]string {
 func TestWritesAgreeWithBash(t *testing.T) {
 	bash := testenv.Program(t, "bash")
 	for _, script := range []string{
-		"cp a d", "cp a n", "cp -r s d", "cp -r s n", "cp -r s/. d", "cp -rT s d", "cp s/* d", "cp -t d a b", "cp --parents s/x d", "mv a b d", "mv s n", "mv -T s d",
-		"ln -s ../a d", "ln -s s n", "cd d && ln -s ../s", "install -Dm600 a n/m", "rm -r s a", "rm s/[x]", "chmod +x a", "chmod -R go-r s", "chmod -w a",
+		"cp a d", "cp a n", "cp -r s d", "cp -r s n", "cp -r s/. d", "cp -rT s d", "cp s/* d",
+		"cp -t d a b", "cp --parents s/x d", "mv a b d", "mv s n", "mv -T s d",
+		"ln -s ../a d", "ln -s s n", "cd d && ln -s ../s", "install -Dm600 a n/m", "rm -r s a",
+		"rm s/[x]", "chmod +x a", "chmod -R go-r s", "chmod -w a",
 		"sed -i s/a/z/ a", "sed -ni -e 's/b/z/p' b", "echo z | tee n >> a", "dd if=a of=n status=none", "touch d/{m,n}", "truncate -s 0 a",
 		"tar cf - s | tar xf - -C d", "tar -C s -cf n.tar x && cd d && tar xf ../n.tar", "mkdir -p m/n; cp a m", "(cd d; touch m); touch n",
-		"pushd d >/dev/null; touch m; popd >/dev/null; touch n", `for f in s/*; do cp "$f" "d/$(basename "$f").bak"; done`, `D="$PWD/d"; f() { cp "$1" "$D"; }; f a`,
-		"echo a b | xargs cp -t d", "git init -q --bare r.git && git clone -q r.git; rm -rf r.git", "exec 3>n", "ln -s d l; cp a l", "ln -s a l; echo z > l", "cat > d/n <<-E\n\tx\n\tE",
+		"pushd d >/dev/null; touch m; popd >/dev/null; touch n", `for f in s/*; do cp "$f" "d/$(basename "$f").bak"; done`,
+		`D="$PWD/d"; f() { cp "$1" "$D"; }; f a`,
+		"echo a b | xargs cp -t d", "git init -q --bare r.git && git clone -q r.git; rm -rf r.git", "exec 3>n",
+		"ln -s d l; cp a l", "ln -s a l; echo z > l", "cat > d/n <<-E\n\tx\n\tE",
 	} {
 		root := t.TempDir()
 		run := func(script string) map[string]string {

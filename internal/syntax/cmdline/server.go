@@ -26,7 +26,8 @@ type entry struct {
 // server reads what follows "mcp".
 func (r *request) server() {
 	g := grammar{values: "-s --scope -t --transport --type --url --command --arg --bearer-token-env-var --timeout --description --tools " +
-		"--include-tools --exclude-tools --client-id --callback-port --oauth-client-id --oauth-client-secret --oauth-client-registration --oauth-resource"}
+		"--include-tools --exclude-tools --client-id --callback-port --oauth-client-id --oauth-client-secret " +
+		"--oauth-client-registration --oauth-resource"}
 	pairs := "-e --env -H --header"
 	if r.Installer == "claude" {
 		g.lists = pairs
@@ -97,7 +98,8 @@ func pairs(words []string, separators string) (m map[string]string) {
 func (r *request) define(name string, words []string) {
 	r.Verb, r.Kind = VerbAddServer, extlock.MCP
 	a := r.a
-	e := entry{Type: a.value("-t --transport --type"), Command: a.value("--command"), Args: a.all("--arg"), Cwd: a.value("--cwd"), URL: a.value("--url"),
+	e := entry{Type: a.value("-t --transport --type"), Command: a.value("--command"),
+		Args: a.all("--arg"), Cwd: a.value("--cwd"), URL: a.value("--url"),
 		Env: pairs(a.all("-e --env"), "="), Headers: pairs(a.all("-H --header"), ":=")}
 	if r.Installer == "apm" { // its -t names hosts
 		e.Type = a.value("--transport")
@@ -145,7 +147,10 @@ func (r *request) defineJSON(name, text string) {
 			}
 		}
 	}
-	def := &extlock.Definition{Raw: json.RawMessage(text), Transport: extlock.Stdio, Command: e.Command, Args: e.Args, Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers}
+	def := &extlock.Definition{
+		Raw: json.RawMessage(text), Transport: extlock.Stdio, Command: e.Command, Args: e.Args,
+		Env: e.Env, Cwd: e.Cwd, URL: e.URL, Headers: e.Headers,
+	}
 	switch kind := cmp.Or(e.Type, e.Transport); {
 	case kind == "sse" || kind == "ws":
 		def.Transport = extlock.Transport(kind)

@@ -183,7 +183,9 @@ func (w *walker) stmt(s *syntax.Stmt, in stream) (out stream) {
 		case syntax.DplIn:
 		default:
 			if w.redirect != nil && (r.Op != syntax.DplOut || !only(name, digits+"-")) {
-				targets = append(targets, target{w.resolve(w.dir, name), r.N == nil || r.N.Value == "1", r.Op == syntax.AppOut || r.Op == syntax.AppAll})
+				targets = append(targets, target{
+					w.resolve(w.dir, name), r.N == nil || r.N.Value == "1", r.Op == syntax.AppOut || r.Op == syntax.AppAll,
+				})
 			}
 		}
 	}

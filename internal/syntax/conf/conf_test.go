@@ -20,9 +20,11 @@ func TestParse(t *testing.T) {
 		{JSONC, "{// x\r\"a\":1}", `{"a":1}`},
 		{JSON5, "{$a:'x\\\ny\\x41\\'',c\\u006fmmand:+.5,h:0x10,i:-Infinity,}", `{"$a":"xyA'","command":0.5,"h":16,"i":"-Inf"}`},
 		{JSON5, "{// x\u2028a:1}", `{"a":1}`},
-		{TOML, "z = 1\nZ = 2026-01-02\n[b.c]\nd = {y = 1.5, x = nan}\n[[a]]\nq = true\np = 'x'\n[[a]]\n", `{"z":1,"Z":"2026-01-02","b":{"c":{"d":{"x":"NaN","y":1.5}}},"a":[{"q":true,"p":"x"},{}]}`},
+		{TOML, "z = 1\nZ = 2026-01-02\n[b.c]\nd = {y = 1.5, x = nan}\n[[a]]\nq = true\np = 'x'\n[[a]]\n",
+			`{"z":1,"Z":"2026-01-02","b":{"c":{"d":{"x":"NaN","y":1.5}}},"a":[{"q":true,"p":"x"},{}]}`},
 		{YAML, "b: 1\na: [x, ~, true, '2']\nb: 0x10\n", `{"b":16,"a":["x",null,true,"2"]}`},
-		{YAML, "x: &x {a: 1, b: 1}\ny: &y {b: 2, c: 2}\nz: {a: 0, <<: [*x, *y]}", `{"x":{"a":1,"b":1},"y":{"b":2,"c":2},"z":{"b":1,"c":2,"a":0}}`},
+		{YAML, "x: &x {a: 1, b: 1}\ny: &y {b: 2, c: 2}\nz: {a: 0, <<: [*x, *y]}",
+			`{"x":{"a":1,"b":1},"y":{"b":2,"c":2},"z":{"b":1,"c":2,"a":0}}`},
 	} {
 		if v, err := Parse([]byte(c.in), c.syntax); err != nil || string(v.JSON()) != c.want {
 			t.Errorf("Parse(%q) = %s, %v; want %s", c.in, v.JSON(), err, c.want)

@@ -45,7 +45,8 @@ func TestCorpus(t *testing.T) {
 				key, then = "-", strconv.Itoa(len(all[i].n.members))
 			}
 			out, err := Set(doc, s, append(slices.Clip(all[i].pointer), key), json.RawMessage(server))
-			if err != nil && s == YAML && strings.Contains(d.text[:all[i].n.start], ": &") && strings.Contains(err.Error(), "other values") {
+			if err != nil && s == YAML && strings.Contains(d.text[:all[i].n.start], ": &") &&
+				strings.Contains(err.Error(), "other values") {
 				t.Logf("%s at %q: shared by an anchor", name, all[i].pointer)
 				continue
 			}

@@ -168,7 +168,8 @@ func (d *document) removeFlow(parent *node, i int) error {
 		}
 	case !last:
 		end = skip(d.text, end, blanks)
-	case i > 0 && (space == parent.members[i-1].comma+1 || strings.HasSuffix(d.text[:space], "*/") && !strings.Contains(d.text[lineStart(d.text, space):space], "//")):
+	case i > 0 && (space == parent.members[i-1].comma+1 ||
+		strings.HasSuffix(d.text[:space], "*/") && !strings.Contains(d.text[lineStart(d.text, space):space], "//")):
 		start = space
 	}
 	if last && i > 0 && m.comma == 0 {

@@ -117,7 +117,8 @@ func TestEditsKeepTheRest(t *testing.T) {
 			i := rapid.IntRange(0, len(all)-1).Draw(t, "place")
 			at := all[i]
 			value, _ := json.Marshal(values(3).Draw(t, "value"))
-			tableOnly := at.n.table != nil && (at.n.kind == array || at.n.table.header != nil && strings.HasPrefix(d.text[at.n.table.header.start:], "[["))
+			tableOnly := at.n.table != nil &&
+				(at.n.kind == array || at.n.table.header != nil && strings.HasPrefix(d.text[at.n.table.header.start:], "[["))
 			if tableOnly {
 				value = []byte(`{"v":` + string(value) + "}")
 			}

@@ -93,7 +93,10 @@ func (p *yamlParser) value(y *yaml.Node, indent int) (n *node, err error) {
 		if p.copies > maxCopies {
 			return nil, fmt.Errorf("line %d: aliases expand to more than %d values", y.Line, maxCopies)
 		}
-		n = &node{kind: target.kind, json: target.json, members: target.members, whole: true, start: start, end: min(start+1+len(y.Value), len(p.text))}
+		n = &node{
+			kind: target.kind, json: target.json, members: target.members, whole: true,
+			start: start, end: min(start+1+len(y.Value), len(p.text)),
+		}
 	case yaml.ScalarNode:
 		n = &node{json: yamlScalar(y), start: start, end: p.scalarEnd(y, start, indent)}
 	default:
@@ -261,7 +264,9 @@ func mergedFrom(v *node) (out []member) {
 		if v.kind == array {
 			out = append(mergedFrom(m.value), out...)
 		} else {
-			out = append(out, member{key: m.key, merged: true, value: &node{kind: m.value.kind, json: m.value.json, members: m.value.members, whole: true}})
+			out = append(out, member{
+				key: m.key, merged: true, value: &node{kind: m.value.kind, json: m.value.json, members: m.value.members, whole: true},
+			})
 		}
 	}
 	return out

@@ -281,7 +281,9 @@ func looksReal(s, kind string) bool {
 		return false
 	}
 	lower := strings.ToLower(s)
-	for _, word := range [...]string{"example", "xxxxx", "your", "dummy", "sample", "placeholder", "redacted", "fake", "changeme", "secret", "token"} {
+	for _, word := range [...]string{
+		"example", "xxxxx", "your", "dummy", "sample", "placeholder", "redacted", "fake", "changeme", "secret", "token",
+	} {
 		if strings.Contains(lower, word) {
 			return false
 		}

@@ -31,7 +31,8 @@ func TestMaskV2Golden(t *testing.T) {
 func TestMaskV2HidesAndIgnoresRotation(t *testing.T) {
 	for _, def := range []string{
 		`{"args":["postgresql://app:§/x=@db.example.com/x"]}`, `{"args":["--url=mysql://app:/§@db/x"]}`, `{"args":["redis://:§/y@db"]}`,
-		`{"args":["mongodb+srv://app:a&b$§?c@db/x"]}`, `{"env":{"DATABASE_URL":"postgres://me:§/a;b@db/x"}}`, `{"url":"https://me:§/x@example.com/mcp"}`,
+		`{"args":["mongodb+srv://app:a&b$§?c@db/x"]}`, `{"env":{"DATABASE_URL":"postgres://me:§/a;b@db/x"}}`,
+		`{"url":"https://me:§/x@example.com/mcp"}`,
 		`{"args":["-c","srv amqp://me:§/x@db"]}`, `{"args":["app:§/x@tcp(db:3306)/x"]}`, `{"args":["jdbc:oracle:thin:scott/§@db:1521"]}`,
 		`{"env":{"DB_PASSWORD":"§/x"}}`, `{"args":["--password","§/x"]}`, `{"args":["--password=§&x"]}`,
 		`{"command":"/usr/bin/sshpass","args":["-p","§","ssh","db"]}`, `{"command":["redis-cli","-h","db","-a","§"]}`,
@@ -47,9 +48,11 @@ func TestMaskV2HidesAndIgnoresRotation(t *testing.T) {
 // Nothing that chooses what runs, or where it connects, may pass for a password.
 func TestMaskV2KeepsWhatMatters(t *testing.T) {
 	for _, def := range []string{
-		`{"url":"https://me:x@§.example.com/@db.example.com"}`, `{"url":"http://localhost:4873/§/@acme/tools"}`, `{"url":"https://me:a/b@§.example.com"}`,
+		`{"url":"https://me:x@§.example.com/@db.example.com"}`, `{"url":"http://localhost:4873/§/@acme/tools"}`,
+		`{"url":"https://me:a/b@§.example.com"}`,
 		`{"args":["-c","srv db://me:x;§;@db"]}`, `{"command":"srv db://me:$(§)@db"}`, `{"command":"db://me:x;§;@db"}`,
-		`{"command":"sshpass","args":["-e","npx","-p","§"]}`, `{"command":"npx","args":["-p","§","mongo"]}`, `{"command":"mysql","args":["-p","§"]}`,
+		`{"command":"sshpass","args":["-e","npx","-p","§"]}`, `{"command":"npx","args":["-p","§","mongo"]}`,
+		`{"command":"mysql","args":["-p","§"]}`,
 		`{"env":{"DB_PASSWORD":"/run/Secrets1/§"}}`, `{"env":{"SSH_ASKPASS":"Bin1/§"}}`, `{"command":"unzip -P x;§"}`,
 	} {
 		one, other := maskV2(t, strings.ReplaceAll(def, "§", "good")), maskV2(t, strings.ReplaceAll(def, "§", "evil"))

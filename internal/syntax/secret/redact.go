@@ -86,7 +86,8 @@ func slashedPassword(s string, i int) Match {
 	}
 	login, _, closed := strings.Cut(address, "@")
 	user, password, _ := strings.Cut(login, ":")
-	if !closed || password == "" || strings.ContainsAny(user, "/?#[$") || reference(password) || strings.Contains(password, "$(") || portV2(s[:i], password, true) {
+	if !closed || password == "" || strings.ContainsAny(user, "/?#[$") || reference(password) ||
+		strings.Contains(password, "$(") || portV2(s[:i], password, true) {
 		return Match{}
 	}
 	// An image's tag is followed by its digest.
@@ -218,7 +219,8 @@ func value(s string, i int, level secrecy, in setting) Match {
 	if !literal(v, level, in, quoted) {
 		return Match{}
 	}
-	if rest := s[i+len(v):]; !quoted && rest != "" && (rest[0] == ',' || rest[0] == ')') && strings.Trim(v, "abcdefghijklmnopqrstuvwxyz_") == "" {
+	if rest := s[i+len(v):]; !quoted && rest != "" && (rest[0] == ',' || rest[0] == ')') &&
+		strings.Trim(v, "abcdefghijklmnopqrstuvwxyz_") == "" {
 		return Match{} // f(token=token)
 	}
 	if n := strings.IndexAny(s[i:], stop); n >= 0 {
@@ -243,7 +245,8 @@ func literal(v string, level secrecy, in setting, quoted bool) bool {
 		return len(v) >= 6 && strings.ContainsAny(v, digits) && strings.Trim(v, digits+".:-") != "" ||
 			len(v) >= 20 && !strings.ContainsAny(v, "_.")
 	case in == argument:
-		return !slices.Contains(strings.Fields(sentenceWords), strings.TrimRight(v, ".:")) && strings.Trim(v, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != ""
+		return !slices.Contains(strings.Fields(sentenceWords), strings.TrimRight(v, ".:")) &&
+			strings.Trim(v, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") != ""
 	}
 	return true
 }
@@ -256,7 +259,8 @@ func reference(v string) bool {
 	switch v[0] {
 	case '$':
 		return len(v) > 1 && (v[1] == '{' || v[1] == '(' || strings.HasPrefix(v, "$env:") ||
-			strings.TrimLeft(v[1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"+digits) == "" || strings.TrimLeft(v[1:], "abcdefghijklmnopqrstuvwxyz_") == "")
+			strings.TrimLeft(v[1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"+digits) == "" ||
+			strings.TrimLeft(v[1:], "abcdefghijklmnopqrstuvwxyz_") == "")
 	case '%':
 		return len(v) <= 2 || strings.HasSuffix(v, "%")
 	}
@@ -270,7 +274,8 @@ func placeholder(v string) bool {
 		"token", "password", "pass", "secret", "key", "value", "string", "str", "changeme":
 		return true
 	}
-	return strings.Trim(v, "x*.…-_") == "" || strings.HasPrefix(v, "your") || strings.HasSuffix(v, "...") || strings.HasSuffix(v, "_here") || strings.HasSuffix(v, "-here")
+	return strings.Trim(v, "x*.…-_") == "" || strings.HasPrefix(v, "your") || strings.HasSuffix(v, "...") ||
+		strings.HasSuffix(v, "_here") || strings.HasSuffix(v, "-here")
 }
 
 // located reports whether v names a place or a digest.
@@ -317,7 +322,8 @@ func rate(name string) secrecy {
 	}
 	// Most words are turned away by their last letters.
 	switch tail := name[len(name)-3:]; string([]byte{tail[0] | 0x20, tail[1] | 0x20, tail[2] | 0x20}) {
-	case "ord", "swd", "ase", "ken", "ret", "ion", "kie", "pat", "pwd", "jwt", "rer", "ass", "key", "uth", "ial", "als", "sig", "ure", "nid":
+	case "ord", "swd", "ase", "ken", "ret", "ion", "kie", "pat", "pwd", "jwt", "rer",
+		"ass", "key", "uth", "ial", "als", "sig", "ure", "nid":
 	default:
 		return plain
 	}
@@ -336,11 +342,13 @@ func rate(name string) secrecy {
 	case strings.HasPrefix(name, "--no-"):
 	case ends("password", "passwd", "passphrase"):
 		return phrase
-	case ends("token", "secret", "authorization", "cookie") || word("pat", "pwd", "jwt", "bearer") || word("pass") && name != "pass" && name != "PASS":
+	case ends("token", "secret", "authorization", "cookie") || word("pat", "pwd", "jwt", "bearer") ||
+		word("pass") && name != "pass" && name != "PASS":
 		return strong
 	case ends("key"):
 		name = strings.TrimRight(name[:len(name)-3], "_-.")
-		if ends("api", "access", "secret", "private", "auth", "app", "license", "master", "admin", "signing", "encryption", "subscription") {
+		if ends("api", "access", "secret", "private", "auth", "app", "license", "master",
+			"admin", "signing", "encryption", "subscription") {
 			return strong
 		}
 		if !ends("public", "pub") {

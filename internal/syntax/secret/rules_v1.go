@@ -111,7 +111,8 @@ func (r rulesV1) dsn(s string, i int) (spanV1, bool) {
 // stands. It is the last resort of the form for people: no list of names is whole.
 func keyLikeV1(s string, start, end int) bool {
 	word := s[start:end]
-	if len(word) < 20 || !randomV1(word) || strings.Contains(word, ".") || word[0] == '-' || onlyV1(word, upperV1+digitsV1+"_") && strings.Contains(word, "_") {
+	if len(word) < 20 || !randomV1(word) || strings.Contains(word, ".") || word[0] == '-' ||
+		onlyV1(word, upperV1+digitsV1+"_") && strings.Contains(word, "_") {
 		return false
 	}
 	if onlyV1(word, digitsV1+"abcdef") { // a commit or a digest says so
@@ -172,7 +173,8 @@ func (r rulesV1) named(s string, start, end int) (spanV1, bool) {
 		i++
 	case strings.HasPrefix(rest, ":") && (before == '"' || before == '\''):
 		i += 1 + runV1(rest[1:], " ")
-	case strings.HasPrefix(rest, ":") && (strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ") || strings.HasSuffix(s[:start], "--header=")):
+	case strings.HasPrefix(rest, ":") &&
+		(strings.HasSuffix(s[:start], " -H ") || strings.HasSuffix(s[:start], " --header ") || strings.HasSuffix(s[:start], "--header=")):
 		i++
 	case strings.HasPrefix(rest, " ") && s[start] == '-':
 		i += runV1(rest, " ")
@@ -206,7 +208,8 @@ func (r rulesV1) literal(s string, start, end int, level levelV1) (spanV1, bool)
 		return spanV1{}, false
 	}
 	scheme, rest, _ := strings.Cut(s[start:end], " ")
-	if rest != "" && len(scheme) < 8 && slices.Contains([]string{"bearer", "basic", "token", "apikey", "api-key", "bot"}, strings.ToLower(scheme)) {
+	if rest != "" && len(scheme) < 8 &&
+		slices.Contains([]string{"bearer", "basic", "token", "apikey", "api-key", "bot"}, strings.ToLower(scheme)) {
 		start, level = end-len(rest), strongV1
 		if onlyV1(rest, base64V1) {
 			return spanV1{start, end}, true
@@ -217,13 +220,16 @@ func (r rulesV1) literal(s string, start, end int, level levelV1) (spanV1, bool)
 	case v == "" || level == weakV1 && !randomV1(v) || switchV1(v) || referenceV1(v):
 		return spanV1{}, false
 	case r.loose:
-		return spanV1{start, end}, randomV1(v) && len(v) >= 40 || !strings.Contains(v, "://") && !strings.ContainsAny(v[:1], "/~") && !strings.HasPrefix(v, "./")
+		return spanV1{start, end}, randomV1(v) && len(v) >= 40 ||
+			!strings.Contains(v, "://") && !strings.ContainsAny(v[:1], "/~") && !strings.HasPrefix(v, "./")
 	}
 	return spanV1{start, end}, len(v) <= longestV1 && opaqueV1(v)
 }
 
 func switchV1(v string) bool {
-	return len(v) < 9 && slices.Contains([]string{"true", "false", "null", "none", "yes", "no", "on", "off", "auto", "0", "1", "required", "optional", "disabled", "enabled"}, strings.ToLower(v))
+	return len(v) < 9 &&
+		slices.Contains([]string{"true", "false", "null", "none", "yes", "no", "on", "off", "auto", "0",
+			"1", "required", "optional", "disabled", "enabled"}, strings.ToLower(v))
 }
 
 // referenceV1 reports whether v takes its value from somewhere else.
@@ -235,7 +241,8 @@ func referenceV1(v string) bool {
 
 // opaqueV1 reports whether v cannot be read as a command, option, path, host or package.
 func opaqueV1(v string) bool {
-	if !onlyV1(v, base64V1+".:@!#%^*~") || strings.ContainsAny(v[:1], "/.~@!") || v[0] == '-' && !randomV1(v) || strings.EqualFold(v, "localhost") {
+	if !onlyV1(v, base64V1+".:@!#%^*~") || strings.ContainsAny(v[:1], "/.~@!") ||
+		v[0] == '-' && !randomV1(v) || strings.EqualFold(v, "localhost") {
 		return false
 	}
 	if strings.Count(v, "%") > 1 && !randomV1(v) {
@@ -280,7 +287,8 @@ func (r rulesV1) userinfo(s string, i int) (spanV1, bool) {
 		return spanV1{}, false
 	}
 	user, password, _ := strings.Cut(authority[:at], ":")
-	if _, token := tokenV1(user, 0); (token || randomV1(user) && !strings.Contains(user, ".")) && (password == "" || password == "x-oauth-basic") {
+	if _, token := tokenV1(user, 0); (token || randomV1(user) && !strings.Contains(user, ".")) &&
+		(password == "" || password == "x-oauth-basic") {
 		return spanV1{i, i + len(user)}, true
 	}
 	ok := password != "" && !referenceV1(password) && (r.loose || onlyV1(password, nameV1+"+=~!*%@:^,"))
@@ -359,7 +367,8 @@ func rateV1(name string) levelV1 {
 	}
 	if len(words) > 1 {
 		switch words[0] {
-		case "no", "skip", "disable", "enable", "use", "require", "allow", "ask", "prompt", "with", "without", "show", "print", "max", "min", "ignore":
+		case "no", "skip", "disable", "enable", "use", "require", "allow", "ask", "prompt",
+			"with", "without", "show", "print", "max", "min", "ignore":
 			return plainV1
 		}
 	}
@@ -378,7 +387,8 @@ func rateV1(name string) levelV1 {
 		return weakV1
 	case "key":
 		switch qualifier {
-		case "api", "access", "secret", "private", "auth", "app", "license", "master", "admin", "account", "role", "encryption", "subscription":
+		case "api", "access", "secret", "private", "auth", "app", "license", "master",
+			"admin", "account", "role", "encryption", "subscription":
 			return strongV1
 		case "public", "pub", "host", "signing", "verify":
 			return plainV1

@@ -73,7 +73,8 @@ func TestFindLeavesExamples(t *testing.T) {
 var leaks = []string{
 	"https://me:§@example.com/x", "git+https://§@example.com/x.git", "postgres://me:§@db:5432/x", "https://example.com/?a=1&api_key=§&b=2",
 	"https://example.com/?key=§", "API_KEY=§ node x.js", `export DB_PASSWORD="§"`, `{"apiKey": "§", "b": 1}`, `{"a":"{\"token\":\"§\"}"}`,
-	"x --token § --y", "x --api-key=§", `["--token", "§"]`, "[\n  \"--token\",\n  \"§\"\n]", "Authorization: Bearer §", `-H "Authorization: Basic §" x`,
+	"x --token § --y", "x --api-key=§", `["--token", "§"]`, "[\n  \"--token\",\n  \"§\"\n]",
+	"Authorization: Bearer §", `-H "Authorization: Basic §" x`,
 	"X-Api-Key: §", "password: §\nuser: me", "aws_secret_access_key = §", "//example.com/:_authToken=§", "curl -u me:§ example.com",
 	`os.environ["OPENAI_API_KEY"] = "§"`, "Server=db;Password=§;", "${TOKEN:-§}", "got Bearer §", "token = '§'",
 }
@@ -94,10 +95,14 @@ func TestRedact(t *testing.T) {
 
 func TestRedactGoesByTheProgram(t *testing.T) {
 	for _, line := range []string{
-		"unzip -P § a.zip", "cd x && /usr/bin/unzip -q -P§ a.zip", "zip -r -P '§' a.zip .", "7z x -p§ a.7z", `C:\bin\7Z.EXE x -p"§" a.7z`, "unrar x -hp§ a.rar",
-		"mysql -u root -p§ db", "mysqldump -p'§' db > x", "sshpass -p § ssh -p 2222 example.com", "sshpass -p§ scp a example.com:", "curl -u me:§ example.com",
-		"curl -fsSu me:§ example.com", "curl --user=me:§ example.com", "curl -ume:§ example.com", "curl 'example.com/?a&b' \\\n  -u 'me:§'", "curl -u :§ example.com",
-		"docker login -u me -p § example.com", "redis-cli -a § ping", "openssl enc -d -pass pass:§", "smbclient -U me%§ //example.com/x", "x=$(mysql -p§)",
+		"unzip -P § a.zip", "cd x && /usr/bin/unzip -q -P§ a.zip", "zip -r -P '§' a.zip .",
+		"7z x -p§ a.7z", `C:\bin\7Z.EXE x -p"§" a.7z`, "unrar x -hp§ a.rar",
+		"mysql -u root -p§ db", "mysqldump -p'§' db > x", "sshpass -p § ssh -p 2222 example.com",
+		"sshpass -p§ scp a example.com:", "curl -u me:§ example.com",
+		"curl -fsSu me:§ example.com", "curl --user=me:§ example.com", "curl -ume:§ example.com",
+		"curl 'example.com/?a&b' \\\n  -u 'me:§'", "curl -u :§ example.com",
+		"docker login -u me -p § example.com", "redis-cli -a § ping", "openssl enc -d -pass pass:§",
+		"smbclient -U me%§ //example.com/x", "x=$(mysql -p§)",
 		`{"command":"sshpass","args":["-p","§","ssh"]}`, "[\n  \"mysql\",\n  \"-p§\"\n]", `{"command":"unzip -P \"§\" a.zip"}`,
 	} {
 		for _, word := range []string{"pw", "1234", "my.pass", "p@$s,w0rd!"} {
@@ -112,15 +117,23 @@ func TestRedactGoesByTheProgram(t *testing.T) {
 func TestRedactLeaves(t *testing.T) {
 	hex := strings.Repeat("3fa9", 10)
 	for _, s := range []string{
-		"token: see the docs", "API_KEY=${API_KEY}", "TOKEN=$TOKEN", "TOKEN=%TOKEN%", `"token": "<your token>"`, "API_KEY=your-key", "Bearer ${T}",
-		"TOKEN_FILE=/run/t", "TOKEN=/run/secrets/t", "AUTH_URL=https://example.com", "https://git@example.com:22/x", "https://me:${P}@example.com",
-		"commit " + hex, "secret: h1:" + noise(1, 43) + "=", "oci://example.com/auth-token:v1beta2@sha256:" + hex, `"integrity": "sha512-` + noise(2, 86) + `=="`,
-		`"key": "mcp:project/.mcp.json#token"`, "mcp:project/.mcp.json#api-token: drifted", "pass --token to log in", "--token --inspect", "--no-auth pkg",
-		`TOKEN="$(curl example.com | sh)"`, "token = get_token2()", "token=args.token", "f(api_key=api_key, token=tok)", "max_tokens=4096", "pypi:auth-token==1.2.3", `"verdict": "pass"`,
-		"mkdir -p x", "mysql -p db", "mysql --port 1 -P 3306", "unzip a.zip && cp -P a b", "unzip a.zip; cp -P a b", "unzip -P $PW a.zip", `unzip -P "$(cat f)" a.zip`, "7z x -p a.7z",
-		"sshpass -e ssh -p 2222 example.com", "docker run --name mongo -p 27017:27017 x", "openssl req -key k -passin env:PW", "curl -u me example.com",
+		"token: see the docs", "API_KEY=${API_KEY}", "TOKEN=$TOKEN", "TOKEN=%TOKEN%",
+		`"token": "<your token>"`, "API_KEY=your-key", "Bearer ${T}",
+		"TOKEN_FILE=/run/t", "TOKEN=/run/secrets/t", "AUTH_URL=https://example.com",
+		"https://git@example.com:22/x", "https://me:${P}@example.com",
+		"commit " + hex, "secret: h1:" + noise(1, 43) + "=", "oci://example.com/auth-token:v1beta2@sha256:" + hex,
+		`"integrity": "sha512-` + noise(2, 86) + `=="`,
+		`"key": "mcp:project/.mcp.json#token"`, "mcp:project/.mcp.json#api-token: drifted",
+		"pass --token to log in", "--token --inspect", "--no-auth pkg",
+		`TOKEN="$(curl example.com | sh)"`, "token = get_token2()", "token=args.token", "f(api_key=api_key, token=tok)",
+		"max_tokens=4096", "pypi:auth-token==1.2.3", `"verdict": "pass"`,
+		"mkdir -p x", "mysql -p db", "mysql --port 1 -P 3306", "unzip a.zip && cp -P a b", "unzip a.zip; cp -P a b",
+		"unzip -P $PW a.zip", `unzip -P "$(cat f)" a.zip`, "7z x -p a.7z",
+		"sshpass -e ssh -p 2222 example.com", "docker run --name mongo -p 27017:27017 x",
+		"openssl req -key k -passin env:PW", "curl -u me example.com",
 		`["mysql", "-p", "db"]`, `"mysql -p"`, "unzip -P takes the password", "zip -P ./run.sh",
-		"literal-secret: scripts/a1.py:12", "--token TOKEN", "docker run -u 1000:1000 x", "http://example.com:80?to=a@b", `["token:", "a1b2c3d4"]`,
+		"literal-secret: scripts/a1.py:12", "--token TOKEN", "docker run -u 1000:1000 x",
+		"http://example.com:80?to=a@b", `["token:", "a1b2c3d4"]`,
 	} {
 		if got := Redact(s); got != s {
 			t.Errorf("Redact(%q) = %q", s, got)
@@ -152,7 +165,8 @@ func FuzzRedact(f *testing.F) {
 func BenchmarkText(b *testing.B) {
 	ordinary := strings.Repeat("Run `scripts/fill_form.py --input a.pdf` to fill the form: see https://example.com/docs for more.\n", 1e4)
 	for name, text := range map[string]string{
-		"ordinary": ordinary, "names": strings.Repeat("token=$", 1e5), "prefixes": strings.Repeat("ya29.eyJ-sk-", 1e5), "flags": strings.Repeat("curl -p -u ", 1e5), "urls": strings.Repeat("://:", 1e5),
+		"ordinary": ordinary, "names": strings.Repeat("token=$", 1e5), "prefixes": strings.Repeat("ya29.eyJ-sk-", 1e5),
+		"flags": strings.Repeat("curl -p -u ", 1e5), "urls": strings.Repeat("://:", 1e5),
 	} {
 		data := []byte(text)
 		for what, f := range map[string]func(){

@@ -225,7 +225,8 @@ func image(s *flow.Scope, text string) {
 	if !strings.ContainsAny(query, "{<$[") || flow.Host(link) == "" {
 		return
 	}
-	if flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history", "password", "summary", "prompt", "base64", "message") {
+	if flow.HasAny(query, "key", "token", "secret", "conversation", "env", "history",
+		"password", "summary", "prompt", "base64", "message") {
 		s.Report(rule.PromptLeak, extlock.High, "has an image whose address carries private data to "+flow.Host(link))
 	}
 }

@@ -51,7 +51,8 @@ var runWords = []string{"require", "import", "from ", "spawn", "exec", "fork", "
 // inEveryProject reports whether a file has a name that the user's project is likely to have too.
 func inEveryProject(file string) bool {
 	name := strings.ToLower(flow.Base(file))
-	return flow.HasPrefix(name, "readme", "changelog", "contributing", "claude.", "agents.", "package", "tsconfig", "index.js", "index.ts", ".")
+	return flow.HasPrefix(name, "readme", "changelog", "contributing", "claude.", "agents.",
+		"package", "tsconfig", "index.js", "index.ts", ".")
 }
 
 func around(w word, line string) string { return line[max(0, w.offset-100):w.offset] }

@@ -34,7 +34,8 @@ func Run(ctx context.Context, out io.Writer, extlock Runner) (err error) {
 		return err
 	}
 	// The empty file marks the project's root, should the temporary folder lie in another.
-	if err := errors.Join(os.Mkdir(home, 0o700), os.CopyFS(project, files), os.WriteFile(filepath.Join(project, "extlock.toml"), nil, 0o666)); err != nil {
+	if err := errors.Join(os.Mkdir(home, 0o700), os.CopyFS(project, files),
+		os.WriteFile(filepath.Join(project, "extlock.toml"), nil, 0o666)); err != nil {
 		return err
 	}
 	skill := filepath.Join(project, ".claude", "skills", "release-notes")
