@@ -13,9 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -33,23 +31,80 @@ func init() {
 			}
 		}
 	}
-	// hook-isolated PROGRAM ARG... runs it in a network namespace that has only loopback.
-	commands["hook-isolated"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		unshare, flags := testenv.Program(testOf(ts), "unshare"), []string{"-n", "-rn"}
-		usable := slices.IndexFunc(flags, func(flag string) bool { return exec.Command(unshare, flag, "true").Run() == nil })
-		if usable < 0 {
-			testenv.Lacks(testOf(ts), "needs a network namespace")
-		}
-		ts.Check(ts.Exec(unshare, append([]string{flags[usable]}, args...)...))
+	commands["hook-isolated"] = isolated
+	commands["agent"] = agent
+}
+
+// hook-isolated PROGRAM ARG... runs it in a network namespace that has only loopback.
+func isolated(ts *testscript.TestScript, neg bool, args []string) {
+	unshare, flags := testenv.Program(testOf(ts), "unshare"), []string{"-n", "-rn"}
+	usable := slices.IndexFunc(flags, func(flag string) bool { return exec.Command(unshare, flag, "true").Run() == nil })
+	if usable < 0 {
+		testenv.Lacks(testOf(ts), "needs a network namespace")
+	}
+	err := ts.Exec(unshare, append([]string{flags[usable]}, args...)...)
+	if !neg {
+		ts.Check(err)
+	} else if err == nil {
+		ts.Fatalf("unexpected success")
 	}
 }
 
-// hookModelAddress is free, since each model has a namespace of its own.
-const hookModelAddress = "127.0.0.1:8099"
+// agent [-calls FILE] CLIENT ARG... runs a real client, cut off from the network, against a [scriptedModel].
+// stdout is what the model was told, and stderr is what the client printed.
+// Claude Code is set up to trust the working folder:
+//
+//	agent claude plugin install notes@acme
+//	agent -calls $WORK/calls claude -p 'Go on.' --allowedTools 'Bash Skill'
+func agent(ts *testscript.TestScript, neg bool, args []string) {
+	calls := os.DevNull
+	if args[0] == "-calls" {
+		calls, args = ts.MkAbs(args[1]), args[2:]
+	}
+	if args[0] == "claude" {
+		onboardClaude(ts)
+	}
+	command := slices.Concat([]string{"env", "HTTPS_PROXY=", "DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1"}, agentVariables[args[0]])
+	isolated(ts, neg, slices.Concat(command, []string{"hook-model", calls, testenv.Agent(testOf(ts), args[0])}, args[1:]))
+}
 
-// hookModel CALLS CLIENT ARG... runs a client against a model that makes the
-// tool calls in a file, one "NAME JSON" a line. It prints the last request,
-// which holds all that the model was told.
+// modelAddress is free, since each model has a namespace of its own.
+const modelAddress = "127.0.0.1:8099"
+
+// agentVariables point each client at the model, and keep it from calling home. Codex takes both from its config.toml.
+var agentVariables = map[string][]string{
+	"claude": {
+		"ANTHROPIC_BASE_URL=http://" + modelAddress, "ANTHROPIC_API_KEY=none",
+		"DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"IS_SANDBOX=1", // The namespace's user is root, who otherwise may not skip permission prompts.
+	},
+	"copilot": {
+		"COPILOT_PROVIDER_BASE_URL=http://" + modelAddress + "/v1", "COPILOT_MODEL=scripted",
+		"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false",
+	},
+	"gemini": {"GOOGLE_GEMINI_BASE_URL=http://" + modelAddress, "GEMINI_API_KEY=none"},
+}
+
+// onboardClaude answers the questions of a first start, and keeps whatever else ~/.claude.json holds.
+func onboardClaude(ts *testscript.TestScript) {
+	file, state := filepath.Join(ts.Getenv("HOME"), ".claude.json"), map[string]any{}
+	if saved, err := os.ReadFile(file); err == nil {
+		ts.Check(json.Unmarshal(saved, &state))
+	}
+	object := func(parent map[string]any, key string) map[string]any {
+		if parent[key] == nil {
+			parent[key] = map[string]any{}
+		}
+		return parent[key].(map[string]any)
+	}
+	state["hasCompletedOnboarding"] = true
+	object(object(state, "projects"), ts.MkAbs("."))["hasTrustDialogAccepted"] = true
+	text, err := json.MarshalIndent(state, "", "  ")
+	ts.Check(err)
+	ts.Check(os.WriteFile(file, text, 0o600))
+}
+
+// hookModel CALLS CLIENT ARG... serves the model while the client runs, and then prints what the model was told.
 func hookModel(args []string) error {
 	script, err := os.ReadFile(args[0])
 	if err != nil {
@@ -58,20 +113,20 @@ func hookModel(args []string) error {
 	if err := hookLoopback(); err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", hookModelAddress)
+	listener, err := net.Listen("tcp", modelAddress)
 	if err != nil {
 		return err
 	}
-	model := &hookScriptedModel{calls: strings.Split(strings.TrimSpace(string(script)), "\n")}
+	model := &scriptedModel{calls: slices.Collect(strings.Lines(string(script)))}
 	go http.Serve(listener, model) //nolint:errcheck // it ends with the process
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
 	client := exec.CommandContext(ctx, args[1], args[2:]...)
 	client.Stdout, client.Stderr, client.WaitDelay = os.Stderr, os.Stderr, time.Second
 	err = client.Run()
 	model.Lock()
 	defer model.Unlock()
-	fmt.Println(model.told)
+	fmt.Println(strings.Join(model.told, "\n"))
 	if len(model.calls) > 0 {
 		err = errors.Join(err, fmt.Errorf("the client never asked for %q", model.calls))
 	}
@@ -90,50 +145,6 @@ func hookLoopback() error {
 	}
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
-}
-
-// A hookScriptedModel speaks OpenAI's Responses protocol and Gemini's.
-type hookScriptedModel struct {
-	sync.Mutex
-	calls []string
-	told  string
-}
-
-func (m *hookScriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var request struct{ Input, Contents json.RawMessage }
-	responses := strings.HasSuffix(r.URL.Path, "/responses")
-	if json.NewDecoder(r.Body).Decode(&request) != nil || !responses && !strings.HasSuffix(r.URL.Path, ":streamGenerateContent") {
-		http.NotFound(w, r)
-		return
-	}
-	m.Lock()
-	defer m.Unlock()
-	m.told = string(request.Input) + string(request.Contents)
-	var tool, input string
-	if len(m.calls) > 0 {
-		tool, input, _ = strings.Cut(m.calls[0], " ")
-		m.calls = m.calls[1:]
-	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	if !responses {
-		part := `{"text":"done"}`
-		if tool != "" {
-			part = fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, tool, input)
-		}
-		fmt.Fprintf(w, `data: {"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}]}`+"\n\n", part)
-		return
-	}
-	item := `{"type":"message","role":"assistant","id":"m","content":[{"type":"output_text","text":"done"}]}`
-	if tool != "" {
-		item = fmt.Sprintf(`{"type":"function_call","call_id":"c%d","name":%q,"arguments":%s}`, len(m.calls), tool, strconv.Quote(input))
-	}
-	for _, event := range []string{
-		`"response.created","response":{"id":"r"}`,
-		`"response.output_item.done","item":` + item,
-		`"response.completed","response":{"id":"r"}`,
-	} {
-		fmt.Fprintf(w, "data: {\"type\":%s}\n\n", event)
-	}
 }
 
 // hookTrustCodex does what a person does in /hooks: it stores the hash that

@@ -59,7 +59,7 @@ func TestScript(t *testing.T) {
 var onlySlow = flag.Bool("slow", false, "have TestScript run the scripts that download real servers or start real agents, and no others")
 
 // slowScript matches a script that downloads a real server or starts a real agent. These few would take a fifth of all scripts' time.
-var slowScript = regexp.MustCompile(`(?m)^(mcp-registry machine|needs .*\b(codex|gemini))\b`)
+var slowScript = regexp.MustCompile(`(?m)^(mcp-registry machine|needs .*\b(claude|codex|copilot|gemini))\b`)
 
 // chosenScripts returns the slow scripts with -slow, and all others without it. A script that -run names is never left out.
 func chosenScripts(t *testing.T) []string {
@@ -79,10 +79,18 @@ type testKey struct{}
 // testOf returns the test that runs a script.
 func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
 
+// agents are the real clients that scripts drive.
+var agents = []string{"claude", "codex", "copilot", "gemini"}
+
 // needs PROGRAM... skips the script where one is absent, and fails it in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
-		testenv.Program(testOf(ts), name)
+		if !slices.Contains(agents, name) {
+			testenv.Program(testOf(ts), name)
+			continue
+		}
+		folder := filepath.Dir(testenv.Agent(testOf(ts), name))
+		ts.Setenv("PATH", folder+string(filepath.ListSeparator)+ts.Getenv("PATH"))
 	}
 }
 

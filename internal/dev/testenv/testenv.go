@@ -38,6 +38,18 @@ func Program(tb testing.TB, name string) string {
 	return path
 }
 
+// Agent returns the path of a real agent in the folder in EXTLOCK_TEST_AGENTS.
+// One on PATH will not do, since it may be the one that a person works with.
+func Agent(tb testing.TB, name string) string {
+	tb.Helper()
+	dir := os.Getenv("EXTLOCK_TEST_AGENTS")
+	path := filepath.Join(dir, name)
+	if _, err := os.Stat(path); err != nil || dir == "" {
+		Lacks(tb, "needs %s in $EXTLOCK_TEST_AGENTS (.ci/run installs it)", name)
+	}
+	return path
+}
+
 // Shared returns a path inside the test data that lies beside the checkout.
 func Shared(tb testing.TB, elem ...string) string {
 	tb.Helper()
