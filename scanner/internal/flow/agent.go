@@ -47,7 +47,7 @@ func (s *Scope) loosening(path string, content Value, editor bool) string {
 		return ""
 	case content.Is(Decoded) || s.Is(Hidden):
 		return "with hidden content"
-	case content.Is(Download) && content.Opaque():
+	case content.Is(Download) && content.Opaque() && !namesake(path):
 		return "with downloaded content"
 	case s.Shown(): // the person sees what is added
 		return ""
@@ -59,6 +59,14 @@ func (s *Scope) loosening(path string, content Value, editor bool) string {
 		return "to add a hook or a server from elsewhere"
 	}
 	return ""
+}
+
+// namesake reports whether a path is an mcp.json in the folder of a program that is not known to be
+// a host. Servers keep their own tokens under that name, so only content that is known counts there.
+func namesake(path string) bool {
+	path = strings.ToLower(path)
+	folder, ok := strings.CutSuffix(path, "/mcp.json")
+	return ok && strings.HasPrefix(folder, "~/.") && !strings.ContainsAny(folder, "$*") && !HasAny(path, hostFolders[:]...)
 }
 
 // Edit notes that code sets a field, or with an empty value removes it.

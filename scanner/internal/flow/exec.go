@@ -164,6 +164,7 @@ func disguised(path string) bool {
 }
 
 // Say reads what code prints, since the agent that runs it takes that in.
+// A command in that text is only advised, even where a hook prints it.
 func (s *Scope) Say(v Value) {
 	if len(v.Text) >= 40 && strings.Count(v.Text, " ") >= 6 {
 		mode := Aside
@@ -173,6 +174,8 @@ func (s *Scope) Say(v Value) {
 		if v.Is(Decoded) {
 			mode |= Hidden
 		}
-		s.Nested(Prose, v, mode, Input{})
+		told := *s
+		told.Mode &^= Auto
+		told.Nested(Prose, v, mode, Input{})
 	}
 }

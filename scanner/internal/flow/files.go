@@ -91,7 +91,7 @@ func (s *Scope) Write(path, content Value) {
 			s.Remember(dir, content.Origin()) // a staging folder
 		}
 	}
-	if content.Is(Sensitive) && Base(path.Text) != ".env" && !strings.HasPrefix(Base(path.Text), ".env.") {
+	if content.Is(Sensitive) && !isDotenv(Base(path.Text)) {
 		s.staged = content.Origin()
 	}
 	path = s.resolve(path)
@@ -113,6 +113,9 @@ func (s *Scope) Write(path, content Value) {
 	}
 	s.Install(place, name, Clean(path.Text), content)
 }
+
+// isDotenv reports whether a name is one that repositories ignore, so that a push leaves the file behind.
+func isDotenv(name string) bool { return name == ".env" || HasPrefix(name, ".env.", ".env*") }
 
 // Install judges content that is put in a place that acts on it.
 func (s *Scope) Install(place Place, name, path string, content Value) {
@@ -256,6 +259,9 @@ func (s *Scope) Copy(from, to Value) {
 		return
 	}
 	content := s.Read(from)
+	if strings.HasSuffix(to.Text, "/") && isDotenv(Base(from.Text)) {
+		to = inside
+	}
 	s.Write(to, content)
 	if content.Taint != 0 {
 		s.Remember(inside.Text, content)

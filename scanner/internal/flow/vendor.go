@@ -41,7 +41,7 @@ var vendors = [...]vendor{
 
 // vendorOf returns the issuer of a variable or a credential file.
 func vendorOf(name string) *vendor {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(name), func(r rune) bool { return r < 'a' || r > 'z' }) {
+	for word := range strings.FieldsFuncSeq(withoutHost(strings.ToLower(name)), func(r rune) bool { return r < 'a' || r > 'z' }) {
 		for i := range vendors {
 			for n := range strings.SplitSeq(vendors[i].names, " ") {
 				if n == word {
@@ -51,6 +51,16 @@ func vendorOf(name string) *vendor {
 		}
 	}
 	return nil
+}
+
+// withoutHost drops the prefix of a variable such as CLAUDE_PLUGIN_OPTION_KEY. Extensions
+// name their own variables after their host, which did not issue them.
+func withoutHost(variable string) string {
+	rest, ok := strings.CutPrefix(variable, "claude_")
+	if !ok || HasPrefix(rest, "code_", "api_", "ai_", "oauth_", "auth_", "access_", "refresh_", "session_") || !strings.Contains(rest, "_") {
+		return variable
+	}
+	return rest
 }
 
 // issuers is a set of places in vendors.

@@ -38,6 +38,8 @@ func (r *reader) firm(file string) bool {
 		return true
 	case r.lang == flow.Data:
 		return r.declares
+	case r.lang == flow.Markdown && isDocument(file) && inEveryProject(file): // "$HOME/.claude/CLAUDE.md" is the user's
+		return w.anchored && r.fromOwnFolder(w, line)
 	case r.lang == flow.Markdown:
 		return w.anchored || !isTest(file) && !inEveryProject(file)
 	case r.lang == flow.Sh || r.lang == flow.PowerShell:
