@@ -47,6 +47,8 @@ type Artifact struct {
 	// digests are those of the archive, file or manifest that was fetched, in
 	// hex, by algorithm. A folder and a commit have none.
 	digests map[string]string
+	// siblings are the SHA-256 of the other files of a Python release, as its index states them.
+	siblings []string
 
 	root   *tree.Tree // the whole commit or archive
 	files  *tree.Tree // what lies at Pin.Path

@@ -80,12 +80,17 @@ func (clawSource) explain(ref Reference, err error) error {
 		return err
 	}
 	said := strings.TrimSpace(string(e.Body))
+	var reply struct {
+		Reason, Message string // of the install route
+		Matches         []struct{ OwnerHandle, Slug string }
+	}
+	_ = json.Unmarshal(e.Body, &reply) // it may be plain text
 	switch {
+	case reply.Reason == "github_scan_failed":
+		return refuse(extlock.RuleModerated, "ClawHub's scan of it did not pass: %.200s", reply.Message)
+	case e.Code == http.StatusConflict && reply.Reason != "":
+		return failf(ErrNotFound, "ClawHub has no version of it to install: %.200s", reply.Message)
 	case e.Code == http.StatusConflict:
-		var reply struct {
-			Matches []struct{ OwnerHandle, Slug string }
-		}
-		_ = json.Unmarshal(e.Body, &reply) // it may be plain text
 		var choices []string
 		for _, m := range reply.Matches {
 			choices = append(choices, "clawhub:@"+m.OwnerHandle+"/"+m.Slug)
@@ -99,7 +104,7 @@ func (clawSource) explain(ref Reference, err error) error {
 		slices.ContainsFunc([]string{"malicious", "malware", "hidden", "moderat", "currently unavailable"}, func(w string) bool {
 			return strings.Contains(said, w)
 		}):
-		return refuse(extlock.RuleModerated, "ClawHub has taken it down: %.200s", said)
+		return refuse(extlock.RuleModerated, "ClawHub has taken it down: %.200s", cmp.Or(reply.Message, said))
 	}
 	return err
 }
@@ -173,10 +178,11 @@ func (c clawSource) version(ctx context.Context, ref Reference, version string) 
 
 // oldEnough returns the newest version that NotAfter allows, else latest.
 func (c clawSource) oldEnough(ctx context.Context, ref Reference, latest string) (string, error) {
-	if v, err := c.version(ctx, ref, latest); err != nil || !v.published().After(c.opts.NotAfter) {
+	newest, err := c.version(ctx, ref, latest)
+	if err != nil || !newest.published().After(c.opts.NotAfter) {
 		return latest, err
 	}
-	best := clawVersion{Version: latest}
+	var all []listedVersion
 	for query, pages := (url.Values{"limit": {"100"}}), 0; pages < maxPages; pages++ {
 		page, err := getJSON[struct {
 			Items      []clawVersion
@@ -186,12 +192,12 @@ func (c clawSource) oldEnough(ctx context.Context, ref Reference, latest string)
 			return "", c.explain(ref, err)
 		}
 		for _, v := range page.Items {
-			if v.CreatedAt > best.CreatedAt && !v.published().After(c.opts.NotAfter) {
-				best = v
+			if v.CreatedAt != 0 {
+				all = append(all, listedVersion{v.Version, v.published()})
 			}
 		}
 		if page.NextCursor == "" {
-			return best.Version, nil
+			return newestBefore(all, listedVersion{latest, newest.published()}, c.opts.NotAfter), nil
 		}
 		query.Set("cursor", page.NextCursor)
 	}

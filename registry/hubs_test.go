@@ -152,3 +152,20 @@ func TestRavenHub(t *testing.T) {
 		wantError(t, try(t, c, "ravenhub:absent"), ErrNotFound, "Raven")
 	}
 }
+
+func TestClawHubInstallRefusals(t *testing.T) {
+	t.Parallel()
+	hub, _, opts := fakeClawHub(t)
+	for reason, status := range map[string]int{
+		"archive_version_missing": 409, "github_source_missing": 409, "github_scan_failed": 403,
+		"github_upstream_removed": 410, "github_verification_pending": 423,
+	} {
+		hub.Publish(ts.ClawRelease{Owner: "me", Slug: reason, Repo: "acme/tools", Blocked: reason, Held: status})
+	}
+	c := open(t, opts)
+	wantError(t, try(t, c, "clawhub:archive_version_missing"), ErrNotFound, "no version", "It cannot be had.")
+	wantError(t, try(t, c, "clawhub:github_source_missing"), ErrNotFound, "no version")
+	wantRefusal(t, try(t, c, "clawhub:github_scan_failed"), extlock.RuleModerated, "scan")
+	wantRefusal(t, try(t, c, "clawhub:github_upstream_removed"), extlock.RuleModerated, "down: It cannot be had.")
+	wantError(t, try(t, c, "clawhub:github_verification_pending"), ErrNotAllowed, "scanning")
+}

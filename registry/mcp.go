@@ -57,13 +57,24 @@ func (c mcpSource) entry(ctx context.Context, ref Reference, version string) (*m
 	switch {
 	case err != nil:
 		return nil, err
-	case e.Server.Name != ref.name || version != "" && e.Server.Version != version || !word(e.Server.Version, "._-+"):
+	case e.Server.Name != ref.name || version != "" && e.Server.Version != version:
 		return nil, failf(ErrNotFound, "the MCP Registry answers with %.200q, version %.100q", e.Server.Name, e.Server.Version)
+	case !isMCPVersion(e.Server.Version):
+		return nil, refuse(extlock.RuleUnpinnable,
+			"its version %.100q cannot be written in a reference; add the server by its package or address", e.Server.Version)
 	case e.Meta.Official.Status == "deleted":
 		return nil, refuse(extlock.RuleModerated, "version %s was deleted from the MCP Registry%s",
 			e.Server.Version, because(e.Meta.Official.StatusMessage))
 	}
 	return e, nil
+}
+
+// isMCPVersion reports whether a version can stand in a reference. The registry
+// itself takes nearly any text for one.
+func isMCPVersion(version string) bool { return word(version, "._-+~!:=^,()") }
+
+func (e *mcpEntry) listed() listedVersion {
+	return listedVersion{e.Server.Version, e.Meta.Official.PublishedAt}
 }
 
 func because(reason string) string {
@@ -75,7 +86,7 @@ func because(reason string) string {
 
 // oldEnough returns the newest entry that NotAfter allows, else latest.
 func (c mcpSource) oldEnough(ctx context.Context, ref Reference, latest *mcpEntry) (*mcpEntry, error) {
-	var best *mcpEntry
+	var all []listedVersion
 	for query, pages := (url.Values{}), 0; pages < maxPages; pages++ {
 		page, err := getJSON[struct {
 			Servers  []*mcpEntry
@@ -85,15 +96,12 @@ func (c mcpSource) oldEnough(ctx context.Context, ref Reference, latest *mcpEntr
 			return nil, err
 		}
 		for _, e := range page.Servers {
-			if e == nil || e.Meta.Official.Status == "deleted" || e.Meta.Official.PublishedAt.After(c.opts.NotAfter) {
-				continue
-			}
-			if best == nil || e.Meta.Official.PublishedAt.After(best.Meta.Official.PublishedAt) {
-				best = e
+			if e != nil && e.Meta.Official.Status != "deleted" {
+				all = append(all, e.listed())
 			}
 		}
 		if page.Metadata.NextCursor == "" {
-			return c.entry(ctx, ref, cmp.Or(best, latest).Server.Version)
+			return c.entry(ctx, ref, newestBefore(all, latest.listed(), c.opts.NotAfter))
 		}
 		query.Set("cursor", page.Metadata.NextCursor)
 	}
@@ -182,6 +190,10 @@ func (c mcpSource) fromPackage(ctx context.Context, ref Reference, e *mcpEntry, 
 	a, err := c.follow(ctx, pkg, ref.source+"@"+e.Server.Version)
 	if err != nil {
 		return nil, err
+	}
+	if stated := strings.ToLower(p.FileSHA256); stated != "" && stated != a.digests["sha256"] && !slices.Contains(a.siblings, stated) {
+		return nil, refuse(extlock.RuleIntegrity,
+			"its listing states the fileSha256 %.64s, and %s has %s", stated, pkg.source, a.digests["sha256"])
 	}
 	switch {
 	case a.Server != nil:

@@ -50,7 +50,9 @@ func settings(inputs []mcpInput) map[string]string {
 	return values
 }
 
-func arguments(inputs []mcpInput) (words []string) {
+// arguments returns the words of a command line. A listing cannot say that a
+// required flag takes no value, so switches are the flags known to take none.
+func arguments(inputs []mcpInput, switches ...string) (words []string) {
 	for _, in := range inputs {
 		value, ok := in.text()
 		named := in.Type == "named"
@@ -60,6 +62,8 @@ func arguments(inputs []mcpInput) (words []string) {
 			if value == "true" || bare && in.IsRequired {
 				words = append(words, in.Name)
 			}
+		case named && bare && in.IsRequired && slices.Contains(switches, in.Name):
+			words = append(words, in.Name)
 		case named && bare && in.Format == "" && !in.IsRequired && in.Description == "":
 			words = append(words, in.Name)
 		case named && ok:
@@ -109,7 +113,7 @@ func (p mcpPackage) configure(a *Artifact, pkg Reference) error {
 		if err != nil {
 			return err
 		}
-		d.Args = slices.Concat(args, arguments(p.PackageArguments))
+		d.Args = slices.Concat(args, arguments(p.PackageArguments, "--stdio"))
 	}
 	a.Server = definition(d)
 	return nil
@@ -128,7 +132,7 @@ func (p mcpPackage) launchArguments(a *Artifact, pkg Reference, d extlock.Defini
 		rest, ok := strings.CutPrefix(s, p.Identifier)
 		return s == pkg.name || ok && (rest == "" || strings.ContainsAny(rest[:1], "@=") && !strings.ContainsAny(rest, ":/"))
 	}
-	words, named := arguments(p.RuntimeArguments), false
+	words, named := arguments(p.RuntimeArguments, append([]string{"--stdio"}, known.implied...)...), false
 	for len(words) > 0 && (strings.HasPrefix(words[0], "-") || slices.Contains(known.implied, words[0])) {
 		option, value, joined := strings.Cut(words[0], "=")
 		words = words[1:]

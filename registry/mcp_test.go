@@ -103,6 +103,9 @@ func TestMCPLaunchStartsThePinnedPackage(t *testing.T) {
 		`"runtimeArguments":[{"type":"positional","value":"-y"},{"type":"positional","value":"x@latest"},{"type":"positional",` +
 			`"value":"serve"}]`: `["-y","x@1.0.0","serve"]`,
 		`"runtimeArguments":[{"type":"positional","value":"other-package"}]`: `["-y","x@1.0.0","other-package"]`,
+		`"runtimeArguments":[{"type":"named","name":"-y","isRequired":true}],
+			"packageArguments":[{"type":"named","name":"--stdio","isRequired":true},
+			{"type":"named","name":"--key","isRequired":true}]`: `["-y","x@1.0.0","--stdio","--key","${KEY}"]`,
 		`"runtimeArguments":[{"type":"named","name":"--package","value":"x"},` +
 			`{"type":"positional","value":"x-mcp"}]`: `["-y","--package","x@1.0.0","x-mcp"]`,
 		`"packageArguments":[{"type":"named","name":"--stdio"},{"type":"named","name":"--port","description":"d"},
@@ -126,4 +129,40 @@ func TestMCPLaunchStartsThePinnedPackage(t *testing.T) {
 			wantWords(t, string(resolve(t, c, "mcp:a/b").Server.Raw), want)
 		}
 	}
+}
+
+func TestHeldBackByVersionNotDate(t *testing.T) {
+	t.Parallel()
+	hub, _, opts := fakeClawHub(t)
+	registry := new(ts.MCPRegistry)
+	opts.Services.MCPRegistry, opts.NotAfter = ts.Serve(t, registry).URL, day(5)
+	for i, version := range []string{"2.0.0", "1.9.1", "nightly", "3.0.0-beta.1", "2.1.0"} {
+		hub.Publish(ts.ClawRelease{Owner: "me", Slug: "pdf", Version: version, Files: skill(version), Published: day(i + 2)})
+		registry.Publish(object(t, `{"name":"a/b","version":"`+version+`","remotes":[{"type":"sse","url":"https://example.com"}]}`),
+			"active", day(i+2))
+	}
+	for _, s := range []string{"mcp:a/b", "clawhub:pdf"} {
+		a := resolve(t, open(t, opts), s)
+		equal(t, s, a.Pin.Version+" "+a.HeldBack, "2.0.0 2.1.0")
+	}
+}
+
+func TestMCPVersionsAndHashes(t *testing.T) {
+	t.Parallel()
+	npm, _, opts := fakeNPM(t)
+	npm.Publish(ts.NPMRelease{Name: "x", Version: "1.0.0", Files: ts.Files{"package.json": `{"bin":"cli.js"}`}})
+	registry := new(ts.MCPRegistry)
+	opts.Services.MCPRegistry = ts.Serve(t, registry).URL
+	publish := func(version, sum string) {
+		registry.Publish(object(t, `{"name":"a/b","version":"`+version+`",
+			"packages":[{"registryType":"npm","identifier":"x","version":"1.0.0","fileSha256":"`+sum+`"}]}`), "active", day(1))
+	}
+	c := open(t, opts)
+	publish("1.0~rc1", strings.ToUpper(resolve(t, c, "npm:x").digests["sha256"]))
+	equal(t, "latest", resolve(t, c, "mcp:a/b").Pin.Via, "mcp:a/b@1.0~rc1")
+	equal(t, "by name", resolve(t, c, "mcp:a/b@1.0~rc1").Pin.Via, "mcp:a/b@1.0~rc1")
+	publish("2", strings.Repeat("0", 64))
+	wantRefusal(t, try(t, c, "mcp:a/b@2"), extlock.RuleIntegrity, "fileSha256")
+	publish("build #3", "")
+	wantRefusal(t, try(t, open(t, opts), "mcp:a/b"), extlock.RuleUnpinnable, "build #3")
 }

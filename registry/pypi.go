@@ -216,6 +216,7 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 	}
 	others := 0
 	for _, other := range r.files {
+		a.siblings = append(a.siblings, strings.ToLower(other.Hashes.SHA256))
 		if other.Filename != f.Filename && strings.HasSuffix(other.Filename, ".whl") {
 			others++
 		}

@@ -113,7 +113,7 @@ func parseMCP(s string) (Reference, error) {
 	s, form, _ := strings.Cut(s, "#")
 	server, version := pkgname.CutVersion(s)
 	space, base, _ := strings.Cut(server, "/")
-	if !word(space, ".-") || !word(base, "._-") || version != "" && !word(version, "._-+") {
+	if !word(space, ".-") || !word(base, "._-") || version != "" && !isMCPVersion(version) {
 		return Reference{}, errors.New("it is not of the form mcp:namespace/server[@version]")
 	}
 	switch form {

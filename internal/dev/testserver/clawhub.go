@@ -31,6 +31,8 @@ type ClawRelease struct {
 	Held                 int    // the status that its download answers: 403, 410 or 423
 	// Repo, Path and Commit make it a skill on GitHub, which has no version.
 	Repo, Path, Commit string
+	// Blocked is the reason that its install route gives for refusing, with the status in Held.
+	Blocked string
 }
 
 // Publish adds a release, or replaces one of the same version.
@@ -86,6 +88,8 @@ func (h *ClawHub) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		h.download(w, all[i])
 	case len(parts) == 2:
 		reply(w, clawListing(all))
+	case parts[2] == "install" && all[0].Blocked != "":
+		http.Error(w, JSON(Object{"ok": false, "slug": slug, "reason": all[0].Blocked, "message": "It cannot be had."}), all[0].Held)
 	case parts[2] == "install":
 		reply(w, Object{"ok": true, "installKind": "github",
 			"github": Object{"repo": all[0].Repo, "path": all[0].Path, "commit": all[0].Commit}})
