@@ -29,11 +29,6 @@ outputs:
 runs:
   using: composite
   steps:
-    - if: inputs.binary == ''
-      uses: actions/setup-go@v6
-      with:
-        go-version: "1.26"
-        cache: false
     - id: check
       shell: bash
       # Inputs reach the script as variables, so none can become shell code.
