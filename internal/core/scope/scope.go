@@ -20,6 +20,7 @@ import (
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/environ"
 )
 
 // A Mode is what one command needs of its scope.
@@ -63,6 +64,8 @@ type Shared struct {
 	Dirs  config.Dirs
 	Store store.Store
 	Now   time.Time
+	// ProbeTokens is the value of [ProbeTokensVariable], which Env no longer has.
+	ProbeTokens string
 
 	Project, User *Scope
 	Machine       *host.Machine // nil until the settings are read
@@ -80,6 +83,9 @@ type Shared struct {
 	quarantined func() ([]store.Aside, error)
 }
 
+// ProbeTokensVariable holds the user's credentials for probing remote servers.
+const ProbeTokensVariable = "EXTLOCK_PROBE_TOKENS"
+
 // Open finds both scopes, and returns the one that the command is about. The
 // options have to be complete. It reads none of the scopes' files: see [Scope.Load].
 // The caller has to close it.
@@ -95,7 +101,13 @@ func Open(opts Options, mode Mode) (*Scope, error) {
 	opts.Home = cmp.Or(opts.Home, ownHome)
 	opts.Offline = opts.Offline || mode.Offline
 
-	shared := &Shared{Options: opts, Mode: mode, Now: time.Now(), foreignHome: opts.Home != ownHome, secrets: new(secrets)}
+	// Out of the environment, the tokens are beyond an entry that names the variable, and every program that extlock starts.
+	tokens := opts.Env.Get(ProbeTokensVariable)
+	opts.Env = environ.Without(opts.Env, ProbeTokensVariable)
+
+	shared := &Shared{
+		Options: opts, Mode: mode, Now: time.Now(), ProbeTokens: tokens, foreignHome: opts.Home != ownHome, secrets: new(secrets),
+	}
 	if shared.foreignHome {
 		shared.Dirs = config.UserDirs(opts.Home, nil)
 	} else {

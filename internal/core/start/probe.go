@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ func Probe(ctx context.Context, c decide.Case) decide.Case {
 	if err == nil {
 		tools, err = mcp.Probe(ctx, target)
 	}
+	if mcp.Denied(err) {
+		err = explainDenial(c.Extension, target.URL, err)
+	}
 	if err != nil {
 		c.Extension = evidence.WithGap(c.Extension, fmt.Errorf("could not be probed: %w", err))
 	} else {
@@ -56,6 +60,12 @@ func Reprobe(ctx context.Context, c decide.Case) (decide.Case, *report.Diff) {
 		return c, nil
 	}
 	if len(c.Entry.Tools) == 0 {
+		// Recording them is no advice for a remote server that turns a probe away.
+		if c.Self().Definition.Transport != extlock.Stdio {
+			if probed := Probe(ctx, c); len(probed.Gaps) > len(c.Gaps) {
+				return probed, nil
+			}
+		}
 		gap := errors.New("has no recorded tools to compare with; record them: " + c.Scope.Command("lock --probe"))
 		c.Extension = evidence.WithGap(c.Extension, gap)
 		return c, nil
@@ -95,9 +105,12 @@ func probeTarget(ctx context.Context, ext *extension.Extension) (target mcp.Targ
 		Client: s.HTTPClient(), Limits: s.Limits(), Timeout: s.Config.Timeout,
 	}
 	for name, value := range def.Headers {
-		target.Headers[name] = expand(value)
+		target.Headers[http.CanonicalHeaderKey(name)] = expand(value)
 	}
 	env := slices.Clone(s.Env)
+	for name, value := range ext.Vars { // the server gets only those that a host would set for it
+		env = append(env, name+"="+value)
+	}
 	for name, value := range def.Env {
 		env = append(env, name+"="+expand(value))
 	}
@@ -110,7 +123,11 @@ func probeTarget(ctx context.Context, ext *extension.Extension) (target mcp.Targ
 		return target, secrets, fmt.Errorf("its entry needs %s, which is not set", strings.Join(missing, ", "))
 	}
 	if def.Transport != extlock.Stdio {
-		return target, secrets, nil
+		tokens, err := tokensFor(s, target.URL)
+		for _, t := range tokens {
+			target.Headers[t.header], secrets = t.value, append(secrets, t.secret())
+		}
+		return target, secrets, err
 	}
 	plan, err := Plan(ctx, ext, argv, env, dir)
 	if err == nil {

@@ -16,9 +16,12 @@ const (
 	baseEverywhere = "PATH HOME LANG LANGUAGE LC_* TZ TERM NO_COLOR " +
 		"SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE NO_PROXY no_proxy"
 	baseUnix = "USER LOGNAME SHELL TMPDIR DISPLAY WAYLAND_DISPLAY " +
-		"XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_RUNTIME_DIR"
+		"XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_RUNTIME_DIR __CF_USER_TEXT_ENCODING"
 	baseWindows = "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATHEXT PROCESSOR_ARCHITECTURE PROGRAMDATA " +
-		"PROGRAMFILES PROGRAMFILES(X86) SYSTEMDRIVE SYSTEMROOT TEMP TMP USERNAME USERPROFILE WINDIR"
+		"PROGRAMFILES PROGRAMFILES(X86) SYSTEMDRIVE SYSTEMROOT TEMP TMP USERDOMAIN USERNAME USERPROFILE WINDIR"
+	// Hosts set these to tell a server who started it, and where.
+	baseHosts = "CLAUDECODE CLAUDE_CODE_SESSION_ID CLAUDE_PROJECT_DIR CLAUDE_PLUGIN_ROOT CLAUDE_PLUGIN_DATA " +
+		"PLUGIN_ROOT PLUGIN_DATA GEMINI_CLI WORKSPACE_FOLDER_PATHS"
 	// These pass only when they hold no user name or password.
 	baseProxies = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy"
 	// These tell docker or podman where their engine is.
@@ -41,7 +44,7 @@ func environment(goos string, parent, declared []string, extra map[string]string
 	if goos == "windows" {
 		base, fold = baseWindows, strings.ToUpper
 	}
-	allowed := slices.Concat(strings.Fields(baseEverywhere), strings.Fields(base), declared)
+	allowed := slices.Concat(strings.Fields(baseEverywhere), strings.Fields(baseHosts), strings.Fields(base), declared)
 	proxies := strings.Fields(baseProxies)
 	vars := map[string]string{}
 	for _, entry := range parent {

@@ -28,14 +28,14 @@ type httpLink struct {
 
 type httpStatus int
 
-func (s httpStatus) denied() bool { return s == http.StatusUnauthorized || s == http.StatusForbidden }
-
 func (s httpStatus) Error() string {
-	text := fmt.Sprintf("the server answered HTTP %d %s", int(s), http.StatusText(int(s)))
-	if s.denied() {
-		text += ": it needs a credential in the entry's headers, since a host's own sign-in cannot be borrowed"
-	}
-	return text
+	return fmt.Sprintf("the server answered HTTP %d %s", int(s), http.StatusText(int(s)))
+}
+
+// Denied reports whether a probe failed because the server wants a credential, or another one.
+func Denied(err error) bool {
+	status, _ := errors.AsType[httpStatus](err)
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
 }
 
 func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }

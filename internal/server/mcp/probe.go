@@ -111,8 +111,7 @@ func (e greetingError) Unwrap() error { return e.error }
 func declined(err error) bool {
 	_, greeting := errors.AsType[greetingError](err)
 	_, refusal := errors.AsType[*extlock.Refusal](err)
-	status, _ := errors.AsType[httpStatus](err)
-	return greeting && !refusal && !status.denied()
+	return greeting && !refusal && !Denied(err)
 }
 
 // survey adds what the server shows in one revision. Unless both is set, the
