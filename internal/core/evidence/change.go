@@ -8,6 +8,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/scanner"
@@ -65,7 +66,7 @@ func (d draft) scanEdition(ctx context.Context, edition Edition) draft {
 		scanned.scan(ctx, edition.Files)
 	}
 	for _, release := range edition.Releases {
-		scanned.scanPackage(ctx, release.Package, release.Files)
+		scanned.scanPackage(ctx, cmdline.Launch{}, release.Package, release.Files) // a lock shows too little of the launch
 	}
 	return scanned
 }

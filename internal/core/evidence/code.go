@@ -162,7 +162,7 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 		if err != nil {
 			return code, err
 		}
-		d.scanPackage(ctx, p, files)
+		d.scanPackage(ctx, launch, p, files)
 		d.checkPackageSignature(ctx, launch, p)
 	}
 	d.lookUpAdvisories(ctx, definition.Pins(code), true, []cmdline.Launch{launch})
@@ -210,12 +210,12 @@ func (d draft) noteInstallScripts(packages []extlock.Package) {
 	}
 }
 
-func (d draft) packageOptions(p extlock.Package) scanner.Options {
-	return scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: d.Scope.Limits()}
+func (d draft) packageOptions(launch cmdline.Launch, p extlock.Package) scanner.Options {
+	return scanner.Options{Kind: extlock.MCP, Name: p.Name, Limits: d.Scope.Limits(), Launch: startOfPackage(launch)}
 }
 
-func (d draft) scanPackage(ctx context.Context, p extlock.Package, files fs.FS) {
-	for _, f := range d.addOuterScan(scanner.Scan(ctx, files, d.packageOptions(p))) {
+func (d draft) scanPackage(ctx context.Context, launch cmdline.Launch, p extlock.Package, files fs.FS) {
+	for _, f := range d.addOuterScan(scanner.Scan(ctx, files, d.packageOptions(launch, p))) {
 		f.Path = p.Name + "!" + f.Path
 		d.InPackages = append(d.InPackages, f)
 	}

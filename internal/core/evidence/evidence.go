@@ -99,7 +99,7 @@ func (d draft) addOuterScan(found scanner.Result) []extlock.Finding {
 
 // scan adds the findings and capabilities of the extension's files and definition.
 func (d draft) scan(ctx context.Context, files *tree.Tree) {
-	opts := scanner.Options{Kind: d.Key.Kind, Name: d.Name, Limits: d.Scope.Limits()}
+	opts := scanner.Options{Kind: d.Key.Kind, Name: d.Name, Limits: d.Scope.Limits(), Launch: d.startOfFiles()}
 	for _, part := range d.Parts {
 		if part.Definition == nil {
 			opts.Parts = append(opts.Parts, part.Rel)

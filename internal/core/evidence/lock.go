@@ -168,9 +168,9 @@ func (d draft) scanLocked(ctx context.Context) error {
 				return err
 			}
 			if sourceOf(p) == d.Pin.Source { // the package of a sourced server counts among its files
-				d.addScan(scanner.Scan(ctx, files, d.packageOptions(p)))
+				d.addScan(scanner.Scan(ctx, files, d.packageOptions(launch, p)))
 			} else {
-				d.scanPackage(ctx, p, files)
+				d.scanPackage(ctx, launch, p, files)
 			}
 		}
 	}

@@ -22,6 +22,7 @@ import (
 // examineOffer makes a candidate the server that its source offers.
 func (d draft) examineOffer(ctx context.Context, artifact *registry.Artifact, setup definition.Setup) {
 	d.takeOffer(artifact, setup)
+	d.scan(ctx, d.Offer.Package)
 	d.self().Facts = definition.Describe(d.Offer.Launch, nil, definition.Loose)
 	d.addScan(scanner.ScanDefinition(d.Offer.Launch, scanner.Options{Kind: extlock.MCP, Name: d.Name}))
 	if d.mayFetch() {

@@ -155,7 +155,7 @@ func (d draft) confirmTree(ctx context.Context, launch cmdline.Launch, code lock
 	for _, p := range confirmed.Top {
 		files, err := confirmed.Files(ctx, p)
 		if !d.fail(err) && d.Offer == nil {
-			d.scanPackage(ctx, p, files)
+			d.scanPackage(ctx, launch, p, files)
 			d.checkPackageSignature(ctx, launch, p)
 		}
 	}

@@ -115,12 +115,12 @@ func (d draft) examine(ctx context.Context, artifact *registry.Artifact, dir str
 	}
 	d.Findings = append(d.Findings, artifact.BundleFindings(d.Tree)...)
 	d.checkSignature(artifact.Attestations, d.Tree)
-	d.scanHeld(ctx)
 	d.lookUpAdvisories(ctx, []extlock.Pin{d.Pin}, false, nil)
 	if d.IsServer() {
 		d.examineOffer(ctx, artifact, setup)
 		return
 	}
+	d.scanHeld(ctx)
 	d.noteLoose(artifact)
 	if d.Fetching() && d.mayFetch() {
 		d.lockCode(ctx)

@@ -102,11 +102,11 @@ func (p *pack) imported() (found []mention) {
 	return found
 }
 
-// started returns the program of that name, or every program if none has it.
+// started returns the program of that name, or with no name every program.
 func (p *pack) started(name string) (found []mention) {
-	declared := slices.ContainsFunc(p.programs, func(e entry) bool { return e.name == name })
 	for _, e := range p.programs {
-		if !declared || e.name == name {
+		// A "bin" that is a plain string is named after its package.
+		if name == "" || e.name == name || e.name == "bin" && path.Base(p.name) == name {
 			found = append(found, p.resolve(e.target)...)
 		}
 	}
@@ -243,7 +243,7 @@ func (r *reader) noteAll(found []mention) {
 // asked returns what a package runs for one word of a command line.
 func (p *pack) asked(word string) []mention {
 	found := p.run(word)
-	if slices.ContainsFunc(p.programs, func(e entry) bool { return e.name == word }) {
+	if word != "" {
 		found = append(found, p.started(word)...)
 	}
 	if word == "." {

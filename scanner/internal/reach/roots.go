@@ -141,8 +141,12 @@ func (g *Graph) start() {
 	if g.Launch != nil {
 		launch = *g.Launch
 	}
-	for _, word := range launch.Args {
-		g.given[word] = true
+	for _, argument := range launch.Args {
+		g.given[argument] = true
+		// A subcommand may also be an option's value, or a variable's default as in ${MODE:-init}.
+		for word := range strings.FieldsFuncSeq(strings.ReplaceAll(argument, ":-", "="), isSeparator) {
+			g.given[word] = true
+		}
 	}
 	var programs []mention
 	if !described && g.Kind != extlock.Hook || g.Launch != nil {
@@ -160,3 +164,5 @@ func (g *Graph) start() {
 		g.take(step{to: visit{e.Path, served && !isDocument(e.Path)}})
 	}
 }
+
+func isSeparator(c rune) bool { return strings.ContainsRune("={}", c) }
