@@ -119,6 +119,9 @@ type Request struct {
 	Args, Env []string
 	// Signer, if set, has to have signed it, whatever the policy says.
 	Signer Signer
+	// SecondOpinion also sends its prose to the model under [second_opinion] in
+	// the user's or the system's configuration. The model can only add findings.
+	SecondOpinion bool
 }
 
 // A Signer is who has to have signed: a key, an identity with its issuer, or an
@@ -143,9 +146,11 @@ func (p *Project) Check(ctx context.Context, request Request) (Results, error) {
 	}
 	s := request.Signer
 	by := command.SignedBy{Bundle: s.Bundle, Key: s.Key, Root: s.Root, TrustedRoot: s.TrustedRoot, Identity: s.Identity, Issuer: s.Issuer}
+	options := p.options
+	options.SecondOpinion = request.SecondOpinion
 	var checked command.Checked
 	r, err := p.run(func() (_ *report.Report, err error) {
-		checked, err = command.Check(ctx, p.options, want, by)
+		checked, err = command.Check(ctx, options, want, by)
 		return checked.Report, err
 	})
 	if err != nil {

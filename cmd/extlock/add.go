@@ -31,6 +31,7 @@ scope, or else for the shared folders .agents and .claude.`,
 	}
 	wantFlags(cmd, &want)
 	cmd.Flags().StringSliceVar(&hosts, "host", nil, "install it for this `HOST`; may be repeated")
+	a.secondOpinionFlag(cmd)
 	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)
 	return cmd

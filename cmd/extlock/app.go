@@ -32,8 +32,8 @@ type app struct {
 	stdout, stderr io.Writer
 	env            config.Env
 
-	dir, home, format                                           string
-	global, offline, strict, trust, quiet, verbose, yes, dryRun bool
+	dir, home, format                                                          string
+	global, offline, strict, trust, quiet, verbose, yes, dryRun, secondOpinion bool
 
 	ui   console
 	exit int
@@ -121,7 +121,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 func (a *app) options() (scope.Options, error) {
 	return scope.Options{
 		Cwd: a.dir, Home: a.home, Env: a.env, Version: version(), UI: &a.ui,
-		Global: a.global, Offline: a.offline, Strict: a.strict, Trust: a.trust, DryRun: a.dryRun,
+		Global: a.global, Offline: a.offline, Strict: a.strict, Trust: a.trust, DryRun: a.dryRun, SecondOpinion: a.secondOpinion,
 	}.Complete()
 }
 

@@ -24,12 +24,13 @@ or a sha256: digest, and only its signature is checked.`,
 		RunE: a.inProject(func(ctx context.Context, p *project.Project, _ []string) (*project.Report, error) {
 			results, err := p.Check(ctx, project.Request{
 				Reference: want.Reference, Skills: want.Skills, Name: want.Name, Kind: want.Kind,
-				Args: want.Args, Env: want.Env, Signer: by,
+				Args: want.Args, Env: want.Env, Signer: by, SecondOpinion: a.secondOpinion,
 			})
 			return results.Report(), err
 		}),
 	}
 	wantFlags(cmd, &want)
+	a.secondOpinionFlag(cmd)
 	f := cmd.Flags()
 	f.StringVar(&by.Bundle, "bundle", "", "check the file against this Sigstore bundle `FILE`")
 	f.StringVar(&by.Key, "key", "", "require a signature by the public key in `FILE`")
@@ -38,5 +39,6 @@ or a sha256: digest, and only its signature is checked.`,
 	f.StringVar(&by.Root, "root", "", "require a certificate under the authority in `FILE`")
 	f.StringVar(&by.TrustedRoot, "trusted-root", "", "Sigstore's trusted root, from `FILE`")
 	cmd.MarkFlagsRequiredTogether("certificate-identity", "certificate-oidc-issuer")
+	cmd.MarkFlagsMutuallyExclusive("bundle", "second-opinion")
 	return cmd
 }

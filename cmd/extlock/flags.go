@@ -26,6 +26,10 @@ func (a *app) dryRunFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.dryRun, "dry-run", false, "say what would change, and change nothing")
 }
 
+func (a *app) secondOpinionFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.secondOpinion, "second-opinion", false, "also send the prose to the model that you have configured")
+}
+
 func patchFlag(cmd *cobra.Command, patch *bool) {
 	cmd.Flags().BoolVarP(patch, "patch", "p", false, "also show the lines that changed")
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func (a *app) scanCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "scan PATH...",
 		Short: "List the findings and capabilities of folders, archives or files",
 		Long: `A path that is a skill, a plugin or a server's package is one extension.
@@ -18,4 +18,6 @@ Otherwise each skill and plugin below it is. Nothing is run, and no lock is read
 		PreRun: func(*cobra.Command, []string) { a.room = 40 << 20 }, // it makes much garbage and keeps little
 		RunE:   a.reporting(command.Scan),
 	}
+	a.secondOpinionFlag(cmd)
+	return cmd
 }

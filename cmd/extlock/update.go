@@ -24,6 +24,7 @@ packages again. It skips an adopted extension, which has no source.`,
 		}),
 	}
 	patchFlag(cmd, &opts.Patch)
+	a.secondOpinionFlag(cmd)
 	a.dryRunFlag(cmd)
 	cmd.Flags().StringArrayVar(&opts.Signers, "signer", nil, "approve a change of signer to `WHO`, or to none")
 	a.yesFlag(cmd)

@@ -45,7 +45,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 		}
 		a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: hosts}
 		for _, candidate := range candidates {
-			if err := a.plan(ctx, candidate); err != nil {
+			if err := a.plan(ctx, evidence.WithOpinion(ctx, candidate, nil)); err != nil {
 				return nil, err
 			}
 		}

@@ -12,7 +12,7 @@ import (
 
 // Scan gives the findings and capabilities of folders, archives or files, whatever any lock says of them.
 func Scan(ctx context.Context, options scope.Options, paths []string) (*report.Report, error) {
-	s, err := withSettings(options, scope.Mode{Command: "scan", Offline: true})
+	s, err := withSettings(options, scope.Mode{Command: "scan", Offline: !options.SecondOpinion})
 	if err != nil {
 		return nil, err
 	}

@@ -106,6 +106,9 @@ func (u *updater) planReplacement(ctx context.Context, n *renewal, old extension
 		showOccupant(p.Row, p.occupant)
 		return nil
 	}
+	if u.scope.SecondOpinion {
+		p.Extension = evidence.WithOpinion(ctx, p.Extension, review.ApprovedFiles(ctx, p.Extension, occupant))
+	}
 	noteOldTools(p.Row)
 	p.Diff, p.ShownChanges = report.Between(entry, next), append([]extlock.Change{}, entry.Files.Diff(next.Files)...)
 	if u.Patch {
@@ -163,6 +166,9 @@ func (u *updater) planNewTree(ctx context.Context, ref extension.Ref) {
 		return
 	}
 	row.Diff = diff
+	if u.scope.SecondOpinion {
+		row.Note("no second opinion was asked on its new packages")
+	}
 	if u.Patch {
 		review.ShowUpdate(ctx, row, ref, next)
 	}

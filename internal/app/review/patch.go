@@ -10,6 +10,7 @@ import (
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 )
 
@@ -62,4 +63,22 @@ func ShowUpdate(ctx context.Context, row *explain.Row, installed extension.Ref, 
 		row.Note("its packages could not be compared: %v", err)
 	}
 	row.Patches = f.patches(before, after)
+}
+
+// ApprovedFiles returns the files of the release that a successor is to replace, or nil if they cannot be had.
+func ApprovedFiles(ctx context.Context, successor *extension.Extension, installed extension.Ref) *tree.Tree {
+	entry := *successor.Entry
+	if successor.Offer == nil {
+		f := &finder{place: successor.Ref, installed: &installed, commits: []string{"HEAD"}, held: fileSet{}}
+		if f.findFiles(ctx, entry) != nil {
+			return nil
+		}
+		return f.held.tree(entry.Files)
+	}
+	// A server's entry lists none of its package's files.
+	if mayAsk(successor.Scope, entry.Pin) != nil {
+		return nil
+	}
+	files, _ := evidence.FilesAt(ctx, successor.Scope, entry) // they are nil after an error
+	return files
 }

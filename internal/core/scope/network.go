@@ -9,6 +9,7 @@ import (
 
 	"github.com/extlock/extlock/internal/source/advisory"
 	"github.com/extlock/extlock/internal/source/gitform"
+	"github.com/extlock/extlock/internal/source/opinion"
 	"github.com/extlock/extlock/internal/source/trustroot"
 	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/state/config"
@@ -25,6 +26,7 @@ type network struct {
 	trustedRoot func() ([]byte, error)
 	gitform     gitform.Reader
 	osv         advisory.Silence
+	opinion     *opinion.Reader
 }
 
 type clientKey struct {
@@ -35,6 +37,9 @@ type clientKey struct {
 func (n *network) close() {
 	for _, client := range n.clients {
 		client.Close()
+	}
+	if n.opinion != nil {
+		n.opinion.Client.Close()
 	}
 }
 

@@ -19,8 +19,10 @@ type Options struct {
 	Strict  bool
 	Trust   bool
 	DryRun  bool // a command that writes only says what it would do
-	Version string
-	UI      UI
+	// SecondOpinion has the user's model read the prose of what is checked.
+	SecondOpinion bool
+	Version       string
+	UI            UI
 }
 
 // Complete makes the folders absolute, and turns on what the environment switches on.

@@ -32,7 +32,7 @@ func (s *Shared) ReadSettings() error {
 		layers = append(layers, each.Layer)
 	}
 	s.openMachine()
-	return nil
+	return s.checkOpinion()
 }
 
 func (s *Shared) systemLayers() ([]*config.Layer, error) {

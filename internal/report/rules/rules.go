@@ -8,6 +8,7 @@ import (
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/source/advisory"
+	"github.com/extlock/extlock/internal/source/opinion"
 	"github.com/extlock/extlock/registry"
 	"github.com/extlock/extlock/scanner"
 	"github.com/extlock/extlock/verify"
@@ -23,7 +24,7 @@ type Group struct {
 func Groups() []Group {
 	groups := []Group{
 		{"The gate", verify.Rules()},
-		{"Content", scanner.Rules()},
+		{"Content", slices.Concat(scanner.Rules(), opinion.Rules())},
 		{"Servers and hooks", definition.Rules()},
 		{"Hosts", host.Rules()},
 		{"Registries and advisories", slices.Concat(registry.Rules(), advisory.Rules())},

@@ -9,7 +9,6 @@ package opinion
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -33,9 +32,6 @@ func Rules() []extlock.Rule {
 	}}
 }
 
-// ErrNotConfigured is the error of a [Reader] that has no endpoint or no model.
-var ErrNotConfigured = errors.New("a second opinion needs url and model under [second_opinion] in your own configuration")
-
 // A Reader asks one model. It is safe for concurrent use.
 type Reader struct {
 	URL    string // of a chat-completions endpoint, or of the API that has one
@@ -58,9 +54,6 @@ const (
 // approved version, it sends only what has changed. An error means that not
 // everything was read; the findings that come with it still hold.
 func (r *Reader) Read(ctx context.Context, documents, approved []Document) ([]extlock.Finding, error) {
-	if r.URL == "" || r.Model == "" {
-		return nil, ErrNotConfigured
-	}
 	all, size := passagesOf(documents, approved)
 	if size > maxSent {
 		return nil, fmt.Errorf("second opinion: %d KiB of prose is past the limit of %d KiB for one extension", size>>10, maxSent>>10)

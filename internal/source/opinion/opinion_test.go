@@ -125,9 +125,8 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		t.Errorf("too much prose gave %v, after %d requests", err, len(s.bodies))
 	}
 	for want, broken := range map[error]Reader{
-		ErrNotConfigured: {URL: r.URL},
-		web.ErrNotFound:  {URL: r.URL + "/other", Model: "m", Client: r.Client},
-		web.ErrOffline:   {URL: r.URL, Model: "m", Client: web.New(web.Options{Offline: true})},
+		web.ErrNotFound: {URL: r.URL + "/other", Model: "m", Client: r.Client},
+		web.ErrOffline:  {URL: r.URL, Model: "m", Client: web.New(web.Options{Offline: true})},
 	} {
 		if _, err := broken.Read(t.Context(), skill("Some text."), nil); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)

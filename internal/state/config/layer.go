@@ -92,7 +92,7 @@ func (l *Layer) decode(data []byte, env Env, cwd string) error {
 		return nil
 	}
 	if l.Level == Project {
-		for _, key := range []string{"trusted_root", "services", "osv_archives"} {
+		for _, key := range []string{"trusted_root", "services", "osv_archives", "second_opinion"} {
 			if v.IsSet(key) {
 				return keyError(key, "cannot be set by a project, which could then vouch for itself; put it in your own configuration")
 			}

@@ -37,6 +37,8 @@ type Config struct {
 	Run         Run
 	Hosts       []host.Custom
 
+	SecondOpinion SecondOpinion
+
 	// Settings says where each value came from, for people.
 	Settings []Setting
 
@@ -175,6 +177,9 @@ func (m *merger) addresses() {
 		set("services.pypi", &have.PyPI, want.PyPI)
 		set("services.osv", &have.OSV, want.OSV)
 		set("services.sigstore_tuf", &have.SigstoreTUF, want.SigstoreTUF)
+		set("second_opinion.url", &m.SecondOpinion.URL, l.file.SecondOpinion.URL)
+		set("second_opinion.model", &m.SecondOpinion.Model, l.file.SecondOpinion.Model)
+		set("second_opinion.key_env", &m.SecondOpinion.KeyEnv, l.file.SecondOpinion.KeyEnv)
 	}
 }
 

@@ -31,6 +31,8 @@ type file struct {
 	Services    Services
 	Limits      limitsSection
 	Run         Run
+
+	SecondOpinion SecondOpinion `mapstructure:"second_opinion"`
 }
 
 type policySection struct {
@@ -76,6 +78,13 @@ type Services struct {
 	PyPI        string
 	OSV         string
 	SigstoreTUF string `mapstructure:"sigstore_tuf"`
+}
+
+// SecondOpinion names the model that --second-opinion asks.
+type SecondOpinion struct {
+	URL, Model string
+	// KeyEnv names the variable that holds the key, if the server wants one.
+	KeyEnv string `mapstructure:"key_env"`
 }
 
 // Run holds the settings for starting servers.
