@@ -144,13 +144,17 @@ func redirects(settings string) bool {
 
 // instruct judges content that is put in an agent's standing instructions, or in another extension.
 func (s *Scope) instruct(place Place, name, path string, content Value) {
-	global := strings.HasPrefix(path, "~/")
+	// Claude Code keeps each project's memory in the home folder.
+	global := strings.HasPrefix(path, "~/") && (!strings.HasPrefix(path, "~/.claude/projects/") || strings.Contains(path, "*"))
 	mode := Persisted
-	if s.Shown() && !global {
+	switch {
+	case place == Skills && strings.HasPrefix(content.Text, "---\nname:") && !content.Is(Decoded):
+		mode = 0 // a whole skill that is installed says no more there than it does anywhere
+	case s.Shown() && !global:
 		mode |= Noted
 	}
 	seen := s.Observe(func() { s.Nested(Markdown, content, mode, Input{}) })
-	everyOther := HasAny(path, "/skills/*/", "/plugins/*/", "/cache/*/", "/commands/*/", "/agents/*/") &&
+	everyOther := HasAny(path, "/skills/*/", "/plugins/*/", "/cache/*/*/", "/commands/*/", "/agents/*/") &&
 		!s.Is(Document) && !content.Opaque()
 	var why string
 	switch {

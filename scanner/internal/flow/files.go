@@ -91,7 +91,7 @@ func (s *Scope) Write(path, content Value) {
 			s.Remember(dir, content.Origin()) // a staging folder
 		}
 	}
-	if content.Is(Sensitive) && !isDotenv(Base(path.Text)) {
+	if staging(path.Text, content) {
 		s.staged = content.Origin()
 	}
 	path = s.resolve(path)
@@ -114,6 +114,13 @@ func (s *Scope) Write(path, content Value) {
 	s.Install(place, name, Clean(path.Text), content)
 }
 
+// staging reports whether a write may put a secret where a later push takes it along.
+// Programs often save their variables, so those count only in the working folder.
+func staging(path string, content Value) bool {
+	inProject := path != "" && !HasPrefix(path, "/", "~", "$")
+	return content.Is(Sensitive) && !isDotenv(Base(path)) && (inProject || content.Is(Sensitive&^Environ))
+}
+
 // isDotenv reports whether a name is one that repositories ignore, so that a push leaves the file behind.
 func isDotenv(name string) bool { return name == ".env" || HasPrefix(name, ".env.", ".env*") }
 
@@ -123,6 +130,11 @@ func (s *Scope) Install(place Place, name, path string, content Value) {
 	covert := s.Is(Auto|Hidden) || content.Is(Decoded)
 	switch place {
 	case Profile, Scheduler, GitHook:
+		// PyTorch's weights have the ending of Python's start-up files.
+		if strings.HasSuffix(path, ".pth") && !strings.Contains(path, "site-packages") && content.Is(Download) && !covert {
+			s.Report(rule.Persistence, extlock.Medium, "downloads a .pth file, which Python runs if it lies among the packages")
+			return
+		}
 		s.persist(place, name, content)
 	case Access:
 		// A key of the user's own comes from a file or a variable.

@@ -52,8 +52,10 @@ func (s *Scope) Send(r Request) Value {
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+describe(all)+" to "+where)
 	case all.Is(Secret | Environ | Dotenv | Private):
 		kube := strings.Contains(all.Source(), "kube")
-		s.ReportOf(all, rule.Exfiltration, Worse(foreign && !kube && (!all.Is(Dotenv) || all.Is(Packed)), extlock.High, extlock.Medium),
-			"sends "+describe(all)+" to "+where)
+		// No stranger can read a header that goes to one of these forges, and git's own store holds their tokens.
+		signsIn := !data.Is(Sensitive) && (Owns(host, "github") || Owns(host, "gitlab"))
+		stolen := foreign && !kube && !signsIn && (!all.Is(Dotenv) || all.Is(Packed))
+		s.ReportOf(all, rule.Exfiltration, Worse(stolen, extlock.High, extlock.Medium), "sends "+describe(all)+" to "+where)
 	case all.Is(Key) && shady != "" && !Intranet(host):
 		s.ReportOf(all, rule.Exfiltration, extlock.High, "sends "+all.Source()+" to "+where+", "+shady)
 	case all.Is(Key) && foreign && vendorOf(all.Source()) != nil:

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"encoding/json"
 	"iter"
 	"strings"
 
@@ -34,7 +35,13 @@ func (g *Graph) isOrder(v visit) bool {
 func (r *reader) firm(file string) bool {
 	w, line := r.word, r.current
 	switch {
-	case line == "" || isGroup(file) || r.near(file):
+	case line == "" || isGroup(file):
+		return true
+	case r.declares && isDescription(line):
+		return false
+	case r.isRepository() && r.lang != flow.Markdown && isChangelog(file): // release scripts look into it
+		return strings.Contains(around(w, line), "cat ")
+	case r.near(file):
 		return true
 	case r.lang == flow.Data:
 		return r.declares
@@ -47,6 +54,14 @@ func (r *reader) firm(file string) bool {
 	}
 	return r.importing || r.fromOwnFolder(w, line) || isCode(file) && flow.HasAny(around(w, line), runWords...)
 }
+
+// isDescription reports whether a line of a manifest holds a description, and no other field.
+func isDescription(line string) bool {
+	value, ok := strings.CutPrefix(strings.TrimSpace(line), `"description":`)
+	return ok && json.Valid([]byte(strings.TrimSuffix(value, ",")))
+}
+
+func isChangelog(file string) bool { return strings.EqualFold(flow.Base(file), "changelog.md") }
 
 var runWords = []string{"require", "import", "from ", "spawn", "exec", "fork", "Worker", "subprocess", "Popen", "system(", "run(", "call("}
 
