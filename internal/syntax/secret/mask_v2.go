@@ -61,8 +61,13 @@ func addressPasswordsV2(s string, at placeV1, loose bool) (spans []spanV1) {
 			i += found + len(form.before)
 			start := i + runV1(s[i:], nameV1+"%+")
 			rest, ok := strings.CutPrefix(s[start:], form.separator)
-			// It ends at the first @, so that no host can be hidden inside it.
-			password, host, closed := strings.Cut(rest[:min(len(rest), 256)], "@")
+			// In a fingerprint it ends at the first @, so that no host can be hidden inside it.
+			rest = rest[:min(len(rest), 256)]
+			password, host, closed := strings.Cut(rest, "@")
+			if closed && loose {
+				end := len(password) + restOfPasswordV2(host)
+				password, host = rest[:end], rest[end+1:]
+			}
 			ok = ok && closed && password != "" && !referenceV1(password) && !strings.ContainsAny(password, " \t\r\n")
 			switch form.before {
 			case "":
@@ -81,6 +86,39 @@ func addressPasswordsV2(s string, at placeV1, loose bool) (spans []spanV1) {
 		}
 	}
 	return spans
+}
+
+// restOfPasswordV2 takes what follows an @ in an address, and returns how far the
+// last @ of the login lies behind that one. A password may hold both @ and /.
+func restOfPasswordV2(s string) (length int) {
+	if end := strings.IndexAny(s, " \t\r\n\"'`<>"); end >= 0 {
+		s = s[:end]
+	}
+	for {
+		between, _, more := strings.Cut(s[length:], "@")
+		if !more || hostAndPathV2(between) {
+			return length
+		}
+		length += len(between) + 1
+	}
+}
+
+// hostAndPathV2 reports whether the text between two @ reads as a host and what may follow one.
+func hostAndPathV2(s string) bool {
+	end := strings.IndexAny(s, "/?#:(")
+	if end < 0 {
+		return false
+	}
+	host, rest := s[:end], s[end:]
+	dot := strings.LastIndexByte(host, '.')
+	suffix := host[dot+1:]
+	domain := dot > 0 && len(suffix) > 1 && onlyV1(suffix, lowerV1)
+	numeric := host != "" && onlyV1(host, digitsV1+".") && (dot > 0 || len(host) > 7)
+	wellKnown := slices.Contains([]string{"localhost", "tcp", "unix"}, host) || strings.HasPrefix(s, "[") || strings.HasPrefix(s, "${")
+	port := rest[0] == ':' && portV2("", rest[1:], false)
+	_, query, _ := strings.Cut(rest, "?")
+	ownAt := strings.Contains(query, "=") || strings.HasSuffix(rest, "/") || strings.Contains(rest, "://")
+	return domain || numeric || wellKnown || port || ownAt
 }
 
 // portV2 reports whether what follows the colon may be a port and a path, as in

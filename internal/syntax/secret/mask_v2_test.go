@@ -75,3 +75,28 @@ func TestRedactHidesAPasswordWithASlash(t *testing.T) {
 		}
 	}
 }
+
+func TestAPasswordWithAnAtSignIsShownNowhere(t *testing.T) {
+	for _, password := range []string{"Pw@Zq8k3Lm/91x", "Pw/1@Zq8k3Lm", "P@w@Zq8k3Lm/9@1x", "Pw@Zq8k3Lm#1x", "Pw@ss.Zq8k3Lm/91x"} {
+		address := "postgresql://app:" + password + "@db.example.com/x"
+		if got := Redact(address); got != "postgresql://app:[redacted]@db.example.com/x" {
+			t.Errorf("%s is redacted as %s", address, got)
+		}
+		for _, text := range []string{address, "app:" + password + "@tcp(db.example.com)/x"} {
+			shown := string(maskV2(t, `{"args":["`+text+`"]}`).Shown)
+			if strings.Contains(shown, "Zq8") || strings.Contains(shown, "1x") || !strings.Contains(shown, "db.example.com") {
+				t.Errorf("%s is shown as %s", text, shown)
+			}
+		}
+	}
+	// A later @ does not take the real host out of sight.
+	for _, rest := range []string{
+		"a.example.com/x@b.example.com", "db/x?user=me@example.com", "db:4873/x@1.0.0", "db/@acme/x", "192.0.2.1/x@y",
+	} {
+		address := "https://me:Zq8k3Lm@" + rest
+		shown := string(maskV2(t, `{"url":"`+address+`"}`).Shown)
+		if got := Redact(address); !strings.HasSuffix(got, "@"+rest) || !strings.Contains(shown, "@"+rest) {
+			t.Errorf("%s is redacted as %s, and shown as %s", address, got, shown)
+		}
+	}
+}

@@ -66,7 +66,10 @@ func userinfo(s string, i int) Match {
 	if at < 0 {
 		return slashedPassword(s, i)
 	}
-	user, password, _ := strings.Cut(authority[:at], ":")
+	if strings.Contains(authority[:at], ":") {
+		at += restOfPasswordV2(s[i+at+1 : min(len(s), i+at+window)])
+	}
+	user, password, _ := strings.Cut(s[i:i+at], ":")
 	switch {
 	case random(user):
 		return Match{Start: i, End: i + at}
@@ -94,7 +97,7 @@ func slashedPassword(s string, i int) Match {
 	if strings.HasPrefix(address[len(login):], "@sha256:") {
 		return Match{}
 	}
-	return Match{Start: i + len(user) + 1, End: i + len(login)}
+	return Match{Start: i + len(user) + 1, End: i + len(login) + restOfPasswordV2(address[len(login)+1:])}
 }
 
 // A setting is the kind of text around a value, which says how much it takes to believe in it.
