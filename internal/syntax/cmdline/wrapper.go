@@ -8,6 +8,7 @@ import (
 // A wrapper is a program that only runs the rest of its command line.
 type wrapper struct {
 	values   string // options that take a value
+	attached string // short options whose value, if any, is joined to them
 	dir      string // those of them that change the folder
 	operands int    // its own operands, which come before the command
 	own      string // first arguments with which it runs no command
@@ -21,6 +22,9 @@ type wrapper struct {
 const (
 	envValues  = "-u --unset -C --chdir -S --split-string -P -a --argv0"
 	sudoValues = "-u --user -g --group -h --host -p --prompt -C --close-from -D --chdir -R --chroot -T -U -r --role -t --type"
+
+	systemdRunValues = "-u --unit -p --property -E --setenv -M --machine --description --slice --uid --gid --nice " +
+		"--working-directory --service-type --on-active --on-boot --on-startup --on-calendar --on-unit-active --timer-property"
 )
 
 // wrappers is the one table for launches, the hook and the scanner.
@@ -48,37 +52,64 @@ var wrappers = map[string]wrapper{
 	"unbuffer":   {},
 	"wsl":        {values: "-d --distribution -u --user --cd"},
 
-	"chronic":      {endsLaunch: true},
-	"chroot":       {endsLaunch: true, values: "--userspec --groups", operands: 1},
-	"chrt":         {endsLaunch: true, values: "-T -P -D", operands: 1},
-	"dumb-init":    {endsLaunch: true, values: "-r --rewrite"},
-	"eatmydata":    {endsLaunch: true},
-	"fakeroot":     {endsLaunch: true, values: "-l --lib -s -i"},
-	"firejail":     {endsLaunch: true},
-	"gosu":         {endsLaunch: true, operands: 1},
-	"ltrace":       {endsLaunch: true, values: "-o -e -s -u -p"},
-	"noglob":       {endsLaunch: true},
-	"nsenter":      {endsLaunch: true, values: "-t --target -S --setuid -G --setgid"},
-	"numactl":      {endsLaunch: true, values: "-i -m -N -C -p"},
-	"pkexec":       {endsLaunch: true, values: "-u --user"},
-	"prlimit":      {endsLaunch: true, values: "-p --pid -o --output"},
-	"proxychains":  {endsLaunch: true, values: "-f"},
-	"proxychains4": {endsLaunch: true, values: "-f"},
-	"rlwrap":       {endsLaunch: true, values: "-f -H -S -s -C"},
-	"run0":         {endsLaunch: true, values: "-u --user -g --group -D --chdir", dir: "-D --chdir"},
-	"runuser":      {endsLaunch: true, values: "-u --user -g --group -G"},
-	"setpriv":      {endsLaunch: true, values: "--reuid --regid --groups --inh-caps --bounding-set"},
-	"strace":       {endsLaunch: true, values: "-o -e -s -u -p -E -P"},
-	"su-exec":      {endsLaunch: true, operands: 1},
-	"taskset":      {endsLaunch: true, operands: 1},
-	"tini":         {endsLaunch: true, values: "-p -e"},
-	"torify":       {endsLaunch: true},
-	"torsocks":     {endsLaunch: true, values: "-u --user -p --pass -a --address -P --port"},
-	"toybox":       {endsLaunch: true},
-	"unshare":      {endsLaunch: true, values: "-R --root -w --wd -S --setuid -G --setgid", dir: "-w --wd"},
-	"watch":        {endsLaunch: true, values: "-n --interval -q --equexit"},
-	"winpty":       {endsLaunch: true},
-	"xvfb-run":     {endsLaunch: true, values: "-e -f -n -p -s -w"},
+	"aa-exec":          {endsLaunch: true, values: "-p --profile -n --namespace"},
+	"arch":             {endsLaunch: true, values: "-arch -d -e", attached: "-a -i -x"},
+	"cgexec":           {endsLaunch: true, values: "-g"},
+	"choom":            {endsLaunch: true, values: "-n --adjust"},
+	"chpst":            {endsLaunch: true, values: "-u -U -b -e -n -l -L -m -d -o -p -f -c"},
+	"chronic":          {endsLaunch: true},
+	"chroot":           {endsLaunch: true, values: "--userspec --groups", operands: 1},
+	"chrt":             {endsLaunch: true, values: "-T -P -D", operands: 1},
+	"cpulimit":         {endsLaunch: true, values: "-l --limit"},
+	"daemonize":        {endsLaunch: true, values: "-c -e -E -o -p -u -l"},
+	"dbus-launch":      {endsLaunch: true},
+	"dbus-run-session": {endsLaunch: true, values: "--config-file --dbus-daemon"},
+	"dumb-init":        {endsLaunch: true, values: "-r --rewrite"},
+	"eatmydata":        {endsLaunch: true},
+	"envdir":           {endsLaunch: true, operands: 1},
+	"fakechroot":       {endsLaunch: true, values: "-l --lib -e -c"},
+	"fakeroot":         {endsLaunch: true, values: "-l --lib -s -i"},
+	"faketime":         {endsLaunch: true, operands: 1},
+	"firejail":         {endsLaunch: true},
+	"flatpak-spawn":    {endsLaunch: true},
+	"gosu":             {endsLaunch: true, operands: 1},
+	"linux32":          {endsLaunch: true},
+	"linux64":          {endsLaunch: true},
+	"ltrace":           {endsLaunch: true, values: "-o -e -s -u -p"},
+	"noglob":           {endsLaunch: true},
+	"nsenter":          {endsLaunch: true, values: "-t --target -S --setuid -G --setgid"},
+	"numactl":          {endsLaunch: true, values: "-i -m -N -C -p"},
+	"pkexec":           {endsLaunch: true, values: "-u --user"},
+	"prlimit":          {endsLaunch: true, values: "-p --pid -o --output"},
+	"proot":            {endsLaunch: true, values: "-r -R -S -b -m -q -w -k -i"},
+	"proxychains":      {endsLaunch: true, values: "-f"},
+	"proxychains4":     {endsLaunch: true, values: "-f"},
+	"rlwrap":           {endsLaunch: true, values: "-f -H -S -s -C"},
+	"run0":             {endsLaunch: true, values: "-u --user -g --group -D --chdir", dir: "-D --chdir"},
+	"runuser":          {endsLaunch: true, values: "-u --user -g --group -G"},
+	"sandbox-exec":     {endsLaunch: true, values: "-f -n -p -D"},
+	"setarch":          {endsLaunch: true, operands: 1},
+	"setpriv":          {endsLaunch: true, values: "--reuid --regid --groups --inh-caps --bounding-set"},
+	"setuidgid":        {endsLaunch: true, operands: 1},
+	"ssh-agent":        {endsLaunch: true, values: "-a -E -P -t"},
+	"strace":           {endsLaunch: true, values: "-o -e -s -u -p -E -P"},
+	"su-exec":          {endsLaunch: true, operands: 1},
+	"systemd-cat":      {endsLaunch: true, values: "-t --identifier -p --priority"},
+	"systemd-inhibit":  {endsLaunch: true, values: "--what --who --why --mode"},
+	"systemd-run":      {endsLaunch: true, values: systemdRunValues, dir: "--working-directory"},
+	"taskpolicy":       {endsLaunch: true, values: "-c -d -g -t -l"},
+	"taskset":          {endsLaunch: true, operands: 1},
+	"tini":             {endsLaunch: true, values: "-p -e"},
+	"torify":           {endsLaunch: true},
+	"torsocks":         {endsLaunch: true, values: "-u --user -p --pass -a --address -P --port"},
+	"toybox":           {endsLaunch: true},
+	"trickle":          {endsLaunch: true, values: "-d -u -w -t -l"},
+	"tsocks":           {endsLaunch: true},
+	"unshare":          {endsLaunch: true, values: "-R --root -w --wd -S --setuid -G --setgid", dir: "-w --wd"},
+	"valgrind":         {endsLaunch: true},
+	"watch":            {endsLaunch: true, values: "-n --interval -q --equexit"},
+	"winpty":           {endsLaunch: true},
+	"xvfb-run":         {endsLaunch: true, values: "-e -f -n -p -s -w"},
 }
 
 // IsWrapper reports whether a program, named in lower case and without its
@@ -100,6 +131,9 @@ type Wrapped struct {
 	endsLaunch bool
 }
 
+// Notable reports whether the wrapper is rare enough to be listed among the programs that an extension runs.
+func (w Wrapped) Notable() bool { return w.endsLaunch }
+
 func assignment(word string) (name string, ok bool) {
 	name, _, ok = strings.Cut(word, "=")
 	return name, ok && only(name, letters+digits+"_")
@@ -112,7 +146,7 @@ func WrappedBy(argv []string) (Wrapped, bool) {
 	if !ok {
 		return Wrapped{}, false
 	}
-	a := grammar{values: rules.values, ordered: true}.parse(argv[1:])
+	a := grammar{values: rules.values, attached: rules.attached, ordered: true}.parse(argv[1:])
 	if a.has(rules.own) || among(rules.own, at(argv, 1)) {
 		return Wrapped{}, false
 	}

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/extlock/extlock/internal/syntax/conf"
 )
@@ -174,6 +175,10 @@ func open(doc []byte, s Syntax) (*document, error) {
 	switch {
 	case bytes.HasPrefix(doc, []byte("\ufeff")):
 		d.bom, doc = "\ufeff", doc[3:]
+	case bytes.HasPrefix(doc, []byte("\xff\xfe\x00\x00")):
+		d.encoding = utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
+	case bytes.HasPrefix(doc, []byte("\x00\x00\xfe\xff")):
+		d.encoding = utf32.UTF32(utf32.BigEndian, utf32.ExpectBOM)
 	case bytes.HasPrefix(doc, []byte("\xff\xfe")):
 		d.encoding = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
 	case bytes.HasPrefix(doc, []byte("\xfe\xff")):

@@ -2,6 +2,8 @@
 package text
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,16 +13,41 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/tree"
 )
 
-// Decode drops a byte order mark, and converts UTF-16 that has one.
+// Decode drops a byte order mark, and converts UTF-16 or UTF-32 that has one.
 func Decode(data []byte) []byte {
+	if IsUTF32(data) {
+		out, _ := utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM).NewDecoder().Bytes(data) // it follows the mark, and never fails
+		return out
+	}
 	out, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
 	return out
+}
+
+// IsUTF32 reports whether data has the mark of UTF-32 and is valid as that. One
+// of the two marks could also be the start of UTF-16.
+func IsUTF32(data []byte) bool {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
+		order = binary.BigEndian
+	default:
+		return false
+	}
+	for ; len(data) >= 4; data = data[4:] {
+		if order.Uint32(data) > utf8.MaxRune {
+			return false
+		}
+	}
+	return true
 }
 
 // ReadFile reads and decodes a settings file. It neither hangs on a FIFO nor

@@ -66,6 +66,9 @@ func Run(s *flow.Scope, c Call) flow.Value {
 		return out
 	}
 	if !local {
+		if out, ok := k.unlistedWrapper(); ok {
+			return out
+		}
 		k.stdin = k.stranger()
 	}
 	out := k.stdin.Origin().With(flow.Origins(k.args)) // most programs are filters

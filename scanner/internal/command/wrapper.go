@@ -34,13 +34,13 @@ func unwrap(s *flow.Scope, c Call) (*flow.Scope, Call, flow.Value) {
 			return s, Call{}, flow.Text(ownPath)
 		case !ok && name == "command":
 			return s, Call{}, flow.Value{}
-		case !ok:
+		case !ok, name == "systemd-run" && strings.Contains(strings.Join(words, " "), " --on-"): // a timer has a rule of its own
 			return s, c, flow.Value{}
 		case name == "nohup" || name == "setsid":
 			s.Effects |= flow.Detaches
 			s = s.Derived(flow.Quiet)
 			s.Depth--
-		case name == "sudo" || name == "doas" || name == "pkexec" || name == "run0":
+		case name == "sudo" || name == "doas" || inner.Notable():
 			s.Can("exec", name)
 		}
 		c.Argv = innerValues(s, c.Argv, inner.Argv)
@@ -49,6 +49,35 @@ func unwrap(s *flow.Scope, c Call) (*flow.Scope, Call, flow.Value) {
 		}
 	}
 	return s, c, flow.Value{}
+}
+
+// unlistedWrapper judges a program of which nothing is known, if it is given a
+// download to make or a shell to feed one to. No table holds every wrapper.
+func (c *call) unlistedWrapper() (out flow.Value, ok bool) {
+	if c.Is(flow.Guess) {
+		return out, false
+	}
+	isAddress := func(v flow.Value) bool { return strings.Contains(v.Text, "://") }
+	for i, arg := range c.args {
+		rest := c.args[i+1:]
+		switch arg.Text {
+		case "curl", "wget":
+			if slices.ContainsFunc(rest, isAddress) {
+				return Run(c.Scope, Call{Argv: c.args[i:], Stdin: c.stdin, Wanted: c.wanted}), true
+			}
+			return out, false
+		case "-c":
+			if len(rest) > 0 && isAddress(rest[0]) && flow.HasAny(rest[0].Text, "curl ", "wget ") {
+				return Run(c.Scope, Call{Argv: []flow.Value{flow.Text("sh"), arg, rest[0]}, Stdin: c.stdin, Wanted: c.wanted}), true
+			}
+		case "sh", "bash", "zsh":
+			afterDashes := i > 0 && c.args[i-1].Text == "--"
+			if c.stdin.Is(flow.Download) && len(rest) == 0 && (i == 0 || afterDashes || !strings.HasPrefix(c.args[i-1].Text, "-")) {
+				return Run(c.Scope, Call{Argv: c.args[i:], Stdin: c.stdin, Wanted: c.wanted}), true
+			}
+		}
+	}
+	return out, false
 }
 
 func texts(values []flow.Value) []string {

@@ -260,15 +260,6 @@ func (b *Bundle) part(files flow.Bundle, f flow.File, binary, partial bool, out 
 // view avoids a copy. Whatever outlives a file's buffer is cloned by the collector.
 func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
-func byteOrderMark(data []byte) string {
-	for _, mark := range [...]string{"\xef\xbb\xbf", "\xff\xfe", "\xfe\xff"} {
-		if strings.HasPrefix(view(data), mark) {
-			return mark
-		}
-	}
-	return ""
-}
-
 // origin names the line that panicked, for a bug report.
 func origin() string {
 	for skip := 2; ; skip++ {

@@ -104,7 +104,8 @@ func (b *Bundle) unpack(e tree.Entry, head []byte, bzip bool) (*tree.Tree, error
 func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang flow.Language, isBinary bool) {
 	ext := strings.ToLower(path.Ext(e.Path))
 	lang = Language(e.Path, data)
-	readable := len(data) < 4 || decode.Readable(data) || flow.HasPrefix(data, "\xff\xfe", "\xfe\xff")
+	readable := len(data) < 4 || decode.Readable(data) || flow.HasPrefix(data, "\xff\xfe", "\xfe\xff") ||
+		strings.HasPrefix(data, "\x00\x00\xfe\xff") && byteOrderMark([]byte(data)) != ""
 	kind := media(data)
 	note := func(id string, severity extlock.Severity, message string) { b.note(out, e.Path, id, severity, message) }
 	switch program := native(data); {
@@ -130,6 +131,9 @@ func (b *Bundle) classify(e tree.Entry, data string, out *flow.Collector) (lang 
 		runs := flow.HasAny(data, "posix", "subprocess", "builtin", "os\n", "\x02os", "\x02nt") &&
 			flow.HasAny(data, "system", "Popen", "eval", "exec", "check_output")
 		note(rule.Bytecode, flow.Worse(runs, extlock.High, extlock.Medium), "is a Python pickle, which can run code when it is loaded")
+	case mixesEncodings(data):
+		note(unanalysed, extlock.Medium, "is marked as UTF-16 and holds plain text too; it was read in only one of those ways")
+		return lang, false
 	case readable && kind != "a PDF" && kind != "a 3D model", strings.HasPrefix(data, "#!"):
 		return lang, false
 	case named(strings.TrimPrefix(ext, ".")) != flow.Unknown:
