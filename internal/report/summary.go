@@ -15,7 +15,9 @@ func summary(r *Report) string {
 	counts := map[string]int{}
 	var actions []string
 	for _, f := range group(r.Extensions) {
-		class := classOf(*f.Extension, r)
+		whole := *f.Extension
+		whole.Verdict = f.verdict()
+		class := classOf(whole, r)
 		counts[class]++
 		if counts[class] == 1 && class == f.Action.said(r.DryRun) {
 			actions = append(actions, class)
@@ -31,9 +33,8 @@ func summary(r *Report) string {
 	if n := len(r.Problems); n > 0 {
 		parts = append(parts, plural(n, "place")+" not read")
 	}
-	if n := len(slices.DeleteFunc(slices.Clone(r.Notes), func(n Note) bool {
-		return n.Verdict == extlock.Pass
-	})); n > 0 && parts != nil && r.Command == "audit" {
+	uncounted := func(n Note) bool { return n.Verdict == extlock.Pass || n.Verdict.Allowed() && r.Command != "audit" }
+	if n := len(slices.DeleteFunc(slices.Clone(r.Notes), uncounted)); n > 0 && parts != nil {
 		parts = append(parts, plural(n, "finding")+" about hosts or locks")
 	}
 	switch {
