@@ -1,14 +1,17 @@
 package scope
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"runtime"
 	"slices"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // Settings are a scope's extlock.toml, and the rules that follow from it and the layers above it.
@@ -17,6 +20,7 @@ type Settings struct {
 	Config  *config.Config
 	Trusted bool
 	memory  store.Memory
+	layers  []*config.Layer // all that Config was made from
 }
 
 // ReadSettings reads every layer, and what is remembered of both scopes.
@@ -75,12 +79,25 @@ func (s *Scope) readSettings(above []*config.Layer) (Settings, error) {
 		return Settings{}, err
 	}
 	trusted := s.IsUser() || memory.Trusted || s.Trust
-	merged, err := config.Merge(append(slices.Clip(above), layer), trusted, s.Home)
+	layers := append(slices.Clip(above), layer)
+	merged, err := config.Merge(layers, trusted, s.Home)
 	if err != nil {
 		return Settings{}, err
 	}
 	merged.Policy.Strict = s.Strict
-	return Settings{Layer: layer, Config: merged, Trusted: trusted, memory: memory}, nil
+	return Settings{Layer: layer, Config: merged, Trusted: trusted, memory: memory, layers: layers}, nil
+}
+
+// CheckSettingsUnchanged fails if the file of any layer is no longer as it was read.
+// What was allowed under the old rules may not be under the new ones.
+func (s *Scope) CheckSettingsUnchanged() error {
+	for _, layer := range s.layers {
+		now, err := text.ReadIfPresent(layer.Path, extlock.Limits{})
+		if err != nil || !bytes.Equal(now, layer.Text) {
+			return &store.ChangedError{Path: layer.Path}
+		}
+	}
+	return nil
 }
 
 // RereadSettings reads the settings again, for a command that runs for long. If

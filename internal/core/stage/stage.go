@@ -83,6 +83,9 @@ func (c *Change) Commit(r *report.Report) error {
 
 func (c *Change) stageFiles(lock []byte) error {
 	s := c.scope
+	if err := s.CheckSettingsUnchanged(); err != nil {
+		return err
+	}
 	if err := c.stageSettings(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // inherit gives a new file or folder the owner and mode of the one that it
@@ -28,6 +29,34 @@ func inherit(root *os.Root, name string, old fs.FileInfo) error {
 		mode |= 0o700 // a folder that cannot be written cannot be moved either
 	}
 	return root.Chmod(name, mode)
+}
+
+// inheritInside gives everything in a new folder the mode of its namesake in the
+// folder that it replaces. Only whether a file is executable follows the new one.
+func inheritInside(root *os.Root, dir, replaces string, replaced fs.FileInfo) error {
+	if !replaced.IsDir() {
+		return nil
+	}
+	return fs.WalkDir(root.FS(), dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == dir || entry.Type() == fs.ModeSymlink {
+			return err
+		}
+		fresh, err := entry.Info()
+		old, absent := root.Lstat(replaces + strings.TrimPrefix(name, dir))
+		if err != nil || absent != nil || old.Mode().Type() != entry.Type() {
+			return err
+		}
+		mode := old.Mode().Perm() | 0o400
+		switch executable := fresh.Mode()&0o111 != 0; {
+		case entry.IsDir():
+			mode |= 0o700 | fresh.Mode()&fs.ModeSetgid
+		case !executable:
+			mode &^= 0o111
+		case mode&0o100 == 0:
+			mode |= mode & 0o444 >> 2
+		}
+		return root.Chmod(name, mode)
+	})
 }
 
 type owner struct{ user, group int }

@@ -105,7 +105,7 @@ func (tx *Tx) PutTree(p Place, t *tree.Tree, r Replace) error {
 			return err
 		}
 		if old, err := root.Lstat(p.Rel); err == nil {
-			return inherit(root, name, old)
+			return errors.Join(inheritInside(root, name, p.Rel, old), inherit(root, name, old))
 		}
 		return nil
 	})
