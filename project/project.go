@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"strings"
 	"sync/atomic"
 
 	"github.com/extlock/extlock"
@@ -66,7 +65,7 @@ type Project struct {
 	closed  atomic.Bool
 }
 
-// Errors that a call can wrap. An extension that is refused is a result, and no error.
+// Errors that a call can wrap, beside that of its context. An extension that is refused is a result, and no error.
 var (
 	// ErrUsage is for a request that cannot be carried out as it was put, or a
 	// configuration or lock that cannot be read.
@@ -97,7 +96,7 @@ func Open(opts Options) (*Project, error) {
 	}
 	options, err := options.Complete()
 	if err != nil {
-		return nil, err
+		return nil, callError{err}
 	}
 	return &Project{options: options}, nil
 }
@@ -149,7 +148,7 @@ func (p *Project) Check(ctx context.Context, request Request) (Results, error) {
 	options := p.options
 	options.SecondOpinion = request.SecondOpinion
 	var checked command.Checked
-	r, err := p.run(func() (_ *report.Report, err error) {
+	r, err := p.run(ctx, func() (_ *report.Report, err error) {
 		checked, err = command.Check(ctx, options, want, by)
 		return checked.Report, err
 	})
@@ -173,7 +172,7 @@ type VerifyRequest struct {
 
 // Verify compares what is on disk with the lock and the policy. Unless it probes, it makes no request.
 func (p *Project) Verify(ctx context.Context, request VerifyRequest) (*Report, error) {
-	return p.run(func() (*report.Report, error) {
+	return p.run(ctx, func() (*report.Report, error) {
 		opts := command.VerifyOptions{Hosts: request.Hosts, Probe: request.Probe, Patch: request.Patch}
 		return command.Verify(ctx, p.options, request.Names, opts)
 	})
@@ -188,33 +187,21 @@ type AuditRequest struct {
 // Audit finds and scans everything that any host loads, in the project and for
 // the user, and compares it with the locks that exist.
 func (p *Project) Audit(ctx context.Context, request AuditRequest) (*Report, error) {
-	return p.run(func() (*report.Report, error) {
+	return p.run(ctx, func() (*report.Report, error) {
 		return command.Audit(ctx, p.options, command.AuditOptions{Hosts: request.Hosts, Online: request.Online})
 	})
 }
 
-func (p *Project) run(do func() (*report.Report, error)) (*Report, error) {
+func (p *Project) run(ctx context.Context, do func() (*report.Report, error)) (*Report, error) {
 	if p.closed.Load() {
 		return nil, ErrClosed
 	}
 	r, err := do()
+	err = cmp.Or(scope.Interruption(ctx), err)
 	if refused, ok := errors.AsType[*scope.RefusedError](err); ok {
 		return nil, &RefusedError{Report: p.report(refused.Report), message: report.Message(scope.Describe(err))}
 	} else if err != nil {
-		return nil, cleanError{err}
+		return nil, callError{err}
 	}
 	return p.report(r), nil
 }
-
-// cleanError keeps credentials and control characters out of an error's text.
-type cleanError struct{ error }
-
-func (e cleanError) Error() string {
-	lines := strings.Split(e.error.Error(), "\n")
-	for i, line := range lines {
-		lines[i] = report.Message(line)
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (e cleanError) Unwrap() error { return e.error }

@@ -1,6 +1,7 @@
 package project_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -197,4 +198,62 @@ func TestConcurrentCalls(t *testing.T) {
 		})
 	}
 	calls.Wait()
+}
+
+func TestAReportThatFailsHasAResultThatFails(t *testing.T) {
+	broken := newMachine(t)
+	broken.lockNotes()
+	broken.write("work/.mcp.json", `{"mcpServers": `)
+	unsigned := newMachine(t)
+	unsigned.lockNotes()
+	unsigned.write("work/extlock.toml", "[[lock_signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"\n")
+
+	for cause, m := range map[string]machine{".mcp.json": broken, "extlock.lock": unsigned} {
+		r, err := m.open().Verify(t.Context(), project.VerifyRequest{})
+		if refused, ok := errors.AsType[*project.RefusedError](err); ok {
+			r = refused.Report
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		for _, err := range []error{r.Err(), r.Results().Err()} {
+			if err == nil || !strings.Contains(err.Error(), cause) {
+				t.Errorf("got %v, want an error that names %s", err, cause)
+			}
+		}
+	}
+}
+
+func TestAnAllowedNameStaysInItsFolder(t *testing.T) {
+	m := newMachine(t)
+	results, err := m.open().Check(t.Context(), project.Request{Reference: "./vendor/notes", Name: "../../x"})
+	if err != nil || results.Err() == nil {
+		t.Errorf("got %v and %v, want a refusal", results, err)
+	}
+}
+
+func TestCancelledCalls(t *testing.T) {
+	m := newMachine(t)
+	m.lockNotes()
+	p := m.open()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, verifyErr := p.Verify(ctx, project.VerifyRequest{})
+	_, auditErr := p.Audit(ctx, project.AuditRequest{})
+	_, checkErr := p.Check(ctx, project.Request{Reference: "./vendor/notes"})
+	for i, err := range []error{verifyErr, auditErr, checkErr} {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("call %d: got %v", i, err)
+		}
+	}
+}
+
+func TestErrorsNameFields(t *testing.T) {
+	m := newMachine(t)
+	_, dirErr := project.Open(project.Options{Dir: filepath.Join(m.home, "absent"), Env: []string{}})
+	_, kindErr := m.open().Check(t.Context(), project.Request{Reference: "./vendor/notes", Kind: "tool"})
+	for field, err := range map[string]error{"Options.Dir": dirErr, "Request.Kind": kindErr} {
+		if err == nil || !strings.HasPrefix(err.Error(), field) {
+			t.Errorf("got %v, want an error about %s", err, field)
+		}
+	}
 }

@@ -21,6 +21,7 @@ import (
 // that the extension chose, so escape those before they reach a terminal.
 type Result struct {
 	Kind extlock.Kind
+	// Name is fit to be a folder's name on every system, if the result is allowed and has Files.
 	Name string
 	Path string // where it is on disk, if it is
 	// Decision covers a plugin's skills, servers and hooks too.
@@ -43,11 +44,10 @@ type Result struct {
 }
 
 func (r *Result) takeFiles(ext *extension.Extension) {
-	files := ext.Tree
 	if ext.Offer != nil {
-		files, r.Launch = ext.Offer.Package, &ext.Offer.Launch
+		r.Launch = &ext.Offer.Launch
 	}
-	if files != nil {
+	if files := ext.Handed(); files != nil {
 		r.Files = files
 	}
 }
@@ -70,7 +70,7 @@ func (r Result) Err() error {
 // Results are the answers of one call.
 type Results []Result
 
-// Err returns nil if every extension is allowed.
+// Err returns nil if every result is allowed.
 func (all Results) Err() error {
 	errs := make([]error, len(all))
 	for i, result := range all {
@@ -100,7 +100,12 @@ func (p *Project) report(whole *report.Report) *Report {
 	return &Report{Verdict: whole.Verdict, whole: whole, version: p.options.Version}
 }
 
-// Results returns the answer for each extension.
+// Err returns nil if the report's verdict is allowed, and otherwise says why it is not.
+func (r *Report) Err() error { return r.Results().Err() }
+
+// Results returns the answer for each extension. After those comes a result
+// with no kind for each problem, and for each note that is not allowed, so that
+// a report which fails always has a result that fails.
 func (r *Report) Results() (results Results) {
 	for _, line := range report.Redacted(r.whole.Extensions, r.whole.Secrets...) {
 		if line.Parent != "" {
@@ -121,6 +126,21 @@ func (r *Report) Results() (results Results) {
 			Decision: verify.Decision{Verdict: line.Verdict, Lock: line.Lock, Findings: line.Findings},
 			Pin:      line.Pin, Fingerprint: line.Digest, Signature: line.Signature, Capabilities: line.Capabilities, Changes: line.Changes,
 		})
+	}
+	return append(results, r.otherFailures()...)
+}
+
+func (r *Report) otherFailures() (results Results) {
+	notes := r.Notes()
+	for _, problem := range r.Problems() {
+		unread := verify.Judgement{Finding: verify.NewFinding(verify.RuleUnchecked, "", problem.Message), Verdict: extlock.Incomplete}
+		notes = append(notes, Note{About: problem.Path, Judgement: unread})
+	}
+	for _, note := range notes {
+		if !note.Verdict.Allowed() {
+			decision := verify.Decision{Verdict: note.Verdict, Findings: []verify.Judgement{note.Judgement}}
+			results = append(results, Result{Name: note.About, Decision: decision, report: r})
+		}
 	}
 	return results
 }

@@ -17,23 +17,30 @@ func (j *judge) absent() {
 	}
 	if j.Fingerprint == "" && !j.Editable && j.Record != nil {
 		j.raise(RuleUnchecked, "", "was not compared with the lock, since its files were not read")
-	} else if j.Fingerprint == "" && len(j.policy.DenyDigests) > 0 {
-		j.raise(RuleUnchecked, "", "has no fingerprint, so deny_digests could not be applied")
 	}
-	if j.Fingerprint == "" && j.Pin.IsZero() && j.hasOrigin() && j.Record == nil && j.policy.restrictsAdopted() {
-		j.raise(RuleUnchecked, "", "has no known source, so the rules about sources could not be applied")
-	}
-	if j.Record == nil && !j.Scanned && len(j.Capabilities) == 0 && len(j.policy.DenyCapabilities) > 0 {
-		j.raise(RuleUnchecked, "", "was not scanned, so deny_capabilities could not be applied")
-	}
-	if j.Question != Installed && j.Record == nil && j.policy.MinReleaseAge > 0 && j.Published.IsZero() && hasReleaseTimes(j.Pin) {
-		j.raise(RuleUnchecked, "", "has no time of release, so min_release_age could not be applied")
+	for _, d := range demands {
+		if lack := j.lacks(d.need); lack != "" && d.applies(j.policy, j.Pin) {
+			j.raise(RuleUnchecked, "", "%s, so %s could not be applied", lack, d.key)
+		}
 	}
 	j.absentSignature()
 }
 
-func hasReleaseTimes(pin extlock.Pin) bool {
-	return pin.Type == extlock.SourceNPM || pin.Type == extlock.SourcePyPI || pin.Type == extlock.SourceClawHub
+// lacks says how the evidence falls short of a need, or returns "" if it does
+// not. A signature may be that of a package, so [judge.absentSignature] looks for it.
+func (j *judge) lacks(need Need) string {
+	unread, unlocked := j.Fingerprint == "", j.Record == nil
+	switch {
+	case need == NeedsFingerprint && unread && (unlocked || j.Editable):
+		return "has no fingerprint"
+	case need == NeedsOrigin && unread && unlocked && j.Pin.IsZero() && j.hasOrigin() && j.policy.restrictsAdopted():
+		return "has no known source"
+	case need == NeedsCapabilities && unlocked && !j.Scanned && len(j.Capabilities) == 0:
+		return "was not scanned"
+	case need == NeedsReleaseTime && unlocked && j.Question != Installed && j.Published.IsZero():
+		return "has no time of release"
+	}
+	return ""
 }
 
 func (j *judge) absentSignature() {

@@ -15,12 +15,18 @@ type sourcePattern struct {
 	places [][]string
 	// revision is the commit, digest or git ref that it is narrowed to, if any.
 	revision string
+	// base is set for a rooted pattern, which is compared with absolute paths.
+	base *Base
 }
 
-func parsePattern(text string) sourcePattern {
+func parsePattern(text string, base Base) sourcePattern {
 	var p sourcePattern
 	text, p.revision = cutRevision(text)
 	text = spelledAsSource(text)
+	if isRooted(text) {
+		p.places, p.base = [][]string{base.rootedSegments(text)}, &base
+		return p
+	}
 	spellings := []string{text}
 	// Docker reads a name with no registry as one of Docker Hub's.
 	if image, ok := strings.CutPrefix(text, "oci://"); ok {
@@ -48,8 +54,6 @@ func cutRevision(pattern string) (rest, revision string) {
 	return pattern, ""
 }
 
-func isLocal(pattern string) bool { return pattern != "" && strings.ContainsAny(pattern[:1], "./~") }
-
 func isPackage(pattern string) bool {
 	return strings.HasPrefix(pattern, "npm:") || strings.HasPrefix(pattern, "pypi:")
 }
@@ -68,6 +72,7 @@ func (p sourcePattern) covers(pin extlock.Pin) bool {
 	case p.revision != pin.Revision && !glob(p.revision, pin.Version):
 		return false
 	}
+	pin.Source = p.spelling(pin.Source)
 	names := []string{pin.Source + "/" + pin.Path}
 	for _, release := range []string{"@" + pin.Version, "==" + pin.Version} {
 		names = append(names, pin.Source+release+"/"+pin.Path)
@@ -89,9 +94,17 @@ func (p sourcePattern) covers(pin extlock.Pin) bool {
 	return false
 }
 
+// spelling returns a source in the form that the pattern is compared with.
+func (p sourcePattern) spelling(source string) string {
+	if p.base == nil {
+		return source
+	}
+	return p.base.absolute(source)
+}
+
 // mayCover reports whether the pattern covers any folder or release of a source.
 func (p sourcePattern) mayCover(source string) bool {
-	have := segments(source)
+	have := segments(p.spelling(source))
 	return slices.ContainsFunc(p.places, func(want []string) bool {
 		want = slices.Clone(want[:min(len(want), len(have))])
 		last, name := want[len(want)-1], have[len(want)-1]
@@ -105,9 +118,6 @@ func (p sourcePattern) mayCover(source string) bool {
 // CheckPattern says why a source pattern cannot match what it seems to name.
 // Such a pattern would deny nothing, so a policy should not be made with it.
 func CheckPattern(pattern string) error {
-	if isLocal(pattern) || strings.Contains(pattern, "file://") {
-		return nil // a folder may have any name
-	}
 	text, _ := cutRevision(pattern)
 	text = spelledAsSource(text)
 	parts := segments(text)
@@ -116,12 +126,16 @@ func CheckPattern(pattern string) error {
 	switch {
 	case strings.TrimSpace(pattern) == "":
 		return errors.New("it is empty")
+	case slices.Contains(parts[:len(parts)-1], "**") && parts[len(parts)-1] != "*":
+		return errors.New("* stands for text within one part, and a pattern covers all that is below it, so there is no **")
+	case strings.ContainsAny(pattern[:1], "$%"):
+		return errors.New(`variables are not expanded; for your home folder write "~", as in "~/share"`)
+	case isLocal(text) || isRooted(text):
+		return checkFolder(text)
 	case strings.ContainsAny(text, "^<>|") || strings.Contains(text, "@~") || strings.Contains(text, "~=") || strings.Contains(text, "!="):
 		return errors.New(`it holds a range, and a pattern takes one version or a start of some, as in "npm:left-pad@1.*"`)
 	case strings.ContainsAny(text, "?[]{}\\, \t") && !strings.Contains(text, "[::"):
 		return errors.New("only * is special in a pattern, and each source needs a pattern of its own")
-	case slices.Contains(parts[:len(parts)-1], "**") && parts[len(parts)-1] != "*":
-		return errors.New("* stands for text within one part, and a pattern covers all that is below it, so there is no **")
 	case strings.HasPrefix(text, "oci://") && hasColon && (len(parts) > 2 || strings.Trim(afterColon, ":*0123456789") != ""):
 		return errors.New("it names a tag, which can move; name the repository, or end it in @sha256:DIGEST")
 	case isPackage(text) && name != "npm:" && release != "" &&
@@ -138,6 +152,9 @@ func CheckPattern(pattern string) error {
 // would otherwise match nothing, and so deny nothing.
 func spelledAsSource(pattern string) string {
 	pattern = strings.TrimPrefix(strings.ToLower(pattern), "git+")
+	if isLocal(pattern) {
+		pattern = strings.ReplaceAll(pattern, `\`, "/")
+	}
 	for _, form := range [][2]string{{"github:", "github.com/"}, {"gitlab:", "gitlab.com/"},
 		{"ssh://git@", ""}, {"ssh://", ""}, {"https://", ""}, {"http://", ""},
 		{"www.github.com/", "github.com/"}, {"docker://", "oci://"}, {"oci://index.docker.io", "oci://docker.io"}} {

@@ -48,6 +48,8 @@ type Policy struct {
 	// not read it: give it to [DecideSigned].
 	LockSigners [][]SignerRule
 	Waivers     []Waiver
+	// Base says where the local sources that AllowSources and DenySources meet are.
+	Base Base
 }
 
 // WantsSignature reports whether any rule asks for a signature of a source. The
@@ -59,7 +61,7 @@ func (p Policy) WantsSignature(pin extlock.Pin) bool {
 
 // restrictsAdopted reports whether the rules about sources refuse an extension of unknown origin.
 func (p Policy) restrictsAdopted() bool {
-	admits := func(list []string) bool { return matchAny(list, extlock.Pin{}) }
+	admits := func(list []string) bool { return p.Base.matchAny(list, extlock.Pin{}) }
 	return admits(p.DenySources) || slices.ContainsFunc(p.AllowSources, func(list []string) bool { return !admits(list) })
 }
 
@@ -71,6 +73,7 @@ type SignerRule struct {
 	Issuer, Identity, Repository string
 	Key                          string   // as [extlock.Signer.Key]
 	Roots                        []string // as [extlock.Signer.Root]
+	Base                         Base     // as [Policy.Base], for Sources
 }
 
 // A Waiver lets one rule's findings through, for one fingerprint, for a time.
@@ -84,15 +87,15 @@ type Waiver struct {
 // Covers reports whether the rule is about this source. A rule without
 // sources is about all of them.
 func (r SignerRule) Covers(pin extlock.Pin) bool {
-	return len(r.Sources) == 0 || matchAny(r.Sources, pin)
+	return len(r.Sources) == 0 || r.Base.matchAny(r.Sources, pin)
 }
 
-func matchAny(patterns []string, pin extlock.Pin) bool {
+func (b Base) matchAny(patterns []string, pin extlock.Pin) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool {
 		if pin.IsZero() || p == Adopted {
 			return pin.IsZero() && (p == Adopted || p == "*")
 		}
-		return parsePattern(p).covers(pin)
+		return parsePattern(p, b).covers(pin)
 	})
 }
 

@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -109,9 +110,33 @@ func TestAPatternHoldsOrIsRefused(t *testing.T) {
 		"acme/{a,b}", "acme/tool?", "acme/a, acme/b",
 		"github.com/**/tools", "oci://ghcr.io/acme/tools:1", "docker://alpine:edge",
 		"https://github.com/acme/tools/tree/main/pdf", "gitlab.com/a/b/-/tree/main",
+		"./vendor/**/a", "./vendor/?", "/srv/{a,b}", "~other/share", "$HOME/share", "file://share", "file:///srv/**/a",
 	} {
 		if verify.CheckPattern(pattern) == nil {
 			t.Errorf("%q is not refused", pattern)
+		}
+	}
+}
+
+func TestARootedPatternMatchesEverySpellingOfAFolder(t *testing.T) {
+	for base, patterns := range map[verify.Base][]string{
+		{Dir: "/home/me/work", Home: "/home/me"}: {
+			"/home/me/share", "/home/*/share/", "~/share", "file:///home/me/sh%61re", "git+file://localhost/home/me/share",
+		},
+		{Dir: `C:\Users\me\work`, Home: `C:\Users\me`}: {`C:\Users\me\share`, "c:/users/*/share", `~\share`, "file:///C:/Users/me/share"},
+	} {
+		home := strings.ReplaceAll(base.Home, `\`, "/")
+		for source, want := range map[string]bool{
+			"../share/b": true, "~/share/b": true, home + "/share": true, "file:///" + strings.TrimPrefix(home, "/") + "/share/b": true,
+			"./share/b": false, "../shared": false, "../../../share": false, "github.com/me/share": false,
+		} {
+			for _, pattern := range patterns {
+				denied := !verify.DecideSource(source, verify.Policy{DenySources: []string{pattern}, Base: base}).Verdict.Allowed()
+				allowed := verify.DecideSource(source, verify.Policy{AllowSources: [][]string{{pattern}}, Base: base}).Verdict.Allowed()
+				if err := verify.CheckPattern(pattern); err != nil || denied != want || allowed != want {
+					t.Errorf("%s against %s: denied %t, allowed %t, error %v", pattern, source, denied, allowed, err)
+				}
+			}
 		}
 	}
 }

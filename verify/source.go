@@ -10,12 +10,12 @@ import (
 // DecideSource judges a source by its name alone, so that nothing is asked of
 // one that policy rules out. A pass says only that it is worth fetching.
 func DecideSource(source string, p Policy) Decision {
-	j := judge{policy: Policy{DenySources: p.DenySources}}
+	j := judge{policy: Policy{DenySources: p.DenySources, Base: p.Base}}
 	if source != "" {
 		j.allow(extlock.Pin{Source: source})
 	}
 	// An allowed pattern may go on into a folder or a version, not known yet.
-	mayCover := func(pattern string) bool { return pattern != Adopted && parsePattern(pattern).mayCover(source) }
+	mayCover := func(pattern string) bool { return pattern != Adopted && parsePattern(pattern, p.Base).mayCover(source) }
 	for _, list := range p.AllowSources {
 		if source != "" && len(j.out) == 0 && !slices.ContainsFunc(list, mayCover) {
 			j.notAllowed(source)
@@ -72,13 +72,13 @@ func (j *judge) allow(pin extlock.Pin) {
 		name = "an unknown source"
 	}
 	for _, pattern := range j.policy.DenySources {
-		if matchAny([]string{pattern}, pin) {
+		if j.policy.Base.matchAny([]string{pattern}, pin) {
 			j.raise(RuleDeniedSource, "", "comes from %s, which policy denies (%s)", name, pattern)
 			return
 		}
 	}
 	for _, list := range j.policy.AllowSources {
-		if !matchAny(list, pin) {
+		if !j.policy.Base.matchAny(list, pin) {
 			j.notAllowed(name)
 			return
 		}

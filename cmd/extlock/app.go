@@ -178,7 +178,7 @@ func (a *app) inProject(do func(ctx context.Context, p *project.Project, args []
 		if refused, ok := errors.AsType[*project.RefusedError](err); ok {
 			r = refused.Report
 		} else if err != nil {
-			return err
+			return cmp.Or(errors.Unwrap(err), err) // the package's wording names its fields, and the cause's names the flags
 		}
 		a.conclude(r.Verdict)
 		return r.Write(a.stdout, project.Style{Format: a.format, Color: a.style(a.stdout).Color, Quiet: a.quiet, Verbose: a.verbose})

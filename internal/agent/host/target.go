@@ -27,15 +27,13 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 	if err != nil {
 		return extlock.Key{}, err
 	}
-	why, rel, item := unusable(name), name, ""
+	why, rel, item := UnfitFolderName(name), name, ""
 	switch {
 	case kind == extlock.MCP:
 		rel, item, why = ".", name, ""
 		if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			why = "it is empty or has control characters"
 		}
-	case why == "" && (name[0] == '.' || name == "node_modules"):
-		why = "hosts skip such folders"
 	case kind == extlock.Prompt:
 		rel += src.suffixes[0]
 	}
@@ -58,6 +56,15 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 		}
 	}
 	return at.key(kind, item), nil
+}
+
+// UnfitFolderName says why an extension's folder cannot have a name, or returns "" if it can.
+func UnfitFolderName(name string) string {
+	why := unusable(name)
+	if why == "" && (name[0] == '.' || name == "node_modules") {
+		return "hosts skip such folders"
+	}
+	return why
 }
 
 func (b *builder) target(agent string, kind extlock.Kind, scope extlock.Scope) (*source, error) {

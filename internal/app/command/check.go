@@ -28,6 +28,7 @@ func Check(ctx context.Context, options scope.Options, want evidence.Want, by Si
 		}
 		rows, err := check(ctx, s, want, by)
 		for _, row := range rows {
+			row.Purpose |= decide.Export
 			checked.Judged = append(checked.Judged, row.Extension)
 		}
 		return explain.NewReport(s, rows...), err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
@@ -25,6 +26,9 @@ func (c *Case) addConditions(first Result) {
 	if other := c.Namesake; other != nil {
 		from := cmp.Or(other.Pin.Source, "no source: it was adopted or edited here")
 		c.Remark(verify.RuleOccupied, "the lock has another %s of this name, from %s", other.Key.Kind, from)
+	}
+	if why := host.UnfitFolderName(c.Name); why != "" && c.Purpose.Has(Export) && c.Handed() != nil {
+		c.Remark(extlock.RuleUnsafePath, "has a name that no folder can be given: %s; choose another", why)
 	}
 	switch {
 	case c.Purpose.Has(Arrive) && c.Entry == nil:

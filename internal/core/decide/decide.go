@@ -47,6 +47,7 @@ const (
 
 	Probe   // also start it, to read its tools
 	Resolve // only fetch what it runs, which is how its signature becomes known
+	Export  // also hand its name and its files to a program that installs it
 )
 
 // Has reports whether p includes any of the given purposes.
@@ -199,20 +200,31 @@ func (c Case) ask(policy verify.Policy) Result {
 		return result
 	}
 	for _, part := range c.Parts {
-		result.Parts = append(result.Parts, verify.Decide(c.partEvidence(part, result), policy, c.Scope.Now))
+		decision := verify.Decide(c.partEvidence(part, result), policy, c.Scope.Now)
+		if result.Lock == extlock.Drifted && c.driftsIn(part) {
+			decision.Verdict = decision.Verdict.Worst(result.Verdict)
+		}
+		result.Parts = append(result.Parts, decision)
 	}
 	return result
+}
+
+// driftsIn reports whether some of a plugin's drift is in one of its parts.
+func (c Case) driftsIn(part extension.Part) bool {
+	return slices.ContainsFunc(c.Changes, func(change extlock.Change) bool {
+		_, own := part.Within(change.Path)
+		return own && verify.IsDrift(change)
+	})
 }
 
 // applicable leaves out the rules that have to wait. An edit is judged when the
 // extension is used, and a package's signature once a release of it is chosen.
 func (c Case) applicable(policy verify.Policy) verify.Policy {
-	unresolved := c.Purpose.Has(Resolve) && c.IsServer() && c.Self().Code.IsZero()
-	if unresolved || c.Purpose.Has(Edit) {
-		policy.RequireSignature, policy.Signers = false, nil
-	}
-	if c.Purpose.Has(Edit) {
-		policy.DenyDigests, policy.DenyCapabilities, policy.AllowSources, policy.DenySources = nil, nil, nil, nil
+	switch {
+	case c.Purpose.Has(Edit):
+		return policy.Without(^verify.Need(0))
+	case c.Purpose.Has(Resolve) && c.IsServer() && c.Self().Code.IsZero():
+		return policy.Without(verify.NeedsSignature)
 	}
 	return policy
 }

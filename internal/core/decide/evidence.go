@@ -29,7 +29,7 @@ func (c Case) evidence() verify.Evidence {
 	}
 	if entry := c.Entry; entry != nil {
 		e.Record = &verify.Record{
-			Fingerprint: entry.Fingerprint(), Signers: entry.Signers, Capabilities: entry.Capabilities,
+			Fingerprint: entry.Fingerprint(), Signers: entry.Signers, Capabilities: slices.Concat(entry.Capabilities, c.Rechecked),
 			Waived: entry.Waived, Findings: c.Recorded.Files,
 		}
 	}

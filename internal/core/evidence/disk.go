@@ -65,8 +65,7 @@ func AllOnDisk(ctx context.Context, ui scope.UI, refs []*extension.Ref, depth De
 // entry there is nothing to compare, so its files are read only if policy asks about them.
 func ForUse(ctx context.Context, ref extension.Ref) *extension.Extension {
 	d := draft{Unread(ref)}
-	policy := ref.Scope.Config.Policy
-	asked := d.policyNeedsScan() || len(policy.DenyDigests)+len(policy.DenySources)+len(policy.AllowSources) > 0
+	asked := d.policyNeedsScan() || ref.Scope.Config.Policy.Needs(d.Pin) != 0
 	if asked || ref.Entry != nil || ref.Editable || ref.IsDefined() {
 		d.inspect(ctx, Hashing)
 	}
@@ -156,7 +155,11 @@ func (d draft) scanDisk(ctx context.Context, files *tree.Tree, depth Depth) {
 		if (d.Entry == nil || depth == Recording) && !d.IsDefined() {
 			d.checkSignature(nil, files.Filter(func(e tree.Entry) bool { return !isLitter(e) }))
 		}
-	case len(litter) > 0:
+		return
+	case d.entryInDoubt():
+		d.checkEntry(ctx, files.Filter(func(e tree.Entry) bool { return !isBytecode(e) }))
+	}
+	if len(litter) > 0 {
 		inert := files.Filter(func(e tree.Entry) bool { return isLitter(e) && !isBytecode(e) })
 		found := scanner.Scan(ctx, inert, scanner.Options{Kind: d.Key.Kind, Limits: d.Scope.Limits()})
 		d.Findings = append(d.Findings, found.Findings...)
@@ -170,7 +173,7 @@ func (d draft) policyNeedsScan() bool {
 		return d.Entry.Findings != nil && settings.Policy.FailOn.Compare(extlock.Medium) < 0
 	}
 	// What is in no lock is taken as it is found, unless someone has written a rule about it.
-	return settings.IsSet("policy.fail_on") || len(settings.Policy.DenyCapabilities) > 0 || settings.Policy.WantsSignature(d.Pin)
+	return settings.IsSet("policy.fail_on") || settings.Policy.Needs(d.Pin)&(verify.NeedsCapabilities|verify.NeedsSignature) != 0
 }
 
 // list returns what belongs to the extension. A definition counts as one of its files.
@@ -198,7 +201,7 @@ func leadsNowhere(path string) bool {
 	return err != nil && !errors.Is(err, fs.ErrPermission)
 }
 
-// skipper leaves out what is mutable or the host's own, but never a file that the lock has.
+// skipper leaves out the host's own markers, and what is mutable unless the lock has it.
 func (d draft) skipper() func(name string, dir bool) bool {
 	patterns := d.MutablePatterns()
 	if len(patterns) == 0 && d.Files == nil && !d.ClaudeCache {
@@ -214,10 +217,10 @@ func (d draft) skipper() func(name string, dir bool) bool {
 		switch {
 		case d.Files != nil && !listed[name]:
 			return true
-		case d.Entry != nil && d.Entry.Files.Holds(name):
-			return false
 		case !dir && d.IsMarker(name):
 			return true
+		case d.Entry != nil && d.Entry.Files.Holds(name):
+			return false
 		case !patterns.Match(name, dir), d.Entry == nil && strings.EqualFold(name, "SKILL.md"):
 			return false
 		}
@@ -268,6 +271,7 @@ func (d draft) measure(files *tree.Tree, depth Depth) (err error) {
 	if err != nil {
 		return err
 	}
+	d.overlookMarkers()
 	d.Fingerprint = d.Table.Fingerprint()
 	if compared && len(d.Changes) == 0 {
 		d.Table = d.Entry.Files // it is the same, and in memory already
@@ -279,6 +283,17 @@ func (d draft) measure(files *tree.Tree, depth Depth) (err error) {
 		}
 	}
 	return nil
+}
+
+// overlookMarkers drops the changes that only say that a host's marker is gone.
+// The first release locked the markers that were there at the time.
+func (d draft) overlookMarkers() {
+	found := len(d.Changes)
+	d.Changes = slices.DeleteFunc(d.Changes, func(c extlock.Change) bool { return c.Type == extlock.Removed && d.IsMarker(c.Path) })
+	differs := slices.ContainsFunc(d.Changes, func(c extlock.Change) bool { return c.Type != extlock.Litter })
+	if len(d.Changes) < found && !differs {
+		d.Table = d.Entry.Files
+	}
 }
 
 // follows reports whether a host may have replaced a plugin, and its record

@@ -198,12 +198,7 @@ func (r *Row) partLine(part extension.Part, decision verify.Decision, plugin rep
 			line.Changes = append(line.Changes, change)
 		}
 	}
-	if plugin.Lock != extlock.Drifted {
-		return line
-	}
-	if slices.ContainsFunc(line.Changes, verify.IsDrift) {
-		line.Verdict = line.Verdict.Worst(plugin.Verdict)
-	} else {
+	if plugin.Lock == extlock.Drifted && !slices.ContainsFunc(line.Changes, verify.IsDrift) {
 		line.Lock = extlock.Locked
 	}
 	return line

@@ -36,6 +36,8 @@ type Extension struct {
 	InPackages, InTools []extlock.Finding
 	// Recorded are its entry's findings, in whatever was not scanned again.
 	Recorded lockfile.Findings
+	// Rechecked are the capabilities that a scan found where its entry's are not believed.
+	Rechecked []extlock.Capability
 	// Unrecorded is set if it keeps something from an entry that has no findings.
 	Unrecorded bool
 
@@ -145,6 +147,14 @@ func (e *Extension) WithoutTree() *Extension {
 	c := e.Clone()
 	c.Tree = nil
 	return c
+}
+
+// Handed returns the files that another installer is given, or nil. For a server they are its package or its bundle.
+func (e *Extension) Handed() *tree.Tree {
+	if e.Offer != nil {
+		return e.Offer.Package
+	}
+	return e.Tree
 }
 
 // Edited reports whether a copy on disk holds anything that its entry does not.

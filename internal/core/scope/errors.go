@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -48,3 +49,16 @@ func Describe(err error) string {
 	}
 	return "the verdict is " + string(refused.Report.Verdict)
 }
+
+// Interruption returns nil while ctx lasts, and then an error that wraps that of ctx.
+func Interruption(ctx context.Context) error {
+	if ctx.Err() == nil {
+		return nil
+	}
+	return interruption{ctx.Err()}
+}
+
+type interruption struct{ cause error }
+
+func (interruption) Error() string   { return "interrupted; nothing was changed" }
+func (e interruption) Unwrap() error { return e.cause }

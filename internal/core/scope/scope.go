@@ -95,7 +95,7 @@ func Open(opts Options, mode Mode) (*Scope, error) {
 		ownHome = opts.Env.Get("USERPROFILE")
 	}
 	if opts.Home == "" && !filepath.IsAbs(ownHome) {
-		return nil, Usagef("the home folder is not known: set HOME, or pass --home DIR")
+		return nil, Usagef("the home folder is not known: set HOME, or pass --home")
 	}
 	ownHome = filepath.Clean(ownHome)
 	opts.Home = cmp.Or(opts.Home, ownHome)

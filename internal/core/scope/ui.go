@@ -69,8 +69,8 @@ func Map[T, R any](ctx context.Context, ui UI, label string, limit int, list []T
 	}
 	workers.Wait()
 	ui.Progress(label, len(list), len(list))
-	if ctx.Err() != nil {
-		return nil, errors.New("interrupted; nothing was changed")
+	if err := Interruption(ctx); err != nil {
+		return nil, err
 	}
 	return results, nil
 }

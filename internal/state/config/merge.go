@@ -23,6 +23,8 @@ type Config struct {
 	Forbidden string
 	// Sealed is set when a higher layer wants the lock signed: waivers then count, and the rest do not.
 	Sealed bool
+	// These are set when a layer above the last has written fail_on, or deny_capabilities.
+	FailOnSetAbove, CapabilitiesDeniedAbove bool
 	// Withheld are the waivers that would count if the project were trusted.
 	Withheld []verify.Waiver
 	// AllowCleanInstalls lets the hook pass an unlocked extension that the gate passes.
@@ -71,6 +73,13 @@ type merger struct {
 // layer can only tighten the defaults.
 func Merge(layers []*Layer, trusted bool, home string) (*Config, error) {
 	m := merger{layers: layers, trusted: trusted, home: home}
+	m.Policy.Base.Home = home
+	if len(layers) > 0 {
+		own := layers[len(layers)-1]
+		m.Policy.Base.Dir, _ = filepath.Split(own.Path)
+		m.FailOnSetAbove = m.above(own, func(f *file) bool { return f.Policy.FailOn != nil })
+		m.CapabilitiesDeniedAbove = m.above(own, func(f *file) bool { return len(f.Policy.DenyCapabilities) > 0 })
+	}
 	m.scalars()
 	m.addresses()
 	m.lists()

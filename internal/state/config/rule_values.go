@@ -45,10 +45,28 @@ func checkCapability(pattern string) error {
 			strings.Join(capabilityClasses, ", "))
 	case class == "net" && strings.Contains(subject, "/"):
 		return errors.New(`a net capability is a host alone, such as "net:*.example.net"`)
+	case class == "net" && (strings.Count(subject, ":") == 1 || strings.ContainsAny(subject, "@[]")):
+		return errors.New(`a net capability is a host alone, with no port, user or brackets, such as "net:*.example.net"`)
+	case (class == "net" || class == "exec" || class == "env") && strings.ContainsAny(subject, "?{},"):
+		return errors.New("only * is special in a pattern, and each capability needs a pattern of its own")
+	case class == "exec" && programName(subject) != subject:
+		return fmt.Errorf("reports call that program %q", "exec:"+programName(subject))
 	case class == "exec" && strings.ContainsAny(subject, "/ "):
 		return errors.New(`an exec capability is a program's name alone, such as "exec:curl"`)
 	case subject != strings.TrimSpace(subject):
 		return errors.New("it holds a space")
 	}
 	return nil
+}
+
+// programName returns a program's name as the scanner gives it: with no ".exe", and for Python with no version.
+func programName(name string) string {
+	name = strings.TrimSuffix(name, ".exe")
+	if version, ok := strings.CutPrefix(name, "python"); ok && strings.Trim(version, "0123456789.w") == "" {
+		return "python"
+	}
+	if name == "pip3" {
+		return "pip"
+	}
+	return name
 }

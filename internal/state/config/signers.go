@@ -106,7 +106,7 @@ func (m *merger) addSigners(l *Layer, table string, sections []Signer, layers *[
 }
 
 func (m *merger) anchor(l *Layer, s Signer) (a anchor, err error) {
-	a.rule = verify.SignerRule{Sources: s.Sources, Issuer: s.Issuer, Identity: s.Identity, Repository: s.Repository}
+	a.rule = verify.SignerRule{Sources: s.Sources, Issuer: s.Issuer, Identity: s.Identity, Repository: s.Repository, Base: m.Policy.Base}
 	if s.Key != "" {
 		if a.key, err = text.ReadFile(m.path(l, s.Key), m.Limits); err == nil {
 			a.rule.Key, err = signature.KeyID(a.key)
