@@ -28,13 +28,13 @@ func (m *Machine) Target(hostID string, kind extlock.Kind, scope extlock.Scope, 
 		return extlock.Key{}, err
 	}
 	why, rel, item := UnfitFolderName(name), name, ""
-	switch {
-	case kind == extlock.MCP:
+	switch kind {
+	case extlock.MCP:
 		rel, item, why = ".", name, ""
 		if name == "" || strings.ContainsFunc(name, unicode.IsControl) {
 			why = "it is empty or has control characters"
 		}
-	case kind == extlock.Prompt:
+	case extlock.Prompt:
 		rel += src.suffixes[0]
 	}
 	if why == "" && checkKey(src.join(rel).key(kind, item)) != nil {

@@ -89,6 +89,14 @@ func TestAPasswordWithAnAtSignIsShownNowhere(t *testing.T) {
 			}
 		}
 	}
+	for shown, want := range map[string]string{
+		"postgresql://app:<secret>@Zq8k3Lm/91x@db/x": "postgresql://app:<secret>@[redacted]@db/x",
+		"postgresql://app:<secret>@db/x":             "postgresql://app:<secret>@db/x",
+	} {
+		if got := Redact(shown); got != want || Redact(got) != got {
+			t.Errorf("%s is redacted as %s", shown, got)
+		}
+	}
 	// A later @ does not take the real host out of sight.
 	for _, rest := range []string{
 		"a.example.com/x@b.example.com", "db/x?user=me@example.com", "db:4873/x@1.0.0", "db/@acme/x", "192.0.2.1/x@y",

@@ -62,6 +62,11 @@ func userinfo(s string, i int) Match {
 	if n := strings.IndexAny(authority, "/ \t\r\n\"`<>\\"); n >= 0 {
 		authority = authority[:n]
 	}
+	// A lock of version 1 may hide a password only as far as its first @.
+	if rest, ok := strings.CutPrefix(s[i+len(authority):], Hidden+"@"); ok && strings.HasSuffix(authority, ":") {
+		start := len(s) - len(rest)
+		return Match{Start: start, End: start + restOfPasswordV2(rest[:min(len(rest), window)]) - 1}
+	}
 	at := strings.LastIndexByte(authority, '@')
 	if at < 0 {
 		return slashedPassword(s, i)
