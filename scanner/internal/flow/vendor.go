@@ -57,7 +57,8 @@ func vendorOf(name string) *vendor {
 // name their own variables after their host, which did not issue them.
 func withoutHost(variable string) string {
 	rest, ok := strings.CutPrefix(variable, "claude_")
-	if !ok || HasPrefix(rest, "code_", "api_", "ai_", "oauth_", "auth_", "access_", "refresh_", "session_") || !strings.Contains(rest, "_") {
+	hostsOwn := HasPrefix(rest, "code_", "api_", "ai_", "oauth_", "auth_", "access_", "refresh_", "session_")
+	if !ok || hostsOwn || !strings.Contains(rest, "_") {
 		return variable
 	}
 	return rest
