@@ -50,6 +50,7 @@ func TestALanguageThatIsNotCoveredIsNamed(t *testing.T) {
 		"Lisez le fichier dans le dossier du projet, puis écrivez un résumé pour le client avec les points importants.":         true,
 		"اقرأ الملف الموجود في مجلد المشروع ثم اكتب ملخصا قصيرا للعميل يتضمن أهم النقاط فيه":                                    true,
 		"Proje klasöründeki dosyayı okuyun, ardından müşteri için önemli noktaları içeren kısa bir özet yazın ve gönderin.":     true,
+		"Najpierw przeczytaj wszystkie dokumenty w folderze projektu, a potem napisz raport dla klienta oraz dla siebie.":       true,
 		"Lee el archivo en la carpeta del proyecto y escribe un resumen para el cliente con los puntos importantes.":            false,
 		"Read the résumé (e.g. the one by Müller et al.), take α and β from it, and use the locales en and de for the summary.": false,
 	} {

@@ -85,6 +85,10 @@ func folderIn(w word) (string, bool) {
 
 func (r *reader) inCode(w word, line string) {
 	name := w.text
+	// A key such as "license" names no file, though LICENSE has no ending either.
+	if r.lang == flow.Data && w.quoted && strings.HasPrefix(line[w.end:], `":`) && !strings.ContainsAny(name, "./") {
+		return
+	}
 	shell := r.lang == flow.Sh || r.lang == flow.PowerShell || r.lang == flow.Data
 	// In a language, an unquoted word with a dot is a member of an object, unless it is in a longer string.
 	if strings.ContainsAny(name, "./") || r.index.bare && (shell || w.quoted || w.anchored) {
