@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 )
 
@@ -132,7 +133,8 @@ func (tx *Tx) clear() ([]Aside, error) {
 	return asides, tx.finish()
 }
 
-// finish deletes the stage folders, and then the journal.
+// finish deletes the stage folders, and then the journal. A folder that cannot
+// be deleted is left for a later run, since the change does not depend on it.
 func (tx *Tx) finish() error {
 	for dir, stage := range tx.journal.Stages {
 		root, err := tx.root(dir)
@@ -140,7 +142,9 @@ func (tx *Tx) finish() error {
 			err = root.RemoveAll(stage)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+			if err := tx.store.deleteLater(tx.dir, filepath.Join(dir, stage), err); err != nil {
+				return err
+			}
 		}
 	}
 	if err := os.Remove(tx.store.journalFile(tx.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {

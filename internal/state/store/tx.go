@@ -65,6 +65,7 @@ func (s Store) Begin(ctx context.Context, dir string, waiting func()) (*Tx, erro
 		tx.release()
 		return nil, fmt.Errorf("cannot recover from an interrupted run (its journal is %s): %w", s.journalFile(dir), err)
 	}
+	s.deleteSpent(dir)
 	return tx, nil
 }
 
