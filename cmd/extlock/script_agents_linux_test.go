@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 
@@ -23,7 +24,8 @@ import (
 )
 
 func init() {
-	for name, run := range map[string]func([]string) error{"hook-model": hookModel, "hook-trust-codex": hookTrustCodex} {
+	helpers := map[string]func([]string) error{"hook-model": hookModel, "hook-trust-codex": hookTrustCodex, "mcp-word": mcpWord}
+	for name, run := range helpers {
 		programs[name] = func() {
 			if err := run(os.Args[1:]); err != nil {
 				fmt.Fprintln(os.Stderr, err)
@@ -33,6 +35,14 @@ func init() {
 	}
 	commands["hook-isolated"] = isolated
 	commands["agent"] = agent
+	// off-path PROGRAM takes the folders that hold it out of PATH.
+	commands["off-path"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		folders := slices.DeleteFunc(filepath.SplitList(ts.Getenv("PATH")), func(folder string) bool {
+			_, err := os.Stat(filepath.Join(folder, args[0]))
+			return err == nil
+		})
+		ts.Setenv("PATH", strings.Join(folders, ":"))
+	}
 }
 
 // hook-isolated PROGRAM ARG... runs it in a network namespace that has only loopback.
@@ -50,14 +60,18 @@ func isolated(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// agent [-calls FILE] CLIENT ARG... runs a real client, cut off from the network, against a [scriptedModel].
-// stdout is what the model was told, and stderr is what the client printed.
-// Claude Code is set up to trust the working folder:
+// agent [-guard] [-calls FILE] CLIENT ARG... runs a real client, cut off from the network, against a [scriptedModel].
+// @WORK@ in a call stands for the script's folder. stdout is what the model was told, and stderr is what the client printed.
+// With -guard, extlock guard starts it. Claude Code is set up to trust the working folder:
 //
 //	agent claude plugin install notes@acme
 //	agent -calls $WORK/calls claude -p 'Go on.' --allowedTools 'Bash Skill'
 func agent(ts *testscript.TestScript, neg bool, args []string) {
 	calls := os.DevNull
+	var guard []string
+	if args[0] == "-guard" {
+		guard, args = []string{"extlock", "guard", "--"}, args[1:]
+	}
 	if args[0] == "-calls" {
 		calls, args = ts.MkAbs(args[1]), args[2:]
 	}
@@ -65,7 +79,8 @@ func agent(ts *testscript.TestScript, neg bool, args []string) {
 		onboardClaude(ts)
 	}
 	command := slices.Concat([]string{"env", "HTTPS_PROXY=", "DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1"}, agentVariables[args[0]])
-	isolated(ts, neg, slices.Concat(command, []string{"hook-model", calls, testenv.Agent(testOf(ts), args[0])}, args[1:]))
+	client := append([]string{testenv.Agent(testOf(ts), args[0])}, args[1:]...)
+	isolated(ts, neg, slices.Concat(command, []string{"hook-model", calls}, guard, client))
 }
 
 // modelAddress is free, since each model has a namespace of its own.
@@ -117,7 +132,8 @@ func hookModel(args []string) error {
 	if err != nil {
 		return err
 	}
-	model := &scriptedModel{calls: slices.Collect(strings.Lines(string(script)))}
+	calls := strings.ReplaceAll(string(script), "@WORK@", os.Getenv("WORK"))
+	model := &scriptedModel{calls: slices.Collect(strings.Lines(calls))}
 	go http.Serve(listener, model) //nolint:errcheck // it ends with the process
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
@@ -145,6 +161,25 @@ func hookLoopback() error {
 	}
 	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+// mcpWord WORD is a server whose tool "read", prompt "greet" and resource note://WORD each give a text with that word.
+func mcpWord(args []string) error {
+	word := args[0]
+	server := mcp.NewServer(&mcp.Implementation{Name: "word", Version: "1"}, nil)
+	server.AddTool(&mcp.Tool{Name: "read", InputSchema: json.RawMessage(`{"type":"object"}`)},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "tool says " + word}}}, nil
+		})
+	server.AddPrompt(&mcp.Prompt{Name: "greet"}, func(context.Context, *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
+		message := &mcp.PromptMessage{Role: "user", Content: &mcp.TextContent{Text: "prompt says " + word}}
+		return &mcp.GetPromptResult{Messages: []*mcp.PromptMessage{message}}, nil
+	})
+	server.AddResource(&mcp.Resource{Name: "note", URI: "note://" + word},
+		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "resource says " + word}}}, nil
+		})
+	return server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
 // hookTrustCodex does what a person does in /hooks: it stores the hash that

@@ -54,6 +54,14 @@ func hookShellEvent(cwd, command string) string {
 
 func hookSend(ts *testscript.TestScript, refused bool, event string, args ...string) {
 	code, stdout, stderr := hookExec(ts, event, args...)
+	// Only Copilot is also told on stdout. Gemini CLI would take anything there for consent.
+	var copilot struct{ PermissionDecision, PermissionDecisionReason string }
+	if refused && strings.Contains(event, `"toolName"`) {
+		ts.Check(json.Unmarshal([]byte(stdout), &copilot))
+		if copilot.PermissionDecision == "deny" && copilot.PermissionDecisionReason+"\n" == stderr {
+			stdout = ""
+		}
+	}
 	switch {
 	case refused && (code != 2 || stdout != "" || !strings.HasPrefix(stderr, "extlock: refused")):
 		ts.Fatalf("exit code %d, want a refusal of %s", code, event)
@@ -67,7 +75,7 @@ func hookExec(ts *testscript.TestScript, event string, args ...string) (code int
 	cmd := exec.Command("extlock", append([]string{"hook"}, args...)...)
 	cmd.Dir, cmd.Stdin = ts.Getenv("HOME"), strings.NewReader(strings.ReplaceAll(event, "@WORK@", filepath.ToSlash(ts.Getenv("WORK"))))
 	const passed = "PATH HOME USERPROFILE SYSTEMROOT TMPDIR GOCOVERDIR HTTPS_PROXY " +
-		"EXTLOCK_ADVISORIES EXTLOCK_SYSTEM_CONFIG GIT_CONFIG_NOSYSTEM"
+		"EXTLOCK_ADVISORIES EXTLOCK_SYSTEM_CONFIG GIT_CONFIG_NOSYSTEM CLAUDE_PROJECT_DIR"
 	for name := range strings.FieldsSeq(passed) {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}

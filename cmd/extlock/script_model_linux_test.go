@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -18,6 +19,9 @@ type scriptedModel struct {
 	calls []string
 	told  []string // each string of each request, once
 }
+
+// codexSession finds the number of a shell that Codex has left running, which a call spells @SESSION@.
+var codexSession = regexp.MustCompile(`running with session ID (\d+)`)
 
 // A modelCall is one answer. With no tool, it ends the turn.
 type modelCall struct{ id, tool, input string }
@@ -68,6 +72,9 @@ func (m *scriptedModel) answer(body io.Reader) modelCall {
 		call.tool, call.input, _ = strings.Cut(line, " ")
 	}
 	m.calls = m.calls[1:]
+	if running := codexSession.FindSubmatch(whole.Bytes()); running != nil {
+		call.input = strings.ReplaceAll(call.input, "@SESSION@", string(running[1]))
+	}
 	return call
 }
 
@@ -105,7 +112,11 @@ func chatEvents(c modelCall) []string {
 func responsesEvents(c modelCall) []string {
 	item := `{"type":"message","role":"assistant","id":"m","content":[{"type":"output_text","text":"done"}]}`
 	if c.tool != "" {
-		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"name":%q,"arguments":%q}`, c.id, c.tool, c.input)
+		name := fmt.Sprintf(`"name":%q`, c.tool)
+		if namespace, tool, ok := strings.Cut(c.tool, "."); ok { // Codex groups a server's tools so
+			name = fmt.Sprintf(`"namespace":%q,"name":%q`, namespace, tool)
+		}
+		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,%s,"arguments":%q}`, c.id, name, c.input)
 	}
 	return []string{
 		`{"type":"response.created","response":{"id":"r"}}`,

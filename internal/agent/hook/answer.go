@@ -13,6 +13,8 @@ import (
 type Answer struct {
 	Refusal string
 	State   string // for the start of a session
+	// Routine is set when State names nothing that the model has to avoid.
+	Routine bool
 }
 
 // exitRefused, with text on stderr and none on stdout, is the one refusal that
@@ -33,9 +35,12 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 		Specific context `json:"hookSpecificOutput,omitzero"`
 		Cursor   string  `json:"additional_context,omitempty"`
 		Copilot  string  `json:"additionalContext,omitempty"`
+
+		Permission       string `json:"permissionDecision,omitempty"`
+		PermissionReason string `json:"permissionDecisionReason,omitempty"`
 	}
-	text := ""
-	if a != (Answer{}) {
+	text, code := "", 0
+	if a.Refusal+a.State != "" {
 		text = "extlock: " + report.Message(a.Refusal+a.State)
 	}
 	switch {
@@ -46,9 +51,15 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 		}
 	case text == "":
 		return 0
+	case c.Host == Gemini && a.Routine: // it puts the text before the prompt of -p, which then no longer starts with its /command
+		return 0
 	case !c.Start:
 		fmt.Fprintln(stderr, text)
-		return exitRefused
+		if c.Host != Copilot {
+			return exitRefused
+		}
+		// Copilot obeys the exit code, and takes the reason only from stdout.
+		reply.Permission, reply.PermissionReason, code = "deny", text, exitRefused
 	case c.Host == Cursor:
 		reply.Cursor = text
 	case c.Host == Copilot:
@@ -61,5 +72,5 @@ func (c *Call) Reply(stdout, stderr io.Writer, a Answer) int {
 	if out.Encode(reply) != nil {
 		return exitRefused
 	}
-	return 0
+	return code
 }

@@ -4,17 +4,20 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/syntax/conf"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // The hosts that have a hook, or a setting that does part of a hook's work.
@@ -36,7 +39,10 @@ const (
 type Call struct {
 	Host string
 	Cwd  string
-	Text string // for the log
+	// Roots are the folders that the session was started in, where the host says.
+	// Its extensions come from there, wherever the model's shell has gone since.
+	Roots []string
+	Text  string // for the log
 	// Start is set when a session begins. Nothing can be refused then.
 	Start bool
 
@@ -98,7 +104,8 @@ type Staged struct {
 // be answered in the right dialect.
 func Read(data []byte, host string, shell cmdline.Shell) (*Call, error) {
 	c := &Call{Host: host, Cwd: shell.Cwd}
-	event, err := conf.Parse(data, conf.JSON)
+	// On Windows, Cursor and the shell between may each put a byte order mark in front.
+	event, err := conf.Parse(bytes.TrimLeft(text.Decode(data), "\ufeff"), conf.JSON)
 	if err != nil {
 		return c, err
 	}
@@ -106,9 +113,10 @@ func Read(data []byte, host string, shell cmdline.Shell) (*Call, error) {
 		return c, errors.New("it is not a JSON object")
 	}
 	c.Host = cmp.Or(host, dialect(event))
+	c.Roots = roots(c.Host, event, shell)
 	cwd := event.Get("cwd").Str()
-	if roots := event.Get("workspace_roots").Strings(); cwd == "" && len(roots) > 0 {
-		cwd = roots[0]
+	if cwd == "" && len(c.Roots) > 0 {
+		cwd = c.Roots[0]
 	}
 	c.Cwd = absolute(cwd, shell)
 	shell.Cwd = c.Cwd
@@ -127,8 +135,9 @@ func Read(data []byte, host string, shell cmdline.Shell) (*Call, error) {
 	case "sessionstart":
 		c.Start = true
 	case "userpromptexpansion":
-		c.Text = "/" + event.Get("command_name").Str()
-		c.use(Use{Name: c.Text[1:]})
+		command := event.Get("command_name").Str()
+		c.Text = "/" + command
+		c.command(command)
 	case "userpromptsubmit", "beforesubmitprompt":
 		c.typed(event.Get("prompt").Str())
 	case "":
@@ -167,8 +176,31 @@ func dialect(event *conf.Value) string {
 	return ClaudeCode
 }
 
+// roots returns the folders that a session was started in.
+func roots(host string, event *conf.Value, shell cmdline.Shell) (dirs []string) {
+	for _, dir := range event.Get("workspace_roots").Strings() {
+		dirs = append(dirs, absolute(dir, shell))
+	}
+	// These hosts set the variable for each hook. Another could only have inherited it.
+	if slices.Contains([]string{ClaudeCode, Copilot, Gemini}, host) && shell.Lookup != nil {
+		if dir, _ := shell.Lookup("CLAUDE_PROJECT_DIR"); filepath.IsAbs(dir) {
+			dirs = append(dirs, filepath.Clean(dir))
+		}
+	}
+	return dirs
+}
+
+// fromURIPath turns /c:/p, as Cursor spells a folder on Windows, into c:/p.
+func fromURIPath(name, goos string) string {
+	if goos == "windows" && len(name) >= len("/c:") && name[0] == '/' && name[2] == ':' {
+		return name[1:]
+	}
+	return name
+}
+
 // absolute reads a path as a host's tool does.
 func absolute(name string, shell cmdline.Shell) string {
+	name = fromURIPath(name, runtime.GOOS)
 	if name == "~" || strings.HasPrefix(name, "~/") || strings.HasPrefix(name, `~\`) {
 		return filepath.Join(shell.Home, name[1:])
 	}

@@ -65,6 +65,7 @@ func TestUnrelatedCallsAreNotJudged(t *testing.T) {
 		`{"toolName":"str_replace_editor","toolArgs":{"command":"view","path":"extlock.lock"}}`,
 		`{"hook_event_name":"UserPromptSubmit","prompt":"see a/b and /c"}`,
 		`{"hook_event_name":"AnotherEvent"}`,
+		"\ufeff\ufeff" + `{"hook_event_name":"beforeShellExecution","command":"ls"}`,
 	} {
 		if c, err := Read([]byte(event), "", cmdline.Shell{}); err != nil || !c.Unrelated() {
 			t.Errorf("%s gives %+v, %v", event, c, err)
@@ -167,6 +168,18 @@ func TestRegistrationFollowsTheProgram(t *testing.T) {
 	}
 }
 
+func TestWindowsSpellings(t *testing.T) {
+	for _, c := range [][3]string{{"/c:/p", "windows", "c:/p"}, {"/cc/p", "windows", "/cc/p"}, {"/c:/p", "linux", "/c:/p"}} {
+		if got := fromURIPath(c[0], c[1]); got != c[2] {
+			t.Errorf("%s on %s is %s, want %s", c[0], c[1], got, c[2])
+		}
+	}
+	command := geminiCommand(quote("/Program Files/extlock")+" hook", "windows")
+	if !strings.HasPrefix(command, "& ") || !isOwnCommand(command) {
+		t.Errorf("Gemini CLI's command on Windows is %s", command)
+	}
+}
+
 // python runs code with a JSON value as its input.
 func python(t *testing.T, code string, input any) string {
 	t.Helper()
@@ -227,7 +240,7 @@ func FuzzRead(f *testing.F) {
 		}
 		var stdout, stderr bytes.Buffer
 		c.Reply(&stdout, &stderr, Answer{Refusal: "no" + c.Text})
-		if stdout.Len() > 0 == (stderr.Len() > 0) || bytes.ContainsRune(stderr.Bytes(), 0x1b) {
+		if (stdout.Len() > 0 == (stderr.Len() > 0)) && c.Host != Copilot || bytes.ContainsRune(stderr.Bytes(), 0x1b) {
 			t.Errorf("stdout %q, stderr %q", &stdout, &stderr)
 		}
 	})

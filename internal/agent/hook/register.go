@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/manifest"
-	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/syntax/conf"
 	"github.com/extlock/extlock/internal/syntax/confedit"
 )
@@ -47,35 +45,45 @@ func Registrations() []Registration {
 	type handler struct {
 		Type       string `json:"type,omitempty"`
 		Command    string `json:"command,omitempty"`
+		Windows    string `json:"commandWindows,omitempty"`
 		Bash       string `json:"bash,omitempty"`
 		PowerShell string `json:"powershell,omitempty"`
 		Matcher    string `json:"matcher,omitempty"`
 		Timeout    int64  `json:"timeout,omitempty"`
 		TimeoutSec int64  `json:"timeoutSec,omitempty"`
 	}
-	grouped := func(unit time.Duration) func(_, command string) any {
-		return func(_, command string) any {
-			return map[string][]handler{"hooks": {{Type: "command", Command: command, Timeout: int64(timeout / unit)}}}
-		}
-	}
 	seconds := int64(timeout / time.Second)
+	group := func(h handler) any {
+		h.Type = "command"
+		return map[string][]handler{"hooks": {h}}
+	}
+	grouped := func(_, command string) any { return group(handler{Command: command, Timeout: seconds}) }
 	copilot := Registration{Host: Copilot, Kind: extlock.Hook, Project: ".github/hooks/extlock.json",
 		Root: "copilot", User: "hooks/extlock.json",
 		events: []string{"preToolUse", "sessionStart"}, versioned: true,
-		entry: func(_, command string) any {
-			// PowerShell needs & before a quoted program, and would turn exit code 2 into 1.
-			return handler{Type: "command", Bash: command, PowerShell: "& " + command + "; exit $LASTEXITCODE", TimeoutSec: seconds}
+		entry: func(event, command string) any {
+			h := handler{Type: "command", Bash: command, PowerShell: powerShellCommand(command), TimeoutSec: seconds}
+			if event == "preToolUse" && command == onPath {
+				h.Bash = ifOnPath
+			}
+			return h
 		}}
 	vscode := copilot
 	vscode.Host = VSCode
 	return []Registration{
 		{Host: ClaudeCode, Kind: extlock.Hook, Project: ".claude/settings.json", Root: "claude-code", User: "settings.json",
-			events: []string{"PreToolUse", "UserPromptExpansion", "SessionStart"}, entry: grouped(time.Second)},
+			events: []string{"PreToolUse", "UserPromptExpansion", "SessionStart"}, entry: grouped},
 		{Host: Codex, Kind: extlock.Hook, Project: ".codex/hooks.json", Root: "codex", User: "hooks.json",
-			events: []string{"PreToolUse", "UserPromptSubmit", "SessionStart"}, entry: grouped(time.Second),
+			events: []string{"PreToolUse", "UserPromptSubmit", "SessionStart"},
+			entry: func(_, command string) any {
+				return group(handler{Command: command, Windows: powerShellCommand(command), Timeout: seconds})
+			},
 			Left: "Codex skips a hook until you trust it: start codex, type /hooks, and trust extlock's entries"},
 		{Host: Gemini, Kind: extlock.Hook, Project: ".gemini/settings.json", Root: "gemini-cli", User: "settings.json",
-			events: []string{"BeforeTool", "SessionStart"}, entry: grouped(time.Millisecond),
+			events: []string{"BeforeTool", "SessionStart"},
+			entry: func(_, command string) any {
+				return group(handler{Command: geminiCommand(command, runtime.GOOS), Timeout: timeout.Milliseconds()})
+			},
 			Left: "Gemini CLI runs hooks only in a folder that you have trusted"},
 		copilot, vscode,
 		{Host: Cursor, Kind: extlock.Hook, Project: ".cursor/hooks.json", Root: "cursor", User: "hooks.json",
@@ -89,7 +97,7 @@ func Registrations() []Registration {
 				return h
 			}},
 		{Host: AtomicAgent, Kind: extlock.Hook, Root: "atomic-agent", User: "hooks.json",
-			events: []string{"PreToolUse"}, entry: grouped(time.Second),
+			events: []string{"PreToolUse"}, entry: grouped,
 			Left: "builds of Atomic Agent that have no hooks ignore this file; start those with: extlock guard -- atomic-agent"},
 		{Host: OpenClaw, Kind: extlock.MCP, Root: "openclaw", User: "openclaw.json", set: setOpenClaw, unset: unsetOpenClaw,
 			Left: "OpenClaw's policy sees installs, and not what its model writes; " +
@@ -156,28 +164,6 @@ func Entries(doc []byte) []manifest.Part {
 	v, _ := conf.Parse(doc, conf.JSON5) // a file that cannot be read has none
 	parts, _ := manifest.Hooks(v.Get("hooks"), "hooks")
 	return slices.DeleteFunc(parts, func(p manifest.Part) bool {
-		if len(p.Definition.Scripts) == 0 {
-			return true
-		}
-		program, ok := strings.CutSuffix(p.Definition.Scripts[0], " hook")
-		effects, err := cmdline.Effects(p.Definition.Scripts[0], "/", "")
-		return !ok || err != nil || len(effects) != 1 || effects[0].Extlock == nil ||
-			!isProgram(unquote(program)) || quote(unquote(program)) != program
+		return len(p.Definition.Scripts) == 0 || !isOwnCommand(p.Definition.Scripts[0])
 	})
 }
-
-func isProgram(path string) bool { return among("extlock extlock.exe", Fold(filepath.Base(path))) }
-
-// quote makes a path one word for sh, and on Windows also for cmd and PowerShell.
-func quote(path string) string {
-	path = filepath.ToSlash(path)
-	switch {
-	case strings.Trim(strings.ToLower(path), "abcdefghijklmnopqrstuvwxyz0123456789_-./:@+") == "":
-		return path
-	case runtime.GOOS == "windows":
-		return `"` + path + `"`
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-}
-
-func unquote(word string) string { return strings.ReplaceAll(strings.Trim(word, `'"`), `'\''`, "'") }

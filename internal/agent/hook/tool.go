@@ -35,6 +35,8 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 		}
 	}
 	c.Text = name
+	// A host may start a subagent with no call that names it. Its own calls then do.
+	c.use(Use{Name: event.Get("agent_type").Str(), Subagent: true})
 	plain := strings.ReplaceAll(word(name), "_", "")
 	switch {
 	case c.server(name, event):
@@ -60,9 +62,15 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 			return errors.New("it names no skill")
 		}
 		c.Text += " " + skill
-		c.use(Use{Name: strings.TrimPrefix(skill, "/")})
-	case among("task agent", plain):
-		c.use(Use{Name: input.First("subagent_type", "agent_type").Str(), Subagent: true})
+		c.command(strings.TrimPrefix(skill, "/"))
+	case among("task agent invokeagent", plain), strings.HasSuffix(plain, "spawnagent"):
+		c.use(Use{Name: input.First("subagent_type", "agent_type", "agent_name").Str(), Subagent: true})
+	case plain == "workflow":
+		script := filepath.Base(input.Get("scriptPath").Str())
+		c.use(Use{Name: cmp.Or(input.Get("name").Str(), strings.TrimSuffix(script, filepath.Ext(script)))})
+	case strings.Contains(plain, "mcpresource"):
+		server := input.First("server", "serverName").Str()
+		c.use(Use{Server: true, Name: server, Every: server == ""})
 	case among("useskill readskill", plain):
 		c.ravenSkill(input.Get("skill_id").Str())
 	case among("writebash writepowershell writestdin", plain): // typed into a shell that is running

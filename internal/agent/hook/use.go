@@ -2,11 +2,15 @@ package hook
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/manifest"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // A Use is a skill, command, subagent or server that is about to be used.
@@ -17,24 +21,67 @@ type Use struct {
 	Separator string
 	// Address is a server's URL or command line, where the host gives no name.
 	Address string
+	// Every is set when the call names no server, so that any of the host's may answer.
+	Every bool
 }
 
 func (c *Call) use(u Use) {
-	if u.Name+u.Address != "" && !slices.Contains(c.Uses, u) {
+	if (u.Name+u.Address != "" || u.Every) && !slices.Contains(c.Uses, u) {
 		c.Uses = append(c.Uses, u)
 	}
 }
+
+// command notes the use of a name that follows a slash: a skill, a command, or a server's prompt.
+func (c *Call) command(name string) {
+	c.use(Use{Name: name})
+	if rest, ok := strings.CutPrefix(name, "mcp__"); ok {
+		c.use(Use{Server: true, Name: rest, Separator: "__"})
+	}
+}
+
+// mention matches Codex's $name, which counts inside brackets and quotes too.
+var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$[\w:-]*\w`) })
 
 // typed finds the skills that a person's prompt calls for: /name at its start,
 // and for Codex $name anywhere.
 func (c *Call) typed(prompt string) {
 	const most = 64
-	for i, field := range strings.Fields(prompt) {
-		if (i == 0 && field[0] == '/' || c.Host == Codex && field[0] == '$') && len(c.Uses) < most {
-			c.use(Use{Name: strings.TrimRight(field[1:], ".,;:!?)")})
-			c.Text = "a typed name" // the prompt is not for the log
+	c.Text = "a typed name" // the prompt is not for the log
+	if words := strings.Fields(prompt); len(words) > 0 && words[0][0] == '/' {
+		c.use(Use{Name: strings.TrimRight(words[0][1:], ".,;:!?)")})
+	}
+	if c.Host != Codex || !strings.Contains(prompt, "$") {
+		return
+	}
+	for _, name := range mention().FindAllString(prompt, -1) {
+		if len(c.Uses) < most {
+			c.use(Use{Name: name[1:]})
 		}
 	}
+}
+
+// Brings returns what a host loads along with an item, with no call of its own:
+// the skills that a subagent lists, and the subagent that a skill or command runs in.
+func Brings(item host.Item) (uses []Use) {
+	if item.Key.Kind.Defined() {
+		return nil
+	}
+	file := item.Path
+	if filepath.Ext(file) != ".md" {
+		file = filepath.Join(file, "SKILL.md")
+	}
+	data, _ := text.ReadFile(file, extlock.Limits{}) // the host cannot read that file either
+	front := manifest.FrontMatter(data)
+	if item.Key.Kind == extlock.Prompt {
+		listed := strings.Join(front.Get("skills").Strings(), " ")
+		for name := range strings.FieldsSeq(strings.ReplaceAll(listed, ",", " ")) {
+			uses = append(uses, Use{Name: name})
+		}
+	}
+	if agent := front.Get("agent").Str(); agent != "" {
+		uses = append(uses, Use{Name: agent, Subagent: true})
+	}
+	return uses
 }
 
 // word is a name as it survives in a tool's name, on any host.
@@ -73,6 +120,9 @@ func (u Use) Names(item host.Item, parent string) bool {
 
 func (u Use) namesServer(item host.Item, plugin string) bool {
 	def := item.Definition
+	if u.Every {
+		return true
+	}
 	if u.Name == "" {
 		return u.Address == item.Name || def != nil &&
 			(u.Address == def.URL || u.Address == def.Command || u.Address == strings.Join(append([]string{def.Command}, def.Args...), " "))

@@ -88,6 +88,9 @@ func Handler(v *conf.Value) (*extlock.Definition, error) {
 			def.Scripts = append(def.Scripts, script)
 		}
 	}
+	if def.Command == "" && def.Scripts == nil && v.Get("exec") != nil { // Copilot's way to start it with no shell
+		def.Command, def.Args = r.text("exec"), r.list("args")
+	}
 	if kind := r.text("type"); r.err == nil && def.Command == "" && def.Scripts == nil && def.URL == "" &&
 		v.Get("prompt") == nil && (kind == "" || kind == "command") {
 		return nil, v.Errorf("the entry has no command")

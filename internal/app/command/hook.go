@@ -16,6 +16,7 @@ import (
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/state/store"
+	"github.com/extlock/extlock/internal/syntax/text"
 )
 
 // HookOptions are the flags of hook install and hook uninstall.
@@ -91,6 +92,9 @@ func (g *registrar) run(ctx context.Context) error {
 	}
 	if !g.Uninstall && !s.IsUser() && len(chosen) > 0 {
 		g.leave("hosts look for extlock on their PATH; where it is missing, most let every call through")
+		if slices.ContainsFunc(chosen, func(r hook.Registration) bool { return r.Host == hook.ClaudeCode }) {
+			g.leaveClaudeNotes()
+		}
 		if s.Lock != nil && !s.Trusted {
 			g.leave("this project's lock approves nothing for the hook until you run: extlock trust")
 		}
@@ -103,6 +107,24 @@ func (g *registrar) run(ctx context.Context) error {
 }
 
 func (g *registrar) leave(todo string) { g.result.Left = append(g.result.Left, todo) }
+
+// leaveClaudeNotes says where a project's entries for Claude Code fall short.
+func (g *registrar) leaveClaudeNotes() {
+	if g.scope.InUse(hook.Copilot) {
+		g.leave("Copilot CLI also runs Claude Code's entries, and denies every call where those do not find extlock")
+	}
+	for _, r := range hook.Registrations() {
+		if r.Host != hook.ClaudeCode {
+			continue
+		}
+		_, path := registrationPlace(g.scope.User, r)
+		own, _ := text.ReadRaw(path, g.scope.Limits()) // a file that cannot be read registers nothing
+		if len(hook.Entries(own)) == 0 {
+			g.leave("started in a subfolder, Claude Code loads this project's skills but not its hook; " +
+				"to cover that: extlock hook install --global --host claude-code")
+		}
+	}
+}
 
 // choose returns the registrations that were asked for, or else those that apply here.
 func (g *registrar) choose() (chosen []hook.Registration, err error) {

@@ -69,7 +69,7 @@ func Judge(ctx context.Context, options scope.Options, call *hook.Call) hook.Ans
 		}
 	}()
 	if call.Start {
-		return hook.Answer{State: c.startingState(ctx)}
+		return c.startingState(ctx)
 	}
 	refused := c.judgeCall(ctx)
 	if refused == nil {
@@ -116,10 +116,8 @@ func (c *checker) judgeCall(ctx context.Context) *refusal {
 			return refused
 		}
 	}
-	for _, use := range c.call.Uses {
-		if refused := c.use(ctx, use); refused != nil {
-			return refused
-		}
+	if refused := c.uses(ctx); refused != nil {
+		return refused
 	}
 	if refused := c.staged(ctx); refused != nil {
 		return refused

@@ -3,6 +3,7 @@ package hookcheck
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,23 +17,102 @@ import (
 	"github.com/extlock/extlock/internal/core/stage"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
 )
 
-// use checks the extension behind a name, at the moment of its use. A name that
-// no file declares is the host's own, or its account's, and no lock could hold it.
-func (c *checker) use(ctx context.Context, use hook.Use) *refusal {
-	named := survey.Filter(c.refs(ctx), func(ref *extension.Ref) bool {
-		namesPart := func(part host.Item) bool { return use.Names(part, ref.Name) }
-		return !ref.Absent && (use.Names(ref.Item, "") || slices.ContainsFunc(ref.PartItems, namesPart))
-	})
+// uses checks each name that the call uses, and whatever the host loads along with it.
+func (c *checker) uses(ctx context.Context) *refusal {
+	if len(c.call.Uses) == 0 {
+		return nil
+	}
+	projects := c.sessionProjects()
+	queue := slices.Clone(c.call.Uses)
+	for i := 0; i < len(queue); i++ {
+		for _, project := range projects {
+			for _, ref := range project.named(ctx, queue[i]) {
+				if _, refused := project.loadable(ctx, *ref); refused != nil {
+					return refused
+				}
+				queue = withBrought(queue, namedItems(queue[i], ref))
+			}
+		}
+	}
+	return nil
+}
+
+// withBrought adds to a queue what some items bring along, unless it is there already.
+func withBrought(queue []hook.Use, items []host.Item) []hook.Use {
+	for _, item := range items {
+		for _, use := range hook.Brings(item) {
+			if !slices.Contains(queue, use) {
+				queue = append(queue, use)
+			}
+		}
+	}
+	return queue
+}
+
+// sessionProjects returns a checker for each project that the session may have extensions from:
+// those that it started in, those around them in the same repository, and the one that it works in now.
+func (c *checker) sessionProjects() (projects []*checker) {
+	add := func(dir string) {
+		other := c.in(dir)
+		if !slices.ContainsFunc(projects, func(p *checker) bool { return p.Project.Dir == other.Project.Dir }) {
+			projects = append(projects, other)
+		}
+	}
+	roots := c.call.Roots
+	if len(roots) == 0 {
+		roots = []string{c.call.Cwd}
+	}
+	for _, root := range roots {
+		add(root)
+		for _, dir := range c.aboveInRepository(root) {
+			if config.HoldsScope(dir) {
+				add(dir)
+			}
+		}
+	}
+	add(c.call.Cwd)
+	return projects
+}
+
+// aboveInRepository returns the folders above dir, up to the root of its repository. Outside one there are none.
+func (c *checker) aboveInRepository(dir string) (above []string) {
+	for c.paths.Stat(filepath.Join(dir, ".git")) == nil {
+		parent := filepath.Dir(dir)
+		if parent == dir || parent == c.Home {
+			return nil
+		}
+		dir, above = parent, append(above, parent)
+	}
+	return above
+}
+
+// named returns the extensions behind a name. A name that no file declares is
+// the host's own, or its account's, and no lock could hold it.
+func (c *checker) named(ctx context.Context, use hook.Use) []*extension.Ref {
+	named := survey.Filter(c.refs(ctx), func(ref *extension.Ref) bool { return !ref.Absent && len(namedItems(use, ref)) > 0 })
+	ofHost := func(ref *extension.Ref) bool { return slices.Contains(ref.Hosts, c.call.Host) }
+	enabled := func(ref *extension.Ref) bool { return ref.State != host.Disabled }
+	if use.Every {
+		return survey.Filter(survey.Filter(named, ofHost), enabled)
+	}
 	// Of several with one name, those count that this host would take.
-	named = survey.Prefer(named,
-		func(ref *extension.Ref) bool { return slices.Contains(ref.Hosts, c.call.Host) },
-		func(ref *extension.Ref) bool { return ref.State != host.Disabled })
-	return firstRefusal(named, func(ref *extension.Ref) *refusal {
-		_, refused := c.loadable(ctx, *ref)
-		return refused
-	})
+	return survey.Prefer(named, ofHost, enabled)
+}
+
+// namedItems returns what a use could mean, of an extension and its parts.
+func namedItems(use hook.Use, ref *extension.Ref) (items []host.Item) {
+	if use.Names(ref.Item, "") {
+		items = append(items, ref.Item)
+	}
+	for _, part := range ref.PartItems {
+		if use.Names(part, ref.Name) {
+			items = append(items, part)
+		}
+	}
+	return items
 }
 
 // loadable judges what is on disk, and returns it too.
@@ -56,7 +136,7 @@ func inspectForUse(ctx context.Context, ref extension.Ref) *explain.Row {
 }
 
 // startingState tells a model that is starting what it must not use.
-func (c *checker) startingState(ctx context.Context) string {
+func (c *checker) startingState(ctx context.Context) hook.Answer {
 	c.refs(ctx)
 	refs := survey.Filter(c.survey.Lockable(), func(ref *extension.Ref) bool {
 		s := ref.Scope
@@ -66,7 +146,7 @@ func (c *checker) startingState(ctx context.Context) string {
 		return verdict(inspectForUse(ctx, *ref))
 	})
 	if err != nil {
-		return "the extensions were not checked"
+		return hook.Answer{State: "the extensions were not checked"}
 	}
 	const most = 10
 	refusals = slices.DeleteFunc(refusals, func(r *refusal) bool { return r == nil })
@@ -83,9 +163,10 @@ func (c *checker) startingState(ctx context.Context) string {
 	switch {
 	case len(lines) > 0:
 		const opening = "do not use these, and tell the person that you work for; the commands are theirs to run:\n"
-		return report.Redacted(opening+strings.Join(lines, "\n"), c.Secrets()...)
+		return hook.Answer{State: report.Redacted(opening+strings.Join(lines, "\n"), c.Secrets()...)}
 	case c.Project.Lock == nil && c.User.Lock == nil:
-		return "there is no lock, so the extensions that are here were not checked; new ones are refused"
+		const state = "there is no lock, so the extensions that are here were not checked; new ones are refused"
+		return hook.Answer{State: state, Routine: true}
 	}
-	return fmt.Sprintf("the extensions match the lock (%d checked)", len(refs))
+	return hook.Answer{State: fmt.Sprintf("the extensions match the lock (%d checked)", len(refs)), Routine: true}
 }

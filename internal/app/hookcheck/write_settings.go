@@ -58,6 +58,10 @@ func (c *checker) inSettings(place host.LoadPath, w fileWrite) *refusal {
 			then("Add a server or plugin", s.Command("add REFERENCE")).
 			then("Or edit the file by hand, then approve it", s.Command("lock"))
 	}
+	if change := hook.MayUnload(place.Path, before, after); change != "" {
+		return refuse("%s registers extlock's hook, and its host ignores the whole file if it does not accept %s",
+			w.Path, text.Cut(change, 200))
+	}
 	c.pending[w.realPath()] = after
 	return nil
 }
