@@ -17,7 +17,7 @@ var ranks = []string{
 	"syntax/text  syntax/cmdline",
 	"syntax/conf",
 	"syntax/confedit",
-	"source/web  source/gitcmd  source/advisory  source/trustroot  agent/manifest  server/mcp",
+	"source/web  source/gitcmd  source/pyindex  source/advisory  source/trustroot  agent/manifest  server/mcp",
 	"source/gitform  source/opinion  server/launch  agent/host  agent/watch  agent/watch/child",
 	"./lockfile  ./registry  ./scanner  ./verify  ./verify/signature",
 	"agent/installer  server/definition  server/deps  state/store",

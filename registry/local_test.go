@@ -2,6 +2,7 @@ package registry
 
 import (
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,7 +139,7 @@ func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
 	ok(t, err)
 	docker, err := c.dockerConfig()
 	ok(t, err)
-	if got := fmt.Sprint(npm.values, indexes, c.netrcLogin("example.com") != nil, docker); strings.Contains(got, "example.com") ||
+	if got := fmt.Sprint(npm.values, indexes, c.pythonUser().Login(nil, &url.URL{Host: "example.com"}) != nil, docker); strings.Contains(got, "example.com") ||
 		strings.Contains(got, "true") || strings.Contains(got, "theirs") {
 		t.Errorf("an untrusted project gave %s", got)
 	}

@@ -135,7 +135,7 @@ func (c npmSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 		return nil,
 			failf(ErrNotFound, "the npm registry has no version that matches %q (latest is %q)", cmp.Or(ref.version, "*"), p.Tags["latest"])
 	}
-	version, ok := p.pick(ref.version, c.opts.NotAfter)
+	version, ok := p.pick(ref.version, r.notAfter(c.opts.NotAfter))
 	if !ok {
 		version = newest
 	}
@@ -203,7 +203,9 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err := checkIntegrity(d.blob, release.Dist.Integrity, release.Dist.Shasum); err != nil {
 		return nil, err
 	}
-	t, err := c.unpack(ctx, d.blob)
+	t, err := once(ctx, &c.memo, "unpack npm "+integrity, func() (*tree.Tree, error) {
+		return tree.UnpackNPM(&d.spool, d.spool.Size(), c.opts.Limits)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -285,13 +287,22 @@ func stripFirst(t *tree.Tree) *tree.Tree {
 // npmServer returns the launch of a package that is a program. One that also
 // holds skills counts only if it says that it is a server, or is listed as one.
 func (c *Client) npmServer(files *tree.Tree, ref Reference, version string, listed bool) *extlock.Definition {
-	var manifest struct{ Bin, MCPName json.RawMessage }
+	var manifest struct{ Bin, MCPName, Directories json.RawMessage }
 	if c.readJSON(files, "package.json", &manifest) != nil || !listed && manifest.MCPName == nil && holdsBundles(files) {
 		return nil
 	}
 	var bins map[string]string
 	if json.Unmarshal(manifest.Bin, &bins) != nil && scalar(manifest.Bin) != "" {
 		bins = map[string]string{path.Base(ref.name): scalar(manifest.Bin)}
+	}
+	var directories struct{ Bin string }
+	if manifest.Bin == nil && json.Unmarshal(manifest.Directories, &directories) == nil && directories.Bin != "" {
+		bins = map[string]string{}
+		for _, e := range files.Sub(path.Clean("/" + directories.Bin)[1:]).Entries() {
+			if name := path.Base(e.Path); name[0] != '.' {
+				bins[name] = e.Path
+			}
+		}
 	}
 	args := []string{"-y"}
 	if ref.url != "" {

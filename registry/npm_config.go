@@ -3,16 +3,20 @@ package registry
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock/internal/source/gitcmd"
 	"github.com/extlock/extlock/internal/source/web"
@@ -25,6 +29,23 @@ type npmConfig struct {
 	values  map[string]string
 	ignored map[string]string // an untrusted project's
 	web     *web.Client
+	network web.Options // what web was made from
+}
+
+// notAfter returns the earliest of a time and those that npm's own "before" and "min-release-age" give.
+func (cfg *npmConfig) notAfter(limit time.Time) time.Time {
+	limits := []time.Time{limit}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		before, _ := time.Parse(layout, cfg.values["before"]) // zero if it is not set
+		limits = append(limits, before)
+	}
+	if days, err := strconv.ParseFloat(cfg.values["min-release-age"], 64); err == nil && days > 0 {
+		limits = append(limits, time.Now().Add(-time.Duration(min(days, 36500)*24*float64(time.Hour))))
+	}
+	if limits = slices.DeleteFunc(limits, time.Time.IsZero); len(limits) == 0 {
+		return time.Time{}
+	}
+	return slices.MinFunc(limits, time.Time.Compare)
 }
 
 func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
@@ -62,8 +83,9 @@ func (c *Client) npmConfig(ctx context.Context) (*npmConfig, error) {
 				extra = append(extra, pair[1]+"="+c.expandHome(value))
 			}
 		}
-		if extra != nil {
-			cfg.web = c.newWeb(slices.Concat(c.opts.Env, extra))
+		cfg.network = web.Options{Env: slices.Concat(c.opts.Env, extra), Roots: strings.ReplaceAll(cfg.values["ca"], `\n`, "\n")}
+		if extra != nil || cfg.network.Roots != "" {
+			cfg.web = c.newWeb(cfg.network)
 		}
 		return cfg, nil
 	})
@@ -136,7 +158,9 @@ func parseNPMRC(data string, env []string) map[string]string {
 			break
 		}
 		key, value, _ := strings.Cut(line, "=")
-		if key = iniValue(key); key != "" {
+		if key = iniValue(key); key == "ca[]" { // the one list that matters here
+			values["ca"] += iniValue(value) + "\n"
+		} else if key != "" {
 			values[expandNPM(key, env)] = expandNPM(iniValue(value), env)
 		}
 	}
@@ -209,7 +233,8 @@ func (c *Client) npmDefault(ctx context.Context) (string, error) {
 // An npmRegistry is where one package comes from.
 type npmRegistry struct {
 	*npmConfig
-	base   string // without the last slash
+	web    *web.Client // with its client certificate, if it has one
+	base   string      // without the last slash
 	inURL  func(*url.URL) string
 	from   string // the catalogue that named it
 	public bool
@@ -223,11 +248,11 @@ func (c *Client) npmRegistry(ctx context.Context, ref Reference) (*npmRegistry, 
 	if err != nil {
 		return nil, err
 	}
-	r := &npmRegistry{npmConfig: cfg}
+	r := &npmRegistry{npmConfig: cfg, web: cfg.web}
 	if ref.url != "" {
 		r.base, r.inURL = service(ref.url)
 		r.from = ref.from
-		return r, nil
+		return r, c.useCertificate(ctx, r)
 	}
 	address := registryIn(cfg.values, ref.name)
 	if address == "" {
@@ -248,7 +273,45 @@ func (c *Client) npmRegistry(ctx context.Context, ref Reference) (*npmRegistry, 
 		standard, _ := c.npmDefault(ctx) // without npm, it counts as private
 		r.public = standard == r.base
 	}
-	return r, nil
+	return r, c.useCertificate(ctx, r)
+}
+
+// useCertificate gives a registry a client with its "certfile" and "keyfile", if those are set.
+func (c *Client) useCertificate(ctx context.Context, r *npmRegistry) error {
+	base, err := url.Parse(r.base + "/")
+	if err != nil {
+		return nil //nolint:nilerr // the first request names the address as the fault
+	}
+	for key := range settingKeys(base) {
+		certificate, private := r.values[key+":certfile"], r.values[key+":keyfile"]
+		if certificate == "" || private == "" {
+			continue
+		}
+		r.web, err = once(ctx, &c.memo, "npm certificate "+key, func() (*web.Client, error) {
+			pair, err := tls.LoadX509KeyPair(c.expandHome(certificate), c.expandHome(private))
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the certfile and keyfile in npm's configuration: %w", err)
+			}
+			network := r.network
+			network.Certificates = []tls.Certificate{pair}
+			return c.newWeb(network), nil
+		})
+		break
+	}
+	return err
+}
+
+// settingKeys yields the prefixes under which npm looks for an address's settings, the longest first.
+func settingKeys(u *url.URL) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for key := "//" + u.Host + u.EscapedPath(); len(key) > len("//") && yield(key); {
+			if trimmed, ok := strings.CutSuffix(key, "/"); ok {
+				key = trimmed
+			} else {
+				key = key[:strings.LastIndex(key, "/")+1]
+			}
+		}
+	}
 }
 
 func (r *npmRegistry) request(address string) web.Request {
@@ -272,7 +335,7 @@ func (r *npmRegistry) auth(u *url.URL) string {
 }
 
 func (r *npmRegistry) credentials(u *url.URL) string {
-	for key := "//" + u.Host + u.EscapedPath(); len(key) > len("//"); {
+	for key := range settingKeys(u) {
 		if token := r.values[key+":_authToken"]; token != "" {
 			return bearer(token)
 		}
@@ -281,11 +344,6 @@ func (r *npmRegistry) credentials(u *url.URL) string {
 		}
 		if password, err := base64.StdEncoding.DecodeString(r.values[key+":_password"]); err == nil && len(password) > 0 {
 			return basicAuth(url.UserPassword(r.values[key+":username"], string(password)))
-		}
-		if trimmed, ok := strings.CutSuffix(key, "/"); ok {
-			key = trimmed
-		} else {
-			key = key[:strings.LastIndex(key, "/")+1]
 		}
 	}
 	return ""

@@ -3,10 +3,16 @@ package registry
 import (
 	"bytes"
 	"crypto/sha1"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
+	"io"
 	"io/fs"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -311,4 +317,46 @@ func FuzzNPM(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestNPMAsNPMReadsIt(t *testing.T) {
+	t.Parallel()
+	npm, _, opts := fakeNPM(t)
+	npm.Publish(ts.NPMRelease{Name: "twice", Version: "1.0.0",
+		Tarball: ts.Files{"package/package.json": "{}", "package/./i.js": "first", "package/i.js": "last"}.TarGz()})
+	wantFiles(t, resolve(t, open(t, opts), "npm:twice"), ts.Files{"package.json": "{}", "i.js": "last"})
+
+	npm.Publish(ts.NPMRelease{Name: "x", Version: "1.0.0", Published: day(1),
+		Files: ts.Files{"package.json": `{"directories":{"bin":"./bin"}}`, "bin/serve": "x", "bin/.keep": ""}})
+	npm.Publish(ts.NPMRelease{Name: "x", Version: "2.0.0", Published: time.Now()})
+	for _, setting := range []string{"min-release-age=3", "before=" + day(2).Format(time.DateOnly)} {
+		c := open(t, opts)
+		ts.Files{".npmrc": setting}.Write(t, c.opts.Home)
+		a := resolve(t, c, "npm:x")
+		equal(t, setting, a.HeldBack+" "+string(a.Server.Raw), `2.0.0 {"command":"npx","args":["-y","x@1.0.0"]}`)
+	}
+}
+
+func TestNPMCertificates(t *testing.T) {
+	t.Parallel()
+	npm := new(ts.NPM)
+	npm.Publish(ts.NPMRelease{Name: "x", Version: "1.0.0"})
+	s := httptest.NewUnstartedServer(npm)
+	s.TLS, s.Config.ErrorLog = &tls.Config{ClientAuth: tls.RequireAnyClientCert}, log.New(io.Discard, "", 0)
+	s.StartTLS()
+	t.Cleanup(s.Close)
+	key, err := x509.MarshalPKCS8PrivateKey(s.TLS.Certificates[0].PrivateKey)
+	ok(t, err)
+	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
+	root := `"` + strings.ReplaceAll(certificate, "\n", `\n`) + "\"\n"
+	prefix := strings.TrimPrefix(s.URL, "https:") + "/:"
+	login := prefix + "certfile=~/cert\n" + prefix + "keyfile=~/key\n"
+	for npmrc, works := range map[string]bool{"ca=" + root + login: true, "ca[]=" + root + login: true, "ca=" + root: false, login: false} {
+		c := open(t, options(t, "npm_config_registry="+s.URL))
+		ts.Files{".npmrc": npmrc, "cert": certificate,
+			"key": string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))}.Write(t, c.opts.Home)
+		if err := try(t, c, "npm:x"); (err == nil) != works {
+			t.Errorf("with %.20q: %v", npmrc, err)
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/extlock/extlock/internal/source/pyindex"
 	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/syntax/text"
 )
@@ -38,6 +39,18 @@ func (f pythonFile) yanked() bool {
 	return f.Yanked != nil && string(f.Yanked) != "false" && string(f.Yanked) != "null"
 }
 
+const publicIndex = pyindex.Public
+
+func (c *Client) pythonUser() pyindex.User {
+	return pyindex.User{Env: c.opts.Env, Home: c.opts.Home, Only: c.opts.Services.PyPI, Limits: c.opts.Limits}
+}
+
+// pythonIndexes returns the indexes to ask, in order.
+func (c *Client) pythonIndexes(ctx context.Context) ([]string, error) {
+	settings, err := once(ctx, &c.memo, "python indexes", c.pythonUser().Read)
+	return settings.Indexes, err
+}
+
 // project asks the first index that has the package, and no other, so that a
 // namesake on a later one is never taken.
 func (c *Client) project(ctx context.Context, name string) (*project, error) {
@@ -55,8 +68,8 @@ func (c *Client) project(ctx context.Context, name string) (*project, error) {
 func (c *Client) projectAt(ctx context.Context, index, name string) (*project, error) {
 	p := new(project)
 	p.index, p.auth = service(index)
-	if !strings.Contains(index, "@") {
-		p.auth = web.AuthFor(index, basicAuth(c.netrcLogin(hostOf(index))))
+	if at, err := url.Parse(index); err == nil {
+		p.auth = web.AuthFor(index, basicAuth(c.pythonUser().Login([]string{index}, at)))
 	}
 	reply, err := c.web.Get(ctx, web.Request{Service: "the Python index", URL: p.index + "/" + name + "/", Auth: p.auth,
 		Accept: "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"})
@@ -85,6 +98,8 @@ func (p *project) readHTML(page []byte) {
 		switch {
 		case tag.Data == "meta" && attrs["name"] == "pypi:project-status":
 			p.Status.Status = attrs["content"]
+		case tag.Data == "meta" && attrs["name"] == "pypi:project-status-reason":
+			p.Status.Reason = attrs["content"]
 		case err != nil || attrs["href"] == "":
 		case tag.Data == "base":
 			p.at = link

@@ -128,6 +128,12 @@ func TestPyPIConfiguration(t *testing.T) {
 	}
 }
 
+func TestPyPIStatusInHTML(t *testing.T) {
+	p := project{at: &url.URL{Scheme: "https", Host: "example.com"}}
+	p.readHTML([]byte(`<meta name="pypi:project-status" content="archived"><meta name="pypi:project-status-reason" content="Moved.">`))
+	equal(t, "status", p.Status.Status+" "+p.Status.Reason, "archived Moved.")
+}
+
 func FuzzPyPI(f *testing.F) {
 	f.Add(`<base href="/x/"><a href="demo-1.0.tar.gz#sha256=ab" data-yanked>x</a><a href="demo-2!1a1+l-py3-none-any.whl">`, "~=1.0,!=1.1.*")
 	f.Add(`<a href="demo-1.0.tar.gz">`, "===x")

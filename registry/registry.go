@@ -103,14 +103,13 @@ func New(opts Options) *Client {
 	}
 	opts.Home = cmp.Or(opts.Home, environ.Get(opts.Env, "HOME"), environ.Get(opts.Env, "USERPROFILE"))
 	c := &Client{opts: opts}
-	c.web = c.newWeb(opts.Env)
+	c.web = c.newWeb(web.Options{Env: opts.Env})
 	return c
 }
 
-func (c *Client) newWeb(env []string) *web.Client {
-	w := web.New(web.Options{
-		Env: env, Offline: c.opts.Offline, Timeout: c.opts.Timeout, UserAgent: c.opts.UserAgent, Limits: c.opts.Limits,
-	})
+func (c *Client) newWeb(o web.Options) *web.Client {
+	o.Offline, o.Timeout, o.UserAgent, o.Limits = c.opts.Offline, c.opts.Timeout, c.opts.UserAgent, c.opts.Limits
+	w := web.New(o)
 	c.scratch.onClose(w.Close)
 	return w
 }

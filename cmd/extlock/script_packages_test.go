@@ -145,24 +145,34 @@ func mcpNPM(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // mcp-wheel NAME VERSION [OPTION...] publishes a wheel on an index at
-// $UV_DEFAULT_INDEX. The options are server, age=DURATION, tag=TAG, sdist (in
+// $UV_DEFAULT_INDEX. The options are server, age=DURATION, undated, tag=TAG, files=DIR, sdist (in
 // place of the wheel), and requirements; those that are bare names are imported.
+// A first word of index=VARIABLE chooses another index, at $VARIABLE.
 func mcpWheel(ts *testscript.TestScript, _ bool, args []string) {
-	index := mcpShared(ts, "pypi", func() *testserver.PyPI {
+	variable := "UV_DEFAULT_INDEX"
+	if other, ok := strings.CutPrefix(args[0], "index="); ok {
+		variable, args = other, args[1:]
+	}
+	index := mcpShared(ts, variable, func() *testserver.PyPI {
 		needs(ts, false, []string{"uv", "python3"})
 		index := new(testserver.PyPI)
-		mcpSetenv(ts, "UV_DEFAULT_INDEX="+testserver.Serve(testOf(ts), index).URL+"/simple",
+		mcpSetenv(ts, variable+"="+testserver.Serve(testOf(ts), index).URL+"/simple",
 			"UV_PYTHON_DOWNLOADS=never", "UV_HTTP_RETRIES=0", mcpDirect)
 		return index
 	})
 	w, file := testnpm.Wheel{Name: args[0], Version: args[1]}, testserver.PythonFile{Project: args[0], Uploaded: mcpAge(ts, "1000h")}
 	code := fmt.Sprintf("RELEASES = %q\n", w.Name+"@"+w.Version)
+	w.Files = map[string]string{}
 	for _, option := range args[2:] {
 		switch name, value, _ := strings.Cut(option, "="); name {
 		case "server":
 			w.Scripts, code = map[string]string{w.Name: w.Name + ":main"}, code+mcpPythonServer
 		case "age":
 			file.Uploaded = mcpAge(ts, value)
+		case "undated":
+			file.Uploaded = time.Time{}
+		case "files":
+			maps.Copy(w.Files, scriptFiles(ts, value, false))
 		case "tag":
 			w.Tag = value
 		case "sdist":
@@ -176,7 +186,7 @@ func mcpWheel(ts *testscript.TestScript, _ bool, args []string) {
 			}
 		}
 	}
-	w.Files = map[string]string{w.Name + "/__init__.py": code}
+	w.Files[w.Name+"/__init__.py"] = code
 	if file.Data == nil {
 		file.Name, file.Data = w.Filename(), w.Bytes()
 	}

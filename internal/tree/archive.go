@@ -38,7 +38,16 @@ func isTar(head []byte) bool  { return len(head) >= 262 && string(head[257:262])
 // that escape, repeat, collide or are devices are refused. Links are kept as
 // they are, for [Tree.Bundle] to judge.
 func Unpack(r io.ReaderAt, size int64, limits extlock.Limits) (*Tree, error) {
-	u := unpacker{budget: newBudget(limits), spool: new(Spool), index: map[string]int{}}
+	return readArchive(r, size, limits, false)
+}
+
+// UnpackNPM is [Unpack], but keeps the last of the members that have one path, as npm does.
+func UnpackNPM(r io.ReaderAt, size int64, limits extlock.Limits) (*Tree, error) {
+	return readArchive(r, size, limits, true)
+}
+
+func readArchive(r io.ReaderAt, size int64, limits extlock.Limits, lastWins bool) (*Tree, error) {
+	u := unpacker{budget: newBudget(limits), spool: new(Spool), index: map[string]int{}, lastWins: lastWins}
 	stream := bufio.NewReaderSize(io.NewSectionReader(r, 0, size), 64<<10)
 	head, _ := stream.Peek(262) // a short file is judged by what it has
 	var err error
@@ -65,10 +74,11 @@ func Unpack(r io.ReaderAt, size int64, limits extlock.Limits) (*Tree, error) {
 }
 
 type unpacker struct {
-	budget  *budget
-	spool   *Spool
-	entries []Entry
-	index   map[string]int // for hard links
+	budget   *budget
+	spool    *Spool
+	entries  []Entry
+	index    map[string]int // for hard links
+	lastWins bool
 }
 
 // memberPath cleans a member's name. Windows tools write backslashes.
@@ -107,6 +117,10 @@ func (u *unpacker) add(e Entry, mode fs.FileMode) (err error) {
 		e.Exec, e.Open = mode&0o100 != 0, u.spool.opener(start, e.Size)
 	default:
 		return unsafe(name, "is a FIFO, socket or device, not a regular file")
+	}
+	if i, repeated := u.index[e.Path]; repeated && u.lastWins {
+		u.entries[i] = e
+		return nil
 	}
 	u.index[e.Path] = len(u.entries)
 	u.entries = append(u.entries, e)

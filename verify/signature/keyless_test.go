@@ -162,16 +162,9 @@ func TestKeylessLegacyImage(t *testing.T) {
 	a.Digests = digestsOf(nil)
 	expect(t, check(trust, a), extlock.Invalid, differs)
 
-	for signed, subjects := range map[string]map[string]extlock.SignatureStatus{
-		"index.docker.io/library/tool": {"tool": extlock.Verified, "oci://docker.io/library/tool": extlock.Verified,
-			"docker.io/acme/tool": extlock.Invalid},
-		"example.com:5000/a:1": {"example.com:5000/a": extlock.Verified,
-			"example.com:5001/a": extlock.Invalid, "example.com:5000/a/b": extlock.Invalid},
-	} {
-		a := in.signImage(leaf, signed, nil)
-		for subject, status := range subjects {
-			a.Subject = subject
-			expect(t, check(trust, a), status, "")
-		}
+	for _, signedAs := range []string{"example.com/acme/tools", ""} {
+		copied := in.signImage(leaf, signedAs, nil)
+		copied.Subject = "mirror.example.com/tools"
+		expectSigner(t, check(trust, copied), byAuthor)
 	}
 }

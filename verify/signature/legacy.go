@@ -26,7 +26,7 @@ const (
 )
 
 // legacy checks a simple-signing layer: the layer is what is signed, and it
-// names the manifest and its repository.
+// names the manifest. It names a repository too, which cosign gives no meaning, so that an image can be copied.
 func (c *checker) legacy(a extlock.Attestation) result {
 	sig, err := base64.StdEncoding.DecodeString(a.Annotations[legacySignature])
 	if err != nil || len(sig) == 0 {
@@ -46,10 +46,7 @@ func (c *checker) legacy(a extlock.Attestation) result {
 func legacyCovers(a extlock.Attestation) result {
 	var payload struct {
 		Critical struct {
-			Type     string
-			Identity struct {
-				Reference string `json:"docker-reference"`
-			}
+			Type  string
 			Image struct {
 				Digest string `json:"docker-manifest-digest"`
 			}
@@ -68,24 +65,8 @@ func legacyCovers(a extlock.Attestation) result {
 		return invalid("the file differs from what was signed (signed %q)", claim.Image.Digest)
 	case fault.Status != "":
 		return fault
-	case repositoryOf(claim.Identity.Reference) != repositoryOf(a.Subject):
-		return signedFor(claim.Identity.Reference, a.Subject)
 	}
 	return result{}
-}
-
-// repositoryOf gives one spelling to the references of one repository.
-func repositoryOf(ref string) string {
-	ref, _, _ = strings.Cut(strings.TrimPrefix(ref, "oci://"), "@")
-	host, path, ok := strings.Cut(ref, "/")
-	if !ok || !strings.ContainsAny(host, ".:") && host != "localhost" {
-		host, path = "docker.io", ref
-	}
-	path, _, _ = strings.Cut(path, ":")
-	if host = strings.ToLower(host); host == "docker.io" || host == "index.docker.io" || host == "registry-1.docker.io" {
-		return "docker.io/" + strings.TrimPrefix(path, "library/")
-	}
-	return host + "/" + path
 }
 
 // legacyBundle rebuilds a layer as a version 0.1 bundle, the last to accept a

@@ -150,20 +150,19 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 	}
 	code := lockfile.Code{Packages: resolved.Packages}
 	for _, p := range resolved.Top {
-		if d.Offer != nil && sourceOf(p) == d.Pin.Source { // it was examined as the candidate itself
-			if otherTarball(p, d.Pin) {
-				return code, &extlock.Refusal{
-					Rule: extlock.RuleIntegrity, Reason: "npm resolves " + p.String() + " to other bytes than were checked",
-				}
-			}
-			continue
+		offered := d.Offer != nil && sourceOf(p) == d.Pin.Source // it was examined as the candidate itself
+		if offered && d.otherBytes(ctx, p, d.Pin) {
+			return code, &extlock.Refusal{Rule: extlock.RuleIntegrity, Reason: p.String() + " resolves to other bytes than were checked"}
 		}
-		files, err := resolved.Files(ctx, p)
-		if err != nil {
+		if err := d.scanBuilds(ctx, launch, resolved, p); err != nil {
 			return code, err
 		}
-		d.scanPackage(ctx, launch, p, files)
-		d.checkPackageSignature(ctx, launch, p)
+		if !offered {
+			d.checkPackageSignature(ctx, launch, p)
+		}
+	}
+	if len(resolved.Dropped) > 0 {
+		d.note("the registry has lost %s, so other platforms go without", strings.Join(resolved.Dropped, ", "))
 	}
 	d.lookUpAdvisories(ctx, definition.Pins(code), true, []cmdline.Launch{launch})
 	d.noteInstallScripts(code.Packages)
@@ -184,7 +183,11 @@ func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tre
 		return resolved, err
 	}
 	request.Before = time.Time{}
-	if _, anyAge := deps.Resolve(ctx, d.DepsOptions(launch), request); anyAge == nil {
+	switch anyAge, anyErr := deps.Resolve(ctx, d.DepsOptions(launch), request); {
+	case anyErr != nil:
+	case len(anyAge.Undated) > 0:
+		err = fmt.Errorf("the index gives no time of release for %s, so min_release_age could not be applied", anyAge.Undated[0])
+	default:
 		err = &extlock.Refusal{
 			Rule: verify.RuleReleaseAge, Reason: "needs a release that is newer than min_release_age allows\n" + err.Error(),
 		}
@@ -194,7 +197,14 @@ func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tre
 
 func sourceOf(p extlock.Package) string { return string(p.Type) + ":" + p.Name }
 
-func otherTarball(p extlock.Package, pin extlock.Pin) bool {
+// otherBytes reports whether a pin and a package's line are of two different releases of one name.
+func (d draft) otherBytes(ctx context.Context, p extlock.Package, pin extlock.Pin) bool {
+	if pin.Type == extlock.SourcePyPI && !slices.Contains(p.Wheels, strings.TrimPrefix(pin.Revision, "sha256:")) {
+		// The pin may name a wheel for a Python that the tree is not for. Its index then lists the tree's wheels too.
+		reference, err := registry.Parse(p.String())
+		pin.Revision, pin.Via = "sha256:"+p.Wheels[0], ""
+		return err != nil || d.Scope.ClientTrusting(false).Confirm(ctx, reference, pin) != nil
+	}
 	return p.Integrity != "" && strings.HasPrefix(pin.Revision, "sha512-") && p.Integrity != pin.Revision
 }
 
@@ -217,8 +227,23 @@ func (d draft) packageOptions(launch cmdline.Launch, p extlock.Package) scanner.
 func (d draft) scanPackage(ctx context.Context, launch cmdline.Launch, p extlock.Package, files fs.FS) {
 	for _, f := range d.addOuterScan(scanner.Scan(ctx, files, d.packageOptions(launch, p))) {
 		f.Path = p.Name + "!" + f.Path
-		d.InPackages = append(d.InPackages, f)
+		if !slices.Contains(d.InPackages, f) { // a release's wheels share most of their files
+			d.InPackages = append(d.InPackages, f)
+		}
 	}
+}
+
+// scanBuilds scans every form of a top package that may run, but for one that was scanned as the candidate itself.
+func (d draft) scanBuilds(ctx context.Context, launch cmdline.Launch, resolved deps.Tree, p extlock.Package) error {
+	left, err := resolved.EachBuild(ctx, p, func(b deps.Build) {
+		if d.Offer == nil || b.Revision != d.Pin.Revision {
+			d.scanPackage(ctx, launch, p, b.Files)
+		}
+	})
+	if left > 0 {
+		d.note("%d wheels of %s for other machines are locked, but were not scanned", left, p.Name)
+	}
+	return err
 }
 
 // checkPackageSignature checks the signatures of the package that an adopted server runs.
@@ -231,8 +256,8 @@ func (d draft) checkPackageSignature(ctx context.Context, launch cmdline.Launch,
 	switch {
 	case err != nil:
 		d.Gaps = append(d.Gaps, fmt.Errorf("the signatures of %s could not be checked: %w", p, err))
-	case otherTarball(p, artifact.Pin):
-		d.fail(&extlock.Refusal{Rule: extlock.RuleIntegrity, Reason: "the registry gave two different tarballs for " + p.String()})
+	case d.otherBytes(ctx, p, artifact.Pin):
+		d.fail(&extlock.Refusal{Rule: extlock.RuleIntegrity, Reason: "the registry gave two different archives for " + p.String()})
 	default:
 		d.takeMain(artifact)
 	}

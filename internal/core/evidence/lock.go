@@ -169,8 +169,8 @@ func (d draft) scanLocked(ctx context.Context) error {
 			}
 			if sourceOf(p) == d.Pin.Source { // the package of a sourced server counts among its files
 				d.addScan(scanner.Scan(ctx, files, d.packageOptions(launch, p)))
-			} else {
-				d.scanPackage(ctx, launch, p, files)
+			} else if err := d.scanBuilds(ctx, launch, confirmed, p); err != nil {
+				return err
 			}
 		}
 	}

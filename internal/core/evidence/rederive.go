@@ -153,9 +153,7 @@ func (d draft) confirmTree(ctx context.Context, launch cmdline.Launch, code lock
 	d.fail(err)
 	d.Main = extlock.Pin{}
 	for _, p := range confirmed.Top {
-		files, err := confirmed.Files(ctx, p)
-		if !d.fail(err) && d.Offer == nil {
-			d.scanPackage(ctx, launch, p, files)
+		if !d.fail(d.scanBuilds(ctx, launch, confirmed, p)) && d.Offer == nil {
 			d.checkPackageSignature(ctx, launch, p)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/server/deps"
+	"github.com/extlock/extlock/internal/source/pyindex"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
@@ -115,6 +116,18 @@ func (r Ref) DepsOptions(launch cmdline.Launch) deps.Options {
 	opts := deps.Options{
 		CacheDir: filepath.Join(s.Dirs.Cache, "servers"), Env: s.Env, Registry: launch.Registry, Client: s.HTTPClient(),
 		Offline: s.Offline, Timeout: s.Config.Timeout, Limits: s.Limits(), AllowScripts: s.Config.Run.AllowScripts,
+		Home: s.Home, PythonIndex: s.Config.Services.PyPI,
+	}
+	for _, setting := range launch.Resolver {
+		name, value, _ := strings.Cut(setting, "=")
+		if !s.Trusted { // an index's name selects one of the user's logins, which a stranger's address must not get
+			indexes := strings.Fields(value)
+			for i := range indexes {
+				_, indexes[i] = pyindex.CutName(indexes[i])
+			}
+			value = strings.Join(indexes, " ")
+		}
+		opts.Resolver, opts.Registry = append(opts.Resolver, name+"="+value), ""
 	}
 	for _, pattern := range r.MutablePatterns() {
 		opts.Mutable = append(opts.Mutable, strings.TrimSuffix(pattern, "/"))

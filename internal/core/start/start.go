@@ -47,6 +47,9 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 	if len(self.Launches) > 0 && slices.Contains([]string{"docker", "podman"}, self.Launches[0].Launcher) {
 		declared = append(declared, launch.ContainerVariables(words)...)
 	}
+	if len(self.Launches) > 0 && self.Code.IsZero() { // the launcher itself is started, and has to find its registry
+		declared = append(declared, launch.RegistryVariables(self.Launches[0].Launcher)...)
+	}
 	plan := launch.Server{Name: ext.Name, Argv: words, Env: launch.Environment(env, declared, nil), Dir: dir, Limits: s.Limits()}
 	started := extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]}
 	workDir := cmp.Or(dir, s.Cwd)
@@ -76,7 +79,7 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 		plan.Dir = config.Abs(asked.Dir, workDir, s.Home)
 	}
 	plan.Argv = slices.Concat(direct, asked.Args)
-	plan.Env = launch.WithPath(launch.Environment(env, declared, asked.Env), deps.Path(treeDir, direct)...)
+	plan.Env = deps.Environment(launch.Environment(env, declared, asked.Env), treeDir, direct)
 	return plan, nil
 }
 

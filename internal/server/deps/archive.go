@@ -159,9 +159,24 @@ func (o Options) openTarball(p extlock.Package) (*tarball, error) {
 	if t.manifest, err = parseManifest(data); err != nil {
 		return nil, fmt.Errorf("%s: %w", p, err)
 	}
-	// Policy goes by name, which no registry has vouched for in a cached tarball.
-	if !strings.EqualFold(t.manifest.Name, p.Name) {
-		return nil, refuse(extlock.RuleIntegrity, p.String(), "its tarball holds the package %q", t.manifest.Name)
-	}
 	return t, nil
+}
+
+// nameMark is the file which says that a tarball is that of a package's name.
+func (o Options) nameMark(p extlock.Package) string {
+	return fmt.Sprintf("%s.%.8x", o.archivePath(integrityHex(p.Integrity)), sha256.Sum256([]byte(p.Name)))
+}
+
+// hasTarball reports whether the cache has a package's tarball. Policy goes by
+// name, so a lock must not get one package's cached bytes under the name of another:
+// either the registry has served them for this name, or they give it themselves.
+func (o Options) hasTarball(p extlock.Package) bool {
+	if !strings.HasPrefix(p.Integrity, "sha512-") {
+		return false
+	}
+	if exists(o.nameMark(p)) {
+		return o.load(integrityHex(p.Integrity)) != nil
+	}
+	t, err := o.openTarball(p)
+	return err == nil && strings.EqualFold(t.manifest.Name, p.Name)
 }

@@ -59,7 +59,7 @@ func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
 		return fmt.Errorf("cannot check the installed tree: %w", err)
 	}
 	for name, it := range p.items {
-		if !it.seen && !it.checked {
+		if !it.seen && !it.checked && !it.spare {
 			c.fault(name, "was removed")
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/syntax/environ"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
 )
 
 // Command returns the command that starts a program of the tree that [Ensure]
@@ -30,13 +32,20 @@ func Command(ctx context.Context, o Options, dir string, packages []extlock.Pack
 	return nodeCommand(o, dir, packages, bin)
 }
 
-// Path returns the folders that a launcher would put at the front of the PATH
-// of a command from [Command]: the tree's programs, and the interpreter's.
-func Path(dir string, argv []string) []string {
-	if _, err := os.Stat(filepath.Join(dir, wheelDir)); err == nil {
-		return []string{filepath.Join(dir, "bin")}
+// Environment returns env as a command from [Command] needs it. As with a
+// launcher, the tree's programs and the interpreter's come first on PATH.
+func Environment(env []string, dir string, argv []string) []string {
+	if exists(filepath.Join(dir, wheelDir)) {
+		// These would have Python load code from outside the tree.
+		env = environ.Without(env, "PYTHONPATH", "PYTHONHOME", "PYTHONPLATLIBDIR", "PYTHONPYCACHEPREFIX", "PYTHONSTARTUP",
+			"PYTHONUSERBASE", "PYTHONEXECUTABLE")
+		return launch.WithPath(env, filepath.Join(dir, "bin"))
 	}
-	return []string{filepath.Join(dir, "node_modules", ".bin"), filepath.Dir(argv[0])}
+	env = launch.WithPath(env, filepath.Join(dir, "node_modules", ".bin"), filepath.Dir(argv[0]))
+	if shims := filepath.Join(dir, shimDir); exists(shims) {
+		return launch.WithPath(env, shims)
+	}
+	return env
 }
 
 func nodeCommand(o Options, dir string, packages []extlock.Package, bin string) ([]string, error) {
@@ -45,13 +54,11 @@ func nodeCommand(o Options, dir string, packages []extlock.Package, bin string) 
 		return nil, err
 	}
 	file = filepath.Join(dir, file)
-	f, _, err := openRegular(file)
+	head, err := readHead(file, 256)
 	if err != nil {
 		return nil, fmt.Errorf("the package does not ship its program, which an install script may be meant to make: %w", err)
 	}
-	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, 256)) // starting it reports a file that cannot be read
-	first, _, _ := strings.Cut(strings.TrimPrefix(string(head), "\ufeff"), "\n")
+	first, _, _ := strings.Cut(strings.TrimPrefix(head, "\ufeff"), "\n")
 	var flags []string
 	if shebang, ok := strings.CutPrefix(first, "#!"); ok {
 		fields := strings.Fields(shebang)
@@ -108,46 +115,48 @@ func pythonCommand(ctx context.Context, o Options, dir string, packages []extloc
 		}
 		bin = top.Name
 	}
-	python, setup := []string{filepath.Join(dir, "bin", "python"), "-I", "-B"}, ""
-	if runtime.GOOS == "windows" { // where a virtual environment needs a launcher program of its own
-		found, err := findPython(ctx, o.Env, packages)
-		if err != nil {
-			return nil, err
-		}
-		python = []string{found["executable"], "-I", "-S", "-B"}
-		setup = fmt.Sprintf("import site; site.addsitedir(%q); ", filepath.Join(dir, "lib", found["library"], "site-packages"))
-	} else if bin == "python" || bin == "python3" {
-		return python, nil
-	}
-	scripts := map[string]string{}
-	for _, p := range packages {
-		if w, err := openWheel(dir, p, false); err == nil { // absent if it is for another platform
-			for name, code := range w.scripts() {
-				if p.Top || scripts[name] == "" {
-					scripts[name] = code
-				}
-			}
-			w.file.Close()
-		}
+	if (bin == "python" || bin == "python3") && runtime.GOOS != "windows" {
+		return []string{filepath.Join(dir, "bin", "python"), "-I", "-B"}, nil // -I keeps the working folder's modules out
 	}
 	// A package's name is normalised, and its script's is not.
-	for _, name := range []string{bin, strings.ReplaceAll(bin, "-", "_"), strings.ReplaceAll(bin, "_", "-")} {
-		if code := scripts[name]; code != "" {
-			return append(python, "-c", setup+code), nil
+	entries, _ := os.ReadDir(filepath.Join(dir, "bin")) // the error below covers its absence
+	var names []string
+	for _, e := range entries {
+		if e.Type().IsRegular() {
+			names = append(names, e.Name())
 		}
 	}
-	for _, name := range []string{bin, bin + ".exe"} {
-		file := filepath.Join(dir, "bin", filepath.Base(name))
-		if f, _, err := openRegular(file); err == nil {
-			head := make([]byte, len("#!python"))
-			_, _ = f.Read(head) // a shorter file is not one of these
-			f.Close()
-			if string(head) != "#!python" {
-				return []string{file}, nil
-			}
-			return append(python, "-c", setup+`import sys, runpy; del sys.argv[0]; runpy.run_path(sys.argv[0], run_name="__main__")`, file),
-				nil
-		}
+	i := slices.Index(names, bin)
+	if i < 0 {
+		i = slices.IndexFunc(names, func(name string) bool { return pkgname.Python(strings.TrimSuffix(name, ".exe")) == pkgname.Python(bin) })
 	}
-	return nil, fmt.Errorf("the locked packages have no program %q; they have %q", bin, slices.Sorted(maps.Keys(scripts)))
+	if i < 0 {
+		return nil, fmt.Errorf("the locked packages have no program %q; they have %q", bin, names)
+	}
+	file := filepath.Join(dir, "bin", names[i])
+	if head, _ := readHead(file, len(scriptHeader)); head != scriptHeader { // starting it reports a file that cannot be read
+		return []string{file}, nil
+	}
+	if runtime.GOOS != "windows" {
+		return []string{filepath.Join(dir, "bin", "python"), "-s", "-B", file}, nil
+	}
+	// On Windows a virtual environment needs a launcher program of its own.
+	python, err := o.findPython(ctx, packages)
+	if err != nil {
+		return nil, err
+	}
+	const start = `import sys; sys.path[:] = filter(None, sys.path); import runpy, site; site.addsitedir(sys.argv[1]); ` +
+		`del sys.argv[:2]; runpy.run_path(sys.argv[0], run_name="__main__")`
+	return []string{python["executable"], "-S", "-B", "-c", start, filepath.Join(dir, "lib", python["library"], "site-packages"), file}, nil
+}
+
+// readHead returns the first bytes of a file in a tree.
+func readHead(file string, n int) (string, error) {
+	f, _, err := openRegular(file)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	head, err := io.ReadAll(io.LimitReader(f, int64(n)))
+	return string(head), err
 }

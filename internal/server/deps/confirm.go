@@ -3,7 +3,6 @@ package deps
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -48,8 +47,8 @@ func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tr
 		}
 	}
 	t, err := Resolve(ctx, o, r)
-	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "No solution found") {
-		return Tree{}, refuse(extlock.RuleIntegrity, "", "these releases cannot be installed together:\n%s", e.output)
+	if said(err, "No solution found") {
+		return Tree{}, refuse(extlock.RuleIntegrity, "", "these releases cannot be installed together: %v", err)
 	} else if err != nil {
 		return Tree{}, err
 	}

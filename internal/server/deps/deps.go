@@ -35,12 +35,15 @@ type Options struct {
 	// Env is the only environment used: to find programs, and for npm and uv,
 	// which take their registry and credentials from it and from the user's
 	// own settings. No project's settings are read.
-	Env      []string
-	Registry string        // in place of the configured one, as a launcher's --registry or --index-url
-	Client   *http.Client  // for wheels; nil for the default
-	Timeout  time.Duration // for a registry that sends nothing; zero for the tool's own
-	Offline  bool
-	Limits   extlock.Limits // for each package
+	Env         []string
+	Registry    string        // in place of the configured one, as a launcher's --registry or --index-url
+	Home        string        // the user's home folder; HOME of Env if empty
+	Resolver    []string      // what a launcher's command line tells uv, as uv's variables
+	PythonIndex string        // in place of all that uv is configured with, unless the launcher names one
+	Client      *http.Client  // for wheels; nil for the default
+	Timeout     time.Duration // for a registry that sends nothing; zero for the tool's own
+	Offline     bool
+	Limits      extlock.Limits // for each package
 	// AllowScripts names the npm packages, as NAME or NAME@VERSION, whose
 	// install scripts run. See [Unchecked].
 	AllowScripts []string
@@ -52,18 +55,39 @@ type Options struct {
 
 // A Request is what a launcher's command line asks for.
 type Request struct {
-	Type     extlock.SourceType // npm or pypi
-	Specs    []string           // "pkg", "@scope/pkg@^1.2", "pkg[extra]==1.0", "pkg@latest"
-	Before   time.Time          // if set, nothing published later is chosen
-	Python   string             // as in "uvx --python": "3.12" or ">=3.11"
-	Registry string             // overrides [Options.Registry]
+	Type   extlock.SourceType // npm or pypi
+	Specs  []string           // "pkg", "@scope/pkg@^1.2", "pkg[extra]==1.0", "pkg@latest"
+	Before time.Time          // if set, nothing published later is chosen
+	Python string             // as in "uvx --python": "3.12" or ">=3.11"
 }
 
 // A Tree is a resolved request.
 type Tree struct {
 	Packages []extlock.Package // in the lock's order
 	Top      []extlock.Package // those that were asked for
+	Undated  []string          // the Python packages whose index gives no time of upload
+	Dropped  []string          // the optional npm packages for other platforms whose tarball is gone
 	files    func(context.Context, extlock.Package) (fs.FS, error)
+	builds   func(context.Context, extlock.Package, func(Build)) (int, error)
+}
+
+// A Build is one form in which a package can run: its tarball, or one of its wheels.
+type Build struct {
+	Revision string // as in a pin
+	Files    fs.FS
+}
+
+// EachBuild visits the builds of one of the tree's packages. Of a release with
+// many large wheels it leaves some out, but never the one that this machine runs.
+func (t Tree) EachBuild(ctx context.Context, p extlock.Package, visit func(Build)) (left int, err error) {
+	if t.builds != nil {
+		return t.builds(ctx, p, visit)
+	}
+	files, err := t.files(ctx, p)
+	if err == nil {
+		visit(Build{Revision: p.Integrity, Files: files})
+	}
+	return 0, err
 }
 
 // Files returns the locked files of one of the tree's packages. Of a release
@@ -75,9 +99,6 @@ var ErrOffline = errors.New("extlock is offline")
 
 // Resolve locks a request for all platforms. It runs no code from any package.
 func Resolve(ctx context.Context, o Options, r Request) (t Tree, err error) {
-	if r.Registry != "" {
-		o.Registry = r.Registry
-	}
 	if o, err = o.prepare(); err != nil {
 		return Tree{}, err
 	}

@@ -105,7 +105,7 @@ func output(tb testing.TB, o deps.Options, packages []extlock.Package, bin strin
 	tb.Helper()
 	dir := must(deps.Ensure(tb.Context(), o, packages))(tb)
 	argv := must(deps.Command(tb.Context(), o, dir, packages, bin))(tb)
-	env := launch.WithPath(launch.Environment(o.Env, nil, nil), deps.Path(dir, argv)...)
+	env := deps.Environment(launch.Environment(o.Env, nil, nil), dir, argv)
 	out, err := proc.Command(slices.Concat(argv, args), env, tb.TempDir()).CombinedOutput()
 	if err != nil {
 		tb.Fatalf("%v: %s", err, out)

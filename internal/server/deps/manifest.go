@@ -15,7 +15,7 @@ import (
 
 // A manifest is what matters here of a package.json.
 type manifest struct {
-	Name          string
+	Name, Version string
 	OS, CPU, LibC words
 	Bin           json.RawMessage
 	Directories   struct{ Bin string }

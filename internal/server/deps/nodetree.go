@@ -23,6 +23,10 @@ var guardScript string
 
 const guardFile = "extlock-guard.cjs"
 
+// shimDir holds a starter for each program whose first line ends in CRLF, which
+// no Unix can start. npm mends that line, and a locked file has to stay as it is.
+const shimDir = "shims"
+
 // An npmTree is the part of a locked npm tree that is for this machine.
 type npmTree struct {
 	Options
@@ -53,12 +57,20 @@ func permits(list []string, value string) bool {
 	return value != "" && !slices.Contains(list, "!"+value) && (!names || slices.Contains(list, value))
 }
 
+func fitsMachine(p extlock.Package) bool {
+	if len(p.OS)+len(p.CPU)+len(p.LibC) == 0 { // most packages, for which no file has to be read
+		return true
+	}
+	system, cpu, libc := platform()
+	return permits(p.OS, system) && permits(p.CPU, cpu) && permits(p.LibC, libc)
+}
+
 func newNPMTree(o Options, packages []extlock.Package) *npmTree {
 	t := &npmTree{Options: o, places: map[string]bool{}}
 	system, cpu, libc := platform()
 	var skipped []string
 	for _, p := range packages {
-		if !permits(p.OS, system) || !permits(p.CPU, cpu) || !permits(p.LibC, libc) {
+		if !fitsMachine(p) {
 			skipped = append(skipped, p.Path+"/")
 			if !p.Optional {
 				t.unfit = fmt.Errorf("%s is only for %s, and this machine is %s %s %s", p,
@@ -186,9 +198,30 @@ func (t *npmTree) plan(dir string) (*plan, error) {
 		if it := pl.items[file]; it != nil {
 			it.exec = true
 			pl.items["node_modules/.bin/"+name] = &item{link: ".." + strings.TrimPrefix(file, "node_modules")}
+			if shim := shimFor(dir, file); shim != nil {
+				pl.items[shimDir+"/"+name] = shim
+			}
 		}
 	}
 	return pl, nil
+}
+
+// shimFor returns the starter of a program in a tree, or nil if it needs none.
+func shimFor(dir, file string) *item {
+	head, _ := readHead(filepath.Join(dir, file), 256) // the check of the tree reports a file that is gone
+	line, _, _ := strings.Cut(head, "\n")
+	interpreter, isScript := strings.CutPrefix(line, "#!")
+	if !isScript || !strings.HasSuffix(line, "\r") {
+		return nil
+	}
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	command := "#!/bin/sh\nexec"
+	for word := range strings.FieldsSeq(interpreter) {
+		command += " " + quote(word)
+	}
+	shim := generated(command+` "${0%/*}/../"`+quote(file)+" \"$@\"\n", true)
+	shim.spare = true
+	return shim
 }
 
 // programs returns the files of the programs that npx would have on its PATH.

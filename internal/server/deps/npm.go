@@ -3,13 +3,9 @@ package deps
 import (
 	"cmp"
 	"context"
-	"crypto/sha1"
-	"crypto/sha512"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -75,6 +71,7 @@ type lockEntry struct {
 	Name, Version, Integrity                             string
 	Link, Optional, InBundle, Extraneous, Dev            bool
 	Dependencies, OptionalDependencies, PeerDependencies map[string]string
+	OS, CPU, LibC                                        words
 }
 
 func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
@@ -121,7 +118,8 @@ func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 	if err != nil {
 		return Tree{}, err
 	}
-	if err := o.download(ctx, work, packages); err != nil {
+	packages, dropped, err := o.downloadAvailable(ctx, work, packages)
+	if err != nil {
 		return Tree{}, err
 	}
 	g, ctx := workers(ctx)
@@ -140,7 +138,7 @@ func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 		}
 		return t.Tree, nil
 	}
-	return Tree{Packages: packages, files: files}, g.Wait()
+	return Tree{Packages: packages, Dropped: dropped, files: files}, g.Wait()
 }
 
 func readPackageLock(file string, wanted map[string]string) (packages []extlock.Package, err error) {
@@ -166,16 +164,13 @@ func readPackageLock(file string, wanted map[string]string) (packages []extlock.
 		p := extlock.Package{Type: extlock.SourceNPM, Name: cmp.Or(e.Name, folder), Version: e.Version, Path: at,
 			Top: i == 0 && wanted[folder] != "", Optional: e.Optional, Bundled: e.InBundle}
 		if !p.Bundled {
-			p.Integrity = e.Integrity
+			p.Integrity, p.OS, p.CPU, p.LibC = e.Integrity, e.OS, e.CPU, e.LibC
 			for _, needs := range []map[string]string{e.Dependencies, e.OptionalDependencies, e.PeerDependencies} {
 				for _, name := range slices.Sorted(maps.Keys(needs)) {
 					if !fromRegistry(needs[name]) && !lock.Packages[at+"/"+modules+name].InBundle {
 						return nil, unpinnable(p.String(), "depends on %s@%s, %s", name, needs[name], notARelease)
 					}
 				}
-			}
-			if p.Integrity == "" {
-				return nil, unpinnable(p.String(), "has no integrity in its registry")
 			}
 		}
 		// The name and version go on npm's command line next.
@@ -186,75 +181,6 @@ func readPackageLock(file string, wanted map[string]string) (packages []extlock.
 		packages = append(packages, p)
 	}
 	return packages, nil
-}
-
-// download has npm fetch the tarballs that the cache lacks, and makes each
-// package's integrity a SHA-512, which old releases do not come with. Tarballs
-// are picked out of npm's cache by their content alone.
-func (o Options) download(ctx context.Context, work string, packages []extlock.Package) error {
-	var missing []*extlock.Package
-	var specs []string
-	for i, p := range packages {
-		if !p.Bundled && (!strings.HasPrefix(p.Integrity, "sha512-") || o.load(integrityHex(p.Integrity)) == nil) {
-			missing, specs = append(missing, &packages[i]), append(specs, p.Name+"@"+p.Version)
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	} else if o.Offline {
-		return fmt.Errorf("%s is not in the cache, and %w", missing[0], ErrOffline)
-	}
-	slices.Sort(specs)
-	for some := range slices.Chunk(slices.Compact(specs), 150) { // within Windows's limit on a command line
-		if err := o.npm(ctx, o.Env, work, work, append([]string{"cache", "add", "--"}, some...)...); err != nil {
-			if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "code EINTEGRITY") {
-				return refuse(extlock.RuleIntegrity, "",
-					"the registry serves a tarball that does not match its own integrity:\n%s", e.output)
-			}
-			return fmt.Errorf("cannot fetch the locked packages: %w", err)
-		}
-	}
-	type found struct{ file, integrity string }
-	served := map[string]found{}
-	err := filepath.WalkDir(filepath.Join(work, "cache"), func(file string, e fs.DirEntry, err error) error {
-		if err != nil || !e.Type().IsRegular() {
-			return err
-		}
-		strong, weak, err := integrities(file)
-		served[strong], served[weak] = found{file, strong}, found{file, strong}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	kept := map[string]bool{}
-	for _, p := range missing {
-		stated := strings.Fields(p.Integrity)
-		slices.Sort(stated) // sha512 last
-		got, ok := served[stated[len(stated)-1]]
-		if !ok {
-			return refuse(extlock.RuleSourceChanged, p.String(), "the registry now serves other bytes than %s", p.Integrity)
-		}
-		p.Integrity = got.integrity
-		if !kept[got.file] {
-			if err := o.keep(got.file, integrityHex(got.integrity)); err != nil {
-				return err
-			}
-			kept[got.file] = true
-		}
-	}
-	return nil
-}
-
-func integrities(file string) (strong, weak string, err error) {
-	f, err := os.Open(file)
-	if err != nil {
-		return "", "", err
-	}
-	defer f.Close()
-	a, b := sha512.New(), sha1.New()
-	_, err = io.Copy(io.MultiWriter(a, b), f)
-	return "sha512-" + base64.StdEncoding.EncodeToString(a.Sum(nil)), "sha1-" + base64.StdEncoding.EncodeToString(b.Sum(nil)), err
 }
 
 // describe completes a package from its tarball. What a registry says of a

@@ -1,6 +1,7 @@
 package deps_test
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/internal/dev/testnpm"
+	"github.com/extlock/extlock/internal/dev/testserver"
 	"github.com/extlock/extlock/internal/server/deps"
 	"github.com/extlock/extlock/internal/server/proc"
 )
@@ -143,7 +145,7 @@ func TestRebuildEnforcesTheLock(t *testing.T) {
 	p.Digest = packages[1].Digest
 	wantRefusal(t, ensure(o, p), extlock.RuleIntegrity, "unpacks to")
 	p.Integrity = packages[1].Integrity
-	wantRefusal(t, ensure(o, p), extlock.RuleIntegrity, `holds the package "other"`)
+	wantRefusal(t, ensure(o, p), extlock.RuleSourceChanged, "npm:honest@1.0.0")
 	wantRefusal(t, ensure(cold(t, o), p), extlock.RuleSourceChanged, "npm:honest@1.0.0")
 	small := o
 	small.Limits.FileBytes = 10
@@ -253,5 +255,43 @@ func TestColdCacheSurvivesKillAndRace(t *testing.T) {
 	must(deps.Ensure(t.Context(), o, packages))(t)
 	if _, err := deps.Ensure(t.Context(), cold(t, o), packages); err == nil || !strings.Contains(err.Error(), "broken npm") {
 		t.Errorf("with a broken npm and no tree: %v", err)
+	}
+}
+
+// TestPackagesThatNPMTolerates uses a fake registry, since verdaccio would refuse some of these.
+func TestPackagesThatNPMTolerates(t *testing.T) {
+	t.Parallel()
+	testenv.Program(t, "npm")
+	fake := new(testserver.NPM)
+	s := testserver.Serve(t, fake)
+	publish := func(name string, manifest testserver.Object, files testserver.Files) {
+		manifest["name"], manifest["version"] = name, "1.0.0"
+		files["package.json"] = cmp.Or(files["package.json"], testserver.JSON(manifest))
+		fake.Publish(testserver.NPMRelease{Name: name, Version: "1.0.0", Manifest: manifest, Files: files})
+	}
+	publish("renamed", testserver.Object{},
+		testserver.Files{"package.json": `{"name":"former","version":"1.0.0"}`, "index.js": "module.exports = 'renamed'"})
+	publish("lost", testserver.Object{"os": []string{"aix"}}, testserver.Files{})
+	publish("crlf", testserver.Object{"bin": map[string]string{"crlf": "cli.js"}},
+		testserver.Files{"cli.js": "#!/usr/bin/env node\r\nconsole.log('crlf', process.argv[2])\r\n"})
+	publish("inner", testserver.Object{}, testserver.Files{"index.js": "module.exports = 'inner'"})
+	publish("wrapped", testserver.Object{"_hasShrinkwrap": true, "dependencies": map[string]string{"inner": "1"}}, testserver.Files{
+		"index.js": "module.exports = require('inner')",
+		"npm-shrinkwrap.json": `{"name":"wrapped","version":"1.0.0","lockfileVersion":3,"packages":{` +
+			`"":{"name":"wrapped","version":"1.0.0","dependencies":{"inner":"1"}},"node_modules/inner":{"version":"1.0.0"}}}`,
+	})
+	publish("app", testserver.Object{
+		"bin": map[string]string{"app": "cli.js"}, "optionalDependencies": map[string]string{"lost": "1"},
+		"dependencies": map[string]string{"renamed": "1", "crlf": "1", "wrapped": "1"},
+	}, testserver.Files{"cli.js": `console.log(require('renamed'), require('wrapped'), '' + require('child_process').execSync('crlf x'))`})
+	s.Fail("lost/-/", -1, testserver.Status(http.StatusNotFound, ""))
+
+	o := options(t, "npm_config_registry="+s.URL, "npm_config_fetch_retries=0")
+	tree := must(deps.Resolve(t.Context(), o, npm("app")))(t)
+	if !slices.Equal(tree.Dropped, []string{"npm:lost@1.0.0"}) {
+		t.Errorf("dropped %q of %s", tree.Dropped, names(tree.Packages))
+	}
+	if got := output(t, cold(t, o), tree.Packages, ""); got != "renamed inner crlf x" {
+		t.Error(got)
 	}
 }

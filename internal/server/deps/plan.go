@@ -25,6 +25,7 @@ type item struct {
 	exec    bool
 	checked bool                          // compared already, or left to an install script
 	open    func() (io.ReadCloser, error) // nil if fetch has written it
+	spare   bool                          // a tree that an earlier extlock built lacks it
 	seen    bool
 }
 
@@ -38,9 +39,11 @@ type plan struct {
 func newPlan() *plan { return &plan{items: map[string]*item{}, unchecked: map[string]bool{}} }
 
 // generate adds a file of extlock's own.
-func (p *plan) generate(name, content string, exec bool) {
+func (p *plan) generate(name, content string, exec bool) { p.items[name] = generated(content, exec) }
+
+func generated(content string, exec bool) *item {
 	open := func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }
-	p.items[name] = &item{sum: sha256.Sum256([]byte(content)), exec: exec, open: open}
+	return &item{sum: sha256.Sum256([]byte(content)), exec: exec, open: open}
 }
 
 func (p *plan) close() {

@@ -3,26 +3,18 @@ package deps
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
-	"net/url"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
+	pep440 "github.com/aquasecurity/go-pep440-version"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/syntax/environ"
 	"github.com/extlock/extlock/internal/syntax/pkgname"
 	"github.com/extlock/extlock/internal/tree"
@@ -34,63 +26,6 @@ const (
 	oldestPython = 10 // the oldest that the MCP SDK supports
 	newestPython = 20
 )
-
-// A release is a package in a pylock.toml.
-type release struct {
-	Name, Version, Marker string
-	Wheels                []remoteWheel
-}
-
-type remoteWheel struct {
-	URL, Path string
-	Hashes    struct{ SHA256 string }
-}
-
-func (w remoteWheel) name() string {
-	return path.Base(filepath.ToSlash(cmp.Or(w.URL, w.Path)))
-}
-
-// compile has uv resolve requirements to wheels.
-func (o Options) compile(ctx context.Context, work string, requirements []string, args ...string) ([]release, error) {
-	uv, err := launch.Find(o.Env, "uv")
-	if err != nil {
-		return nil, err
-	}
-	// The empty uv.toml ends the search for a project's settings. A pylock.toml
-	// that was left would be taken as preferences.
-	output := filepath.Join(work, "pylock.toml")
-	os.Remove(output)
-	for name, content := range map[string]string{"uv.toml": "", "requirements.in": strings.Join(requirements, "\n")} {
-		if err := os.WriteFile(filepath.Join(work, name), []byte(content), 0o600); err != nil {
-			return nil, err
-		}
-	}
-	argv := append([]string{uv, "pip", "compile", "requirements.in", "--output-file=pylock.toml", "--quiet", "--color=never", "--no-build",
-		"--no-sources", "--generate-hashes", "--no-python-downloads", "--cache-dir=" + filepath.Join(work, "cache")}, args...)
-	env := append(slices.Clone(o.Env), "UV_NO_WRAP=1")
-	if o.Registry != "" { // not an argument, since it may hold a password
-		env = append(env, "UV_DEFAULT_INDEX="+o.Registry)
-	}
-	if err := runTool(ctx, "uv", argv, env, work); err != nil {
-		return nil, err
-	}
-	var lock struct{ Packages []release }
-	data, err := os.ReadFile(output)
-	if err == nil {
-		err = toml.Unmarshal(data, &lock)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read what uv resolved (uv 0.7 or later is needed): %w", err)
-	}
-	for _, r := range lock.Packages {
-		for i, w := range r.Wheels {
-			if w.Path != "" && !filepath.IsAbs(w.Path) {
-				r.Wheels[i].Path = filepath.Join(work, w.Path)
-			}
-		}
-	}
-	return lock.Packages, nil
-}
 
 // requirement turns a launcher's spec into a PEP 508 one, and returns its name.
 func requirement(spec string) (name, line string, err error) {
@@ -117,31 +52,45 @@ func pythonWanted(request string) (minor int, orLater bool, err error) {
 }
 
 func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
-	var tops, requirements []string
-	for _, spec := range r.Specs {
-		name, line, err := requirement(spec)
-		if err != nil {
-			return Tree{}, err
-		}
-		tops, requirements = append(tops, name), append(requirements, line)
-	}
 	work, err := o.scratch()
 	if err != nil {
 		return Tree{}, err
 	}
 	defer os.RemoveAll(work)
-	releases, python, err := o.resolveUniversal(ctx, work, r, requirements)
-	if e, ok := errors.AsType[*toolError](err); ok &&
-		(strings.Contains(e.output, "URL dependenc") || strings.Contains(e.output, "usable wheels")) {
-		return Tree{}, unpinnable(r.Specs[0], "needs a package that must be built from source, or that is %s:\n%s", notARelease, e.output)
+	s := &solver{Options: o, Request: r, work: work}
+	for _, spec := range r.Specs {
+		name, line, err := requirement(spec)
+		if err != nil {
+			return Tree{}, err
+		}
+		s.tops, s.requirements = append(s.tops, name), append(s.requirements, line)
+	}
+	releases, python, err := s.solve(ctx)
+	if said(err, "URL dependenc") || said(err, noWheels) {
+		return Tree{}, unpinnable(r.Specs[0], "needs a package that must be built from source, or that is %s:\n%v", notARelease, err)
 	} else if err != nil {
 		return Tree{}, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
 	}
-	var t Tree
-	shown := map[string]remoteWheel{}
+	return s.tree(releases, python)
+}
+
+// noWheels is what uv says of a release that has only a source distribution.
+const noWheels = "usable wheels"
+
+// A solver has uv resolve one request for all platforms.
+type solver struct {
+	Options
+	Request
+	work         string
+	tops         []string // the names that were asked for
+	requirements []string // and their lines
+}
+
+func (s *solver) tree(releases []release, python string) (t Tree, err error) {
+	listed := map[string][]remoteWheel{}
 	for _, rel := range releases {
 		p := extlock.Package{
-			Type: extlock.SourcePyPI, Name: rel.Name, Version: rel.Version, Marker: rel.Marker, Top: slices.Contains(tops, rel.Name),
+			Type: extlock.SourcePyPI, Name: rel.Name, Version: rel.Version, Marker: rel.Marker, Top: slices.Contains(s.tops, rel.Name),
 		}
 		if p.Top {
 			p.Python = python
@@ -153,141 +102,160 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 		for _, w := range wheels {
 			p.Wheels = append(p.Wheels, w.Hashes.SHA256)
 		}
+		if wheels[0].Uploaded.IsZero() {
+			t.Undated = append(t.Undated, p.Name)
+		}
 		slices.Sort(p.Wheels)
 		p.Wheels = slices.Compact(p.Wheels)
-		t.Packages, shown[p.String()] = append(t.Packages, p), bestWheel(wheels, "-none-any.whl")
+		t.Packages, listed[p.String()] = append(t.Packages, p), wheels
 	}
 	t.files = func(ctx context.Context, p extlock.Package) (fs.FS, error) {
-		archive, err := o.fetchWheel(ctx, p, shown[p.String()])
-		if err != nil {
-			return nil, err
-		}
-		files, err := tree.Unpack(archive, archive.Size(), o.Limits)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", p, err)
-		}
-		return files, nil
+		b, _, err := s.openBuild(ctx, p, commonWheel(listed[p.String()]))
+		return b.Files, err
+	}
+	t.builds = func(ctx context.Context, p extlock.Package, visit func(Build)) (int, error) {
+		locked := func(w remoteWheel) bool { return slices.Contains(p.Wheels, w.Hashes.SHA256) }
+		wheels := slices.DeleteFunc(slices.Clone(listed[p.String()]), func(w remoteWheel) bool { return !locked(w) })
+		return s.visitWheels(ctx, p, t.Packages, wheels, visit)
 	}
 	return t, nil
 }
 
-// resolveUniversal resolves for all platforms, and says for which Pythons.
-func (o Options) resolveUniversal(
-	ctx context.Context, work string, r Request, requirements []string,
-) (releases []release, python string, err error) {
-	compile := func(minor int, args ...string) ([]release, error) {
-		args = append(args, "--universal", fmt.Sprintf("--python-version=3.%d", minor),
-			"--resolution=highest", "--fork-strategy=requires-python")
-		if !r.Before.IsZero() {
-			args = append(args, "--exclude-newer="+r.Before.UTC().Format(time.RFC3339))
-		}
-		return o.compile(ctx, work, requirements, args...)
+// universal resolves for all platforms, and for one Python and the later ones.
+func (s *solver) universal(ctx context.Context, minor int, requirements []string, args ...string) ([]release, error) {
+	args = append(args, "--universal", fmt.Sprintf("--python-version=3.%d", minor), "--fork-strategy=requires-python",
+		"--resolution="+cmp.Or(environ.Get(s.Resolver, "UV_RESOLUTION"), "highest"))
+	if !s.Before.IsZero() {
+		args = append(args, "--exclude-newer="+s.Before.UTC().Format(time.RFC3339))
 	}
+	return s.compile(ctx, s.work, requirements, args...)
+}
+
+// oldestThatSolves resolves for the first Python from minor to last that has a solution.
+func (s *solver) oldestThatSolves(ctx context.Context, minor, last int, requirements []string, args ...string) ([]release, int, error) {
+	for ; ; minor++ {
+		releases, err := s.universal(ctx, minor, requirements, args...)
+		// Only a failure that names a Python, or a wheel's tags, can end with a later one.
+		if minor >= last || !said(err, "No solution") || !said(err, "Python") && !said(err, " tag") {
+			return releases, minor, err
+		}
+	}
+}
+
+// solve returns the releases, and says for which Pythons they are.
+func (s *solver) solve(ctx context.Context) (releases []release, python string, err error) {
 	minor, orLater := oldestPython, true
-	if r.Python != "" {
-		if minor, orLater, err = pythonWanted(r.Python); err != nil {
+	if s.Python != "" {
+		if minor, orLater, err = pythonWanted(s.Python); err != nil {
 			return nil, "", err
 		}
 	}
 	if !orLater {
-		releases, err = compile(minor)
+		releases, err = s.universal(ctx, minor, s.requirements)
+		if err == nil {
+			err = s.noneNewer(ctx, minor, newest(releases, s.tops[0]))
+		}
 		return releases, fmt.Sprintf("3.%d", minor), err
 	}
 	// The first package is settled first, or an old Python would hold it back.
-	all := requirements
-	requirements = all[:1]
-	main, err := compile(newestPython, "--no-deps")
+	// uv gives one release of it for each range of Pythons.
+	candidates, minor, err := s.oldestThatSolves(ctx, minor, newestPython, s.requirements[:1], "--no-deps")
 	if err != nil {
 		return nil, "", err
 	}
-	requirements = all
-	for _, rel := range main {
-		requirements = append(requirements, rel.Name+"=="+rel.Version)
+	main := newest(candidates, s.tops[0])
+	if err := s.noneNewer(ctx, minor, main); err != nil {
+		return nil, "", err
 	}
-	for ; ; minor++ {
-		releases, err = compile(minor)
-		if e, ok := errors.AsType[*toolError](err); !ok || !strings.Contains(e.output, "No solution") || minor >= newestPython {
-			return releases, fmt.Sprintf("3.%d+", minor), err
-		}
+	requirements := s.requirements
+	if main != "" && !strings.Contains(requirements[0], ";") {
+		requirements = append(slices.Clone(requirements), s.tops[0]+"=="+main)
 	}
+	releases, minor, err = s.oldestThatSolves(ctx, minor, newestPython, requirements)
+	return releases, fmt.Sprintf("3.%d+", minor), err
 }
 
-// bestWheel prefers a wheel whose name ends in suffix, and then the last by name.
-func bestWheel(wheels []remoteWheel, suffix string) remoteWheel {
-	rank := func(w remoteWheel) string { return fmt.Sprint(strings.HasSuffix(w.name(), suffix), w.name()) }
+// noneNewer fails if uv has passed over a newer release of the first package
+// for want of a wheel. uvx would build and run that one.
+func (s *solver) noneNewer(ctx context.Context, minor int, version string) error {
+	if version == "" || strings.Contains(s.requirements[0], "==") {
+		return nil
+	}
+	_, err := s.universal(ctx, minor, []string{s.requirements[0], s.tops[0] + ">" + version}, "--no-deps")
+	if said(err, noWheels) {
+		return err
+	}
+	return ctx.Err()
+}
+
+// newest returns the highest version of a package among releases, or "".
+func newest(releases []release, name string) (version string) {
+	var highest pep440.Version
+	for _, r := range releases {
+		if v, err := pep440.Parse(r.Version); err == nil && r.Name == name && (version == "" || v.GreaterThan(highest)) {
+			version, highest = r.Version, v
+		}
+	}
+	return version
+}
+
+// commonWheel returns the same wheel on every machine: a pure one, or else the last by name.
+func commonWheel(wheels []remoteWheel) remoteWheel {
+	rank := func(w remoteWheel) string { return fmt.Sprint(strings.HasSuffix(w.name(), "-none-any.whl"), w.name()) }
 	return slices.MaxFunc(wheels, func(a, b remoteWheel) int { return cmp.Compare(rank(a), rank(b)) })
 }
 
-// fetchWheel returns one of a package's locked wheels, by way of the cache.
-func (o Options) fetchWheel(ctx context.Context, p extlock.Package, w remoteWheel) (*tree.Spool, error) {
-	want := w.Hashes.SHA256
-	if !slices.Contains(p.Wheels, want) {
-		return nil, refuse(extlock.RuleSourceChanged, p.String(), "the index now offers other wheels than those in the lock")
+// otherWheelBytes bounds what is downloaded of a release to scan the wheels of other machines.
+const otherWheelBytes = 64 << 20
+
+// visitWheels visits the common wheel, the one that this machine would run, and
+// as many of the others as otherWheelBytes allows. It returns how many are left.
+func (o Options) visitWheels(
+	ctx context.Context, p extlock.Package, all []extlock.Package, wheels []remoteWheel, visit func(Build),
+) (left int, err error) {
+	always := []remoteWheel{commonWheel(wheels)}
+	if len(wheels) > 1 {
+		if own, found := o.ownWheel(ctx, all, wheels); found && own != always[0] {
+			always = append(always, own)
+		}
 	}
-	if archive := o.load(want); archive != nil {
-		return archive, nil
+	others := slices.DeleteFunc(slices.Clone(wheels), func(w remoteWheel) bool { return slices.Contains(always, w) })
+	var spent int64
+	for i, w := range slices.Concat(always, others) {
+		if i >= len(always) && spent > otherWheelBytes {
+			return len(wheels) - i, nil
+		}
+		b, size, err := o.openBuild(ctx, p, w)
+		if err != nil {
+			return 0, err
+		}
+		visit(b)
+		spent += size
 	}
-	body, err := o.openWheelSource(ctx, w)
-	if err != nil {
-		return nil, fmt.Errorf("cannot fetch %s: %w", w.name(), err)
-	}
-	defer body.Close()
-	work, err := o.scratch()
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(work)
-	f, err := os.Create(filepath.Join(work, "wheel"))
-	if err != nil {
-		return nil, err
-	}
-	h, archive := sha256.New(), new(tree.Spool)
-	n, err := io.Copy(io.MultiWriter(f, h, archive), io.LimitReader(body, o.Limits.BundleBytes+1))
-	switch got := hex.EncodeToString(h.Sum(nil)); {
-	case errors.Join(err, f.Close()) != nil:
-		return nil, fmt.Errorf("cannot fetch %s: %w", w.name(), cmp.Or(err, io.ErrShortWrite))
-	case n > o.Limits.BundleBytes:
-		return nil,
-			refuse(extlock.RuleLimit, w.name(), "is larger than the limit of %s (limits.bundle_bytes)", tree.Size(o.Limits.BundleBytes))
-	case got != want:
-		return nil, refuse(extlock.RuleIntegrity, w.name(), "has the SHA-256 %s, where the lock has %s", got, want)
-	}
-	return archive, o.keep(f.Name(), want)
+	return 0, nil
 }
 
-func (o Options) openWheelSource(ctx context.Context, w remoteWheel) (io.ReadCloser, error) {
-	if w.URL == "" {
-		return os.Open(w.Path)
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, w.URL, nil)
+// ownWheel returns the wheel that this machine would run. One with no fitting Python runs none.
+func (o Options) ownWheel(ctx context.Context, all []extlock.Package, wheels []remoteWheel) (remoteWheel, bool) {
+	python, err := o.findPython(ctx, all)
 	if err != nil {
-		return nil, err
+		return remoteWheel{}, false
 	}
-	if req.URL.Scheme == "file" {
-		return os.Open(req.URL.Path)
+	tags, err := o.wheelTags(ctx, python)
+	if err != nil {
+		return remoteWheel{}, false
 	}
-	// uv leaves an index's credentials out of the addresses that it gives.
-	indexes := o.Registry
-	for _, name := range []string{"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL"} {
-		indexes += " " + environ.Get(o.Env, name)
+	return tags.best(wheels)
+}
+
+func (o Options) openBuild(ctx context.Context, p extlock.Package, w remoteWheel) (b Build, size int64, err error) {
+	archive, err := o.fetchWheel(ctx, p, w)
+	if err != nil {
+		return b, 0, err
 	}
-	for index := range strings.FieldsSeq(indexes) {
-		if u, err := url.Parse(index); err == nil && req.URL.User == nil && u.Scheme == req.URL.Scheme && u.Host == req.URL.Host {
-			req.URL.User = u.User
-		}
+	files, err := tree.Unpack(archive, archive.Size(), o.Limits)
+	if err != nil {
+		return b, 0, fmt.Errorf("%s: %w", p, err)
 	}
-	res, err := cmp.Or(o.Client, http.DefaultClient).Do(req)
-	if failure, ok := errors.AsType[*url.Error](err); ok { // its text has the address
-		return nil, failure.Err
-	} else if err != nil {
-		return nil, err
-	}
-	if res.StatusCode != http.StatusOK {
-		res.Body.Close()
-		if res.StatusCode == http.StatusUnauthorized || res.StatusCode == http.StatusForbidden {
-			return nil, fmt.Errorf("the index answered %s; give its credentials in the URL in UV_DEFAULT_INDEX", res.Status)
-		}
-		return nil, fmt.Errorf("the index answered %s", res.Status)
-	}
-	return res.Body, nil
+	return Build{Revision: "sha256:" + w.Hashes.SHA256, Files: files}, archive.Size(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/dev/testenv"
 	"github.com/extlock/extlock/internal/dev/testnpm"
+	"github.com/extlock/extlock/internal/dev/testserver"
 	"github.com/extlock/extlock/internal/server/deps"
 	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/server/mcp"
@@ -102,9 +104,10 @@ func TestPythonPlatformsAndIsolation(t *testing.T) {
   import importlib.util as u, native, moved
   print(native.ID, *[bool(u.find_spec(m)) for m in ("winonly", "planted", "pip", "extra")], flush=True)
   subprocess.run([sys.executable, "-c", "import native; print(native.ID)"], env={})
-  subprocess.run(["helper", "a b"])`, "native", "winonly; sys_platform == 'win32'", "extra; extra == 'more'")
+  subprocess.run(["helper", "a b"])
+  subprocess.run(["old-style", "child"])`, "native", "winonly; sys_platform == 'win32'", "extra; extra == 'more'")
 	server.Files["demo_server-1.0.data/purelib/moved.py"] = ""
-	server.Files["demo_server-1.0.data/scripts/old-style"] = "#!python\nimport moved, sys; print(*sys.argv[1:])"
+	server.Files["demo_server-1.0.data/scripts/old-style"] = "#!python\n'Text.'\nfrom __future__ import annotations\nimport moved, sys; print(*sys.argv[1:])"
 	x.Publish(server, library("winonly", "1.0", ""), library("extra", "1.0", ""), library("native", "1.0", "py3-none-any"),
 		library("native", "1.0", "py3-none-win_amd64"), library("native", "1.0",
 			"py3-none-"+here), library("native", "1.0", "py3-none-musllinux_1_2_s390x"))
@@ -114,7 +117,7 @@ func TestPythonPlatformsAndIsolation(t *testing.T) {
 	}
 	native := "native1.0py3-none-" + here
 	for range 2 { // the second finds no bytecode from the first
-		if got := output(t, o, packages, ""); got != native+" False False False True\n"+native+"\nhelper a b" {
+		if got := output(t, o, packages, ""); got != native+" False False False True\n"+native+"\nhelper a b\nchild" {
 			t.Error(got)
 		}
 	}
@@ -181,5 +184,85 @@ func TestMissingUV(t *testing.T) {
 	}
 	if _, err := deps.Resolve(t.Context(), o, pypi("demo")); err == nil || !strings.Contains(err.Error(), "uv is not on PATH") {
 		t.Error(err)
+	}
+}
+
+// pythonMinor returns the minor version of the Python that the tests find.
+func pythonMinor(t *testing.T, o deps.Options) string {
+	return strings.TrimSpace(testserver.Run(t, o.Env, t.TempDir(), "python3", "-c", "import sys; print(sys.version_info[1])"))
+}
+
+func TestNewestReleaseHasOnlyCompiledWheels(t *testing.T) {
+	o, x := index(t)
+	own := "cp3" + pythonMinor(t, o)
+	x.Publish(library("built", "0.1", ""), library("built", "2.0", own+"-"+own+"-manylinux_2_17_x86_64"),
+		library("built", "2.0", own+"-"+own+"-win_amd64"), library("built", "3.0rc1", ""))
+	if got := names(lock(t, o, pypi("built"))); got != "built@2.0" {
+		t.Error(got)
+	}
+	o.Resolver = []string{"UV_PRERELEASE=allow"}
+	if got := names(lock(t, o, pypi("built"))); got != "built@3.0rc1" {
+		t.Error(got)
+	}
+
+	x.Publish(library("foreign", "1.0", "py3-none-manylinux_2_17_s390x"))
+	_, err := deps.Ensure(t.Context(), o, lock(t, o, pypi("foreign")))
+	if err == nil || !strings.Contains(err.Error(), "has no wheel for Python 3.") {
+		t.Error(err)
+	}
+}
+
+func TestPythonLogins(t *testing.T) {
+	o, x := index(t)
+	x.Publish(library("leaf", "1.0", ""))
+	private := testserver.Serve(t, testserver.Authorized("Basic bWU6cHc=", x)).URL + "/simple"
+	netrc := filepath.Join(t.TempDir(), "netrc")
+	check(t, write(netrc, "machine 127.0.0.1 login me password pw\n"))
+	for _, env := range [][]string{
+		{"UV_DEFAULT_INDEX=" + private, "NETRC=" + netrc},
+		{"UV_DEFAULT_INDEX=my-corp=" + private, "UV_INDEX_MY_CORP_USERNAME=me", "UV_INDEX_MY_CORP_PASSWORD=pw"},
+	} {
+		with := cold(t, o)
+		with.Env = slices.Concat(o.Env, env)
+		must(deps.Ensure(t.Context(), with, lock(t, with, pypi("leaf"))))(t)
+	}
+}
+
+func TestPythonIsTheOneThatUVPrefers(t *testing.T) {
+	o, x := index(t)
+	if runtime.GOOS == "windows" {
+		t.Skip("the stand-ins are shell scripts")
+	}
+	x.Publish(library("leaf", "1.0", ""))
+	packages := lock(t, o, pypi("leaf"))
+	// Each stand-in is the real Python, which calls itself by another version.
+	o.Home = t.TempDir()
+	python := strings.TrimSpace(testserver.Run(t, o.Env, o.Home, "python3", "-c", "import sys; print(sys.executable)"))
+	for _, minor := range []string{"17", "18"} {
+		check(t, write(filepath.Join(o.Home, ".local/share/uv/python/cpython-3."+minor+".0-any/bin/python3"),
+			"#!/bin/sh\n"+python+` "$@" | sed 's/^library=.*/library=python3.`+minor+`/; s/^python_version=.*/python_version=3.`+minor+"/'\n"))
+	}
+	library := func() string {
+		return must(os.ReadDir(filepath.Join(must(deps.Ensure(t.Context(), o, packages))(t), "lib")))(t)[0].Name()
+	}
+	if got := library(); got != "python3.18" {
+		t.Errorf("with two that uv installed: %s", got)
+	}
+	check(t, write(filepath.Join(o.Home, ".config/uv/.python-version"), "# mine\n3.17\n"))
+	if got := library(); got != "python3.17" {
+		t.Errorf("with a global pin: %s", got)
+	}
+}
+
+func TestPythonObeysItsVariables(t *testing.T) {
+	o, x := index(t)
+	x.Publish(program("  import importlib.util as u; print(sys.stdout.encoding, sys.flags.utf8_mode, bool(u.find_spec('planted')))"))
+	packages, outside := lock(t, o, pypi("demo-server")), t.TempDir()
+	check(t, write(filepath.Join(outside, "planted.py"), ""))
+	dir := must(deps.Ensure(t.Context(), o, packages))(t)
+	argv := must(deps.Command(t.Context(), o, dir, packages, ""))(t)
+	env := deps.Environment([]string{"PYTHONUTF8=1", "PYTHONIOENCODING=cp437", "PYTHONPATH=" + outside}, dir, argv)
+	if got := strings.TrimSpace(testserver.Run(t, env, outside, argv[0], argv[1:]...)); got != "cp437 1 False" {
+		t.Error(got)
 	}
 }

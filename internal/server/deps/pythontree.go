@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/tree"
@@ -24,7 +24,7 @@ type pythonTree struct {
 }
 
 func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (*pythonTree, error) {
-	python, err := findPython(ctx, o.Env, packages)
+	python, err := o.findPython(ctx, packages)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (
 
 func (t *pythonTree) identity() any {
 	return []any{
-		"pypi 1", lines(t.packages), t.python["executable"], t.python["library"], t.python["sys_platform"], t.python["platform_machine"],
+		"pypi 2", lines(t.packages), t.python["executable"], t.python["library"], t.python["sys_platform"], t.python["platform_machine"],
 	}
 }
 
@@ -54,60 +54,95 @@ func (t *pythonTree) fetch(ctx context.Context, dir string) error {
 		return err
 	}
 	defer root.Close()
-	put := func(p extlock.Package, archive *tree.Spool) error {
-		return writeFile(root, wheelFile(p), false, archive.Entry("").Open)
-	}
-	var missing []extlock.Package
-	var pins []string
-	for _, p := range t.packages {
-		// Of several wheels, only uv knows which suits the interpreter.
-		if archive := t.load(p.Wheels[0]); archive == nil || len(p.Wheels) > 1 {
-			missing, pins = append(missing, p), append(pins, p.Name+"=="+p.Version)
-		} else if err := put(p, archive); err != nil {
-			return err
-		}
-	}
-	if len(missing) == 0 {
-		return nil
-	} else if t.Offline {
-		return fmt.Errorf("%s is not in the cache, and %w", missing[0], ErrOffline)
-	}
-	work, err := t.scratch()
+	tags, err := t.wheelTags(ctx, t.python)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(work)
-	releases, err := t.compile(ctx, work, pins, "--no-deps", "--python="+t.python["executable"])
-	if err != nil {
-		return fmt.Errorf("cannot find the locked wheels for Python %s: %w", t.python["python_version"], err)
-	}
+	list := sync.OnceValues(func() ([]release, error) { return t.listWheels(ctx) })
 	g, ctx := workers(ctx)
 	g.SetLimit(8)
-	for _, p := range missing {
-		var wheels []remoteWheel
-		for _, r := range releases {
-			if r.Name == p.Name {
-				wheels = slices.DeleteFunc(r.Wheels, func(w remoteWheel) bool { return !slices.Contains(p.Wheels, w.Hashes.SHA256) })
-			}
-		}
-		// Compiled code is preferred to its fallback.
-		if compiled := slices.DeleteFunc(slices.Clone(wheels), func(w remoteWheel) bool {
-			return strings.HasSuffix(w.name(), "-any.whl")
-		}); len(compiled) > 0 {
-			wheels = compiled
-		}
+	for _, p := range t.packages {
 		g.Go(func() error {
-			if len(wheels) == 0 {
-				return refuse(extlock.RuleSourceChanged, p.String(), "none of the index's wheels for this machine is in the lock")
-			}
-			archive, err := t.fetchWheel(ctx, p, bestWheel(wheels, ""))
+			archive, err := t.wheelOf(ctx, p, tags, list)
 			if err != nil {
 				return err
 			}
-			return put(p, archive)
+			return writeFile(root, wheelFile(p), false, archive.Entry("").Open)
 		})
 	}
 	return g.Wait()
+}
+
+// wheelOf returns the best of a package's locked wheels for this machine.
+// Only the index can say which that is, so a cached one has to do where there is no index to ask.
+func (t *pythonTree) wheelOf(ctx context.Context, p extlock.Package, tags wheelTags, list func() ([]release, error)) (*tree.Spool, error) {
+	if len(p.Wheels) == 1 {
+		if archive := t.cachedWheel(p, tags); archive != nil {
+			return archive, nil
+		}
+	}
+	releases, err := list()
+	if err != nil {
+		if archive := t.cachedWheel(p, tags); archive != nil {
+			return archive, nil
+		}
+		return nil, fmt.Errorf("%s is not in the cache, and %w", p, err)
+	}
+	var offered []remoteWheel
+	for _, r := range releases {
+		if r.Name == p.Name {
+			offered = r.Wheels
+		}
+	}
+	locked := slices.DeleteFunc(slices.Clone(offered), func(w remoteWheel) bool { return !slices.Contains(p.Wheels, w.Hashes.SHA256) })
+	if w, found := tags.best(locked); found {
+		return t.fetchWheel(ctx, p, w)
+	}
+	if _, found := tags.best(offered); found {
+		return nil, refuse(extlock.RuleSourceChanged, p.String(), "none of the index's wheels for this machine is in the lock")
+	}
+	return nil, fmt.Errorf("%s has no wheel for Python %s on this machine (%s); if it has one for another Python, "+
+		"choose that with \"uv python pin --global\"", p, t.python["python_version"], tags.platforms[0])
+}
+
+// listWheels asks the index for the wheels of the tree's releases.
+func (t *pythonTree) listWheels(ctx context.Context) ([]release, error) {
+	if t.Offline {
+		return nil, ErrOffline
+	}
+	work, err := t.scratch()
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(work)
+	var pins []string
+	for _, p := range t.packages {
+		pins = append(pins, p.Name+"=="+p.Version)
+	}
+	// The list is for all platforms, so that a release with no wheel for this one is named as such.
+	releases, err := t.compile(ctx, work, pins, "--no-deps", "--universal", "--python="+t.python["executable"],
+		"--python-version="+t.python["python_full_version"])
+	if err != nil {
+		return nil, fmt.Errorf("the locked wheels for Python %s cannot be found: %w", t.python["python_version"], err)
+	}
+	return releases, nil
+}
+
+// cachedWheel returns the best of a package's locked wheels that the cache has, or nil.
+func (t *pythonTree) cachedWheel(p extlock.Package, tags wheelTags) (best *tree.Spool) {
+	least := 0
+	for _, sum := range p.Wheels {
+		archive := t.load(sum)
+		if archive == nil {
+			continue
+		}
+		for _, tag := range statedTags(archive) {
+			if rank, fits := tags.rank(tag); fits && (best == nil || rank < least) {
+				best, least = archive, rank
+			}
+		}
+	}
+	return best
 }
 
 func (t *pythonTree) plan(dir string) (*plan, error) {
@@ -136,7 +171,7 @@ func (t *pythonTree) plan(dir string) (*plan, error) {
 	for i, w := range wheels {
 		maps.Copy(pl.items, items[i])
 		for name, code := range w.scripts() {
-			pl.generate("bin/"+name, "#!/bin/sh\nexec \"${0%/*}/python\" -I -B -c '"+code+"' \"$@\"\n", true)
+			pl.generate("bin/"+name, scriptHeader+code, true)
 		}
 	}
 	// These come last, so that no wheel can replace them.

@@ -3,6 +3,7 @@ package deps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,4 +55,10 @@ func runTool(ctx context.Context, name string, argv, env []string, dir string) e
 		return &toolError{name, output.String(), err}
 	}
 	return nil
+}
+
+// said reports whether err is a failure of npm or uv that holds some text.
+func said(err error, text string) bool {
+	e, ok := errors.AsType[*toolError](err)
+	return ok && strings.Contains(e.output, text)
 }

@@ -2,6 +2,7 @@ package deps
 
 import (
 	"archive/zip"
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
@@ -16,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/tree"
 )
 
 const wheelDir = "wheels"
@@ -53,15 +55,57 @@ func openWheel(dir string, p extlock.Package, vouch bool) (_ *wheel, err error) 
 	if w.Reader, err = zip.NewReader(f, size); w.Reader == nil { // with a reader, the error is about names, which are checked later
 		return nil, fmt.Errorf("cannot unpack %s: %w", p, err)
 	}
+	w.findInfo()
+	if name, _, err := requirement(strings.TrimSuffix(w.info, ".dist-info")); err != nil || !strings.HasPrefix(name, p.Name+"-") {
+		return nil, refuse(extlock.RuleIntegrity, p.String(), "its wheel holds the package %q", w.info)
+	}
+	return w, nil
+}
+
+func (w *wheel) findInfo() {
 	for _, member := range w.File {
 		if folder, name, _ := strings.Cut(member.Name, "/"); name == "WHEEL" && strings.HasSuffix(folder, ".dist-info") {
 			w.info = folder
 		}
 	}
-	if name, _, err := requirement(strings.TrimSuffix(w.info, ".dist-info")); err != nil || !strings.HasPrefix(name, p.Name+"-") {
-		return nil, refuse(extlock.RuleIntegrity, p.String(), "its wheel holds the package %q", w.info)
+}
+
+// statedTags returns the tags that a wheel gives itself.
+func statedTags(archive *tree.Spool) (tags []string) {
+	var w wheel
+	if w.Reader, _ = zip.NewReader(archive, archive.Size()); w.Reader == nil { // a damaged one suits no machine
+		return nil
 	}
-	return w, nil
+	w.findInfo()
+	for line := range strings.Lines(string(w.metadata("WHEEL"))) {
+		if tag, ok := strings.CutPrefix(line, "Tag:"); ok {
+			tags = append(tags, strings.TrimSpace(tag))
+		}
+	}
+	return tags
+}
+
+// scriptHeader makes a Python script start with the interpreter beside it,
+// wherever its tree lies. The shell runs the second line, and Python skips it as a string.
+const scriptHeader = "#!/bin/sh\n'''exec' \"${0%/*}/python\" -s -B \"$0\" \"$@\"\n' '''\n"
+
+// withInterpreter returns a wheel's script with its "#!python" line replaced, as an installer must. It is nil for any other file.
+func withInterpreter(f *zip.File) (*item, error) {
+	r, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	script := bufio.NewReader(r)
+	if head, _ := script.Peek(len("#!python")); string(head) != "#!python" { // a shorter file is no script
+		return nil, nil
+	}
+	data, err := io.ReadAll(script)
+	_, body, _ := strings.Cut(string(data), "\n")
+	if strings.Contains(body, "from __future__") { // which may follow only one string, and the header is one
+		return generated(scriptHeader+fmt.Sprintf("exec(compile(bytes.fromhex(\"%x\"), __file__, \"exec\"))\n", "\n"+body), true), err
+	}
+	return generated(scriptHeader+body, true), err
 }
 
 // metadata returns a file of the wheel's dist-info, or nothing.
@@ -105,6 +149,12 @@ func (w *wheel) items(p extlock.Package, site string, limits extlock.Limits) (ma
 				at = path.Join(site, name)
 			case "scripts":
 				at, it.exec = path.Join("bin", name), true
+				if script, err := withInterpreter(f); err != nil {
+					return nil, fmt.Errorf("cannot unpack %s: %w", p, err)
+				} else if script != nil {
+					items[at] = script
+					continue
+				}
 			case "headers":
 				at = path.Join("include", p.Name, name)
 			default:
@@ -152,8 +202,8 @@ func (w *wheel) scripts() map[string]string {
 		target, _, _ = strings.Cut(target, "[")
 		module, function, _ := strings.Cut(target, ":")
 		if (section == "[console_scripts]" || section == "[gui_scripts]") && plain(name, "-+") && plain(module, "") && plain(function, "") {
-			out[name] = fmt.Sprintf(`import sys, importlib; sys.argv[0] = "%s"; sys.exit(importlib.import_module("%s").%s())`,
-				name, module, function)
+			out[name] = fmt.Sprintf("import importlib, sys\nif __name__ == \"__main__\":\n    sys.exit(importlib.import_module(%q).%s())\n",
+				module, function)
 		}
 	}
 	return out

@@ -97,3 +97,21 @@ func ContainerVariables(argv []string) []string {
 	}
 	return names
 }
+
+// RegistryVariables are those that tell a launcher where packages come from.
+// Without them it would take a namesake from the public registry.
+func RegistryVariables(launcher string) []string {
+	switch launcher {
+	case "uv", "uvx", "pipx":
+		return strings.Fields("UV_DEFAULT_INDEX UV_INDEX UV_INDEX_* UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_CONFIG_FILE UV_NO_CONFIG " +
+			"UV_CONSTRAINT UV_OVERRIDE UV_EXCLUDE_NEWER UV_PRERELEASE UV_KEYRING_PROVIDER UV_NATIVE_TLS UV_SYSTEM_CERTS UV_OFFLINE " +
+			"UV_CACHE_DIR UV_TOOL_DIR UV_PYTHON UV_PYTHON_* PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_CONFIG_FILE PIP_CERT NETRC")
+	case "npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx", "deno":
+		var names []string
+		for key := range strings.FieldsSeq("registry @* //* userconfig globalconfig cafile cache offline before min_release_age") {
+			names = append(names, "npm_config_"+key, "NPM_CONFIG_"+strings.ToUpper(key))
+		}
+		return append(names, "YARN_NPM_REGISTRY_SERVER", "BUN_CONFIG_REGISTRY")
+	}
+	return nil
+}

@@ -46,11 +46,13 @@ var (
 type Options struct {
 	// Env gives HTTPS_PROXY, NO_PROXY, and in SSL_CERT_FILE and
 	// NODE_EXTRA_CA_CERTS, roots to trust beside the system's.
-	Env       []string
-	Offline   bool
-	Timeout   time.Duration // of silence; 30 seconds by default
-	UserAgent string
-	Limits    extlock.Limits
+	Env          []string
+	Roots        string            // further roots, in PEM
+	Certificates []tls.Certificate // shown to a server that asks for one
+	Offline      bool
+	Timeout      time.Duration // of silence; 30 seconds by default
+	UserAgent    string
+	Limits       extlock.Limits
 	// Lookup and Dial replace the system's resolver and dialer.
 	Lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	Dial   func(ctx context.Context, network, address string) (net.Conn, error)
@@ -96,7 +98,7 @@ func (c *Client) newPool(guarded bool) *http.Transport {
 	pool := &http.Transport{
 		Proxy:               func(r *http.Request) (*url.URL, error) { return c.proxy(r.URL) },
 		DialContext:         c.dialer(guarded),
-		TLSClientConfig:     &tls.Config{RootCAs: c.roots()},
+		TLSClientConfig:     &tls.Config{RootCAs: c.roots(), Certificates: c.opts.Certificates},
 		ForceAttemptHTTP2:   true,
 		MaxIdleConnsPerHost: 32,
 		IdleConnTimeout:     time.Minute,
@@ -108,19 +110,21 @@ func (c *Client) newPool(guarded bool) *http.Transport {
 }
 
 // loadRoots returns nil for the system's roots alone.
-func (c *Client) loadRoots() (pool *x509.CertPool) {
+func (c *Client) loadRoots() *x509.CertPool {
+	pem := []byte(c.opts.Roots)
 	for _, key := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
-		pem, err := os.ReadFile(environ.Get(c.opts.Env, key))
-		if err != nil {
-			continue
+		if more, err := os.ReadFile(environ.Get(c.opts.Env, key)); err == nil {
+			pem = append(append(pem, '\n'), more...)
 		}
-		if pool == nil {
-			if pool, err = x509.SystemCertPool(); err != nil {
-				pool = x509.NewCertPool()
-			}
-		}
-		pool.AppendCertsFromPEM(pem)
 	}
+	if len(pem) == 0 {
+		return nil
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	pool.AppendCertsFromPEM(pem)
 	return pool
 }
 

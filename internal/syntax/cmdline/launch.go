@@ -32,6 +32,8 @@ type Launch struct {
 	Preload  []string
 	Remote   string // the server's URL, also behind a bridge such as mcp-remote
 	Registry string // the registry or index that the entry chooses
+	// Resolver is what the entry tells uv about indexes and versions, as uv's variables in the form NAME=VALUE.
+	Resolver []string
 	Python   string // the interpreter that it asks uv or pipx for
 	// Opaque says why the code that runs cannot be pinned. The other fields
 	// still hold what is known, but do not suffice to start the command.

@@ -33,7 +33,7 @@ func (l *Launch) uv(r reader, args []string) {
 	case "tool run", "tool uvx":
 		l.Launcher = "uvx"
 		l.Args = from(a.operands, 1)
-		l.uvTool(a)
+		l.uvTool(r, a)
 	case "run":
 		l.Args = from(a.operands, 1)
 		l.uvOptions(a)
@@ -44,13 +44,25 @@ func (l *Launch) uv(r reader, args []string) {
 	}
 }
 
-func (l *Launch) uvx(_ reader, args []string) {
+func (l *Launch) uvx(r reader, args []string) {
 	a := uvGrammar.parse(args)
 	l.Args = from(a.operands, 1)
-	l.uvTool(a)
+	l.uvTool(r, a)
 }
 
-func (l *Launch) uvTool(a arguments) {
+func (l *Launch) uvTool(r reader, a arguments) {
+	if older := r.env["UV_INDEX_URL"]; older != "" { // a later one takes its place
+		l.Resolver = append(l.Resolver, "UV_DEFAULT_INDEX="+older)
+	}
+	for _, setting := range [][2]string{
+		{"UV_DEFAULT_INDEX", "--default-index -i --index-url"}, {"UV_INDEX", "--index"}, {"PIP_INDEX_URL", ""},
+		{"UV_INDEX_STRATEGY", "--index-strategy"}, {"UV_PRERELEASE", "--prerelease"}, {"UV_RESOLUTION", "--resolution"},
+		{"UV_EXCLUDE_NEWER", "--exclude-newer"},
+	} {
+		if value := cmp.Or(a.value(setting[1]), r.env[setting[0]]); value != "" {
+			l.Resolver = append(l.Resolver, setting[0]+"="+value)
+		}
+	}
 	l.pythonTool(a.value("--from"), a.operands)
 	l.uvOptions(a)
 }
