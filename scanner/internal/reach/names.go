@@ -86,7 +86,7 @@ func folderIn(w word) (string, bool) {
 func (r *reader) inCode(w word, line string) {
 	name := w.text
 	// A key such as "license" names no file, though LICENSE has no ending either.
-	if r.lang == flow.Data && w.quoted && strings.HasPrefix(line[w.end:], `":`) && !strings.ContainsAny(name, "./") {
+	if r.lang == flow.Data && w.quoted && strings.HasPrefix(line[w.end:], `":`) && !strings.Contains(name, ".") {
 		return
 	}
 	shell := r.lang == flow.Sh || r.lang == flow.PowerShell || r.lang == flow.Data
