@@ -43,6 +43,8 @@ type Artifact struct {
 	// Inline is the object of those fields of a plugin's marketplace entry that
 	// define hooks and servers, if it has any.
 	Inline json.RawMessage
+	// Listing is the whole of that entry, and Catalog the marketplace's list that holds it.
+	Listing, Catalog json.RawMessage
 
 	// digests are those of the archive, file or manifest that was fetched, in
 	// hex, by algorithm. A folder and a commit have none.

@@ -18,17 +18,12 @@ import (
 
 type pluginSource struct{ *Client }
 
-// catalogFiles are where hosts look for a marketplace's list.
-func catalogFiles() []string {
-	return []string{".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json", ".github/plugin/marketplace.json",
-		".cursor-plugin/marketplace.json", "marketplace.json"}
-}
-
 // A listing is one plugin's entry in a marketplace.
 type listing struct {
 	entry  *conf.Value
-	market string // the marketplace's own name
-	root   string // metadata.pluginRoot
+	list   *conf.Value // the whole file that holds it
+	market string      // the marketplace's own name
+	root   string      // metadata.pluginRoot
 }
 
 // str returns the string at a path of keys, or "".
@@ -54,7 +49,7 @@ func (c *Client) findListing(files *tree.Tree, lists []string, plugin string) (l
 		for _, entry := range list.Get("plugins").List() {
 			names = append(names, str(entry, "name"))
 			if str(entry, "name") == plugin {
-				found = append(found, listing{entry, str(list, "name"), str(list, "metadata", "pluginRoot")})
+				found = append(found, listing{entry, list, str(list, "name"), str(list, "metadata", "pluginRoot")})
 			}
 		}
 		if len(found) > 1 {
@@ -71,16 +66,8 @@ func (c *Client) findListing(files *tree.Tree, lists []string, plugin string) (l
 
 // folder returns the plugin's place inside its marketplace, if it lies there.
 func (l listing) folder() (folder string, inside bool, err error) {
-	switch source := l.entry.Get("source"); {
-	case str(source) != "":
-		if folder = str(source); !strings.HasPrefix(folder, ".") && l.root != "" {
-			folder = l.root + "/" + folder
-		}
-	case str(source, "source") == "local":
-		folder = str(source, "path")
-	case str(source, "source") == "url" && strings.HasPrefix(str(source, "url"), "."):
-		folder = str(source, "url") + "/" + str(source, "path")
-	default:
+	folder, inside = manifest.ListedFolder(l.entry, l.root)
+	if !inside {
 		return "", false, nil
 	}
 	clean, err := cleanFolder(folder)
@@ -162,7 +149,7 @@ func (c pluginSource) marketplace(ref Reference) (market Reference, err error) {
 		return market, failf(ErrReference, "a plugin is not a marketplace")
 	}
 	// A path to the list means the folder that it describes.
-	for _, file := range catalogFiles() {
+	for _, file := range manifest.CatalogFiles() {
 		if dir, ok := strings.CutSuffix(market.source, "/"+file); ok && market.typ == extlock.SourceLocal {
 			market.source = cmp.Or(dir, "/")
 			break
@@ -186,7 +173,7 @@ func (c pluginSource) find(ctx context.Context, ref Reference) (a *Artifact, l l
 	if a, err = c.Client.resolve(ctx, market); err != nil {
 		return nil, l, false, fmt.Errorf("the marketplace %s: %w", market, err)
 	}
-	lists := catalogFiles()
+	lists := manifest.CatalogFiles()
 	if all := a.files.Entries(); len(all) == 1 && !strings.Contains(all[0].Path, "/") {
 		lists, lone = []string{all[0].Path}, true
 	}
@@ -222,6 +209,7 @@ func (c pluginSource) resolve(ctx context.Context, ref Reference) (*Artifact, er
 }
 
 func (l listing) describe(a *Artifact) {
+	a.Listing, a.Catalog = l.entry.JSON(), l.list.JSON()
 	if inline := manifest.Inline(l.entry); inline != nil {
 		a.Inline = inline.Raw
 	}
@@ -246,7 +234,7 @@ func (c *Client) restoreEntry(ctx context.Context, a *Artifact) {
 		return
 	}
 	for dir := cmp.Or(a.Pin.Path, "."); ; dir = path.Dir(dir) {
-		if l, err := c.findListing(a.root.Sub(dir), catalogFiles(), ref.name); err == nil && (known || l.market == ref.market) {
+		if l, err := c.findListing(a.root.Sub(dir), manifest.CatalogFiles(), ref.name); err == nil && (known || l.market == ref.market) {
 			l.describe(a)
 			return
 		}

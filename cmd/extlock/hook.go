@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/app/command"
 	"github.com/extlock/extlock/internal/app/hookcheck"
@@ -46,7 +48,7 @@ from the event unless it is named.`,
 		},
 	}
 	cmd.Flags().DurationVar(&deadline, "deadline", hook.Deadline, "refuse a call that is not checked within `TIME`")
-	cmd.AddCommand(a.hookRegisterCommand(false), a.hookRegisterCommand(true))
+	cmd.AddCommand(a.hookRegisterCommand(false), a.hookRegisterCommand(true), a.hookPluginCommand())
 	return cmd
 }
 
@@ -66,6 +68,24 @@ func (a *app) serveHook(ctx context.Context, server hook.Server) error {
 	server.Failed = func(call *hook.Call, reason string) { hookcheck.LogRefusal(opts, call, reason) }
 	a.exit = server.Serve(ctx, a.stdin, a.stdout, a.stderr)
 	return nil
+}
+
+// hookPluginCommand is what the script of [hook.ShellPrefix] runs.
+func (a *app) hookPluginCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "plugin DIR",
+		Short:  "Check the plugin in a folder, whose hook or server is about to start",
+		Hidden: true,
+		Args:   takes(1, 1, "a plugin's folder"),
+		RunE: a.work(func(ctx context.Context, options scope.Options, args []string) error {
+			// A hook runs wherever the model's shell has gone, and the plugin stays the first project's.
+			options.Cwd, options.UI = cmp.Or(a.env.Get("CLAUDE_PROJECT_DIR"), options.Cwd), scope.Silent{}
+			if reason := hookcheck.Starting(ctx, options, args[0]); reason != "" {
+				return &extlock.Refusal{Reason: reason}
+			}
+			return nil
+		}),
+	}
 }
 
 func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {

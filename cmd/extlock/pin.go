@@ -14,9 +14,10 @@ func (a *app) pinCommand() *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use:   "pin [NAME...]",
-		Short: "Have hosts start locked MCP servers through extlock run",
+		Short: "Have hosts run only the locked bytes of MCP servers and plugins",
 		Long: `Rewrites each server's command in its host's settings, and nothing else in the
-file. The server then runs only the locked bytes, with only its own variables.`,
+file. The server then runs only the locked bytes, with only its own variables.
+A plugin that its host installed stays as it is locked until extlock update.`,
 		Example: `  extlock pin
   extlock pin --global files
   extlock pin --undo`,
@@ -24,7 +25,7 @@ file. The server then runs only the locked bytes, with only its own variables.`,
 			return command.Pin(ctx, options, args, undo)
 		}),
 	}
-	cmd.Flags().BoolVar(&undo, "undo", false, "give the entries their own commands back")
+	cmd.Flags().BoolVar(&undo, "undo", false, "give servers their own commands back, and plugins to their hosts")
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)
 	return cmd

@@ -99,7 +99,7 @@ type Extension struct {
 	Runs        []string          `json:"runs,omitempty"`     // a server's packages, image or address, as its entry has them
 	Packages    []extlock.Package `json:"packages,omitempty"` // its locked tree
 	Image       string            `json:"image,omitempty"`
-	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run
+	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run, or is a plugin that its host does not update
 	Action      Action            `json:"action,omitempty"`
 	Diff        *Diff             `json:"diff,omitempty"`
 	Patches     []Patch           `json:"patches,omitempty"`

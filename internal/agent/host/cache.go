@@ -11,7 +11,7 @@ import (
 
 // cache declares the plugins in dir/MARKETPLACE/NAME/VERSION, under the keys
 // NAME@MARKETPLACE in keys. Only the version that the host would use counts.
-func (b *builder) cache(keys, dir keyedPath, enabled func(id string) bool) {
+func (b *builder) cache(keys, dir keyedPath, enabled func(id string) bool) (plugins []*source) {
 	b.plugins(keys.at(dir.abs), 1, 0, catalog|hostOnly)
 	for _, market := range b.folders(dir) {
 		for _, plugin := range b.folders(market) {
@@ -21,9 +21,10 @@ func (b *builder) cache(keys, dir keyedPath, enabled func(id string) bool) {
 			}
 			id, used := path.Base(plugin.path)+"@"+path.Base(market.path), slices.MaxFunc(versions, newer)
 			claim := &Claim{Installer: b.id, Reference: "plugin:" + id, Version: path.Base(used.path)}
-			b.plugin(keys.entry(id, used.abs), record{name: id, off: !enabled(id), claim: claim})
+			plugins = append(plugins, b.plugin(keys.entry(id, used.abs), record{name: id, off: !enabled(id), claim: claim}))
 		}
 	}
+	return plugins
 }
 
 // newer puts "local" above all, then compares versions, and for commits the

@@ -108,18 +108,23 @@ func (v *view) claudeSetting(keys ...string) *conf.Value {
 }
 
 // inProject reports whether a folder that a host recorded stands for this
-// project: it is inside it, or is the repository around it.
+// project, or for the checkout that this one is a linked worktree of.
 func (v *view) inProject(dir string) bool {
-	if v.env.Project == "" || !filepath.IsAbs(dir) {
+	return filepath.IsAbs(dir) && (v.standsFor(dir, v.env.Project) || v.standsFor(dir, v.env.MainCheckout))
+}
+
+// standsFor reports whether dir is inside a project, or is the repository around it.
+func (v *view) standsFor(dir, project string) bool {
+	if project == "" {
 		return false
 	}
-	project := v.real(v.env.Project)
-	if dir == v.env.Project || dir == project {
+	resolved := v.real(project)
+	if dir == project || dir == resolved {
 		return true
 	}
-	_, holdsHome := below(v.env.Project, v.env.Home)
-	_, within := below(project, dir)
-	_, around := below(dir, project)
+	_, holdsHome := below(project, v.env.Home)
+	_, within := below(resolved, dir)
+	_, around := below(dir, resolved)
 	return within && !holdsHome || around && root("", dir).join(".git").exists()
 }
 

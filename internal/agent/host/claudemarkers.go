@@ -29,6 +29,14 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+// MarkerPlaces returns the paths in an item's folder that its host may write at any moment.
+func (item Item) MarkerPlaces() []string {
+	if !item.ClaudeCache {
+		return nil
+	}
+	return []string{".in_use", ".orphaned_at"}
+}
+
 // IsMarker reports whether a file in an item's folder is one that its host
 // writes there for its own use. A marker that has just been deleted counts too.
 func (item Item) IsMarker(name string) bool {

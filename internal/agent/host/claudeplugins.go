@@ -12,6 +12,9 @@ import (
 	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
+// claudeOfficial is the marketplace that Claude Code adds by itself, so that no settings have to name it.
+const claudeOfficial = "claude-plugins-official"
+
 func (v *view) claudePluginsDir() keyedPath {
 	return root("claude-code-plugins", cmp.Or(v.variable("CLAUDE_CODE_PLUGIN_CACHE_DIR"), v.claudeDir().join("plugins").abs))
 }
@@ -21,7 +24,7 @@ func (v *view) claudePluginsDir() keyedPath {
 // only the records tell what loads.
 func (b *builder) claudePlugins() {
 	dir := b.claudePluginsDir()
-	cache, known := dir.join("cache"), dir.join("known_marketplaces.json")
+	cache, known := dir.join("cache"), b.claudeKnownMarkets()
 	enabled := func(id string) bool {
 		setting := b.claudeSetting("enabledPlugins", id)
 		return setting.True() || setting.Is(conf.Array)
@@ -31,18 +34,14 @@ func (b *builder) claudePlugins() {
 	if b.env.Project != "" {
 		b.plugins(b.local(b.env.Project).entry(dir.root, cache.abs), 1, 0, catalog|hostOnly)
 	}
-	for _, seed := range filepath.SplitList(b.env.Getenv("CLAUDE_CODE_PLUGIN_SEED_DIR")) {
+	for _, seed := range filepath.SplitList(b.env.Getenv(seedVariable)) {
 		at := b.named("claude-code", b.resolve(b.env.Cwd, seed))
 		b.cache(at, at.join("cache"), enabled)
 	}
 	var updating []string
-	for _, m := range b.config(dir.join("installed_plugins.json"), conf.JSON).Get("plugins").Fields() {
-		installs := m.Value.List()
-		if m.Value.Is(conf.Object) { // the first version of the file
-			installs = []*conf.Value{m.Value}
-		}
+	for _, m := range b.config(b.claudeRecords(), conf.JSON).Get("plugins").Fields() {
 		name, market, _ := strings.Cut(m.Key, "@")
-		for _, in := range installs {
+		for _, in := range claudeInstalls(m.Value) {
 			keys := dir
 			if project := in.Get("projectPath").Str(); project != "" && in.Get("scope").Str() != "user" {
 				if !b.inProject(filepath.Clean(project)) {
@@ -53,17 +52,21 @@ func (b *builder) claudePlugins() {
 			version := in.Get("version").Str()
 			r := record{name: m.Key, off: !enabled(m.Key), claim: &Claim{b.id, "plugin:" + m.Key, version, in.Get("gitCommitSha").Str()}}
 			at := keys.entry(m.Key, b.resolve(dir.abs, in.Get("installPath").Str()))
-			if !at.exists() && version != "" { // the home folder was moved or mounted
-				at.abs = filepath.Join(cache.abs, market, name, version)
-			}
 			settings := b.config(known, conf.JSON).Get(market)
 			live := b.claudeEntry(&r, dir.join("marketplaces/"+market), settings, in)
+			r.hold = b.claudeHold(m.Key, in, r.entry)
+			if !at.exists() && version != "" { // the home folder was moved or mounted
+				at.abs = filepath.Join(cache.abs, market, name, version)
+				if r.hold != nil && r.hold.Begun {
+					at.abs = r.hold.Dir
+				}
+			}
 			src := b.plugin(at.at(cmp.Or(live, at.abs)), r)
 			if live == "" {
 				src.amend = b.claudeCached
 			}
 			auto := settings.Get("autoUpdate")
-			if (auto.True() || auto == nil && market == "claude-plugins-official") && !r.off && !slices.Contains(updating, market) {
+			if (auto.True() || auto == nil && market == claudeOfficial) && !r.off && !slices.Contains(updating, market) {
 				updating = append(updating, market)
 			}
 		}
@@ -104,6 +107,7 @@ func (b *builder) claudeEntry(r *record, clone keyedPath, settings, install *con
 	if live := market.join(rel); local && rel != "" && live.exists() {
 		return live.abs
 	}
+	r.entry = asInstalled(r.name, r.entry, install.Get("entryDeclarations"))
 	return ""
 }
 
@@ -117,7 +121,7 @@ func (b *builder) claudeCached(f *found) {
 }
 
 func (v *view) claudeMarketplaces() map[string]string {
-	all := map[string]string{}
+	all := map[string]string{claudeOfficial: "anthropics/" + claudeOfficial}
 	add := func(table *conf.Value, dir string) {
 		for _, m := range table.Fields() {
 			s, reference := m.Value.Get("source"), ""

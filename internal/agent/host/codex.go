@@ -32,10 +32,13 @@ func codex() host {
 			b.prompts(dir.join("prompts"), target, ".md")
 			b.instructions(dir, 0, "AGENTS.md", "AGENTS.override.md")
 			b.private(dir.join("auth.json"))
-			b.cache(root("codex-plugins", ""), dir.join("plugins/cache"), func(id string) bool {
+			plugins := b.cache(root("codex-plugins", ""), dir.join("plugins/cache"), func(id string) bool {
 				entry := b.codexSetting("plugins", id)
 				return entry != nil && !enabledFalse(entry)
 			})
+			for _, plugin := range plugins {
+				plugin.record.hold = b.codexHold(plugin.record.name, plugin.abs)
+			}
 			b.amend = b.codexAmend
 		},
 	}
@@ -106,6 +109,9 @@ func (v *view) codexMarketplaces() map[string]string {
 	for _, dir := range []keyedPath{v.codexDir(), v.project().join(".codex")} {
 		doc, _ := v.parse(dir.join("config.toml").abs, conf.TOML)
 		for _, m := range doc.Get("marketplaces").Fields() {
+			if held := v.codexMarket(m.Key); held != nil && held.dir().abs == m.Value.Get("source").Str() {
+				m.Value = held.original
+			}
 			switch source := m.Value.Get("source").Str(); {
 			case source == "":
 			case m.Value.Get("source_type").Str() == "local":

@@ -92,14 +92,15 @@ func (b *builder) geminiAmend(f *found, dir keyedPath) {
 			listed(f.entry.First("name", "command").Str(), "hooksConfig", "disabled"))
 	case f.top(extlock.Plugin):
 		file := dir.join("extensions/" + path.Base(f.Key.Path) + "/" + geminiRecord)
-		r := b.hint(file)
+		r := geminiUnheld(b.hint(file))
+		f.Hold = geminiHold(file.abs, b.hint(file))
 		if source := r.Get("source").Str(); source != "" {
 			if kind := r.Get("type").Str(); kind == "git" || kind == "github-release" {
 				source = gitReference(source, "", r.First("ref", "releaseTag").Str())
 			}
 			f.Claim = &Claim{Installer: b.id, Reference: source, Version: r.Get("releaseTag").Str()}
 		}
-		if r.Get("autoUpdate").True() {
+		if r.Get("autoUpdate").True() && (f.Hold == nil || !f.Hold.On) {
 			b.installsItself(file, extlock.Low,
 				fmt.Sprintf("Gemini CLI updates extension %q by itself; set autoUpdate to false in this file", f.Name))
 		}

@@ -25,7 +25,9 @@ import (
 // Env is all that the package knows of a machine, besides its files.
 type Env struct {
 	Home, Project string // absolute; Project may be ""
-	Cwd           string
+	// MainCheckout is the project's folder in the checkout that it is a linked worktree of, if it is one.
+	MainCheckout string
+	Cwd          string
 	// System is the prefix of /etc and the like: "/", or `C:\` on Windows.
 	// When it is empty, system-wide files are skipped.
 	System string

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
 // State says whether a host would use an extension now.
@@ -60,6 +61,11 @@ type Item struct {
 	Pointer    []string          // the entry's place in Path; nil if a variable supplied it
 	Vars       map[string]string // the host's own variables for the entry
 	Dir        string            // where its relative paths start; "" if that varies
+
+	// Listing is the marketplace entry that a plugin's host loads it by.
+	Listing *conf.Value
+	// Hold is set for a plugin that can be kept from its host's own updates.
+	Hold *Hold
 
 	Generated bool // the host itself writes it
 	// ClaudeCache is set for a plugin in Claude Code's cache: see [Item.IsMarker].

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
 // ErrElsewhere is the error for a key of the user's scope whose root this
@@ -25,6 +26,9 @@ type Place struct {
 	// Installable is false where only the host puts things, and for a part of
 	// another extension.
 	Installable bool
+	// Hold and Listing are those of the plugin that a host's record puts there, even if its files are gone.
+	Hold    *Hold
+	Listing *conf.Value
 }
 
 // Locate returns the place that a key names. A lock is untrusted input, so it
@@ -81,6 +85,9 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 		return Place{}, nil, fmt.Errorf("%s is not a place that any host loads that kind of extension from", key)
 	case scope == extlock.Project:
 		place.Base, place.Rel = v.env.Project, key.Path
+	}
+	if best.record != nil && key.Kind == extlock.Plugin {
+		place.Hold, place.Listing = best.record.hold, best.record.entry
 	}
 	return place, best, nil
 }

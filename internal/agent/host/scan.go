@@ -233,6 +233,7 @@ func (s *scan) plugin(dir keyedPath) *found {
 	}
 	f, ok := s.emit(dir, extlock.Plugin, name, "", nil)
 	f.Definition, f.Claim, f.Files = manifest.Inline(r.entry), r.claim, r.files
+	f.Listing, f.Hold = r.entry, r.hold
 	f.disableIf(r.off)
 	if !ok || r.files != nil {
 		return f

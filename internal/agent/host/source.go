@@ -70,6 +70,7 @@ type record struct {
 	entry   *conf.Value
 	catalog string
 	pointer []string
+	hold    *Hold
 }
 
 func (s *source) has(t trait) bool { return s.traits&t != 0 }

@@ -51,7 +51,7 @@ type format struct {
 }
 
 var formats = []format{
-	{path: ".claude-plugin/plugin.json", syntax: conf.JSONC},
+	{path: ClaudeManifest, syntax: conf.JSONC},
 	{path: ".codex-plugin/plugin.json", syntax: conf.JSONC},
 	{path: ".cursor-plugin/plugin.json", syntax: conf.JSONC},
 	{path: ".github/plugin/plugin.json", syntax: conf.JSONC},
@@ -277,3 +277,12 @@ func parseFile(fsys fs.FS, name string, syntax conf.Syntax) (*conf.Value, error)
 
 // IsPlugin reports whether the top of fsys, whose entries are given, has a plugin manifest.
 func IsPlugin(fsys fs.FS, entries []fs.DirEntry) bool { return len(manifests(fsys, ".", entries)) > 0 }
+
+// Version returns the version that a plugin's manifest states, or "".
+func Version(fsys fs.FS) (version string) {
+	entries, _ := fs.ReadDir(fsys, ".") // whoever fingerprints the folder reports this
+	for _, d := range manifests(fsys, ".", entries) {
+		version = cmp.Or(version, Name(d.value.Get("version")))
+	}
+	return version
+}

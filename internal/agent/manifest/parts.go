@@ -42,7 +42,9 @@ func PartsWith(fsys fs.FS, entry *conf.Value) ([]Part, []extlock.Problem) {
 	}
 	_, err = parseFile(fsys, "plugin.json", conf.JSONC) // broken, it would not count as a manifest
 	c.fail("plugin.json", err)
-	c.skills("skills")
+	if !ChoosesSkills(entry) {
+		c.skills("skills")
+	}
 	c.prompts("commands")
 	c.prompts("agents")
 	for _, t := range tables() {

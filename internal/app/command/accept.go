@@ -107,7 +107,10 @@ func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.En
 	default:
 		row.Case = decide.For(evidence.AsEdited(ctx, row.Extension), decide.Accept)
 	}
-	if edited && old.Sourced() {
+	if edited {
+		row.Extension = evidence.WithSourceKept(ctx, row.Extension)
+	}
+	if edited && old.Sourced() && row.Pin.IsZero() {
 		row.Note("is now known only by its bytes: install cannot fetch it, and update does not ask its source")
 	}
 	inOldTools := row.InTools

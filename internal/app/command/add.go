@@ -35,7 +35,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 		if err != nil {
 			return nil, err
 		}
-		request.Adding = true
+		request.Adding, request.Form = true, evidence.Standalone
 		if len(request.Skills) > 0 { // without any, a source that has grown lists what it holds
 			request.Locked = v.SourcedEntries()
 		}
@@ -49,7 +49,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 				return nil, err
 			}
 		}
-		return a.finish()
+		return a.finish(ctx)
 	})
 }
 
@@ -238,7 +238,7 @@ func (a *adder) declare(candidate *extension.Extension, table *scope.Declaration
 	return a.change.SetHosts(*table, all)
 }
 
-func (a *adder) finish() (*report.Report, error) {
+func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 	s := a.scope
 	preview := explain.NewReport(s, a.rows...)
 	if !preview.Verdict.Allowed() || len(a.planned) == 0 {
@@ -258,7 +258,7 @@ func (a *adder) finish() (*report.Report, error) {
 		a.change.Record(entry)
 		p.Extension, p.Action = evidence.Uncompared(p.Extension).Against(entry), report.Added
 		if p.occupant.Absent {
-			if err := p.put(a.change); err != nil {
+			if err := p.put(ctx, a.change); err != nil {
 				return nil, err
 			}
 		}

@@ -213,5 +213,8 @@ func (g *registrar) register(ctx context.Context, r hook.Registration) (done Reg
 	case changed:
 		done.Action = report.Installed
 	}
+	if err == nil && r.Host == hook.ClaudeCode {
+		err = g.gatePlugins(&done)
+	}
 	return done, err
 }

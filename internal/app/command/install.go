@@ -54,7 +54,7 @@ func install(ctx context.Context, s *scope.Scope, change *stage.Change, r *repor
 	var wanted []*explain.Row
 	for _, row := range rows {
 		switch needed := needsFiles(row.Extension, restore); {
-		case needed && row.OnlyHostInstalls():
+		case needed && row.OnlyHostInstalls() && (row.Absent || !row.Holdable()):
 			row.Note("is installed by its host, so install it again there")
 		case needed:
 			wanted = append(wanted, row)
@@ -78,7 +78,9 @@ func install(ctx context.Context, s *scope.Scope, change *stage.Change, r *repor
 }
 
 func needsFiles(ext *extension.Extension, restore bool) bool {
-	if !ext.Sourced() || ext.Editable || ext.IsEnabled() {
+	hasFiles := ext.Sourced() || ext.Held() // pin has left a copy in the cache
+	leftToHost := ext.IsEnabled() && !ext.Held() && (!restore || !ext.Holdable())
+	if !hasFiles || ext.Editable || leftToHost {
 		return false
 	}
 	damaged := ext.Edited() || ext.HasChange(extlock.LineEndings)
@@ -108,8 +110,12 @@ func installTree(ctx context.Context, r *report.Report, row *explain.Row, restor
 func reinstall(ctx context.Context, change *stage.Change, row *explain.Row) error {
 	old, oldState := row.Extension, row.Judge().Lock
 	row.Case, row.Outcome = decide.For(evidence.OfEntry(old.Ref), decide.Install), explain.Outcome{}
-	_, err := row.Destination()
-	row.Fail(err)
+	if old.Holdable() {
+		row.Purpose |= decide.Hold
+	} else {
+		_, err := row.Destination()
+		row.Fail(err)
+	}
 	if row.Allowed() { // policy is asked before any source is
 		row.Extension = evidence.FromLock(ctx, old.Ref)
 	}
@@ -121,7 +127,7 @@ func reinstall(ctx context.Context, change *stage.Change, row *explain.Row) erro
 	if !old.Absent && !old.Superseded() {
 		row.Action, row.ShownChanges = report.Restored, old.Changes
 	}
-	err = placement{row, old}.put(change)
+	err := placement{row, old}.put(ctx, change)
 	row.Extension = row.WithoutTree()
 	suggestPin(row)
 	return err

@@ -23,8 +23,8 @@ import (
 	"github.com/extlock/extlock/lockfile"
 )
 
-// Pin rewrites locked servers' entries to start through extlock run. With undo,
-// it gives them their own commands back.
+// Pin rewrites locked servers' entries to start through extlock run, and keeps
+// locked plugins from their hosts' own updates. With undo, it hands both back.
 func Pin(ctx context.Context, options scope.Options, names []string, undo bool) (*report.Report, error) {
 	return writing(ctx, options, "pin", func(s *scope.Scope) (*report.Report, error) {
 		if err := s.RequireLock(); err != nil && !undo {
@@ -43,10 +43,17 @@ func Pin(ctx context.Context, options scope.Options, names []string, undo bool) 
 			return nil, err
 		}
 		r, change := s.NewReport(), stage.New(s)
+		servers := survey.Filter(rows, func(row *explain.Row) bool { return row.IsServer() })
+		plugins := survey.Filter(rows, func(row *explain.Row) bool { return !row.IsServer() })
 		if undo {
-			unpinAll(change, rows)
+			unpinAll(change, servers)
+			err = unpinPlugins(ctx, change, plugins, len(names) == 0 && s.IsUser())
 		} else {
-			pinAll(ctx, change, rows)
+			pinAll(ctx, change, servers)
+			err = pinPlugins(ctx, change, plugins)
+		}
+		if err != nil {
+			return nil, &store.RolledBackError{Cause: err}
 		}
 		explain.NoteEmptyProject(r, s, v)
 		explain.NoteAgentProjects(r, v)
@@ -55,9 +62,11 @@ func Pin(ctx context.Context, options scope.Options, names []string, undo bool) 
 }
 
 func unfitForPin(ref *extension.Ref, undo bool) string {
+	hostInstalls := ref.Key.Kind == extlock.Plugin && (ref.Claim != nil || ref.IsEnabled()) && !ref.Installable()
 	switch {
-	case !ref.IsServer() && (undo || !evidence.Unread(*ref).Fetching()):
-		return "is no server, and only a server is pinned"
+	case ref.Hold != nil && (undo || !ref.Absent):
+	case !ref.IsServer() && (undo || !hostInstalls && !evidence.Unread(*ref).Fetching()):
+		return "is no server, and no plugin that its host updates, so there is nothing to pin"
 	case ref.Absent:
 		return "is in the lock, but in no host's settings"
 	case ref.Generated:
@@ -85,10 +94,6 @@ func pinAll(ctx context.Context, change *stage.Change, rows []*explain.Row) {
 
 // readyToPin reports whether a server's entry is to be rewritten, and otherwise says why not.
 func readyToPin(ctx context.Context, row *explain.Row) bool {
-	if !row.IsServer() {
-		explainPluginServers(row)
-		return false
-	}
 	row.Purpose = decide.Pin
 	self := row.Self()
 	switch {
@@ -175,22 +180,4 @@ func editCommand(change *stage.Change, row *explain.Row, edit func(definition.En
 	return change.EditEntry(row.Ref, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return edit(definition.Entry{Syntax: syntax, Pointer: row.Pointer, Definition: *row.Definition}, doc)
 	})
-}
-
-// explainPluginServers says what to do about servers whose entries are a plugin's own bytes.
-func explainPluginServers(row *explain.Row) {
-	row.SuggestNothing()
-	for _, server := range row.Servers {
-		fetched, ok := server.Launch()
-		if !ok {
-			continue
-		}
-		reference := fetched.Packages[0].Reference()
-		if i := slices.IndexFunc(server.Code.Packages, func(p extlock.Package) bool { return p.Top }); i >= 0 {
-			reference = server.Code.Packages[i].String()
-		}
-		row.Note("its server %s still floats: pinning it would change the plugin's bytes", server.Name)
-		const why = "Switch the plugin's own off in its host, add yours, and pin that"
-		row.Next = append(row.Next, row.Scope.Step(why, "add", reference, "--kind", "mcp", "--name", server.Name))
-	}
 }

@@ -50,7 +50,10 @@ func checkPlace(row *explain.Row) {
 }
 
 // put stages the candidate's files in place of the occupant's.
-func (p placement) put(change *stage.Change) error {
+func (p placement) put(ctx context.Context, change *stage.Change) error {
+	if p.occupant.Holdable() {
+		return p.hold(ctx, change)
+	}
 	p.StaysPinned = stage.KeepsPin(p.Extension, p.occupant)
 	return change.Put(p.Extension, p.occupant)
 }

@@ -19,6 +19,9 @@ func Trust(ctx context.Context, options scope.Options, forget bool) (string, err
 	if err := s.Acquire(ctx); err != nil {
 		return "", err
 	}
+	if forget && !s.IsUser() && s.InheritsTrust() {
+		s.UI.Alert("this worktree stays trusted as long as its main checkout is: " + s.MainCheckout())
+	}
 	if forget {
 		return s.Dir, s.Store.Remember(store.Memory{Dir: s.Dir})
 	}

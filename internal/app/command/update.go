@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
@@ -41,7 +42,7 @@ func Update(ctx context.Context, options scope.Options, names []string, opts Upd
 		if err := u.plan(ctx, chosen); err != nil {
 			return nil, err
 		}
-		return u.finish()
+		return u.finish(ctx)
 	})
 }
 
@@ -54,6 +55,8 @@ type updater struct {
 	// replacements get other files, and newTrees only other packages.
 	replacements []placement
 	newTrees     []*explain.Row
+	// lists show a host what else the marketplaces of its pinned plugins have now. They approve nothing.
+	lists []host.Edit
 }
 
 func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
@@ -95,10 +98,16 @@ func (u *updater) planReplacement(ctx context.Context, n *renewal, old extension
 	}
 	p := place(ctx, n.candidate, entry.Key, occupant)
 	p.Extension, p.Purpose, p.ApprovedSigners = evidence.Successor(p.Extension, old), decide.Replace, u.Signers
+	if old.Held() {
+		p.Purpose |= decide.Hold
+	}
 	u.rows = append(u.rows, p.Row)
 	if p.Table == nil {
 		p.SuggestNothing()
 		return nil
+	}
+	if old.Held() && p.Scope.Trusted {
+		u.lists = append(u.lists, old.Hold.Refresh(p.Catalog)...)
 	}
 	next := p.NewEntry()
 	if !u.differs(ctx, n.request.Reference, entry, next) {
@@ -137,7 +146,7 @@ func (u *updater) differs(ctx context.Context, reference registry.Reference, old
 
 func (p placement) refuseToUndoEdits() {
 	old := p.occupant
-	if p.IsEnabled() || !old.Edited() || old.Superseded() || slices.Equal(old.Table, p.Table) {
+	if p.IsEnabled() && !p.Held() || !old.Edited() || old.Superseded() || slices.Equal(old.Table, p.Table) {
 		return
 	}
 	for _, change := range old.Changes {
@@ -193,6 +202,9 @@ func nothingToUpdate(ext *extension.Extension) *explain.Row {
 		row.Note("is editable, so it is yours to update")
 	case ext.OnlyHostInstalls():
 		row.Note("is installed by its host: update it there, and then accept it")
+		if ext.Holdable() {
+			row.Suggest("Or see each update before it runs", "pin", row.Selector())
+		}
 	case ext.IsServer() && ext.Fetching():
 		row.Note("what it runs is not locked yet, so there is nothing to update")
 		row.Suggest("Lock that first", "lock")
@@ -202,25 +214,31 @@ func nothingToUpdate(ext *extension.Extension) *explain.Row {
 	return row
 }
 
-func (u *updater) finish() (*report.Report, error) {
+func (u *updater) finish(ctx context.Context) (*report.Report, error) {
 	s := u.scope
 	preview := explain.NewReport(s, u.rows...)
-	if s.DryRun || len(u.replacements)+len(u.newTrees) == 0 {
+	needsConsent := len(u.replacements)+len(u.newTrees) > 0
+	if s.DryRun || !needsConsent && len(u.lists) == 0 {
 		return preview, nil
 	}
-	if err := s.UI.Confirm(preview, "Update?"); err != nil {
-		return nil, err
+	if needsConsent {
+		if err := s.UI.Confirm(preview, "Update?"); err != nil {
+			return nil, err
+		}
 	}
 	change := stage.New(s)
+	if err := change.EditUserFiles(u.lists...); err != nil {
+		return nil, err
+	}
 	for _, p := range u.replacements {
 		change.Record(p.NewEntry())
 		p.Action = report.Updated
 		evidence.Cache(p.Case)
 		inPlace := !p.occupant.Absent && len(p.occupant.Errors) == 0 && slices.Equal(p.occupant.Table, p.Table)
-		if p.IsEnabled() || inPlace {
+		if !p.Held() && (p.IsEnabled() || inPlace) {
 			continue
 		}
-		if err := p.put(change); err != nil {
+		if err := p.put(ctx, change); err != nil {
 			return nil, err
 		}
 	}

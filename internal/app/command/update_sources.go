@@ -63,8 +63,12 @@ func (u *updater) editedSources(chosen []*extension.Ref) (renewals []*renewal) {
 // lockedSources returns a renewal for each source that the copies were locked from.
 func (u *updater) lockedSources(copies []*extension.Ref) (renewals []*renewal, err error) {
 	byIdentity := map[string]*renewal{}
-	for _, ref := range survey.Filter(copies, (*extension.Ref).Sourced) {
+	for _, ref := range copies {
 		entry := ref.Entry
+		// A pinned plugin has no other way to be updated, so it is enough that its host named a marketplace.
+		if !ref.Sourced() && (!ref.Held() || entry.Reference == "") {
+			continue
+		}
 		identity := survey.Identity(ref) + "\x00" + entry.Name
 		if n := byIdentity[identity]; n != nil {
 			n.copies = append(n.copies, ref)
@@ -72,7 +76,7 @@ func (u *updater) lockedSources(copies []*extension.Ref) (renewals []*renewal, e
 		}
 		request := evidence.Request{
 			Name: entry.Name, Kind: entry.Key.Kind, Setup: ref.Decl.Setup(),
-			Enabled: entry.Key.Root == scope.EnabledRoot, Locked: []lockfile.Entry{*entry},
+			Enabled: entry.Key.Root == scope.EnabledRoot, Form: evidence.FormOf(*ref), Locked: []lockfile.Entry{*entry},
 		}
 		if request.Reference, err = registry.Parse(entry.Reference); err != nil {
 			return nil, scope.Usagef("%s: %w", u.scope.LockPath(), err)

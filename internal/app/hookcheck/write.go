@@ -203,6 +203,7 @@ func (c *checker) guarded() *guarded.Places {
 	}
 	program, _ := os.Executable() // without it, the name on PATH is still guarded
 	own := []string{c.Dirs.Config, c.Dirs.State, c.Dirs.Cache, filepath.Dir(config.SystemFile()), c.ExtraSystemFile(), program}
+	own = append(own, c.Machine.OwnFolders()...)
 	for _, name := range config.ScopeFiles() {
 		own = append(own, filepath.Join(c.Project.Dir, name), filepath.Join(c.User.Dir, name))
 	}

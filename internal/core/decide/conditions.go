@@ -52,7 +52,7 @@ func (c *Case) distrust(first Result) string {
 	s := c.Scope
 	// A host puts an entry's variables into the process that it starts, so they could switch trust on.
 	_, trustsItself := c.Self().Definition.Env["EXTLOCK_TRUST"]
-	if c.Purpose.Has(Start) && c.Entry != nil && (!s.Trusted || trustsItself && !s.IsUser() && !s.Memory().Trusted) {
+	if c.Purpose.Has(Start) && c.Entry != nil && (!s.Trusted || trustsItself && !s.TrustedForGood) {
 		return "is in the lock of a project that is not trusted"
 	}
 	if s.Trusted {
@@ -69,6 +69,8 @@ func (c *Case) distrust(first Result) string {
 		return "is declared editable or mutable, and the project is not trusted"
 	case c.Purpose.Has(Pin) && first.Allowed() && c.NeedsPin() && c.unpinnable() == nil:
 		return "would not start: the project is not trusted"
+	case c.Purpose.Has(Hold):
+		return "would be what its host loads for you, and the project is not trusted"
 	case c.Purpose.Has(Probe) && first.Allowed() && hasOwnFiles && !s.LockUnsigned:
 		return "would be started by a probe, and the project is not trusted"
 	}

@@ -18,6 +18,7 @@ import (
 var purposes = map[string]Purpose{
 	"load": Load, "use": Use, "edit": Edit, "watch": Watch, "start": Start, "pin": Pin, "listed": Listed, "adopt": Adopt,
 	"accept": Accept, "install": Install, "arrive": Arrive, "replace": Replace, "scan": Scan, "remove": Remove, "probe": Load | Probe,
+	"hold": Install | Hold,
 }
 
 // lockedSkill returns a clean, unchanged skill of a project with a lock.
@@ -67,11 +68,11 @@ func TestConditions(t *testing.T) {
 	}{
 		{
 			name: "a locked skill", setUp: func(*extension.Extension) {},
-			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe"},
+			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "hold"},
 		},
 		{
 			name: "a locked server", setUp: asServer("node", "server.js"),
-			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "pin"},
+			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "hold", "pin"},
 		},
 		{
 			name: "a server whose entry switches trust on",
@@ -79,12 +80,12 @@ func TestConditions(t *testing.T) {
 				asServer("node", "server.js")(e)
 				e.Definition.Env["EXTLOCK_TRUST"] = "1"
 			},
-			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "pin"}, trusted: []string{"start"},
+			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "hold", "pin"}, trusted: []string{"start"},
 		},
 		{
 			name:  "a skill of a project with no files of extlock's",
 			setUp: func(e *extension.Extension) { e.Entry, e.Scope.Lock, e.Scope.LockText = nil, nil, nil },
-			rule:  verify.RuleUntrusted,
+			rule:  verify.RuleUntrusted, untrusted: []string{"hold"},
 		},
 		{
 			name: "a signer that only the project's lock claims",
@@ -98,7 +99,7 @@ func TestConditions(t *testing.T) {
 			setUp: func(e *extension.Extension) {
 				e.Decl = &scope.Declaration{Declaration: config.Declaration{Editable: true}}
 			},
-			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "adopt", "accept"},
+			rule: verify.RuleUntrusted, untrusted: []string{"use", "arrive", "start", "probe", "hold", "adopt", "accept"},
 		},
 		{
 			name:  "a name that another source has",

@@ -48,6 +48,7 @@ const (
 	Probe   // also start it, to read its tools
 	Resolve // only fetch what it runs, which is how its signature becomes known
 	Export  // also hand its name and its files to a program that installs it
+	Hold    // also make it the copy of a plugin that the user's host loads
 )
 
 // Has reports whether p includes any of the given purposes.

@@ -19,7 +19,8 @@ func Placed(candidate *extension.Extension, key extlock.Key, occupant extension.
 	if occupant.Entry != nil {
 		d.Key = occupant.Entry.Key
 	}
-	if !d.IsEnabled() {
+	d.Hold = occupant.Hold
+	if !d.IsEnabled() && !d.Held() {
 		_, err := d.Destination()
 		d.fail(err)
 	}
@@ -115,7 +116,7 @@ func WithOccupant(candidate, occupant *extension.Extension) *extension.Extension
 
 // Cache keeps a candidate's files if the gate allows it, so that it can be installed offline.
 func Cache(c decide.Case) {
-	if c.Tree == nil || c.IsEnabled() || !c.Allowed() {
+	if c.Tree == nil || c.IsEnabled() && !c.Holdable() || !c.Allowed() {
 		return
 	}
 	files := c.Tree

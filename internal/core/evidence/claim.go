@@ -128,7 +128,7 @@ func (d draft) claimedRelease(ctx context.Context, reference string) (*extension
 	case floating.Type() == extlock.SourceClawHub && claim.Version != "" && !strings.HasSuffix(reference, "@"+claim.Version):
 		exact += "@" + claim.Version
 	}
-	request := Request{Kind: d.Key.Kind}
+	request := Request{Kind: d.Key.Kind, Form: FormOf(d.Ref)}
 	if request.Reference, err = registry.Parse(exact); err != nil {
 		return nil, err
 	}
@@ -141,9 +141,51 @@ func (d draft) claimedRelease(ctx context.Context, reference string) (*extension
 		return nil, err
 	}
 	release := candidates[0]
+	if floating.Type() == registry.Marketplace {
+		return d.orAtInstalledCommit(ctx, request, release), nil
+	}
 	if exact != reference && release.Table != nil {
 		// A commit can be fetched from a repository whose branches never had it.
 		return release, d.Scope.Client().Confirm(ctx, floating, release.Pin)
 	}
 	return release, nil
+}
+
+// orAtInstalledCommit returns the newest release of a plugin if it has the copy's
+// files. Otherwise it tries the commit of the marketplace that the host installed from.
+func (d draft) orAtInstalledCommit(ctx context.Context, request Request, newest *extension.Extension) *extension.Extension {
+	floating, commit := request.Reference, d.Claim.Revision
+	if newest.Table == nil || newest.Fingerprint == d.Fingerprint || commit == "" || newest.Pin.Type != extlock.SourceGit {
+		return newest
+	}
+	unversioned, _, _ := strings.Cut(floating.String(), "#")
+	exact, err := registry.Parse(unversioned + "#" + commit)
+	if err != nil {
+		return newest
+	}
+	request.Reference = exact
+	installed := draft{OneFromSource(ctx, d.Scope, request)}
+	installed.Pin.Via, installed.Pin.Version = newest.Pin.Via, newest.Pin.Version
+	// A commit can be fetched from a repository whose branches never had it.
+	if installed.Table == nil || d.Scope.Client().Confirm(ctx, floating, installed.Pin) != nil {
+		return newest
+	}
+	return installed.Extension
+}
+
+// WithSourceKept returns a plugin that its host has replaced, with a pin again
+// if the source that the host names has its new files.
+func WithSourceKept(ctx context.Context, ext *extension.Extension) *extension.Extension {
+	d := extend(ext)
+	reference := ClaimedReference(d.Ref)
+	if d.IsEnabled() {
+		reference = "plugin:" + d.Name // as the project's settings name it
+	}
+	if d.Key.Kind != extlock.Plugin || d.Claim == nil || reference == "" {
+		return ext
+	}
+	if why := d.checkClaim(ctx, reference); why != "" {
+		d.note("%s says it came from %s, but %s", d.Claim.Installer, reference, why)
+	}
+	return d.Extension
 }

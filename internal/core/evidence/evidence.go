@@ -128,7 +128,7 @@ func (d draft) scan(ctx context.Context, files *tree.Tree) {
 // scanHeld scans the files that the draft holds, and lists a plugin's parts from them.
 func (d draft) scanHeld(ctx context.Context) {
 	if d.Key.Kind == extlock.Plugin {
-		parts, problems := manifest.Parts(d.Tree.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath }))
+		parts, problems := manifest.PartsWith(d.OwnFiles(), d.Listing)
 		for _, p := range parts {
 			d.addPart(host.Item{Key: extlock.Key{Kind: p.Kind, Path: p.Path}, Name: p.Name, Definition: p.Definition}, p.Path)
 		}

@@ -24,6 +24,7 @@ func OfEntry(locked extension.Ref) *extension.Extension {
 	entry := locked.Entry
 	ref := extension.NewRef(locked.Scope, host.Item{
 		Key: entry.Key, Aliases: locked.Keys(), Name: entry.Name, Path: locked.Path, Hosts: locked.Hosts,
+		Listing: locked.Listing, Hold: locked.Hold,
 	})
 	ref.Entry, ref.Decl = entry, locked.Decl
 	ext := extension.New(ref)
@@ -44,6 +45,9 @@ func FromLock(ctx context.Context, locked extension.Ref) *extension.Extension {
 		return d.Extension
 	}
 	cached, err := d.Scope.Store.Cached(d.Fingerprint, d.Scope.Limits())
+	if err == nil && d.Holdable() {
+		cached, err = d.heldFromCache(cached)
+	}
 	inCache := err == nil && !unproven
 	fromCache := inCache && d.setFiles(cached) == nil && d.Fingerprint == d.Entry.Fingerprint()
 	if !fromCache {
@@ -75,9 +79,13 @@ func (d draft) dropFiles() { d.Tree, d.Table, d.Fingerprint = nil, nil, d.Entry.
 // entry's files, it gives none, and names each that differs.
 func (d draft) fetchLocked(ctx context.Context, withSignature bool) {
 	entry := d.Entry
+	if !entry.Sourced() {
+		d.fail(errors.New("its locked files are not in the cache, and it has no source"))
+		return
+	}
 	artifact, err := d.Scope.Client().Fetch(ctx, entry.Pin)
 	if err == nil {
-		err = d.takeBundle(ctx, artifact, ".")
+		err = d.takeBundle(ctx, artifact, ".", lockedForm(d.Ref))
 	}
 	shipped := d.Tree
 	// The installer that an entry was adopted from may have left some files out.
@@ -116,7 +124,7 @@ func FilesAt(ctx context.Context, s *scope.Scope, entry lockfile.Entry) (*tree.T
 	d := newDraft(extension.NewRef(s, host.Item{Key: entry.Key, Name: entry.Name}))
 	artifact, err := s.Client().Fetch(ctx, entry.Pin)
 	if err == nil {
-		err = d.takeBundle(ctx, artifact, ".")
+		err = d.takeBundle(ctx, artifact, ".", lockedForm(d.WithEntry(entry)))
 	}
 	return d.Tree, err
 }

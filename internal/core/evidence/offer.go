@@ -105,7 +105,7 @@ func (d draft) offerFromSource(ctx context.Context, withSignature bool) {
 	pin, locked := d.Entry.Pin, d.Entry.Fingerprint()
 	defer func() { d.Pin, d.Fingerprint = pin, locked }()
 	artifact, err := fetchOffer(ctx, d.Scope.Client(), pin)
-	if d.failFetch(err) || d.failFetch(d.takeBundle(ctx, artifact, ".")) {
+	if d.failFetch(err) || d.failFetch(d.takeBundle(ctx, artifact, ".", FilesOnly)) {
 		return
 	}
 	d.Pin = pin

@@ -33,6 +33,7 @@ type Request struct {
 	Name      string
 	Kind      extlock.Kind
 	Setup     definition.Setup
+	Form      Form // for a plugin of a marketplace
 	// Locked are the entries whose folders it prefers.
 	Locked []lockfile.Entry
 	// Decl is the table that it was read from, if any.
@@ -45,7 +46,7 @@ type Request struct {
 
 // Declared returns the request of a table in extlock.toml.
 func Declared(d scope.Declaration) Request {
-	request := Request{Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Decl: &d}
+	request := Request{Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Form: Standalone, Decl: &d}
 	if d.Skill != "" {
 		request.Skills = []string{d.Skill}
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -57,7 +56,7 @@ func FromSource(ctx context.Context, s *scope.Scope, request Request) ([]*extens
 		if err := d.checkSetup(request.Setup, artifact); err != nil {
 			return nil, scope.Usage(err)
 		}
-		d.examine(ctx, artifact, p.Dir, request.Setup)
+		d.examine(ctx, artifact, p.Dir, request)
 		if request.Typed && len(request.Skills) == 0 {
 			d.noteCollected(p.Dir)
 		}
@@ -104,31 +103,31 @@ func (d draft) addProblems(artifact *registry.Artifact) {
 }
 
 // examine takes one bundle out of an artifact, and gathers its evidence.
-func (d draft) examine(ctx context.Context, artifact *registry.Artifact, dir string, setup definition.Setup) {
+func (d draft) examine(ctx context.Context, artifact *registry.Artifact, dir string, request Request) {
 	d.Published = artifact.Published
 	d.addProblems(artifact)
 	if artifact.HeldBack != "" {
 		d.note("version %s was held back: it is newer than min_release_age allows", artifact.HeldBack)
 	}
-	if d.failFetch(d.takeBundle(ctx, artifact, dir)) {
+	if d.failFetch(d.takeBundle(ctx, artifact, dir, request.Form)) {
 		return
 	}
 	d.Findings = append(d.Findings, artifact.BundleFindings(d.Tree)...)
 	d.checkSignature(artifact.Attestations, d.Tree)
 	d.lookUpAdvisories(ctx, []extlock.Pin{d.Pin}, false, nil)
 	if d.IsServer() {
-		d.examineOffer(ctx, artifact, setup)
+		d.examineOffer(ctx, artifact, request.Setup)
 		return
 	}
 	d.scanHeld(ctx)
-	d.noteLoose(artifact)
+	d.noteLoose()
 	if d.Fetching() && d.mayFetch() {
 		d.lockCode(ctx)
 	}
 }
 
 // takeBundle gives the draft the files of one bundle, with its pin and its fingerprint.
-func (d draft) takeBundle(ctx context.Context, artifact *registry.Artifact, dir string) error {
+func (d draft) takeBundle(ctx context.Context, artifact *registry.Artifact, dir string, form Form) error {
 	if d.IsServer() && isEmpty(artifact.Files()) { // it is an image or a remote
 		d.Pin = artifact.Pin
 		return d.setFiles(tree.New(nil))
@@ -147,13 +146,11 @@ func (d draft) takeBundle(ctx context.Context, artifact *registry.Artifact, dir 
 	if err != nil {
 		return err
 	}
-	if artifact.Inline != nil && d.IsEnabled() {
-		d.Definition = &extlock.Definition{Raw: artifact.Inline}
-		inline, err := d.describe()
-		if err != nil {
+	if d.Key.Kind == extlock.Plugin && dir == "." {
+		d.Catalog = parsed(artifact.Catalog)
+		if files, err = d.inForm(files, parsed(artifact.Listing), form); err != nil {
 			return err
 		}
-		files = tree.New(append(slices.Clone(files.Entries()), inline))
 	}
 	return d.setFiles(files)
 }
@@ -178,11 +175,7 @@ func (d draft) cleanFolder(ctx context.Context, folder string, bundle fs.FS) (fi
 }
 
 // noteLoose says what a bundle relies on that will not be installed with it.
-func (d draft) noteLoose(artifact *registry.Artifact) {
-	if artifact.Inline != nil && !d.IsEnabled() {
-		d.note("its marketplace entry defines hooks or servers of its own, which only the host's installer sets up; " +
-			"to have them, enable it in the project's settings and run extlock lock")
-	}
+func (d draft) noteLoose() {
 	if d.Key.Kind != extlock.Skill {
 		return
 	}
@@ -199,30 +192,4 @@ func (d draft) noteCollected(dir string) {
 	if inside := pick.Collected(d.Tree, dir); len(inside) > 0 {
 		d.note("holds other skills, such as %s, which a host may not look for there; --skill '*' takes each", inside[0])
 	}
-}
-
-// FromMarketplace returns what its marketplace has now for a plugin that the
-// project enables. If that cannot be asked, the host's own copy stays, where there is one.
-func FromMarketplace(ctx context.Context, copied *extension.Extension) *extension.Extension {
-	reference, err := registry.Parse("plugin:" + copied.Name)
-	var candidates []*extension.Extension
-	if err == nil {
-		candidates, err = FromSource(ctx, copied.Scope, Request{
-			Reference: reference, Name: copied.Name, Kind: extlock.Plugin, Enabled: true,
-		})
-	}
-	d := extend(copied)
-	switch {
-	case err != nil && copied.NotFetched():
-		d.fail(err)
-	case err != nil || candidates[0].Table == nil && !copied.NotFetched():
-		d.note("its marketplace could not be asked, so the copy on this machine is locked by its bytes")
-	default:
-		d = draft{candidates[0]}
-		d.Hosts, d.Path, d.Decl, d.Tree = copied.Hosts, copied.Path, copied.Decl, nil
-		if !copied.NotFetched() && slices.ContainsFunc(d.Table.Diff(copied.Table), verify.IsDrift) {
-			d.note("the copy on this machine is another version, which verify will refuse; update it in its host")
-		}
-	}
-	return d.Extension
 }

@@ -136,6 +136,12 @@ func (a *adviser) forDrift() {
 	switch {
 	case onDisk && a.Diff != nil:
 		a.add("Read the new text, and approve it", "accept --probe", name)
+	case onDisk && a.Held():
+		a.add("Keep the change", "accept", name)
+		a.add("Undo it", "install --restore", name)
+	case onDisk && a.Holdable() && a.Sourced():
+		a.add("Approve this version", "accept", name)
+		a.add("Go back to the locked one, and pin it", "install --restore", name)
 	case a.IsEnabled() && a.Sourced():
 		a.add("If its marketplace has this version, approve it", "update", name)
 	case !onDisk:
@@ -151,7 +157,7 @@ func (a *adviser) forDrift() {
 }
 
 func (a *adviser) forMissing() {
-	if a.Sourced() && !a.OnlyHostInstalls() {
+	if a.Held() || a.Sourced() && !a.OnlyHostInstalls() {
 		a.add("Put it back", "install")
 	}
 	if id := a.Scope.LastQuarantined(a.Path); id != "" && !a.IsDefined() {

@@ -69,9 +69,9 @@ func (r *Row) MarkRemoved(action report.Action) {
 	r.SuggestNothing()
 }
 
-// Pinned reports whether the server starts through extlock once the command is done.
+// Pinned reports whether a server starts through extlock, or a plugin is held, once the command is done.
 func (r *Row) Pinned() bool {
-	return r.Action == report.Pinned || r.Action != report.Unpinned && (r.Self().Pinned || r.StaysPinned)
+	return r.Action == report.Pinned || r.Action != report.Unpinned && (r.Self().Pinned || r.StaysPinned || r.Hold != nil && r.Hold.On)
 }
 
 // Report adds rows to a report, each with what to do next.

@@ -11,6 +11,7 @@ import (
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/internal/syntax/conf"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
@@ -62,6 +63,8 @@ type Origin struct {
 	SignerClaimed bool
 	// Follows is set for a plugin that its host has updated from the same source, and may.
 	Follows bool
+	// Catalog is the list of the marketplace that it was just fetched through.
+	Catalog *conf.Value
 	// Namesake is the lock's entry of this name, if that is from another source.
 	Namesake *lockfile.Entry
 }
@@ -75,6 +78,11 @@ type Content struct {
 	// Unread are the paths that were left out as mutable.
 	Unread        []string
 	HasRepository bool // its folder has a .git, which no fingerprint covers
+}
+
+// OwnFiles returns the files that it holds, without the stand-in for its definition.
+func (c Content) OwnFiles() *tree.Tree {
+	return c.Tree.Filter(func(e tree.Entry) bool { return e.Path != lockfile.DefinitionPath })
 }
 
 // A Part is a skill, server or hook in a plugin. The plugin's entry covers it.

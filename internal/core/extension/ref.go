@@ -95,7 +95,15 @@ func (r Ref) Installable() bool {
 }
 
 // OnlyHostInstalls reports whether it has a source, and yet only its host can fetch it.
-func (r Ref) OnlyHostInstalls() bool { return r.Sourced() && !r.IsEnabled() && !r.Installable() }
+func (r Ref) OnlyHostInstalls() bool {
+	return r.Sourced() && !r.IsEnabled() && !r.Installable() && !r.Held()
+}
+
+// Holdable reports whether it is a plugin whose host can be made to load a copy of extlock's.
+func (r Ref) Holdable() bool { return r.Hold != nil && r.Hold.Dir != "" }
+
+// Held reports whether its host does that now.
+func (r Ref) Held() bool { return r.Holdable() && r.Hold.On }
 
 // Removable reports whether extlock can take it out of its hosts' reach.
 func (r Ref) Removable() bool {

@@ -69,6 +69,8 @@ type Shared struct {
 
 	Project, User *Scope
 	Machine       *host.Machine // nil until the settings are read
+	// MainCheckout returns the project's folder in the checkout that it is a linked worktree of, or "".
+	MainCheckout func() string
 	// HostsInUse and ServerKeys say what the last survey found on this machine.
 	HostsInUse []string
 	ServerKeys map[extlock.Key]bool
@@ -118,6 +120,7 @@ func Open(opts Options, mode Mode) (*Scope, error) {
 	shared.network.gitform.Env = opts.Env
 	shared.User = &Scope{Shared: shared, Kind: extlock.User, Dir: shared.Dirs.Config}
 	shared.Project = &Scope{Shared: shared, Kind: extlock.Project, Dir: config.ProjectRoot(opts.Cwd, shared.Dirs)}
+	shared.MainCheckout = sync.OnceValue(func() string { return config.MainCheckout(shared.Project.Dir) })
 	shared.chosen = shared.Of(cmp.Or(mode.Kind, shared.usualKind()))
 	return shared.chosen, nil
 }

@@ -19,8 +19,10 @@ type Settings struct {
 	Layer   *config.Layer
 	Config  *config.Config
 	Trusted bool
-	memory  store.Memory
-	layers  []*config.Layer // all that Config was made from
+	// TrustedForGood is set if a person has said so once, and not only for this call.
+	TrustedForGood bool
+	memory         store.Memory
+	layers         []*config.Layer // all that Config was made from
 }
 
 // ReadSettings reads every layer, and what is remembered of both scopes.
@@ -78,14 +80,15 @@ func (s *Scope) readSettings(above []*config.Layer) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	trusted := s.IsUser() || memory.Trusted || s.Trust
+	forGood := s.IsUser() || memory.Trusted || s.InheritsTrust()
+	trusted := forGood || s.Trust
 	layers := append(slices.Clip(above), layer)
 	merged, err := config.Merge(layers, trusted, s.Home)
 	if err != nil {
 		return Settings{}, err
 	}
 	merged.Policy.Strict = s.Strict
-	return Settings{Layer: layer, Config: merged, Trusted: trusted, memory: memory, layers: layers}, nil
+	return Settings{Layer: layer, Config: merged, Trusted: trusted, TrustedForGood: forGood, memory: memory, layers: layers}, nil
 }
 
 // CheckSettingsUnchanged fails if the file of any layer is no longer as it was read.
@@ -98,6 +101,15 @@ func (s *Scope) CheckSettingsUnchanged() error {
 		}
 	}
 	return nil
+}
+
+// InheritsTrust reports whether the project is a linked worktree of a checkout that is trusted.
+func (s *Shared) InheritsTrust() bool {
+	if s.MainCheckout() == "" {
+		return false
+	}
+	memory, err := s.Store.Recall(s.MainCheckout())
+	return err == nil && memory.Trusted
 }
 
 // RereadSettings reads the settings again, for a command that runs for long. If
@@ -135,7 +147,7 @@ func (s *Shared) UseDefaults() {
 
 func (s *Shared) openMachine() {
 	env := host.Env{
-		Home: s.Home, Project: s.Project.Dir, Cwd: s.Cwd, GOOS: runtime.GOOS,
+		Home: s.Home, Project: s.Project.Dir, MainCheckout: s.MainCheckout(), Cwd: s.Cwd, GOOS: runtime.GOOS,
 		Getenv: s.hostVariable, Custom: s.Project.Config.Hosts, Limits: s.chosen.Limits(),
 	}
 	if !s.foreignHome {

@@ -92,6 +92,9 @@ func seen(ext *extension.Extension, except []string) store.Seen {
 	if ext.HasRepository {
 		except = append(except, ".git")
 	}
+	if ext.Key.Kind == extlock.Plugin {
+		except = append(append(except, ext.MarkerPlaces()...), lockfile.DefinitionPath)
+	}
 	return store.SeenFiles(ext.Table, except)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/internal/syntax/confedit"
 	"github.com/extlock/extlock/internal/syntax/text"
@@ -24,9 +25,10 @@ type Edit func(doc []byte, syntax confedit.Syntax) ([]byte, error)
 
 // A settingsFile is a host's file as a command has changed it so far.
 type settingsFile struct {
-	path      string // as the host names it
-	read, doc []byte // nil for no file
-	keep      string // why the file as it was has to be set aside
+	path      string       // as the host names it
+	read, doc []byte       // nil for no file
+	owner     *scope.Scope // whose folders it may lie in
+	keep      string       // why the file as it was has to be set aside
 	// edits made doc from read. They are made again if the host saves the file before the commit.
 	edits []Edit
 }
@@ -52,7 +54,7 @@ func (c *Change) edit(item host.Item, keep string, edit Edit) error {
 		if err != nil {
 			return err
 		}
-		file = &settingsFile{path: item.Path, read: doc, doc: doc}
+		file = &settingsFile{path: item.Path, read: doc, doc: doc, owner: c.scope}
 	}
 	doc, err := edit(file.doc, confedit.SyntaxOf(item.Path))
 	if err != nil {
@@ -128,7 +130,7 @@ func sameEntry(a, b host.Item) bool {
 
 func (c *Change) stageSettingsFile(file *settingsFile) error {
 	perm := fs.FileMode(0o666)
-	if c.scope.IsUser() {
+	if file.owner.IsUser() {
 		perm = 0o600 // credentials tend to end up in it
 	}
 	old := store.Replace{Was: store.SeenFile(file.read), Keep: file.keep}
@@ -137,11 +139,11 @@ func (c *Change) stageSettingsFile(file *settingsFile) error {
 	case bytes.Equal(file.doc, file.read):
 		return nil
 	case file.doc != nil:
-		return c.putFile(file.path, file.doc, perm, old)
+		return putFile(file.owner, file.path, file.doc, perm, old)
 	case info != nil && !info.Mode().IsRegular(): // the link is the user's, so it stays
-		return c.putFile(file.path, []byte("{}\n"), perm, old)
+		return putFile(file.owner, file.path, []byte("{}\n"), perm, old)
 	}
-	place, err := c.scope.WritePlace(filepath.Dir(file.path), file.path)
+	place, err := file.owner.WritePlace(filepath.Dir(file.path), file.path)
 	if err != nil {
 		return err
 	}

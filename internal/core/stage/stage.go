@@ -31,6 +31,7 @@ type Change struct {
 	settings map[string]*settingsFile // by real path
 	entries  []host.Item              // the servers and hooks that are being edited, as the survey found them
 	bundles  map[string]bool          // the servers' folders that are staged
+	emptied  []string                 // folders of extlock's own that may be left with no file
 }
 
 // New starts a change to a scope that is loaded.
@@ -74,6 +75,9 @@ func (c *Change) Commit(r *report.Report) error {
 	if err != nil {
 		return err
 	}
+	for _, dir := range c.emptied {
+		removeEmpty(dir, 3) // which stops above the plugins' own folders
+	}
 	if lock != nil && len(s.Config.Policy.LockSigners) > 0 {
 		s.UI.Notice("the lock has changed, and is refused until it is signed: " + s.Command("sign --lock --key KEY"))
 	}
@@ -90,14 +94,14 @@ func (c *Change) stageFiles(lock []byte) error {
 		return err
 	}
 	if c.manifest != nil {
-		if err := c.putFile(s.Layer.Path, c.manifest, 0o666, store.Replace{Was: store.SeenFile(s.Layer.Text)}); err != nil {
+		if err := putFile(s, s.Layer.Path, c.manifest, 0o666, store.Replace{Was: store.SeenFile(s.Layer.Text)}); err != nil {
 			return err
 		}
 	}
 	if lock == nil {
 		return nil
 	}
-	if err := c.putFile(s.LockPath(), lock, 0o666, store.Replace{Was: store.SeenFile(s.LockText)}); err != nil {
+	if err := putFile(s, s.LockPath(), lock, 0o666, store.Replace{Was: store.SeenFile(s.LockText)}); err != nil {
 		return err
 	}
 	if s.Layer.Exists || s.LockText != nil || s.Memory().Trusted {
@@ -129,12 +133,12 @@ func (c *Change) changedLock() ([]byte, error) {
 }
 
 // putFile stages a file, through a link if it is one.
-func (c *Change) putFile(path string, data []byte, perm fs.FileMode, old store.Replace) error {
-	place, err := FilePlace(c.scope, path)
+func putFile(s *scope.Scope, path string, data []byte, perm fs.FileMode, old store.Replace) error {
+	place, err := FilePlace(s, path)
 	if err != nil {
 		return err
 	}
-	return c.scope.Tx().PutFile(place, data, perm, old)
+	return s.Tx().PutFile(place, data, perm, old)
 }
 
 // FilePlace returns where a write to a file really goes. It refuses a link that leads out of a project.

@@ -98,6 +98,7 @@ func At(s *scope.Scope, key extlock.Key, name string) (extension.Ref, error) {
 	}
 	path := filepath.Join(place.Base, filepath.FromSlash(place.Rel))
 	ref := extension.NewRef(s, host.Item{Key: key, Name: name, Path: path, Hosts: place.Hosts, State: host.Active})
+	ref.Hold, ref.Listing = place.Hold, place.Listing
 	_, err = os.Lstat(path)
 	ref.Absent = ref.IsDefined() || ref.IsEnabled() || err != nil && !errors.Is(err, fs.ErrPermission)
 	return ref, nil

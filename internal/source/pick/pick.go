@@ -82,7 +82,7 @@ func single(a *registry.Artifact, req Request) (Choice, error) {
 	if root, ok := manifest.Identify(files, "."); ok && (req.Kind == "" || req.Kind == root.Kind) {
 		return named(root, a), nil
 	}
-	listed := req.Kind == "" && strings.HasPrefix(a.Pin.Via, "plugin:")
+	listed := (req.Kind == "" || req.Kind == extlock.Plugin) && strings.HasPrefix(a.Pin.Via, "plugin:")
 	if listed || req.Kind == extlock.Plugin && len(Locate(files, req.Kind, false)) == 0 {
 		return named(manifest.Bundle{Dir: ".", Kind: extlock.Plugin}, a), nil // a plugin needs no manifest
 	}

@@ -1,0 +1,139 @@
+package command
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/agent/manifest"
+	"github.com/extlock/extlock/internal/core/decide"
+	"github.com/extlock/extlock/internal/core/evidence"
+	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/report"
+)
+
+func pinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row) error {
+	for _, row := range rows {
+		if !readyToHold(row) {
+			continue
+		}
+		if !row.Scope.DryRun {
+			evidence.Cache(row.Case) // so that install --restore has it, even with no source
+		}
+		if err := change.Hold(ctx, row.Extension, row.Extension, host.Release{Version: manifest.Version(row.Tree)}); err != nil {
+			return err
+		}
+		row.Action = report.Pinned
+	}
+	return nil
+}
+
+// readyToHold reports whether a plugin's files are in hand to be held, and otherwise says why not.
+func readyToHold(row *explain.Row) bool {
+	explainPluginServers(row)
+	switch {
+	case row.Hold == nil:
+		explainUnheld(row)
+		return false
+	case row.Hold.On || !row.Allowed():
+		return false
+	case row.Entry == nil || row.Edited():
+		row.Note("may differ from the lock, as extlock.toml allows, so there is nothing to pin it to")
+		return false
+	}
+	row.Extension, row.Purpose = evidence.WithFiles(row.Extension), decide.Load|decide.Hold
+	return row.Allowed()
+}
+
+// explainUnheld says why a plugin that its host installed cannot be pinned.
+func explainUnheld(row *explain.Row) {
+	switch {
+	case row.Installable():
+	case row.NotFetched():
+		row.Note("is not installed on this machine yet; pin it once its host has fetched it")
+	case row.Claim != nil && row.Claim.Installer == hook.Copilot:
+		row.Note("cannot be pinned, since Copilot CLI has no way to hold one plugin; an update shows as drift")
+	case row.Claim != nil:
+		row.Note("cannot be pinned, since its marketplace is not one that its host fetches from git or an address; " +
+			"a change shows as drift")
+	}
+}
+
+// unpinPlugins gives plugins back to their hosts. With all, it also lets go of those that have been uninstalled.
+func unpinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row, all bool) error {
+	var plugins []*extension.Extension
+	for _, row := range rows {
+		if row.Hold == nil || !row.Hold.Begun || row.Absent {
+			leave(row, "")
+			continue
+		}
+		plugin := evidence.WithFiles(row.Extension)
+		if plugin.Tree == nil || len(plugin.Errors) > 0 {
+			row.Extension = plugin
+			continue
+		}
+		plugins = append(plugins, plugin)
+		leave(row, report.Unpinned)
+	}
+	if len(plugins) == 0 && !all {
+		return nil
+	}
+	return change.GiveBack(ctx, plugins)
+}
+
+// hold stages a release in place of the copy that a plugin's host loads.
+func (p placement) hold(ctx context.Context, change *stage.Change) error {
+	release := host.Release{Version: manifest.Version(p.Tree), Listing: p.Listing}
+	if p.Pin.Type == extlock.SourceGit {
+		release.Commit = p.Pin.Revision
+	}
+	if !p.occupant.Hold.On {
+		p.Note("is pinned now, or its host would replace it again; to hand it back: %s", p.Scope.Command("pin --undo", p.Selector()))
+	}
+	p.StaysPinned = true
+	p.noteOldPackages()
+	return change.Hold(ctx, p.Extension, p.occupant, release)
+}
+
+// noteOldPackages is for a plugin whose packages Claude Code installs. It does that only as it fetches the plugin itself.
+func (p placement) noteOldPackages() {
+	for _, name := range []string{"package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb"} {
+		next, has := p.Table.Lookup(name)
+		old, _ := p.occupant.Table.Lookup(name)
+		if !has || next == old || !p.occupant.ClaudeCache {
+			continue
+		}
+		dir := report.ShellWord(p.occupant.Hold.Dir)
+		command := "npm ci --ignore-scripts --prefix " + dir
+		if filepath.Ext(name) != ".json" {
+			command = "bun install --frozen-lockfile --ignore-scripts --cwd " + dir
+		}
+		p.Note("needs other packages than before, and its host does not install them for a pinned plugin")
+		p.Next = append(p.Next, report.Step{Why: "Install them", Command: command})
+		return
+	}
+}
+
+// explainPluginServers says what to do about servers whose entries are a plugin's own bytes.
+func explainPluginServers(row *explain.Row) {
+	for _, server := range row.Servers {
+		fetched, ok := server.Launch()
+		if !ok {
+			continue
+		}
+		reference := fetched.Packages[0].Reference()
+		if i := slices.IndexFunc(server.Code.Packages, func(p extlock.Package) bool { return p.Top }); i >= 0 {
+			reference = server.Code.Packages[i].String()
+		}
+		row.Note("its server %s still floats: pinning it would change the plugin's bytes", server.Name)
+		const why = "Switch the plugin's own off in its host, add yours, and pin that"
+		if row.Allowed() {
+			row.Next = append(row.Next, row.Scope.Step(why, "add", reference, "--kind", "mcp", "--name", server.Name))
+		}
+	}
+}
