@@ -1,6 +1,8 @@
 package host
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -181,8 +183,10 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if after := Open(env).Inventory(); !reflect.DeepEqual(before, after) {
-			t.Errorf("%s with a BOM and CRLF:\n%+v\nwant\n%+v", name, after, before)
+		// A hold has functions in it, which never compare as equal, so the two are compared as JSON.
+		want, _ := json.Marshal(before)
+		if got, err := json.Marshal(Open(env).Inventory()); err != nil || !bytes.Equal(got, want) {
+			t.Errorf("%s with a BOM and CRLF (%v):\n%s\nwant\n%s", name, err, got, want)
 		}
 	}
 }
@@ -301,7 +305,7 @@ source = "@HOME@/c"
 	m := Open(env)
 	want := map[string]string{
 		"a": "acme/a#main", "b": "git+https://example.com/b.git#v1", "c": filepath.Join(env.Home, "c"),
-		"d": filepath.Join(env.Project, "d"),
+		"d": filepath.Join(env.Project, "d"), claudeOfficial: "anthropics/claude-plugins-official",
 	}
 	if got := m.Marketplaces(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
