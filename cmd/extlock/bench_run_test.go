@@ -23,17 +23,19 @@ var (
 	// The same server, with real packages in its tree that it never loads.
 	benchLargeServer = []string{"npx", "-y", "-p", benchPackage,
 		"-p", "firebase-tools@15.36.0", "-p", "@tabler/icons@3.34.0", "-p", "date-fns@4.1.0", "mcp-server-filesystem", "."}
+	benchPythonServer = []string{"uvx", "--exclude-newer=2026-12-01", "mcp-server-time"}
 )
 
 // benchRunUser builds extlock, and has it lock and probe a server.
 func benchRunUser(b *testing.B, argv []string) *mcpUser {
-	testenv.Program(b, "npx")
+	testenv.Program(b, argv[0])
 	u := newMCPUser(b, b.TempDir(), b.TempDir())
 	u.program = filepath.Join(b.TempDir(), "extlock")
 	testserver.Run(b, append(os.Environ(), "CGO_ENABLED=0"), ".", "go", "build", "-o", u.program, ".")
 	machine, err := testnpm.MachineEnv()
 	u.check(err)
-	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true"}, machine)
+	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true", "UV_PYTHON_DOWNLOADS=never",
+		"EXTLOCK_TRUSTED_ROOT=" + testenv.Shared(b, "vectors", "sigstore", "trusted_root.json")}, machine)
 	settings := mcpSettings{map[string]mcpServerEntry{"files": {Command: argv[0], Args: argv[1:]}}}
 	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello",
 		"extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
@@ -74,11 +76,12 @@ func benchOwnCPU(pid int) (total time.Duration) {
 }
 
 // BenchmarkRunStart starts a server by turns through run and through a warm
-// npx, and reports the median time to its first reply. On Linux it also sets
+// npx or uvx, and reports the median time to its first reply. On Linux it also sets
 // extlock's own CPU time against that of hashing the server's tree.
 func BenchmarkRunStart(b *testing.B) {
 	b.Run("usual", func(b *testing.B) { benchRunStart(b, benchServer) })
 	b.Run("large", func(b *testing.B) { benchRunStart(b, benchLargeServer) })
+	b.Run("python", func(b *testing.B) { benchRunStart(b, benchPythonServer) })
 }
 
 func benchRunStart(b *testing.B, argv []string) {
@@ -117,7 +120,7 @@ func benchRunStart(b *testing.B, argv []string) {
 	b.ReportMetric(float64(files), "files")
 	b.ReportMetric(float64(size)/(1<<20), "tree-MiB")
 	b.ReportMetric(benchMedian(wall[0]), "run-ms")
-	b.ReportMetric(benchMedian(wall[1]), "npx-ms")
+	b.ReportMetric(benchMedian(wall[1]), argv[0]+"-ms")
 	b.ReportMetric(benchMedian(wall[1])/benchMedian(wall[0]), "times-faster")
 	if benchMedian(own) > 0 {
 		b.ReportMetric(benchMedian(own), "own-cpu-ms")

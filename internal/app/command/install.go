@@ -93,17 +93,27 @@ func installTree(ctx context.Context, r *report.Report, row *explain.Row, restor
 		return
 	}
 	_, err := start.Tree(ctx, row.Extension)
-	edited, isEdited := errors.AsType[*deps.EditedError](err)
-	if !isEdited || !restore {
-		row.Fail(err)
-		return
-	}
-	aside, err := row.Scope.Store.Quarantine(edited.Dir, "the edited tree of "+row.Name)
-	if err == nil {
-		r.SetAside, row.Action = append(r.SetAside, report.Move{From: aside.From, To: aside.Path}), report.Restored
-		_, err = start.Tree(ctx, row.Extension)
+	for range 2 { // an edit may show in the shared tree, and then in the server's own copy
+		edited, isEdited := errors.AsType[*deps.EditedError](err)
+		if !isEdited || !restore {
+			break
+		}
+		err = restoreTree(ctx, r, row, edited.Dir)
 	}
 	row.Fail(err)
+}
+
+func restoreTree(ctx context.Context, r *report.Report, row *explain.Row, dir string) error {
+	aside, err := row.Scope.Store.Quarantine(dir, "the edited tree of "+row.Name)
+	if err != nil {
+		return err
+	}
+	r.SetAside, row.Action = append(r.SetAside, report.Move{From: aside.From, To: aside.Path}), report.Restored
+	if err := start.TreeMoved(row.Extension, dir, aside.Path); err != nil {
+		return err
+	}
+	_, err = start.Tree(ctx, row.Extension)
+	return err
 }
 
 // reinstall gets a row's locked bytes, and stages them if the gate allows. The row is then about the new copy.

@@ -65,6 +65,9 @@ func verifyAll(ctx context.Context, s *scope.Scope, refs []*extension.Ref, opts 
 	rows, err := inspect(ctx, s, refs, evidence.Hashing)
 	for _, row := range rows {
 		noteLookalike(row)
+		if self := row.Self(); self.Pinned && len(self.Code.Packages) > 0 && row.Allowed() {
+			row.Fail(start.CheckTree(ctx, row.Extension))
+		}
 	}
 	if err == nil && opts.Probe {
 		err = scope.Each(ctx, s.UI, "probing", scope.Cores, rows, func(row *explain.Row) {

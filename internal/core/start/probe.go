@@ -111,6 +111,9 @@ func probeTarget(ctx context.Context, ext *extension.Extension) (target mcp.Targ
 	for name, value := range ext.Vars { // the server gets only those that a host would set for it
 		env = append(env, name+"="+value)
 	}
+	for name, value := range envFile(ext) {
+		env, secrets = append(env, name+"="+value), append(secrets, value)
+	}
 	for name, value := range def.Env {
 		env = append(env, name+"="+expand(value))
 	}

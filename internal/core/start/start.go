@@ -44,6 +44,7 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 		return launch.Server{}, err
 	}
 	declared := slices.Concat(slices.Collect(maps.Keys(self.Definition.Env)), self.Definition.PassEnv, s.Config.Run.PassEnv)
+	declared = slices.AppendSeq(declared, maps.Keys(envFile(ext)))
 	if len(self.Launches) > 0 && slices.Contains([]string{"docker", "podman"}, self.Launches[0].Launcher) {
 		declared = append(declared, launch.ContainerVariables(words)...)
 	}
@@ -126,27 +127,43 @@ func (e *BuildError) Unwrap() error { return e.Err }
 
 // Tree returns the folder of a server's locked packages, with every file in it
 // checked. It builds the tree if there is none.
-func Tree(ctx context.Context, ext *extension.Extension) (string, error) {
-	self := ext.Self()
-	fetched, _ := self.Fetches()
-	dir, err := deps.Ensure(ctx, ext.DepsOptions(fetched), self.Code.Packages)
-	added, grown := errors.AsType[*deps.AddedError](err)
-	_, refused := errors.AsType[*extlock.Refusal](err)
-	switch {
-	case grown:
-		return "",
-			fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
-				err, ext.Name, added.Path)
-	case refused:
+func Tree(ctx context.Context, ext *extension.Extension) (dir string, err error) {
+	opts := treeOptions(ext)
+	if opts.FormerTree, err = ext.Scope.Store.FormerTree(ext.Scope.Dir, ext.Key.String()); err != nil {
 		return "", err
-	case err != nil:
+	}
+	dir, err = deps.Ensure(ctx, opts, ext.Self().Code.Packages)
+	if _, refused := errors.AsType[*extlock.Refusal](err); err != nil && !refused {
 		return "", &BuildError{err}
 	}
-	patterns := ext.MutablePatterns()
-	if len(patterns) == 0 {
-		return dir, nil
+	return dir, adviseMutable(ext, err)
+}
+
+// CheckTree returns the refusal that [Tree] would give for a tree that is
+// installed. Anything that would only keep a tree from being built is no refusal.
+func CheckTree(ctx context.Context, ext *extension.Extension) error {
+	err := deps.Check(ctx, treeOptions(ext), ext.Self().Code.Packages)
+	if _, edited := errors.AsType[*deps.EditedError](err); !edited {
+		return nil
 	}
-	return dir, ext.Scope.Store.HandOver(ext.Scope.Dir, ext.Key.String(), dir, func(name string) bool {
-		return patterns.Match(name, false)
-	})
+	return adviseMutable(ext, err)
+}
+
+// TreeMoved notes that an edited tree was set aside, so that the server's data comes back from there.
+func TreeMoved(ext *extension.Extension, from, to string) error {
+	return deps.Moved(treeOptions(ext), from, to)
+}
+
+func treeOptions(ext *extension.Extension) deps.Options {
+	fetched, _ := ext.Self().Fetches()
+	return ext.DepsOptions(fetched)
+}
+
+func adviseMutable(ext *extension.Extension, err error) error {
+	written, ok := errors.AsType[*deps.WrittenError](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
+		err, ext.Name, written.Path)
 }

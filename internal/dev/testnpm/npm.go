@@ -145,8 +145,8 @@ func ReadDir(dir string) (map[string]string, error) {
 	})
 }
 
-// MachineEnv returns the variables that give an npm with a temporary home the
-// registry that this machine's npm uses.
+// MachineEnv returns the variables that give npm and uv, with a temporary home,
+// the registries that this machine uses.
 func MachineEnv() (env []string, err error) {
 	for _, key := range []string{"registry", "cafile"} {
 		out, err := exec.Command("npm", "config", "get", key).Output()
@@ -157,7 +157,9 @@ func MachineEnv() (env []string, err error) {
 			env = append(env, "npm_config_"+key+"="+value)
 		}
 	}
-	for _, name := range []string{"NODE_EXTRA_CA_CERTS", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"} {
+	for _, name := range []string{
+		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "UV_DEFAULT_INDEX", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy",
+	} {
 		if value := os.Getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}

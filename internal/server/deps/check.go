@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -22,8 +23,8 @@ import (
 type checker struct {
 	*plan
 	dir     string
-	mutable []string
-	folders map[string]bool
+	mutable mutableSet
+	own     bool // it is a server's own copy, which may hold data
 	queue   chan string
 
 	mu     sync.Mutex
@@ -38,12 +39,10 @@ func (c *checker) fault(name, what string) {
 	c.faults = append(c.faults, fault{name, what})
 }
 
-func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
-	c := &checker{plan: p, dir: dir, mutable: mutable, folders: map[string]bool{}, queue: make(chan string, len(p.items))}
-	for name := range p.items {
-		for name = path.Dir(name); !c.folders[name]; name = path.Dir(name) {
-			c.folders[name] = true
-		}
+func (p *plan) check(ctx context.Context, dir string, mutable []string, own bool) error {
+	c := &checker{plan: p, dir: dir, mutable: mutable, own: own, queue: make(chan string, len(p.items))}
+	for _, it := range p.items {
+		it.seen = false
 	}
 	g, ctx := workers(ctx)
 	for range runtime.GOMAXPROCS(0) {
@@ -59,7 +58,7 @@ func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
 		return fmt.Errorf("cannot check the installed tree: %w", err)
 	}
 	for name, it := range p.items {
-		if !it.seen && !it.checked && !it.spare {
+		if !it.seen && !it.checked && !it.spare && !c.mayChange(name) {
 			c.fault(name, "was removed")
 		}
 	}
@@ -76,22 +75,24 @@ func (p *plan) check(ctx context.Context, dir string, mutable []string) error {
 		reason += fmt.Sprintf("; %q %s", f.path, f.what)
 	}
 	refusal := refuse(extlock.RuleIntegrity, c.faults[0].path, "%s", reason)
-	if i := slices.IndexFunc(c.faults, func(f fault) bool { return f.what == wasAdded }); i >= 0 {
-		return &AddedError{Path: c.faults[i].path, Err: refusal}
+	written := func(f fault) bool { return f.what == wasAdded || hasDataType(f.path) && !searched(path.Dir(f.path)) }
+	if i := slices.IndexFunc(c.faults, written); i >= 0 {
+		return &WrittenError{Path: c.faults[i].path, Err: refusal}
 	}
 	return refusal
 }
 
 const wasAdded = "was added"
 
-// An AddedError is the refusal of a tree that holds a file which no package ships.
-type AddedError struct {
+// A WrittenError is the refusal of a tree for a file that [Options.Mutable] could
+// allow: one that no package ships, or data that has changed.
+type WrittenError struct {
 	Path string // the first such file
 	Err  error
 }
 
-func (e *AddedError) Error() string { return e.Err.Error() }
-func (e *AddedError) Unwrap() error { return e.Err }
+func (e *WrittenError) Error() string { return e.Err.Error() }
+func (e *WrittenError) Unwrap() error { return e.Err }
 
 // walk lists a folder, given with its final slash. Where loose is set, an
 // install script may have added to it.
@@ -111,12 +112,15 @@ func (c *checker) walk(prefix string, loose bool) error {
 		switch {
 		case it != nil:
 			c.compare(name, it, e)
-		case e.IsDir() && c.folders[name]:
+		case e.IsDir() && c.folders()[name]:
 			inside, isPackage := c.unchecked[name]
 			err = c.walk(name+"/", inside || loose && !isPackage)
-		case c.folders[name]:
+		case c.folders()[name]:
 			c.fault(name, "is no longer a folder")
-		case loose || e.Name() == ".DS_Store" && e.Type().IsRegular() || c.mayAppear(name):
+		case loose || e.Name() == ".DS_Store" && e.Type().IsRegular() || c.mutable.matches(name):
+		case c.own && e.IsDir() && mayHoldData(name):
+			err = c.walk(name+"/", false)
+		case c.own && e.Type().IsRegular() && (name == shippedFile || c.isData(name) && !executable(e)):
 		case e.IsDir():
 			// An empty folder counts too: Python would import it.
 			c.fault(firstFile(c.dir, name), wasAdded)
@@ -139,18 +143,17 @@ func (c *checker) compare(name string, it *item, e os.DirEntry) {
 		}
 	case !e.Type().IsRegular():
 		c.fault(name, "is no longer a regular file")
+	case c.mayChange(name):
 	default:
 		c.queue <- name
 	}
 }
 
-func (c *checker) mayAppear(name string) bool {
-	return slices.ContainsFunc(c.mutable, func(pattern string) bool {
-		pattern = strings.TrimSuffix(pattern, "/")
-		whole, _ := path.Match(pattern, name) // a bad pattern allows nothing
-		base, _ := path.Match(pattern, path.Base(name))
-		return whole || base
-	})
+func (c *checker) mayChange(name string) bool { return c.own && c.mutable.mayChange(name) }
+
+func executable(e fs.DirEntry) bool {
+	info, err := e.Info()
+	return err == nil && info.Mode()&0o111 != 0
 }
 
 // firstFile descends from a folder to something in it that is worth naming.
@@ -173,17 +176,26 @@ func (c *checker) hash(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		f, err := os.OpenFile(c.dir+string(filepath.Separator)+filepath.FromSlash(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		it, file := c.items[name], c.dir+string(filepath.Separator)+filepath.FromSlash(name)
+		if it.sound != nil {
+			if info, err := os.Lstat(file); err == nil && os.SameFile(info, it.sound) { // a link to what was just hashed
+				continue
+			}
+		}
+		f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 		if err != nil {
 			return err
 		}
 		h.Reset()
 		_, err = io.CopyBuffer(h, struct{ io.Reader }{f}, buf) // File.WriteTo would make a buffer each time
+		info, _ := f.Stat()                                    // without it, a link to the file is hashed again
 		f.Close()
 		if err != nil {
 			return err
 		}
-		if !bytes.Equal(h.Sum(buf[:0]), c.items[name].sum[:]) {
+		if bytes.Equal(h.Sum(buf[:0]), it.sum[:]) {
+			it.sound = info
+		} else {
 			c.fault(name, "was modified")
 		}
 	}

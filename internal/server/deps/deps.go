@@ -32,6 +32,14 @@ import (
 // Options are the machine's side of the work.
 type Options struct {
 	CacheDir string
+	// StateDir keeps the digests of what is made on this machine. Without one, nothing is.
+	StateDir string
+	// OwnDir is one server's own folder, which it runs from. Without one, it runs from the cache.
+	OwnDir string
+	// FormerTree is a tree in the cache that may have the server's mutable files, from before it had a folder.
+	FormerTree string
+	// Precompile allows the time that it takes to compile a Python tree to bytecode.
+	Precompile bool
 	// Env is the only environment used: to find programs, and for npm and uv,
 	// which take their registry and credentials from it and from the user's
 	// own settings. No project's settings are read.
@@ -49,7 +57,7 @@ type Options struct {
 	AllowScripts []string
 	// Mutable holds patterns, as for [path.Match], for files and folders that a
 	// server writes into its own tree. Each is matched against a base name and
-	// against a path in the tree, and never covers a locked file.
+	// against a path in the tree, and never covers locked code.
 	Mutable []string
 }
 

@@ -22,9 +22,10 @@ type installer interface {
 	// fetch writes, into an empty folder, what plan needs.
 	fetch(ctx context.Context, dir string) error
 	// plan returns what the folder must hold, from what the lock vouches for.
-	plan(dir string) (*plan, error)
+	// Built says that finish has run in it.
+	plan(dir string, built bool) (*plan, error)
 	// finish runs once the plan is written.
-	finish(ctx context.Context, dir string) error
+	finish(ctx context.Context, p *plan, dir string) error
 }
 
 // Ensure returns the folder of the packages' installed tree, having checked
@@ -35,29 +36,75 @@ func Ensure(ctx context.Context, o Options, packages []extlock.Package) (dir str
 	if o, err = o.prepare(); err != nil {
 		return "", err
 	}
+	in, err := o.installer(ctx, packages)
+	if err != nil {
+		return "", err
+	}
+	shared := o.treePath(in)
+	if _, err := os.Lstat(shared); errors.Is(err, fs.ErrNotExist) {
+		if err := build(ctx, in, shared); err != nil {
+			return "", err
+		}
+	}
+	p, err := o.verify(ctx, in, shared, false)
+	if err != nil || o.OwnDir == "" {
+		return shared, err
+	}
+	own := o.ownPath(shared)
+	if err := o.ensureOwn(ctx, p, shared, own); err != nil {
+		return "", err
+	}
+	return own, edited(own, p.check(ctx, own, o.Mutable, true))
+}
+
+// Check returns the [EditedError] that [Ensure] would, and builds nothing.
+func Check(ctx context.Context, o Options, packages []extlock.Package) (err error) {
+	o.Precompile = false
+	if o, err = o.prepare(); err != nil {
+		return err
+	}
+	in, err := o.installer(ctx, packages)
+	if err != nil {
+		return err
+	}
+	shared := o.treePath(in)
+	own := o.ownPath(shared)
+	hasCopy := o.OwnDir != "" && o.lastCopy() == own && exists(own)
+	if _, err := os.Lstat(shared); err != nil {
+		if !hasCopy {
+			return nil
+		}
+		_, err = o.verify(ctx, in, own, true)
+		return err
+	}
+	p, err := o.verify(ctx, in, shared, false)
+	if err != nil || !hasCopy {
+		return err
+	}
+	return edited(own, p.check(ctx, own, o.Mutable, true))
+}
+
+func (o Options) installer(ctx context.Context, packages []extlock.Package) (in installer, err error) {
 	if packages, err = canonical(packages); err != nil {
-		return "", err
+		return nil, err
 	}
-	var in installer = newNPMTree(o, packages)
 	if packages[0].Type == extlock.SourcePyPI {
-		if in, err = newPythonTree(ctx, o, packages); err != nil {
-			return "", err
-		}
+		return newPythonTree(ctx, o, packages)
 	}
+	return newNPMTree(o, packages), nil
+}
+
+func (o Options) treePath(in installer) string {
 	key := sha256.Sum256(fmt.Appendf(nil, "%q", in.identity()))
-	dir = filepath.Join(o.CacheDir, "trees", fmt.Sprintf("%x", key[:12]))
-	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
-		if err := build(ctx, in, dir); err != nil {
-			return "", err
-		}
+	return filepath.Join(o.CacheDir, "trees", fmt.Sprintf("%x", key[:12]))
+}
+
+// edited marks a refusal as that of the tree in dir.
+func edited(dir string, err error) error {
+	if _, refused := errors.AsType[*extlock.Refusal](err); refused {
+		return &EditedError{Dir: dir, Err: err}
 	}
-	if err = verify(ctx, in, dir, o.Mutable); err != nil {
-		if _, ok := errors.AsType[*extlock.Refusal](err); ok {
-			err = &EditedError{Dir: dir, Err: err}
-		}
-		return "", err
-	}
-	return dir, nil
+	return err
 }
 
 // An EditedError is the refusal of an installed tree. Once Dir is moved away,
@@ -70,17 +117,25 @@ type EditedError struct {
 func (e *EditedError) Error() string { return e.Err.Error() }
 func (e *EditedError) Unwrap() error { return e.Err }
 
-// build makes the tree beside its place and renames it, so a tree is whole or
-// absent. The system releases the file lock of a process that is killed.
-func build(ctx context.Context, in installer, dir string) error {
+// lockFolder waits for the right to make dir. The system releases the lock of a process that is killed.
+func lockFolder(ctx context.Context, dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	lock := flock.New(dir + ".lock")
 	if _, err := lock.TryLockContext(ctx, 25*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another extlock to build %s: %w", dir, err)
+		return nil, fmt.Errorf("waiting for another extlock to build %s: %w", dir, err)
 	}
-	defer lock.Close()
+	return func() { lock.Close() }, nil
+}
+
+// build makes the tree beside its place and renames it, so a tree is whole or absent.
+func build(ctx context.Context, in installer, dir string) error {
+	unlock, err := lockFolder(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	if _, err := os.Lstat(dir); err == nil {
 		return nil
 	}
@@ -95,7 +150,7 @@ func build(ctx context.Context, in installer, dir string) error {
 	if err := in.fetch(ctx, stage); err != nil {
 		return err
 	}
-	p, err := in.plan(stage)
+	p, err := in.plan(stage, false)
 	if err != nil {
 		return err
 	}
@@ -103,24 +158,25 @@ func build(ctx context.Context, in installer, dir string) error {
 	if err := p.write(ctx, stage); err != nil {
 		return err
 	}
-	if err := in.finish(ctx, stage); err != nil {
+	if err := in.finish(ctx, p, stage); err != nil {
 		return err
 	}
 	return os.Rename(stage, dir)
 }
 
-func verify(ctx context.Context, in installer, dir string, mutable []string) error {
+// verify checks a tree or a server's own copy of one, and returns the plan that it fits.
+func (o Options) verify(ctx context.Context, in installer, dir string, own bool) (*plan, error) {
 	if info, err := os.Lstat(dir); err != nil {
-		return err
+		return nil, err
 	} else if !info.IsDir() {
-		return refuse(extlock.RuleIntegrity, dir, "is not a folder")
+		return nil, edited(dir, refuse(extlock.RuleIntegrity, dir, "is not a folder"))
 	}
-	p, err := in.plan(dir)
+	p, err := in.plan(dir, true)
 	if err != nil {
-		return err
+		return nil, edited(dir, err)
 	}
-	defer p.close()
-	return p.check(ctx, dir, mutable)
+	p.close() // only writing it needs the archives
+	return p, edited(dir, p.check(ctx, dir, o.Mutable, own))
 }
 
 // lines returns the packages' lines, which have been validated.

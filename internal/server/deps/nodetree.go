@@ -166,7 +166,7 @@ func (t *npmTree) unpack(root *os.Root, p extlock.Package) error {
 	return root.WriteFile(listFile(p), files.list, 0o644)
 }
 
-func (t *npmTree) plan(dir string) (*plan, error) {
+func (t *npmTree) plan(dir string, _ bool) (*plan, error) {
 	pl := newPlan()
 	pl.generate(guardFile, guardScript, false)
 	pl.generate("package.json", "{}\n", false)
@@ -244,7 +244,7 @@ func programs(dir string, packages []extlock.Package) map[string]string {
 
 // finish runs the allowed install scripts, the top packages' last, with no more
 // of the environment than a server gets.
-func (t *npmTree) finish(ctx context.Context, dir string) error {
+func (t *npmTree) finish(ctx context.Context, _ *plan, dir string) error {
 	allowed := Unchecked(t.Options, t.packages)
 	if len(allowed) == 0 {
 		return nil

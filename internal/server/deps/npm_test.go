@@ -295,3 +295,20 @@ func TestPackagesThatNPMTolerates(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestDataLeavesTheSharedTree(t *testing.T) {
+	o, publish := registry(t)
+	publish("keeper@1.0.0", "")
+	packages := lock(t, o, npm("keeper"))
+	shared := must(deps.Ensure(t.Context(), o, packages))(t)
+	const data = "node_modules/keeper/memory.bin"
+	check(t, write(filepath.Join(shared, data), "kept"))
+
+	upgraded := o
+	upgraded.OwnDir, upgraded.FormerTree, upgraded.Mutable = t.TempDir(), shared, []string{data}
+	own := must(deps.Ensure(t.Context(), upgraded, packages))(t)
+	if got := must(os.ReadFile(filepath.Join(own, data)))(t); string(got) != "kept" || own == shared {
+		t.Errorf("%s has %q", own, got)
+	}
+	must(deps.Ensure(t.Context(), o, packages))(t) // another project's server, which has nothing mutable
+}

@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -27,6 +29,7 @@ type item struct {
 	open    func() (io.ReadCloser, error) // nil if fetch has written it
 	spare   bool                          // a tree that an earlier extlock built lacks it
 	seen    bool
+	sound   fs.FileInfo // of a file that was found to have the sum
 }
 
 // A plan is all that a tree may hold, by slash-separated path.
@@ -34,9 +37,33 @@ type plan struct {
 	items     map[string]*item
 	unchecked map[string]bool // package folders whose install scripts ran
 	files     []io.Closer
+	// folders returns the folders that hold the items, and may be called once all are added.
+	folders func() map[string]bool
 }
 
-func newPlan() *plan { return &plan{items: map[string]*item{}, unchecked: map[string]bool{}} }
+func newPlan() *plan {
+	p := &plan{items: map[string]*item{}, unchecked: map[string]bool{}}
+	p.folders = sync.OnceValue(func() map[string]bool {
+		folders := map[string]bool{}
+		for name := range p.items {
+			for name = path.Dir(name); !folders[name]; name = path.Dir(name) {
+				folders[name] = true
+			}
+		}
+		return folders
+	})
+	return p
+}
+
+// loose reports whether a name lies in a package whose install scripts ran.
+func (p *plan) loose(name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if ran, isPackage := p.unchecked[name]; isPackage {
+			return ran
+		}
+	}
+	return false
+}
 
 // generate adds a file of extlock's own.
 func (p *plan) generate(name, content string, exec bool) { p.items[name] = generated(content, exec) }

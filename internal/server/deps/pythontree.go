@@ -21,6 +21,7 @@ type pythonTree struct {
 	Options
 	python   map[string]string
 	packages []extlock.Package
+	compiled bool // it has bytecode
 }
 
 func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (*pythonTree, error) {
@@ -36,12 +37,17 @@ func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (
 			t.packages = append(t.packages, p)
 		}
 	}
-	return t, nil
+	return t, t.chooseBytecode()
 }
 
 func (t *pythonTree) identity() any {
+	vouchedBy := ""
+	if t.compiled {
+		vouchedBy = t.StateDir
+	}
 	return []any{
 		"pypi 2", lines(t.packages), t.python["executable"], t.python["library"], t.python["sys_platform"], t.python["platform_machine"],
+		vouchedBy,
 	}
 }
 
@@ -145,7 +151,7 @@ func (t *pythonTree) cachedWheel(p extlock.Package, tags wheelTags) (best *tree.
 	return best
 }
 
-func (t *pythonTree) plan(dir string) (*plan, error) {
+func (t *pythonTree) plan(dir string, built bool) (*plan, error) {
 	site := "lib/" + t.python["library"] + "/site-packages"
 	wheels, items := make([]*wheel, len(t.packages)), make([]map[string]*item, len(t.packages))
 	g, _ := workers(context.Background())
@@ -184,14 +190,23 @@ func (t *pythonTree) plan(dir string) (*plan, error) {
 		pl.generate("pyvenv.cfg", "home = "+filepath.Dir(t.python["executable"])+"\ninclude-system-site-packages = false\n", false)
 		pl.items["bin/python"], pl.items["bin/python3"] = &item{link: t.python["executable"]}, &item{link: "python"}
 	}
+	if built && t.compiled {
+		if err := t.planBytecode(pl, dir); err != nil {
+			pl.close()
+			return nil, err
+		}
+	}
 	return pl, nil
 }
 
 // finish catches a wheel whose RECORD lies, before its tree is put in place.
-func (t *pythonTree) finish(ctx context.Context, dir string) error {
-	err := verify(ctx, t, dir, nil)
+func (t *pythonTree) finish(ctx context.Context, p *plan, dir string) error {
+	err := p.check(ctx, dir, nil, false)
 	if r, ok := errors.AsType[*extlock.Refusal](err); ok {
 		r.Reason = "is not what its wheel's RECORD says"
 	}
-	return err
+	if err != nil || !t.compiled {
+		return err
+	}
+	return t.compileTree(ctx, dir)
 }

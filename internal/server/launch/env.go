@@ -52,7 +52,7 @@ func environment(goos string, parent, declared []string, extra map[string]string
 		name = fold(name)
 		matches := func(pattern string) bool {
 			prefix, wild := strings.CutSuffix(fold(pattern), "*")
-			return name == prefix || wild && strings.HasPrefix(name, prefix) && !loadsCode(name)
+			return name == prefix || wild && strings.HasPrefix(name, prefix) && !LoadsCode(name)
 		}
 		if ok && name != "" && (slices.ContainsFunc(allowed, matches) || slices.Contains(proxies, name) && !strings.Contains(value, "@")) {
 			vars[name] = entry
@@ -64,7 +64,8 @@ func environment(goos string, parent, declared []string, extra map[string]string
 	return slices.Sorted(maps.Values(vars))
 }
 
-func loadsCode(name string) bool {
+// LoadsCode reports whether a variable can make a program load code.
+func LoadsCode(name string) bool {
 	return slices.Contains([]string{"NODE_OPTIONS", "NODE_PATH", "NODE_COMPILE_CACHE", "PYTHONPATH",
 		"PYTHONHOME", "PYTHONSTARTUP", "BASH_ENV", "ENV"}, name) ||
 		strings.HasPrefix(name, "LD_") || strings.HasPrefix(name, "DYLD_")
