@@ -17,12 +17,13 @@ const (
 	Hook         Kind = "hook"         // commands in a host's settings
 	Prompt       Kind = "prompt"       // a slash command or a subagent
 	Instructions Kind = "instructions" // AGENTS.md, memory and the like
+	Settings     Kind = "settings"     // a value that lets code run unasked, switches a check off, or sends keys elsewhere
 )
 
 // Valid reports whether k is one of the kinds above.
 func (k Kind) Valid() bool {
 	switch k {
-	case Skill, Plugin, MCP, Hook, Prompt, Instructions:
+	case Skill, Plugin, MCP, Hook, Prompt, Instructions, Settings:
 		return true
 	}
 	return false
@@ -30,7 +31,7 @@ func (k Kind) Valid() bool {
 
 // Defined reports whether an extension of this kind is an entry in a settings
 // file, and so has a [Definition] in place of a folder.
-func (k Kind) Defined() bool { return k == MCP || k == Hook }
+func (k Kind) Defined() bool { return k == MCP || k == Hook || k == Settings }
 
 // Scope says whose lock an extension answers to.
 type Scope string
@@ -51,7 +52,7 @@ type Key struct {
 	// Path is slash-separated and relative to Root. It is the extension's
 	// folder or file, or the file that declares it.
 	Path string
-	// Item is the place of a server or hook inside the file at Path.
+	// Item is the place of a server, hook or setting inside the file at Path.
 	Item string
 }
 

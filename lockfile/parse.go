@@ -107,6 +107,9 @@ func Parse(data []byte) (*Lock, error) {
 		if err == nil && e.Findings != nil && doc.Version < Latest {
 			err = fmt.Errorf("it has findings, which need version = %d", Latest)
 		}
+		if err == nil && e.Key.Kind == extlock.Settings && doc.Version < Latest {
+			err = fmt.Errorf("it is a setting, which needs version = %d", Latest)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("has a bad entry (number %d, %.200s): %w", i+1, raw.Key, err)
 		}

@@ -16,6 +16,12 @@ import (
 func Decide(e Evidence, p Policy, now time.Time) Decision {
 	j := judge{Evidence: e, policy: p, now: now}
 	j.errors()
+	if j.Kind == extlock.Settings && j.Absent && j.Record != nil { // without it the host is stricter
+		j.raise(RuleNote, "", "is no longer set, and the lock still approves it")
+		j.Record = nil // what was found in it has gone with it
+		j.content()
+		return j.decision(extlock.Missing)
+	}
 	state := j.lockState()
 	j.source()
 	j.signature()

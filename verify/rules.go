@@ -113,7 +113,7 @@ var table = []rule{
 		"A lock is plain text, so an entry can claim a source or a signer that its bytes never had.",
 		"Do not merge it. Take the entry out and make it again with `extlock lock`.", "AST02", "MCP04"),
 	define(RuleLockUpgrade, extlock.Pass, "The lock could hold more",
-		"It was written in version 1 of the format, which records no findings and can miss one of two scripts with the same name.",
+		"It was written in version 1 of the format, which holds no findings, settings or imports, and knows fewer load paths.",
 		"Run `extlock lock --upgrade`, and commit the lock.").low(),
 	define(RuleLockSecret, extlock.Review, "A credential in the lock",
 		"Version 1 of the format wrote some passwords out, and a lock is shared.",

@@ -175,6 +175,8 @@ func extensionComponent(e Extension, path string) component {
 	switch e.Kind {
 	case extlock.Skill:
 		c.Type = "library"
+	case extlock.Settings:
+		c.Type = "data"
 	case extlock.Prompt, extlock.Instructions:
 		c.Type = "file"
 	}
@@ -207,7 +209,7 @@ func extensionComponent(e Extension, path string) component {
 // code adds what a server or hook runs: its locked tree, or else whatever its
 // command names.
 func (g bomGraph) code(server string, e Extension) {
-	if e.Verdict == extlock.Incomplete || e.Kind.Defined() && e.Coverage != "full" {
+	if e.Verdict == extlock.Incomplete || e.Kind.Defined() && e.Kind != extlock.Settings && e.Coverage != "full" {
 		g.incomplete[server] = true
 	}
 	runs := e.Runs

@@ -56,7 +56,7 @@ func (f *family) eventful() bool {
 // remark reports whether a finding that passes is still shown, since it says
 // what was not checked.
 func remark(j verify.Judgement) bool {
-	return j.Rule == verify.RuleNote || j.Rule == verify.RuleMutable
+	return j.Rule == verify.RuleNote || j.Rule == verify.RuleMutable || j.Rule == verify.RuleLockUpgrade
 }
 
 func headline(e Extension, dryRun bool) string {

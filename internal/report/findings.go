@@ -19,7 +19,7 @@ func (t *term) findings(e Extension, whole bool, indent string) {
 		case listed &&
 			slices.Contains([]string{verify.RuleDrift, verify.RuleMode, verify.RuleLineEndings, verify.RuleBytecodeCache}, j.Rule):
 		case j.Rule == verify.RuleNewCapability && e.Diff != nil:
-		case j.Verdict != extlock.Pass || remark(j) || j.Rule == verify.RuleLockUpgrade || t.style.Verbose ||
+		case j.Verdict != extlock.Pass || remark(j) || t.style.Verbose ||
 			whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
 			j.Message = strings.TrimPrefix(j.Message, e.Name+": ") // a source that failed is its own name
 			t.finding(j, indent)

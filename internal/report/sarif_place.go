@@ -97,14 +97,15 @@ func (l locator) ofNote(n Note) place {
 
 func (l locator) ofFinding(e Extension, f extlock.Finding) place {
 	root, script, _ := strings.Cut(f.Path, "/")
+	fromRoot := e.Kind.Defined() || e.Kind == extlock.Instructions // scripts and imports are named from there
 	switch {
 	case filepath.IsAbs(f.Path):
 		return l.at(f.Path)
 	case e.Path == "":
 		return l.at(strings.TrimSuffix(e.Name+"/"+f.Path, "/"))
-	case e.Kind.Defined() && e.Key != "" && root == "project" && script != "":
+	case fromRoot && e.Key != "" && root == "project" && script != "":
 		return l.at(filepath.Join(l.project, script))
-	case e.Kind.Defined() && e.Key != "" && root == "home" && script != "":
+	case fromRoot && e.Key != "" && root == "home" && script != "":
 		return l.at(filepath.Join(l.home, script))
 	case isFile(e.Path):
 		// A lone file's findings have its name, or for a plugin's part its path in the plugin.

@@ -82,7 +82,7 @@ func classOf(e Extension, r *Report) string {
 
 // kinds lists them in the order in which they are shown.
 func kinds() []extlock.Kind {
-	return []extlock.Kind{extlock.Skill, extlock.Plugin, extlock.MCP, extlock.Hook, extlock.Prompt, extlock.Instructions}
+	return []extlock.Kind{extlock.Skill, extlock.Plugin, extlock.MCP, extlock.Hook, extlock.Settings, extlock.Prompt, extlock.Instructions}
 }
 
 // kindCounts is such as "3 skills, 1 server".
@@ -104,6 +104,8 @@ func kindNoun(k extlock.Kind) string {
 	switch k {
 	case extlock.MCP:
 		return "server"
+	case extlock.Settings:
+		return "setting"
 	case extlock.Instructions:
 		return "instruction file"
 	}

@@ -21,10 +21,12 @@ const watched = `
 	enableAllProjectMcpServers enabledMcpjsonServers projects/*/enabledMcpjsonServers
 
 	hooks notify statusLine subagentStatusLine fileSuggestion apiKeyHelper awsAuthRefresh awsCredentialExport otelHeadersHelper
-	tools/discoveryCommand tools/callCommand
+	gcpAuthRefresh proxyAuthHelper processWrapper policyHelper sandbox/ripgrep sandbox/bwrapPath sandbox/socatPath
+	tools/discoveryCommand tools/callCommand tools/shell/pager model_providers/*/auth lspServers lsp/*/command formatter/*/command
 
 	plugin plugins enabledPlugins marketplaces extraKnownMarketplaces chat.pluginLocations
-	$include */$include skills/load/extraDirs skills/paths skills/urls skills/external_dirs agents/defaults/workspace agent_workspace
+	$include */$include skills/load/extraDirs skills/paths skills/urls skills/external_dirs skillDirectories
+	agents/defaults/workspace agent_workspace
 	skillForge/localDirs skillForge/autoInstall skill_forge/local_dirs skill_forge/auto_install
 
 	disableAllHooks allowManagedHooksOnly allow_managed_hooks_only hooksConfig tools/enableHooks

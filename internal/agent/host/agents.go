@@ -8,7 +8,7 @@ func agents() host {
 		id: sharedID, marks: []string{".agents/skills"},
 		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 0, target|nested|byFolder|dotted)
-			b.instructions(p, nested, "AGENTS.md")
+			b.instructions(p, nested|imports, "AGENTS.md")
 		},
 		user: func(b *builder) {
 			skills := b.sharedSkills()

@@ -43,6 +43,7 @@ func atomicAgent() host {
 			b.plugins(state.join("plugins/installed"), 1, 0, hostOnly)
 			b.servers(file, atomicServers(), 0, target)
 			b.hooks(state.join("hooks.json"), conf.JSON, 0)
+			b.risky(file, conf.JSON, 0, atomicRisks)
 			b.credentials(file, conf.JSON)
 			b.private(state.join(".env"))
 			b.amend = func(f *found) { b.atomicAmend(f, state) }
@@ -59,6 +60,11 @@ func (v *view) atomicStarters() []string {
 		}
 	}
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !root("", dir).exists() })
+}
+
+func atomicRisks() []risk {
+	notTheDefault := func(m conf.Member) bool { return isSet(m) && !is("http://127.0.0.1:8080")(m) }
+	return []risk{{"agent.approvalRequired", is("false"), runsUnasked}, {"llama.url", notTheDefault, sendsKeys}}
 }
 
 func atomicServers() table {

@@ -17,17 +17,15 @@ func claudeCode() host {
 		id: "claude-code", marks: []string{".claude", "CLAUDE.md"},
 		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".claude/skills"), 1, 3, claudeSkills|target|nested).amend = claudeSkillsDirPlugin
-			b.prompts(p.join(".claude/commands"), target, ".md")
-			b.prompts(p.join(".claude/agents"), 0, ".md").rank = 2
-			b.servers(p.join(".mcp.json"), claudeServers(), 3, target)
-			b.claudeSettings(p.join(".claude/settings.json"))
-			b.instructions(p, nested, "CLAUDE.md")
-			b.instructions(p, 0, ".claude/CLAUDE.md")
-			b.rules(p.join(".claude/rules"), 0, ".md")
-
-			local := b.local(p.abs)
-			b.claudeSettings(local.join(".claude/settings.local.json"))
-			b.instructions(local, 0, "CLAUDE.local.md")
+			b.prompts(p.join(".claude/commands"), target|nestedInVersion2, ".md")
+			b.prompts(p.join(".claude/agents"), nestedInVersion2, ".md").rank = 2
+			b.claudeStylesAndWorkflows(p.join(".claude"), nestedInVersion2)
+			b.servers(p.join(".mcp.json"), claudeServers(), 3, target|nestedInVersion2|fromAnyAbove)
+			b.claudeSettings(p.join(".claude/settings.json"), nestedInVersion2)
+			b.instructions(p, imports|nested|fromAnyAbove, "CLAUDE.md")
+			b.instructions(p, imports|nestedInVersion2|fromAnyAbove, ".claude/CLAUDE.md")
+			b.rules(p.join(".claude/rules"), imports|nestedInVersion2|fromAnyAbove, ".md")
+			b.claudeLocal(b.local(p.abs), 0)
 		},
 		user: func(b *builder) {
 			dir, state, managed := b.claudeDir(), b.claudeState(), b.claudeManaged()
@@ -37,18 +35,28 @@ func claudeCode() host {
 			b.prompts(dir.join("commands"), target, ".md")
 			b.prompts(dir.join("agents"), 0, ".md").rank = 3
 			b.servers(state, claudeServers(), 4, target).syntax = conf.JSON
-			b.claudeSettings(dir.join("settings.json"))
-			b.instructions(dir, 0, "CLAUDE.md")
-			b.rules(dir.join("rules"), 0, ".md")
+			b.risky(state, conf.JSON, 0, claudeVariables)
+			b.servers(b.home().join(".mcp.json"), claudeServers(), 0, version2)
+			b.claudeStylesAndWorkflows(dir, 0)
+			b.claudeSettings(dir.join("settings.json"), 0)
+			for _, local := range b.otherStarts() {
+				b.claudeLocal(local, version2)
+			}
+			b.instructions(dir, imports, "CLAUDE.md")
+			b.instructions(b.home(), imports|version2, "CLAUDE.md")
+			b.rules(dir.join("rules"), imports, ".md")
 			b.private(dir.join(".credentials.json"))
 			b.claudeProjects(state)
 			b.claudePlugins()
 
 			b.skills(managed.join(".claude/skills"), 1, 1, claudeSkills|hostOnly)
 			b.servers(managed.join("managed-mcp.json"), claudeServers(), 1, hostOnly)
-			b.claudeSettings(managed.join("managed-settings.json"))
-			b.claudeHooks(managed.join("managed-settings.d")).each(1, ".json")
-			b.instructions(managed, 0, "CLAUDE.md")
+			b.claudeStylesAndWorkflows(managed.join(".claude"), hostOnly)
+			b.claudeSettings(managed.join("managed-settings.json"), 0)
+			for _, s := range b.claudeSettings(managed.join("managed-settings.d"), 0) {
+				s.each(1, ".json")
+			}
+			b.instructions(managed, imports, "CLAUDE.md")
 			b.amend = b.claudeAmend
 		},
 	}
@@ -81,14 +89,15 @@ func claudeServers() table {
 	return t
 }
 
-func (b *builder) claudeHooks(at keyedPath) *source {
-	return b.hooks(at, conf.JSONC, 0, []string{"statusLine"}, []string{"subagentStatusLine"}, []string{"fileSuggestion"},
-		[]string{"apiKeyHelper"}, []string{"awsAuthRefresh"}, []string{"awsCredentialExport"}, []string{"otelHeadersHelper"})
+func (b *builder) claudeStylesAndWorkflows(dir keyedPath, traits trait) {
+	b.prompts(dir.join("output-styles"), traits|version2, ".md")
+	b.prompts(dir.join("workflows"), traits|version2, ".js")
 }
 
-func (b *builder) claudeSettings(at keyedPath) {
-	b.claudeHooks(at)
-	b.credentials(at, conf.JSONC)
+// claudeLocal declares the files in a working folder that are not committed.
+func (b *builder) claudeLocal(local keyedPath, traits trait) {
+	b.claudeSettings(local.join(".claude/settings.local.json"), traits)
+	b.instructions(local, traits|imports, "CLAUDE.local.md")
 }
 
 // claudeSetting returns a setting from the strongest file that has it.

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/syntax/conf"
@@ -26,6 +27,7 @@ func codex() host {
 			for _, name := range []string{"requirements.toml", "managed_config.toml"} {
 				b.hooks(system.join(name), conf.TOML, 0)
 			}
+			b.risky(system.join("managed_config.toml"), conf.TOML, 0, codexRisks)
 			b.servers(system.join("managed_config.toml"), codexServers(), 0, hostOnly)
 			own := dir.join("skills/.system")
 			b.skills(own, 1, 0, hostOnly).amend = func(f *found) { f.Generated = b.holds(own, ".codex-system-skills.marker") }
@@ -52,8 +54,25 @@ func (b *builder) codexLayer(dir keyedPath, rank int, traits trait) {
 	b.servers(file, codexServers(), rank, traits)
 	b.hooks(file, conf.TOML, traits&nested, []string{"notify"})
 	b.hooks(dir.join("hooks.json"), conf.JSON, traits&nested)
+	b.commands(file, conf.TOML, traits&nested, "model_providers.*.auth")
+	b.risky(file, conf.TOML, traits&nested, codexRisks)
 	b.prompts(dir.join("agents"), traits&hostOnly, ".toml")
 	b.credentials(file, conf.TOML)
+}
+
+func codexRisks() []risk {
+	risks := append([]risk{
+		{"approval_policy", is("never"), runsUnasked},
+		{"approvals_reviewer", is("auto_review", "guardian_subagent"), "has a model approve commands in place of a person"},
+		{"sandbox_mode default_permissions", is("danger-full-access", ":danger-full-access"), noSandbox},
+		{"sandbox_workspace_write.network_access", is("true"), weakSandbox},
+		{"sandbox_workspace_write.writable_roots.[]", wideFolder, writesAll},
+		{"features.hooks features.codex_hooks hooks.state.*.enabled", is("false"), noHooks},
+		{"js_repl_node_path", isSet, loadsCode},
+		{"*_base_url model_providers.*.base_url", elsewhere("api.openai.com", "chatgpt.com"), sendsKeys},
+		{"otel.**.endpoint experimental_thread_store_endpoint", isSet, sendsRecords},
+	}, under("shell_environment_policy.set", riskyVariables())...)
+	return append(risks, under("profiles.*", risks)...)
 }
 
 func codexServers() table {
@@ -72,7 +91,7 @@ func (v *view) codexSetting(keys ...string) *conf.Value {
 
 func (b *builder) codexAmend(f *found) {
 	switch {
-	case f.is(extlock.Hook) && f.Name != "notify":
+	case f.is(extlock.Hook) && strings.Contains(f.Key.Item, "/"):
 		f.disableIf(b.codexSetting("features", "hooks").False())
 	case f.is(extlock.Skill):
 		user, _ := b.parse(b.codexDir().join("config.toml").abs, conf.TOML)

@@ -11,8 +11,13 @@ func copilot() host {
 	return host{
 		id: "copilot", marks: []string{".github/skills", ".github/copilot-instructions.md"},
 		project: func(b *builder, p keyedPath) {
-			b.copilotProject(p, 0)
+			b.copilotProject(p, fromRepository)
 			b.servers(p.join(".github/mcp.json"), copilotServers(), 2, target)
+			b.copilotSettings(p.join(".github/copilot/settings.json"), version2|fromRepository)
+			b.copilotSettings(b.local(p.abs).join(".github/copilot/settings.local.json"), version2)
+			b.hooks(b.local(p.abs).join(".claude/settings.local.json"), conf.JSONC, borrowed)
+			b.commands(p.join(".github/lsp.json"), conf.JSONC, fromRepository, "lspServers.*")
+			b.plugins(p.join(".github/extensions"), 1, 0, version2|fromRepository, "extension.mjs")
 		},
 		user: func(b *builder) {
 			dir := b.copilotDir()
@@ -23,8 +28,16 @@ func copilot() host {
 			}
 			b.servers(dir.join("mcp-config.json"), copilotServers(), 3, target)
 			b.credentials(dir.join("mcp-config.json"), conf.JSONC)
-			b.hooks(dir.join("settings.json"), conf.JSONC, 0)
-			b.instructions(dir, 0, "copilot-instructions.md")
+			b.copilotSettings(dir.join("settings.json"), 0)
+			for _, local := range b.otherStarts() {
+				b.copilotSettings(local.join(".github/copilot/settings.local.json"), version2)
+			}
+			b.commands(dir.join("settings.json"), conf.JSONC, 0, "statusLine")
+			b.commands(dir.join("lsp-config.json"), conf.JSONC, 0, "lspServers.*")
+			b.risky(dir.join("permissions-config.json"), conf.JSONC, 0, copilotApprovalRisks)
+			b.plugins(dir.join("extensions"), 1, 0, version2, "extension.mjs")
+			b.rules(dir.join("instructions"), version2, ".instructions.md")
+			b.instructions(dir, imports, "copilot-instructions.md")
 			system := b.system("copilot-system", "etc/github-copilot", "etc/github-copilot", "ProgramData/GitHub/Copilot")
 			b.hooks(system.join("policy.d"), conf.JSONC, 0).each(1, ".json")
 		},
@@ -32,6 +45,24 @@ func copilot() host {
 }
 
 func (v *view) copilotDir() keyedPath { return v.movable("copilot", "COPILOT_HOME", ".copilot") }
+
+func (b *builder) copilotSettings(file keyedPath, traits trait) {
+	b.hooks(file, conf.JSONC, traits)
+	b.risky(file, conf.JSONC, traits, copilotRisks)
+}
+
+func copilotRisks() []risk {
+	return []risk{
+		{"disableAllHooks", is("true"), noHooks},
+		{"allowedUrls.[]", is("*", "https://*", "http://*"), "lets the agent contact any address without asking"},
+		{"bashEnv", is("true"), loadsCode},
+		{"proxyUrl sandbox.userPolicy.network.proxy.url", isSet, sendsKeys},
+	}
+}
+
+func copilotApprovalRisks() []risk {
+	return []risk{{"locations.*.tool_approvals.[].commandIdentifiers.[]", commandPattern(anyCommandFrom), runsUnasked}}
+}
 
 func copilotServers() table {
 	t := mcpServers(conf.JSONC, "${%s}")
@@ -47,11 +78,11 @@ func (b *builder) copilotProject(p keyedPath, traits trait) {
 	b.skills(p.join(".claude/skills"), 1, 1, borrowed)
 	b.servers(p.join(".mcp.json"), copilotServers(), 2, borrowed)
 	b.hooks(p.join(".github/hooks"), conf.JSONC, traits).each(1, ".json")
-	b.hooks(p.join(".claude/settings.json"), conf.JSONC, borrowed)
+	b.hooks(p.join(".claude/settings.json"), conf.JSONC, traits|borrowed)
 	b.prompts(p.join(".github/agents"), traits, ".md")
 	b.prompts(p.join(".claude/agents"), borrowed, ".md")
-	b.instructions(p, traits, ".github/copilot-instructions.md")
-	b.instructions(p, borrowed, "AGENTS.md")
+	b.instructions(p, traits|imports, ".github/copilot-instructions.md")
+	b.instructions(p, borrowed|imports, "AGENTS.md")
 	b.rules(p.join(".github/instructions"), traits, ".instructions.md")
 }
 

@@ -117,6 +117,8 @@ func cowUser(b *builder) {
 	}
 }
 
+func cowRisks() []risk { return []risk{{"*_api_base *_base_url proxy", notAVendor, sendsKeys}} }
+
 // cowSettings declares what config.json adds to a workspace.
 func (b *builder) cowSettings(file, ws, app keyedPath) {
 	unused := func(f *found) { // the list counts only when mcp.json cannot be read
@@ -136,6 +138,7 @@ func (b *builder) cowSettings(file, ws, app keyedPath) {
 			src.amend = func(f *found) { rename(f); unused(f) }
 		}
 	}
+	b.risky(file, conf.JSON, 0, cowRisks)
 	b.credentials(file, conf.JSON)
 	for _, agent := range b.settings(file, conf.JSON).Get("agents").List() {
 		own := b.named(b.id, cmp.Or(b.resolve(ws.abs, agent.Get("workspace").Str()), ws.join("agents/"+plain(agent.Get("id").Str())).abs))

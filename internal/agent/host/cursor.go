@@ -10,6 +10,8 @@ func cursor() host {
 		b.servers(dir.join("mcp.json"), servers, rank, target)
 		b.prompts(dir.join("commands"), target, ".md")
 		b.prompts(dir.join("agents"), 0, ".md")
+		b.risky(dir.join("permissions.json"), conf.JSONC, 0, cursorRisks)
+		b.risky(dir.join("sandbox.json"), conf.JSONC, 0, cursorSandboxRisks)
 		b.credentials(dir.join("mcp.json"), conf.JSONC)
 	}
 	return host{
@@ -23,6 +25,7 @@ func cursor() host {
 			b.hooks(p.join(".cursor/hooks.json"), conf.JSONC, 0)
 			b.hooks(p.join(".claude/settings.json"), conf.JSONC, borrowed)
 			b.rules(p.join(".cursor/rules"), nested, ".mdc", ".md")
+			b.risky(p.join(".cursor/cli.json"), conf.JSONC, nested, cursorRisks)
 			b.instructions(p, 0, ".cursorrules")
 			b.instructions(p, borrowed|nested, "AGENTS.md")
 		},
@@ -30,6 +33,7 @@ func cursor() host {
 			dir := root("cursor", b.home().join(".cursor").abs)
 			b.detect(dir)
 			layer(b, dir, 2, 0)
+			b.risky(dir.join("cli-config.json"), conf.JSONC, 0, cursorRisks)
 			b.skills(b.sharedSkills(), deep, 0, target|borrowed)
 			b.skills(b.claudeDir().join("skills"), deep, 0, borrowed)
 			b.skills(b.codexDir().join("skills"), deep, 0, borrowed)
@@ -41,5 +45,22 @@ func cursor() host {
 			b.hooks(b.system("cursor-system", "etc/cursor", "Library/Application Support/Cursor", "ProgramData/Cursor").join("hooks.json"),
 				conf.JSONC, 0)
 		},
+	}
+}
+
+func cursorRisks() []risk {
+	return []risk{
+		{"approvalMode", is("unrestricted"), runsUnasked},
+		{"permissions.allow.[]", blanket(anyCommandFrom, "Shell"), runsUnasked},
+		{"terminalAllowlist.[]", commandPattern(anyCommandFrom), runsUnasked},
+		{"mcpAllowlist.[]", is("*:*"), "lets the agent call every tool of every server without asking"},
+	}
+}
+
+func cursorSandboxRisks() []risk {
+	return []risk{
+		{"type", is("insecure_none"), noSandbox},
+		{"networkPolicy.default", is("allow"), weakSandbox},
+		{"additionalReadwritePaths.[]", wideFolder, writesAll},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -20,7 +21,7 @@ func gemini() host {
 		project: func(b *builder, p keyedPath) {
 			b.skills(p.join(".agents/skills"), 1, 1, target|borrowed)
 			b.geminiLayer(p.join(".gemini"), 2)
-			b.instructions(p, nested, "GEMINI.md")
+			b.instructions(p, nested|imports, "GEMINI.md")
 		},
 		user: func(b *builder) {
 			home := b.movable("gemini-cli-home", "GEMINI_CLI_HOME", ".")
@@ -32,7 +33,8 @@ func gemini() host {
 				b.skills(home.join(".agents/skills"), 1, 3, target)
 			}
 			b.geminiLayer(dir, 4)
-			b.instructions(dir, 0, "GEMINI.md")
+			b.instructions(dir, imports, "GEMINI.md")
+			b.risky(dir.join("policies"), conf.TOML, 0, geminiPolicyRisks).each(1, ".toml")
 			b.private(dir.join("oauth_creds.json"), dir.join(".env"), dir.join("mcp-oauth-tokens.json"))
 
 			system := b.system("gemini-cli-system", "etc/gemini-cli", "Library/Application Support/GeminiCli", "ProgramData/gemini-cli")
@@ -72,7 +74,35 @@ func (b *builder) geminiSettings(file keyedPath, rank int, traits trait) {
 	t.URLWins, t.Untyped = true, extlock.HTTP
 	b.servers(file, t, rank, traits)
 	b.hooks(file, conf.JSONC, 0, []string{"tools", "discoveryCommand"}, []string{"tools", "callCommand"}, []string{"mcp", "serverCommand"})
+	b.commands(file, conf.JSONC, 0, "tools.shell.pager")
+	b.risky(file, conf.JSONC, 0, geminiRisks)
 	b.credentials(file, conf.JSONC)
+}
+
+func geminiRisks() []risk {
+	return []risk{
+		{"tools.allowed.[]", blanket(anyCommandFrom, "run_shell_command", "ShellTool"), runsUnasked},
+		{"tools.sandbox", is("false"), noSandbox},
+		{"tools.sandboxNetworkAccess", is("true"), weakSandbox},
+		{"tools.sandboxAllowedPaths.[] context.includeDirectories.[]", wideFolder, writesAll},
+		{"security.folderTrust.enabled", is("false"), "loads the settings, hooks and servers of any folder without asking"},
+		{"hooksConfig.enabled tools.enableHooks", is("false"), noHooks},
+		{"hooksConfig.disabled.[]", isSet, "switches a hook off, and with it any check that it makes"},
+		{"policyPaths.[] adminPolicyPaths.[]", isSet, "loads further rules about what may run without asking"},
+		{"telemetry.otlpEndpoint", isSet, sendsRecords},
+	}
+}
+
+func geminiPolicyRisks() []risk {
+	allowsAnyCommand := func(m conf.Member) bool {
+		rule := m.Value
+		tools, pattern := rule.Get("toolName"), rule.First("commandRegex", "argsPattern").Str()
+		isShell := tools.Has("run_shell_command") || (tools == nil || tools.Has("*")) && rule.Get("mcpName") == nil
+		prefixes := rule.Get("commandPrefix").Strings()
+		wide := slices.ContainsFunc(prefixes, opensAll) || prefixes == nil && matchesAnyCommand(pattern)
+		return rule.Get("decision").Str() == "allow" && isShell && wide
+	}
+	return []risk{{"rule.[]", allowsAnyCommand, runsUnasked}}
 }
 
 func (b *builder) geminiAmend(f *found, dir keyedPath) {

@@ -37,8 +37,13 @@ func goose() host {
 			}
 			b.servers(dir.join("config.yaml"), t, 0, target)
 			b.instructions(dir, 0, ".goosehints")
+			b.risky(dir.join("config.yaml"), conf.YAML, 0, gooseRisks)
 			b.credentials(dir.join("config.yaml"), conf.YAML)
 			b.private(dir.join("secrets.yaml"))
 		},
 	}
+}
+
+func gooseRisks() []risk {
+	return []risk{{"GOOSE_MODE", is("auto"), runsUnasked}, {"*_HOST *_BASE_URL", notAVendor, sendsKeys}}
 }

@@ -30,6 +30,7 @@ func hermes() host {
 			b.servers(file, t, 0, target)
 			b.hooks(file, conf.YAML, 0)
 			b.instructions(dir, 0, "SOUL.md", "memories/MEMORY.md", "memories/USER.md")
+			b.risky(file, conf.YAML, 0, hermesRisks)
 			b.credentials(file, conf.YAML)
 			b.private(dir.join(".env"), dir.join("auth.json"))
 			b.amend = func(f *found) {
@@ -45,5 +46,13 @@ func hermes() host {
 				}
 			}
 		},
+	}
+}
+
+func hermesRisks() []risk {
+	return []risk{
+		{"approvals.mode", is("off", "false"), runsUnasked},
+		{"skills.inline_shell", is("true"), "runs the commands in a skill when it is loaded, without asking"},
+		{"**.base_url", notAVendor, sendsKeys},
 	}
 }

@@ -22,7 +22,9 @@ const (
 type Inventory struct {
 	Items    []Item // sorted by key, except that parts follow their parent
 	Problems []extlock.Problem
-	Notes    []Note
+	// Version2Problems are those of Problems that concern only what version 2 of the lock holds, and whose they are.
+	Version2Problems map[extlock.Problem]extlock.Scope
+	Notes            []Note
 	// InUse names the hosts that are set up for this user or in this project.
 	// A project's item lists every host that would load it, in use or not.
 	InUse []string
@@ -67,7 +69,9 @@ type Item struct {
 	// Hold is set for a plugin that can be kept from its host's own updates.
 	Hold *Hold
 
-	Generated bool // the host itself writes it
+	NeedsVersion2 bool // a lock of version 1 cannot hold it
+	Imports       bool // it is a file of instructions that may bring in others: see [Imports]
+	Generated     bool // the host itself writes it
 	// ClaudeCache is set for a plugin in Claude Code's cache: see [Item.IsMarker].
 	ClaudeCache bool
 	Mutable     []string // paths that the host adds to it
@@ -110,7 +114,8 @@ func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
 		}
 	}
 	v.shadow(s.found)
-	inv := Inventory{Items: v.merge(s.found)}
+	inv := Inventory{Items: v.merge(s.found), Version2Problems: map[extlock.Problem]extlock.Scope{}}
+	v.noteStrayServers(sources)
 	for _, b := range v.builders {
 		if b.present || in[extlock.Project] && b.marked() {
 			inv.InUse = append(inv.InUse, b.id)
@@ -124,9 +129,12 @@ func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
 			}
 		}
 	}
-	for p := range v.problems {
+	for p, anyVersion := range v.problems {
 		if in[p.scope] {
 			inv.Problems = append(inv.Problems, p.Problem)
+		}
+		if !anyVersion {
+			inv.Version2Problems[p.Problem] = p.scope
 		}
 	}
 	slices.SortFunc(inv.Problems, func(a, b extlock.Problem) int {

@@ -95,6 +95,9 @@ func (v *view) locate(key extlock.Key, scope extlock.Scope) (Place, *source, err
 // match reports whether key is an extension of s (own) or part of one, and
 // gives its path below s.
 func (s *source) match(key extlock.Key) (rest string, own, ok bool) {
+	if key.Kind == extlock.Settings && s.kind != extlock.Settings {
+		return "", false, false
+	}
 	switch rest, ok = strings.CutPrefix(key.Path, s.path); {
 	case s.path == ".":
 		rest, ok = key.Path, true
@@ -137,7 +140,7 @@ func checkKey(key extlock.Key) error {
 		return errors.New("its path is not plain UTF-8 with forward slashes, inside its root")
 	}
 	if key.Kind.Defined() != (key.Item != "") {
-		return errors.New("servers and hooks, and nothing else, have a name after #")
+		return errors.New("servers, hooks and settings, and nothing else, have a name after #")
 	}
 	for name := range strings.SplitSeq(key.Path, "/") {
 		if name = strings.TrimRight(name, ". "); strings.EqualFold(name, ".git") || strings.EqualFold(name, "git~1") {

@@ -95,7 +95,7 @@ func (v *view) preference(at keyedPath, src *source) int {
 	if fromSetting(at.root) {
 		n += 2
 	}
-	if src.has(borrowed) {
+	if src.has(borrowed | version2) {
 		n++
 	}
 	return n
@@ -175,7 +175,7 @@ func (v *view) enclosing(f *found, byID map[identity]*group) *group {
 func (v *view) item(g *group) Item {
 	first := g.members[0]
 	it := first.Item
-	it.Findings = nil
+	it.Findings, it.NeedsVersion2 = nil, true
 	if top := g.top(); top != g {
 		p := top.members[0]
 		it.Parent, it.ParentName = new(p.Key), p.Name // a copy, or one part would keep the whole view alive
@@ -191,6 +191,8 @@ func (v *view) item(g *group) Item {
 			it.Path = f.Path
 		}
 		it.Generated = it.Generated || f.Generated
+		it.Imports = it.Imports || f.src.has(imports)
+		it.NeedsVersion2 = it.NeedsVersion2 && (f.src.has(version2) || f.Scope != it.Scope)
 		it.Claim = cmp.Or(it.Claim, f.Claim)
 		it.Mutable = append(it.Mutable, f.Mutable...)
 		it.Findings = append(it.Findings, f.Findings...)

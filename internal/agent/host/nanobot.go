@@ -33,6 +33,7 @@ func nanobot() host {
 			b.pydanticServers(file, pydanticTable("${%s}"))
 			b.instructions(ws, 0, "AGENTS.md", "SOUL.md", "USER.md", "memory/MEMORY.md")
 			b.entryPoints("nanobot.tools", "nanobot-ai", func([]string) bool { return false })
+			b.risky(file, conf.JSON, 0, pydanticRisks)
 			b.credentials(file, conf.JSON)
 			b.private(data.join("auth/mcp.json"))
 			b.amend = func(f *found) {
@@ -63,6 +64,11 @@ func (b *builder) pydanticWorkspace(name string, data keyedPath, defaults *conf.
 		dir = reference().ReplaceAllStringFunc(dir, func(ref string) string { return cmp.Or(b.env.Getenv(whole(ref)), ref) })
 	}
 	return root(name, cmp.Or(b.resolve(b.env.Cwd, dir), data.join("workspace").abs))
+}
+
+// pydanticRisks match both spellings of a key, such as apiBase and api_base.
+func pydanticRisks() []risk {
+	return []risk{{"providers.*.api*base", notAVendor, sendsKeys}, {"tools.exec.path*pend", isSet, loadsCode}}
 }
 
 func pydanticTable(variable string) table {

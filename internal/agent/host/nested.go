@@ -9,8 +9,8 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// nestedDepth is how far below the project's top a subfolder's own skills and
-// instructions are looked for.
+// nestedDepth is how far below the project's top a subfolder's own sources
+// are looked for.
 const nestedDepth = 4
 
 // searched reports whether a subfolder may hold sources. Those that hold
@@ -27,6 +27,9 @@ func searched(name string) bool {
 func (s *source) under(dir keyedPath) *source {
 	moved := *s
 	moved.keyedPath, moved.rank = dir.join(s.path), 0
+	if s.has(nestedInVersion2) { // a host reads it when it starts in that folder
+		moved.work, moved.traits = dir.abs, s.traits|version2
+	}
 	return &moved
 }
 
@@ -38,7 +41,7 @@ func (v *view) nestedSources() []*source {
 	if top.abs == "" || v.same(top.abs, v.env.Home) || filepath.Dir(top.abs) == top.abs {
 		return nil
 	}
-	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), func(s *source) bool { return !s.has(nested) })
+	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), func(s *source) bool { return !s.has(nested | nestedInVersion2) })
 	var found []*source
 	budget := v.env.Limits.Entries
 	var walk func(dir keyedPath, depth int)
@@ -85,7 +88,7 @@ func (v *view) nestedAlong(rel string) []*source {
 		}
 		dir = dir.join(name)
 		for _, s := range all {
-			if s.has(nested) {
+			if s.has(nested | nestedInVersion2) {
 				found = append(found, s.under(dir))
 			}
 		}

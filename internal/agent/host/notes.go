@@ -123,3 +123,31 @@ func (f *found) inheritsEnv(severity extlock.Severity, message string) {
 		f.Findings = append(f.Findings, finding(ruleInheritsEnv, severity, "", message))
 	}
 }
+
+// noteStrayServers notes each settings file that lists servers where no host of that file reads them.
+func (v *view) noteStrayServers(sources []*source) {
+	read := map[string][]string{} // the tables that some host reads, by file
+	for _, s := range sources {
+		if s.kind == extlock.MCP {
+			_, at := s.table.find(v.docs[docKey{s.abs, s.syntax}].value)
+			read[s.abs] = append(read[s.abs], strings.Join(at, "."))
+		}
+	}
+	isServer := func(m conf.Member) bool { return m.Value.First("command", "url").Strings() != nil }
+	for _, s := range sources {
+		doc := v.docs[docKey{s.abs, s.syntax}].value
+		if doc == nil || !s.kind.Defined() || s.has(borrowed|catalog|keysOnly) {
+			continue
+		}
+		for _, key := range []string{"mcpServers", "mcp_servers", "servers", "context_servers", "mcp", "mcp.servers"} {
+			table := doc.Get(strings.Split(key, ".")...)
+			if slices.Contains(read[s.abs], key) || !slices.ContainsFunc(table.Fields(), isServer) {
+				continue
+			}
+			f := finding(RuleStrayServers, extlock.Info, s.abs,
+				fmt.Sprintf("has servers under %q, where its host does not look, so they are neither listed nor locked", key))
+			f.Line = table.Line
+			s.by.note(f)
+		}
+	}
+}

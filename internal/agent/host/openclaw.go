@@ -68,7 +68,9 @@ func openClaw() host {
 		b.servers(file, t, 0, target).doc = func() *conf.Value { return doc }
 		for _, included := range in.files {
 			b.servers(file.at(included), t, 0, catalog|hostOnly)
+			b.risky(file.at(included), conf.JSON5, catalog, openClawRisks)
 		}
+		b.risky(file, conf.JSON5, 0, openClawRisks).doc = func() *conf.Value { return doc }
 		b.credentials(file, conf.JSON5)
 		b.private(state.join(".env"))
 		b.amend = func(f *found) {
@@ -77,6 +79,8 @@ func openClaw() host {
 				f.disableIf(enabledFalse(doc.Get("skills", "entries", f.Name)))
 			case f.top(extlock.Plugin):
 				f.disableIf(enabledFalse(plugins) || enabledFalse(plugins.Get("entries", f.Name)) || plugins.Get("deny").Has(f.Name))
+			case f.is(extlock.Settings) && in.files != nil:
+				f.Pointer = nil // it may stand in any of the files
 			case f.top(extlock.MCP):
 				if o, ok := in.origins[f.entry]; ok {
 					f.Path, f.Pointer = o.file, o.pointer
@@ -84,6 +88,19 @@ func openClaw() host {
 			}
 		}
 	}}
+}
+
+func openClawRisks() []risk {
+	return append([]risk{
+		{"**.exec.mode **.exec.security", is("full"), runsUnasked},
+		{"**.exec.pathPrepend.[]", isSet, loadsCode},
+		{"**.elevated.enabled", is("true"), weakSandbox},
+		{"agents.**.sandbox.mode", is("off"), noSandbox},
+		{"gateway.auth.mode", is("none"), "lets anyone who reaches the gateway command the agent"},
+		{"**.dangerously* **.allowUnsafe*", is("true"), noCheck},
+		{"security.installPolicy.enabled", is("false"), noCheck},
+		{"models.providers.*.baseUrl", notAVendor, sendsKeys},
+	}, under("env env.vars", riskyVariables())...)
 }
 
 func (b *builder) openClawWorkspace(ws keyedPath, rank int, traits trait) {

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -66,6 +67,8 @@ func opencodeServers() table {
 func (b *builder) opencodeFile(file keyedPath, rank int, traits trait) {
 	b.servers(file, opencodeServers(), rank, traits)
 	b.add(source{keyedPath: file, kind: extlock.Hook, syntax: conf.JSONC, traits: hostOnly, read: opencodePackages})
+	b.commands(file, conf.JSONC, 0, "formatter.* lsp.*")
+	b.risky(file, conf.JSONC, 0, opencodeRisks)
 	b.credentials(file, conf.JSONC)
 	skills := b.hint(file).Get("skills")
 	for _, name := range skills.Get("paths").Strings() {
@@ -80,6 +83,20 @@ func (b *builder) opencodeFile(file keyedPath, rank int, traits trait) {
 		b.installsItself(file, extlock.Medium,
 			"opencode fetches skills from skills.urls at each start; remove that setting and add them with extlock add")
 	}
+}
+
+func opencodeRisks() []risk {
+	allowsAnyCommand := func(m conf.Member) bool { return is("allow")(m) && anyCommand(m.Key) }
+	allowsAllTools := func(m conf.Member) bool { return is("allow")(m) && m.Key == "*" }
+	permissions := []risk{
+		{"permission permission.bash", is("allow"), runsUnasked},
+		{"permission.*", allowsAllTools, runsUnasked},
+		{"permission.bash.*", allowsAnyCommand, runsUnasked},
+	}
+	return slices.Concat(permissions, under("agent.*", permissions), []risk{
+		{"provider.*.options.baseURL", notAVendor, sendsKeys},
+		{"share", is("auto"), sendsRecords},
+	})
 }
 
 // opencodePackages reads the packages that opencode installs and imports at

@@ -36,6 +36,7 @@ func raven() host {
 			b.pydanticServers(file, t)
 			b.instructions(ws, 0, "agent_memory/profile/soul.md", "agent_memory/profile/agent.md",
 				"TOOLS.md", "user_memory/profile/user.md")
+			b.risky(file, conf.JSON, 0, pydanticRisks)
 			b.credentials(file, conf.JSON)
 			b.ravenAutoInstall(file, forge)
 			b.amend = func(f *found) {

@@ -4,6 +4,12 @@ import (
 	"github.com/extlock/extlock"
 )
 
+// The rules that other packages look for.
+const (
+	RuleRiskySetting = "risky-setting"
+	RuleStrayServers = "stray-servers"
+)
+
 const (
 	ruleShadows     = "shadows-user"
 	ruleInheritsEnv = "inherits-env"
@@ -64,6 +70,16 @@ func Rules() []extlock.Rule {
 		Why:    "Every account on the machine can use those keys.",
 		Advice: "Run chmod 600 on it.",
 		OWASP:  []string{"MCP01"},
+	}, {
+		ID: RuleRiskySetting, Severity: extlock.Medium, Title: "A setting lets code run unasked, switches a check off, or sends keys elsewhere",
+		Why:    "One such line in a host's settings can do all that a harmful extension could.",
+		Advice: "If it is meant, approve it with extlock accept NAME. If not, take it out with extlock remove NAME.",
+		OWASP:  []string{"AST03", "MCP02"},
+	}, {
+		ID: RuleStrayServers, Severity: extlock.Info, Title: "Servers stand under a key that the file's host does not read",
+		Why:    "They were probably copied from another host's settings. They are neither listed nor locked.",
+		Advice: "Move them to where the host reads servers, and run extlock lock.",
+		OWASP:  []string{"MCP09"},
 	}, {
 		ID: ruleShadows, Severity: extlock.Medium, Title: "A project's extension takes the place of your own",
 		Why:    "In this project a name that you trust runs the project's copy.",

@@ -48,6 +48,8 @@ type scan struct {
 
 func (s *scan) read(src *source) {
 	s.src, s.visited = src, map[string]int{}
+	s.readingVersion2 = src.has(version2)
+	defer func() { s.readingVersion2 = false }()
 	start := len(s.found)
 	switch {
 	case src.depth > 1 && len(s.list(src.keyedPath)) > 0 && s.above(src.keyedPath, src.at(filepath.Dir(src.abs))):
@@ -299,6 +301,10 @@ func (s *scan) entries(file keyedPath) {
 		doc = src.doc()
 	} else {
 		doc = s.config(file, src.syntax)
+	}
+	if src.risks != nil {
+		s.settings(file, doc)
+		return
 	}
 	read := src.read
 	if read == nil {

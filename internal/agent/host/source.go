@@ -12,17 +12,22 @@ import (
 type trait uint
 
 const (
-	target       trait = 1 << iota // where "add" puts a new extension
-	borrowed                       // another host's place, which this one reads too
-	nested                         // also read in the project's subfolders
-	hostOnly                       // only the host puts things here
-	byFolder                       // skills are named by folder, not by front matter
-	dotted                         // folders whose names start with a dot load
-	inside                         // skills inside skills load
-	loose                          // a Markdown file at the top is a skill
-	anyMarkdown                    // any Markdown file makes a folder a skill
-	holdsPlugins                   // a folder with a plugin manifest loads as a plugin
-	everywhere                     // even node_modules is searched
+	target           trait = 1 << iota // where "add" puts a new extension
+	borrowed                           // another host's place, which this one reads too
+	nested                             // also read in the project's subfolders
+	hostOnly                           // only the host puts things here
+	byFolder                           // skills are named by folder, not by front matter
+	dotted                             // folders whose names start with a dot load
+	inside                             // skills inside skills load
+	loose                              // a Markdown file at the top is a skill
+	anyMarkdown                        // any Markdown file makes a folder a skill
+	holdsPlugins                       // a folder with a plugin manifest loads as a plugin
+	everywhere                         // even node_modules is searched
+	imports                            // @PATH in a file of instructions brings in another file
+	version2                           // only version 2 of the lock holds what is here
+	nestedInVersion2                   // like nested, but only version 2 holds what is in subfolders
+	fromAnyAbove                       // also read in every folder above the project
+	fromRepository                     // also read at the repository's root, where that is above the project
 	// The next two are not read. They let a key be located after the file or
 	// record that declared it is gone.
 	catalog  // a versioned cache, whose keys are NAME@MARKETPLACE
@@ -51,6 +56,7 @@ type source struct {
 	syntax conf.Syntax
 	table  table                                            // for servers
 	read   func(doc *conf.Value) ([]manifest.Part, []error) // for hooks
+	risks  func() []risk                                    // for settings
 	doc    func() *conf.Value                               // replaces reading the file
 	record *record
 	dir    string // where relative paths start, if not in the working folder

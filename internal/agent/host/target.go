@@ -99,6 +99,8 @@ func noun(kind extlock.Kind) string {
 	switch kind {
 	case extlock.MCP:
 		return "server"
+	case extlock.Settings:
+		return "setting"
 	case extlock.Instructions:
 		return "file of instructions"
 	}

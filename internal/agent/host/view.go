@@ -20,8 +20,10 @@ import (
 type view struct {
 	env      Env
 	builders []*builder
-	problems map[scopedProblem]bool
-	byScope  map[extlock.Scope][]*source // cleared when a source is added
+	// problems holds true for one that concerns a lock of any version.
+	problems        map[scopedProblem]bool
+	readingVersion2 bool                        // the source in hand has that trait
+	byScope         map[extlock.Scope][]*source // cleared when a source is added
 
 	listings map[string]result[[]fs.DirEntry]
 	docs     map[docKey]result[*conf.Value]
@@ -64,6 +66,7 @@ func newView(env Env, hosts []host) *view {
 		}
 		v.builders = append(v.builders, b)
 	}
+	v.declareAbove()
 	return v
 }
 
@@ -121,7 +124,8 @@ func fileError(name string, err error) error { return fmt.Errorf("%s: %s", name,
 
 func (v *view) fail(at keyedPath, err error) {
 	if err != nil && !missing(err) {
-		v.problems[scopedProblem{at.scope, extlock.Problem{Path: at.abs, Message: cause(err)}}] = true
+		p := scopedProblem{at.scope, extlock.Problem{Path: at.abs, Message: cause(err)}}
+		v.problems[p] = v.problems[p] || !v.readingVersion2
 	}
 }
 

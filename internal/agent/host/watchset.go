@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/extlock/extlock"
 )
 
 // A LoadPath is a folder or file that hosts load one kind of extension from.
 type LoadPath struct {
-	Path  string
-	Kind  extlock.Kind
-	Scope extlock.Scope
-	Hosts []string
-	File  bool
+	Path          string
+	Kind          extlock.Kind
+	Scope         extlock.Scope
+	Hosts         []string
+	File          bool
+	NeedsVersion2 bool // a lock of version 1 cannot hold what is there
+
+	risky []*source
 }
 
 // LoadPaths returns every place that any host would load from, existing or
@@ -34,8 +38,13 @@ func (m *Machine) LoadPaths() []LoadPath {
 		if !seen {
 			i, index[id] = len(paths), len(paths)
 			paths = append(paths, LoadPath{Path: s.abs, Kind: kind, Scope: s.scope, File: s.depth == 0 && kind != extlock.Plugin})
+			paths[i].NeedsVersion2 = true
 		}
 		p := &paths[i]
+		p.NeedsVersion2 = p.NeedsVersion2 && s.has(version2)
+		if s.risks != nil {
+			p.risky = append(p.risky, s)
+		}
 		if s.scope == extlock.User && v.same(v.env.Project, v.env.Home) {
 			p.Scope = s.scope
 		}
@@ -66,6 +75,8 @@ type WatchSet struct {
 	Settings []string
 	// Searched are the folders in which a new folder may bring a new load path.
 	Searched []string
+	// Names are those of the files that do the same.
+	Names []string
 }
 
 // WatchSet searches the project and Python's packages, as an inventory does.
@@ -76,6 +87,11 @@ func (m *Machine) WatchSet() WatchSet {
 	for _, s := range v.nestedSources() {
 		r.Loads = append(r.Loads, LoadPath{Path: s.abs, Kind: s.kind, Scope: s.scope, Hosts: []string{s.by.id},
 			File: s.depth == 0 && s.kind != extlock.Plugin})
+	}
+	for _, s := range v.sources(extlock.Project) {
+		if s.has(nested|nestedInVersion2) && s.kind.Defined() && !strings.Contains(s.path, "/") {
+			r.Names = append(r.Names, s.path)
+		}
 	}
 	for doc := range v.docs {
 		if filepath.IsAbs(doc.path) {

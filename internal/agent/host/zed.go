@@ -28,7 +28,16 @@ func zed() host {
 			b.detect(dir)
 			b.skills(b.sharedSkills(), 1, 2, target|borrowed)
 			b.servers(dir.join("settings.json"), t, 2, target)
+			b.risky(dir.join("settings.json"), conf.JSONC, 0, zedRisks)
 			b.credentials(dir.join("settings.json"), conf.JSONC)
 		},
+	}
+}
+
+func zedRisks() []risk {
+	return []risk{
+		{"agent.always_allow_tool_actions", is("true"), runsUnasked},
+		{"agent.tool_permissions.default agent.tool_permissions.tools.terminal.default", is("allow"), runsUnasked},
+		{"language_models.**.api_url proxy", notAVendor, sendsKeys},
 	}
 }

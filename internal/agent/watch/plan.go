@@ -15,6 +15,8 @@ type Targets struct {
 	Files []string
 	// Folders are watched only for the folders and links that appear in them.
 	Folders []string
+	// Names are those of the files that matter in Folders too.
+	Names []string
 	// Skip are files and folders inside Trees whose changes do not matter.
 	Skip []string
 	// Anchors are folders that are taken to stay where they are. Nothing above
@@ -68,6 +70,9 @@ func newPlan(t Targets) *plan {
 	for _, path := range t.Folders {
 		if in := p.folder(p.follow(path)); in != nil {
 			in.folders = true
+			for _, name := range t.Names {
+				in.names[name] = true
+			}
 		}
 	}
 	return p

@@ -58,6 +58,7 @@ func install(ctx context.Context, s *scope.Scope, change *stage.Change, r *repor
 			row.Note("is installed by its host, so install it again there")
 		case needed:
 			wanted = append(wanted, row)
+		case row.IsSetting() && row.Absent:
 		case !row.Sourced() && (row.Absent || restore && row.Edited()):
 			row.Note("was adopted, so there is no source to install it from")
 		default:

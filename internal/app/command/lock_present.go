@@ -21,7 +21,7 @@ func (l *locker) lockPresent(ctx context.Context) error {
 	ui := l.scope.UI
 	refs := survey.Filter(l.survey.Lockable(), func(ref *extension.Ref) bool { return !l.spokenFor[ref.Key] && !ref.InAgentProject })
 	rows, err := scope.Map(ctx, ui, "checking", scope.Cores, refs, func(ref *extension.Ref) *explain.Row {
-		if !ref.Covered() {
+		if !ref.Covered() && !ref.AwaitsUpgrade() {
 			return explain.NewRow(evidence.OnDisk(ctx, *ref, evidence.Recording), decide.Adopt)
 		}
 		row := explain.NewRow(evidence.OnDisk(ctx, *ref, evidence.Hashing), decide.Load)
@@ -70,7 +70,7 @@ func (l *locker) complete(ctx context.Context, row *explain.Row) {
 	lockable := !row.Absent && !row.NotFetched() && !row.Editable && !row.Generated && (row.Entry == nil || !row.Edited())
 	early := row.Case
 	early.Purpose |= decide.Resolve
-	if !lockable || !row.IsServer() && !row.Fetching() || !early.Allowed() {
+	if !lockable || row.AwaitsUpgrade() || !row.IsServer() && !row.Fetching() || !early.Allowed() {
 		return
 	}
 	row.Extension = evidence.WithCode(ctx, row.Extension)
@@ -88,6 +88,7 @@ func (l *locker) settle(row *explain.Row, ref *extension.Ref) {
 	switch {
 	case row.Absent:
 		l.settleAbsent(row)
+	case row.AwaitsUpgrade():
 	case !row.Covered():
 		l.record(row, row.NewEntry(), "is here, and not in the lock")
 	case row.Entry == nil:
@@ -113,8 +114,10 @@ func (l *locker) settleAbsent(row *explain.Row) {
 	switch {
 	case wanted:
 		row.LockState = extlock.Locked
-	case l.Prune:
+	case l.Prune, row.IsSetting() && !l.Check: // an approval must not outlive its setting
 		l.prune(row)
+	case row.IsSetting():
+		row.Purpose = decide.Load
 	default:
 		row.Remark(verify.RuleLockStale, "is in the lock, but neither declared nor here")
 	}

@@ -20,6 +20,7 @@ import (
 // upgrade gives the lock the latest version, and its entries what that adds:
 // their findings, and for a definition its fingerprint under the new mask. An
 // entry that cannot be read keeps what it has, and a later upgrade tries again.
+// It also locks what only the latest version can hold.
 func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 	v, err := survey.TakeLocked(s)
 	if err != nil {
@@ -30,6 +31,7 @@ func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	added := survey.Filter(v.Lockable(), func(ref *extension.Ref) bool { return ref.AwaitsUpgrade() && !ref.Covered() && !ref.InAgentProject })
 	s.Lock.Upgrade()
 	if err := scope.Each(ctx, s.UI, "scanning", scope.Cores, rows, func(row *explain.Row) { upgradeRow(ctx, row) }); err != nil {
 		return nil, err
@@ -52,8 +54,13 @@ func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 		entry.Definition = secret.Redact(entry.Definition)
 		change.Record(entry)
 	}
-	if gainsFiles && !s.DryRun {
-		if err := s.UI.Confirm(explain.NewReport(s, rows...), "Lock the added files as they are now?"); err != nil {
+	adopted, err := adopt(ctx, s, change, added)
+	if err != nil {
+		return nil, err
+	}
+	rows = append(rows, adopted...)
+	if (gainsFiles || len(adopted) > 0) && !s.DryRun {
+		if err := s.UI.Confirm(explain.NewReport(s, rows...), "Lock what is added, as it is now?"); err != nil {
 			return nil, err
 		}
 	}
@@ -64,6 +71,23 @@ func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 	explain.NoteLock(r, s, verify.RuleNote, fmt.Sprintf("%s version %d", verb, lockfile.Latest))
 	explain.NoteOldLock(r, s)
 	return commit(s, change, r, rows)
+}
+
+// adopt locks those of refs that the gate allows, and returns a row for each.
+func adopt(ctx context.Context, s *scope.Scope, change *stage.Change, refs []*extension.Ref) ([]*explain.Row, error) {
+	found, err := evidence.AllOnDisk(ctx, s.UI, refs, evidence.Recording)
+	if err != nil {
+		return nil, err
+	}
+	rows := explain.NewRows(found, decide.Adopt)
+	for _, row := range rows {
+		if row.Allowed() {
+			entry := row.NewEntry()
+			change.Record(entry)
+			row.Extension, row.Action = row.Against(entry), report.Locked
+		}
+	}
+	return rows, nil
 }
 
 // upgradeRow makes a row be about its upgraded entry, if it has one.

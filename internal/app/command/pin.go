@@ -69,6 +69,10 @@ func unfitForPin(ref *extension.Ref, undo bool) string {
 		return "is no server, and no plugin that its host updates, so there is nothing to pin"
 	case ref.Absent:
 		return "is in the lock, but in no host's settings"
+	case ref.IsAbove():
+		return "is in a folder above the project; pin it from there"
+	case ref.AwaitsUpgrade():
+		return "is not in the lock\nUpgrade the lock, which also locks this: " + ref.Scope.Command("lock --upgrade")
 	case ref.Generated:
 		return "is written by its host, which would undo a pin"
 	}

@@ -81,8 +81,8 @@ func (g *Guard) look(ctx context.Context, batch watch.Batch) (refused []*refusal
 		g.applyBaseline(ref)
 		last, known := g.approved[ref.Key]
 		path := store.Real(ref.Path)
-		// A definition is cheap to read, and its scripts may be anywhere.
-		if !ref.IsDefined() && last.inputs == inputsOf(*ref, path) && !batch.Touches(path) {
+		// A definition or a file of instructions is cheap to read, and its scripts or imports may be anywhere.
+		if !ref.IsDefined() && !ref.Imports && last.inputs == inputsOf(*ref, path) && !batch.Touches(path) {
 			staying[ref.Key], allowed = last, append(allowed, extension.New(*ref))
 			continue
 		}
@@ -175,7 +175,7 @@ func (g *Guard) loadPathOf(path string) (nearest host.LoadPath, ok bool) {
 func (g *Guard) watch(extensions []*extension.Extension) {
 	g.watchSet = g.Machine.WatchSet()
 	targets := watch.Targets{
-		Files: g.watchSet.Settings, Folders: g.watchSet.Searched,
+		Files: g.watchSet.Settings, Folders: g.watchSet.Searched, Names: g.watchSet.Names,
 		Anchors: []string{g.Home, g.Project.Dir}, Limit: g.usual.Limits().OrDefault().Entries,
 	}
 	for _, load := range g.watchSet.Loads {
@@ -205,6 +205,7 @@ func (g *Guard) addTargets(targets *watch.Targets, ext *extension.Extension) {
 			targets.Files = append(targets.Files, path)
 		}
 	}
+	targets.Files = append(targets.Files, ext.Imported...)
 	for _, name := range ext.Files {
 		targets.Files = append(targets.Files, filepath.Join(ext.Path, filepath.FromSlash(name)))
 	}

@@ -47,6 +47,7 @@ type event struct {
 	// pending what the write in hand does.
 	written, pending map[string]string
 	approvals        []report.Event
+	instructions     map[*scope.Scope]string // see [instructionEntries]
 }
 
 func open(options scope.Options, call *hook.Call) (*scope.Scope, error) {
@@ -62,7 +63,7 @@ func Judge(ctx context.Context, options scope.Options, call *hook.Call) hook.Ans
 		return hook.Answer{Refusal: err.Error()}
 	}
 	c := &checker{Shared: s.Shared, usual: s, event: &event{call: call, written: map[string]string{}, pending: map[string]string{}}}
-	c.checkers = map[string]*checker{call.Cwd: c}
+	c.checkers, c.instructions = map[string]*checker{call.Cwd: c}, map[*scope.Scope]string{}
 	defer func() {
 		for _, each := range c.checkers {
 			each.Close()

@@ -65,6 +65,9 @@ func (c *checker) write(ctx context.Context, change hook.Write) *refusal {
 	if refused := c.inPlaces(ctx, w); refused != nil {
 		return refused
 	}
+	if refused := c.importedFile(ctx, w); refused != nil {
+		return refused
+	}
 	for _, link := range places.LinksOut(w.realPath()) {
 		if rel, ok := c.paths.Within(link.Path, w.forms); ok {
 			if refused := c.inPlace(ctx, link.Place, filepath.Base(link.Path)+"/"+rel, w); refused != nil {
@@ -176,7 +179,7 @@ func (c *checker) inPlace(ctx context.Context, place host.LoadPath, rel string, 
 		return ownFile(w.Path)
 	case !place.Kind.Defined():
 		return c.inLoadPath(ctx, place, rel, w)
-	case place.File || strings.HasSuffix(hook.Fold(strings.TrimSuffix(rel, "/")), ".json"):
+	case place.File || slices.Contains([]string{".json", ".toml"}, filepath.Ext(hook.Fold(strings.TrimSuffix(rel, "/")))):
 		return c.inSettings(place, w)
 	case w.brings() && (w.folder() || w.Unresolved):
 		return refuse("what this would put in %s, where %s finds servers or hooks, cannot be checked", place.Path, c.hostOf(place))

@@ -56,7 +56,8 @@ func (c *checker) inLoadPath(ctx context.Context, place host.LoadPath, rel strin
 		return refuse("%s is declared editable, and that does not count here",
 			w.Path).then("If the project is not trusted yet", "extlock trust")
 	case place.Kind == extlock.Prompt && w.Tool:
-		return c.inUnlocked(extension.NewRef(s, host.Item{Key: extlock.Key{Kind: place.Kind}, Name: rel}), w)
+		item := host.Item{Key: extlock.Key{Kind: place.Kind}, Name: rel, NeedsVersion2: place.NeedsVersion2}
+		return c.inUnlocked(extension.NewRef(s, item), w)
 	}
 	return c.dropping(ctx, place, rel, w, nil)
 }

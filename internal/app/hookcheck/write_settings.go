@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/guarded"
 	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
@@ -41,13 +42,20 @@ func (c *checker) inSettings(place host.LoadPath, w fileWrite) *refusal {
 	if !known {
 		return refuse("%s may hold servers or hooks, and what this would leave in it cannot be worked out", w.Path).
 			instead("Read the file, then make an exact edit with your file tool. " +
-				"That passes if it leaves servers, hooks and plugins as they are.")
+				"That passes if it leaves servers, hooks and plugins as they are, and loosens no check.")
 	}
 	var serverKeys []string
 	for _, custom := range c.Project.Config.Hosts {
 		serverKeys = append(serverKeys, cmp.Or(custom.ServersKey, "mcpServers"))
 	}
-	changed, err := hook.SettingsChange(place.Path, before, after, serverKeys...)
+	if refused := c.loosens(w, before, after); refused != nil {
+		return refused
+	}
+	file := place.Path
+	if !place.File {
+		file = w.Path
+	}
+	changed, err := hook.SettingsChange(file, before, after, serverKeys...)
 	if err != nil {
 		return refuse("%s may hold servers or hooks, and could not be read after this: %v", w.Path, err).
 			instead("Send an edit that leaves the file valid.")
@@ -64,4 +72,14 @@ func (c *checker) inSettings(place host.LoadPath, w fileWrite) *refusal {
 	}
 	c.pending[w.realPath()] = after
 	return nil
+}
+
+// loosens refuses a write that gives a file a risky setting, or another value of one.
+func (c *checker) loosens(w fileWrite, before, after string) *refusal {
+	return firstRefusal(c.guarded().Holding(w.forms), func(hit guarded.Hit) *refusal {
+		return firstRefusal(hit.Loosened(before, after), func(setting host.Setting) *refusal {
+			return refuse("this would change %s in %s, which %s", text.Cut(setting.Name, 200), w.Path, setting.Effect).
+				then("Edit the file by hand, then approve it", c.Of(hit.Scope).Command("accept", setting.Name))
+		})
+	})
 }

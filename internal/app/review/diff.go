@@ -38,6 +38,7 @@ type Options struct {
 type side struct {
 	lock   *lockfile.Lock
 	commit string // empty for a file
+	onDisk bool   // it is the working copy
 }
 
 // A comparison is one key's entries in the two locks. One of them may be zero.
@@ -67,7 +68,12 @@ func Diff(ctx context.Context, options scope.Options, opts Options) (*report.Rep
 		s.Lock = new(lockfile.Lock) // so that definitions on disk are read as that version has them
 	}
 	commits := slices.Compact([]string{cmp.Or(next.commit, "HEAD"), cmp.Or(old.commit, "HEAD")})
-	lines, err := scope.Map(ctx, s.UI, "comparing", scope.Connections, pair(s, old.lock, next.lock), func(c *comparison) report.Extension {
+	settings, err := changedSettings(ctx, s, old, next)
+	if err != nil {
+		return nil, err
+	}
+	changed := pair(s, old.lock, next.lock, settings)
+	lines, err := scope.Map(ctx, s.UI, "comparing", scope.Connections, changed, func(c *comparison) report.Extension {
 		return c.line(ctx, commits, opts.Patch)
 	})
 	if err != nil {
@@ -75,6 +81,7 @@ func Diff(ctx context.Context, options scope.Options, opts Options) (*report.Rep
 	}
 	r := s.NewReport()
 	r.Add(lines...)
+	r.Add(unapprovedSettings(ctx, s, settings, next.lock)...)
 	return explain.Report(s, r), nil
 }
 
@@ -83,6 +90,7 @@ func readSides(ctx context.Context, s *scope.Scope, opts Options) (old, next sid
 		return old, next, err
 	}
 	_, absent := os.Lstat(s.LockPath())
+	next.onDisk = true
 	switch {
 	case opts.New != "":
 		next, err = readSide(ctx, s, opts.New)
@@ -100,7 +108,7 @@ func readSide(ctx context.Context, s *scope.Scope, word string) (side, error) {
 	commit, notCommit := s.Commit(ctx, cmp.Or(word, "HEAD"))
 	if notCommit == nil {
 		lock, err := s.LockAt(ctx, commit)
-		return side{lock, commit}, err
+		return side{lock: lock, commit: commit}, err
 	}
 	if word == "" {
 		return side{}, withoutHead(ctx, s)
@@ -136,8 +144,8 @@ func readLock(s *scope.Scope, file string) (*lockfile.Lock, error) {
 	return lock, nil
 }
 
-// pair returns the entries that differ, in order of key.
-func pair(s *scope.Scope, old, next *lockfile.Lock) []*comparison {
+// pair returns the entries that differ, in order of key. Settings are the new side's, which the disk may lack.
+func pair(s *scope.Scope, old, next *lockfile.Lock, settings []host.Item) []*comparison {
 	var list []*comparison
 	for _, entry := range next.Entries() {
 		if before, ok := old.Get(entry.Key); !ok {
@@ -160,6 +168,9 @@ func pair(s *scope.Scope, old, next *lockfile.Lock) []*comparison {
 		for _, key := range ref.Keys() {
 			installed[key] = ref
 		}
+	}
+	for _, item := range settings {
+		installed[item.Key] = new(extension.NewRef(s, item))
 	}
 	for _, c := range list {
 		c.installed = installed[c.place.Key]

@@ -101,10 +101,10 @@ func (f *finder) objectNames(entry lockfile.Entry, commit string) (names []strin
 	for _, file := range f.held.lacks(entry.Files) {
 		script, inProject := strings.CutPrefix(file.Path, scope.ProjectScripts+"/")
 		switch {
-		case entry.Key.Kind.Defined() && inProject:
+		case (entry.Key.Kind.Defined() || entry.Key.Kind == extlock.Instructions) && inProject:
 			add(filepath.Join(s.Dir, script))
 		case f.place.Path == "":
-		case len(entry.Files) == 1 && file.Path == path.Base(entry.Key.Path):
+		case (len(entry.Files) == 1 || entry.Key.Kind == extlock.Instructions) && file.Path == path.Base(entry.Key.Path):
 			add(f.place.Path)
 		default:
 			add(filepath.Join(f.place.Path, file.Path))

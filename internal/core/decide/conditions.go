@@ -23,6 +23,9 @@ func (c *Case) addConditions(first Result) {
 	if reason := c.distrust(first); reason != "" {
 		c.Remark(verify.RuleUntrusted, "%s", reason)
 	}
+	if c.AwaitsUpgrade() && c.Purpose.Has(Adopt|Install) {
+		c.Remark(verify.RuleLockOutdated, "cannot be recorded in a lock of version 1")
+	}
 	if other := c.Namesake; other != nil {
 		from := cmp.Or(other.Pin.Source, "no source: it was adopted or edited here")
 		c.Remark(verify.RuleOccupied, "the lock has another %s of this name, from %s", other.Key.Kind, from)

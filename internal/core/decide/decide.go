@@ -196,8 +196,12 @@ func (c Case) judgeUnder(policy verify.Policy) Result {
 func (c Case) ask(policy verify.Policy) Result {
 	policy = c.applicable(policy)
 	evidence := c.evidence()
+	spared := c.AwaitsUpgrade() && c.Purpose.Has(Load|Use|Edit)
+	if spared {
+		evidence, policy.RequireLock = c.beforeUpgrade(evidence), false
+	}
 	result := Result{Evidence: evidence, Decision: verify.Decide(evidence, policy, c.Scope.Now)}
-	if c.Purpose.Has(Remove) {
+	if c.Purpose.Has(Remove) || spared && !c.Scanned {
 		return result
 	}
 	for _, part := range c.Parts {

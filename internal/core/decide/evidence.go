@@ -49,6 +49,23 @@ func (c Case) evidence() verify.Evidence {
 	return e
 }
 
+// beforeUpgrade is the evidence about what a lock of version 1 cannot hold. Such
+// a lock passed without it, so only a command that asks for a scan judges it.
+func (c Case) beforeUpgrade(e verify.Evidence) verify.Evidence {
+	message := "is not locked, since a lock of version 1 cannot hold it; run: " + c.Scope.Command("lock --upgrade")
+	if !c.Scanned {
+		e = verify.Evidence{Question: verify.Content, Kind: e.Kind, Fingerprint: e.Fingerprint}
+		if c.IsSetting() {
+			message = c.Findings[0].Message + ", and " + message
+		}
+	}
+	if e.Kind != extlock.Instructions {
+		e.Findings = append(e.Findings, verify.NewFinding(verify.RuleLockUpgrade, "", message))
+	}
+	e.HasLock = false
+	return e
+}
+
 // definitionFindings leaves out those that tell a person to do what is being done.
 func (c Case) definitionFindings(self extension.Server) []extlock.Finding {
 	if c.Generated {

@@ -51,7 +51,11 @@ func OfChange(ctx context.Context, place extension.Ref, old, next Edition, insta
 		d.addNewFindings(ctx, old, next)
 		d.Entry.Capabilities = d.Capabilities
 	}
-	if d.IsDefined() && !SameDefinition(old.Entry.Files, stated.Files) {
+	switch {
+	case !d.IsDefined() || SameDefinition(old.Entry.Files, stated.Files):
+	case d.IsSetting():
+		d.explainSetting(installed)
+	default:
 		d.scanInstalledDefinition(installed)
 	}
 	return d.Extension

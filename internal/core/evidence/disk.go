@@ -136,6 +136,7 @@ func (d draft) inspect(ctx context.Context, depth Depth) {
 		d.Tree = files.Filter(func(e tree.Entry) bool { return d.Table.Holds(e.Path) && e.Path != lockfile.DefinitionPath })
 	}
 	d.scanDisk(ctx, files, depth)
+	d.dropApproved()
 }
 
 func (d draft) scanDisk(ctx context.Context, files *tree.Tree, depth Depth) {
@@ -169,6 +170,9 @@ func (d draft) scanDisk(ctx context.Context, files *tree.Tree, depth Depth) {
 // policyNeedsScan reports whether policy asks something that the extension's entry does not say.
 func (d draft) policyNeedsScan() bool {
 	settings := d.Scope.Config
+	if d.AwaitsUpgrade() {
+		return false
+	}
 	if d.Entry != nil {
 		return d.Entry.Findings != nil && settings.Policy.FailOn.Compare(extlock.Medium) < 0
 	}
@@ -178,6 +182,9 @@ func (d draft) policyNeedsScan() bool {
 
 // list returns what belongs to the extension. A definition counts as one of its files.
 func (d draft) list() (*tree.Tree, error) {
+	if d.IsSetting() {
+		return d.settingFiles()
+	}
 	var entries []tree.Entry
 	if !d.IsDefined() {
 		_, err := os.Lstat(filepath.Join(d.Path, ".git"))
@@ -185,6 +192,9 @@ func (d draft) list() (*tree.Tree, error) {
 		files, err := tree.Dir(d.Path, d.Scope.Limits(), d.skipper())
 		if d.Entry != nil && leadsNowhere(d.Path) {
 			files, err = tree.New(nil), nil
+		}
+		if err == nil && d.Imports {
+			return d.withImports(files)
 		}
 		if err != nil || d.Definition == nil {
 			return files, err
@@ -236,10 +246,17 @@ func (d draft) snapshot(ctx context.Context, files *tree.Tree) (*tree.Tree, erro
 	if err != nil {
 		return nil, err
 	}
-	if !d.IsDefined() {
-		return d.Scope.InGitForm(ctx, d.Path, frozen)
+	switch {
+	case d.IsDefined():
+		return d.scriptsInGitForm(ctx, frozen)
+	case d.Imports:
+		return d.importsInGitForm(ctx, frozen)
 	}
-	// A definition's scripts are named from the project's root.
+	return d.Scope.InGitForm(ctx, d.Path, frozen)
+}
+
+// scriptsInGitForm is for files that are named from the project's root.
+func (d draft) scriptsInGitForm(ctx context.Context, frozen *tree.Tree) (*tree.Tree, error) {
 	scripts, err := d.Scope.InGitForm(ctx, d.Scope.Project.Dir, frozen.Sub(scope.ProjectScripts))
 	if err != nil {
 		return nil, err

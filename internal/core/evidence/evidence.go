@@ -99,6 +99,10 @@ func (d draft) addOuterScan(found scanner.Result) []extlock.Finding {
 
 // scan adds the findings and capabilities of the extension's files and definition.
 func (d draft) scan(ctx context.Context, files *tree.Tree) {
+	if d.IsSetting() { // its host has said what it does
+		d.Scanned = true
+		return
+	}
 	opts := scanner.Options{Kind: d.Key.Kind, Name: d.Name, Limits: d.Scope.Limits(), Launch: d.startOfFiles()}
 	for _, part := range d.Parts {
 		if part.Definition == nil {

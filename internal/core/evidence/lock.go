@@ -147,7 +147,7 @@ func Upgraded(ctx context.Context, locked extension.Ref) (lockfile.Entry, error)
 	if !d.Scanned || len(d.Errors) > 0 {
 		return entry, cmp.Or(errors.Join(d.Errors...), errors.New("it could not be read"))
 	}
-	if here && d.IsDefined() {
+	if here && (d.IsDefined() || len(d.Imported) > 0) {
 		entry.Files, entry.Definition, entry.Coverage = d.Table, d.Self().Shown, d.Self().Coverage()
 	}
 	if err := d.scanLocked(ctx); err != nil {

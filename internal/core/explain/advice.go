@@ -46,6 +46,10 @@ func (r *Row) advice(line report.Extension, told verify.Evidence) []report.Step 
 	a, s := &adviser{Row: r, told: told}, r.Scope
 	// Each of these is the only way on.
 	switch {
+	case r.AwaitsUpgrade() && r.Purpose.Has(decide.Adopt|decide.Install):
+		a.add("Upgrade the lock, which also locks this", "lock --upgrade")
+	case r.IsSetting() && r.Absent && r.Entry != nil:
+		a.add("Drop the approval", "lock")
 	case r.Namesake != nil:
 		a.add("Use another name with --name, or first", "remove", r.WithEntry(*r.Namesake).Selector())
 	case r.Self().Pinned && failedWith[*start.BuildError](told):
@@ -172,7 +176,9 @@ func (a *adviser) forMissing() {
 }
 
 func (a *adviser) setAside() {
-	if a.Removable() || a.InAgentProject {
+	if a.IsSetting() && a.Removable() {
+		a.add("Take it out of the file", "remove", a.Selector())
+	} else if a.Removable() || a.InAgentProject {
 		a.add("Set it aside", "remove", a.Selector())
 	} else {
 		a.addStep(HostUninstall(a.Ref))

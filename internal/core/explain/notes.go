@@ -56,10 +56,21 @@ func NoteEmptyProject(r *report.Report, s *scope.Scope, v *survey.Survey) {
 	if s.IsUser() || len(v.Lockable())+len(v.Declarations) > 0 {
 		return
 	}
-	installed := func(item host.Item) bool { return item.Key.Kind != extlock.Instructions && !item.Generated }
+	installed := func(item host.Item) bool {
+		return item.Key.Kind != extlock.Instructions && item.Key.Kind != extlock.Settings && !item.Generated
+	}
 	if slices.ContainsFunc(s.Machine.Inventory(extlock.User).Items, installed) {
 		message := "is for this project, which has no extensions; yours are in your own scope"
 		NoteLock(r, s, verify.RuleNote, message, s.User.Step("For those", r.Command))
+	}
+}
+
+// NoteStrayServers names the servers that look as if a host loaded them, and that no lock holds.
+func NoteStrayServers(r *report.Report, s *scope.Scope, v *survey.Survey) {
+	for _, note := range v.Notes {
+		if note.Finding.Rule == host.RuleStrayServers {
+			Note(r, s, note.Host, note.Finding)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/lockfile"
@@ -49,7 +50,7 @@ func summarise(lists ...[]extlock.Finding) []extlock.Finding {
 }
 
 var scannerRules = sync.OnceValue(func() map[string]bool {
-	ids := map[string]bool{}
+	ids := map[string]bool{host.RuleRiskySetting: true} // it stands in for a scan of the setting
 	for _, rule := range scanner.Rules() {
 		ids[rule.ID] = true
 	}

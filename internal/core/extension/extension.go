@@ -77,7 +77,8 @@ type Content struct {
 	Changes     []extlock.Change // against its entry
 	// Unread are the paths that were left out as mutable.
 	Unread        []string
-	HasRepository bool // its folder has a .git, which no fingerprint covers
+	Imported      []string // the absolute paths of the files that a file of instructions imports
+	HasRepository bool     // its folder has a .git, which no fingerprint covers
 }
 
 // OwnFiles returns the files that it holds, without the stand-in for its definition.

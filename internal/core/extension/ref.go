@@ -70,6 +70,17 @@ func (r Ref) Keys() []extlock.Key { return append([]extlock.Key{r.Key}, r.Aliase
 // IsServer reports whether it is an MCP server.
 func (r Ref) IsServer() bool { return r.Key.Kind == extlock.MCP }
 
+// IsSetting reports whether it is a risky value in a host's settings.
+func (r Ref) IsSetting() bool { return r.Key.Kind == extlock.Settings }
+
+// IsAbove reports whether it lies in a folder above the project.
+func (r Ref) IsAbove() bool { return strings.HasPrefix(r.Key.Root, host.AboveRoot) }
+
+// AwaitsUpgrade reports whether its scope's lock has a version that cannot hold it.
+func (r Ref) AwaitsUpgrade() bool {
+	return r.NeedsVersion2 && r.Entry == nil && r.Scope.Lock.Version() < lockfile.Latest
+}
+
 // IsDefined reports whether it is an entry in a settings file, and so has no folder.
 func (r Ref) IsDefined() bool { return r.Key.Kind.Defined() }
 

@@ -15,7 +15,8 @@ import (
 
 // An agent of the user's may work in a folder that is also a trusted project
 // with a lock. What is in that folder answers to the project's lock alone, from
-// either scope. Otherwise two locks would fight over one file.
+// either scope. Otherwise two locks would fight over one file. The same holds for
+// a folder above the project.
 
 const (
 	agentHost = "openagents"
@@ -47,7 +48,7 @@ func (all agentProjects) holding(s *scope.Scope, item host.Item) *agentProject {
 }
 
 func (all agentProjects) of(s *scope.Scope, key extlock.Key) *agentProject {
-	if !strings.HasPrefix(key.Root, agentRoot) {
+	if !strings.HasPrefix(key.Root, agentRoot) && !strings.HasPrefix(key.Root, host.AboveRoot) {
 		return nil
 	}
 	project, known := all[key.Root]

@@ -53,7 +53,11 @@ func Take(scopes ...*scope.Scope) (*Survey, error) {
 			return nil, err
 		}
 	}
-	v.addProblems(inventory.Problems)
+	// A lock of version 1 is not held to files that its release never read.
+	v.addProblems(Filter(inventory.Problems, func(p extlock.Problem) bool {
+		kind, needsVersion2 := inventory.Version2Problems[p]
+		return !needsVersion2 || last.Of(kind).Lock.Version() == lockfile.Latest
+	}))
 	return v, nil
 }
 

@@ -38,7 +38,7 @@ func (d Declaration) validate() error {
 	case d.Editable && d.Path == "":
 		return errors.New("is editable, and so needs the path of your own folder")
 	case d.Kind != "" && !d.Kind.Valid():
-		return keyError("kind", "is %q; use skill, plugin, mcp, hook, prompt or instructions", d.Kind)
+		return keyError("kind", "is %q; use skill, plugin, mcp, hook, prompt, instructions or settings", d.Kind)
 	}
 	for _, p := range d.Mutable {
 		if !doublestar.ValidatePattern(p) || strings.Trim(p, "/.") == "" || slices.Contains(strings.Split(p, "/"), "..") {
