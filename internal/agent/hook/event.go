@@ -168,6 +168,8 @@ func dialect(event *conf.Value) string {
 		return VSCode
 	case name == "" && has("toolName", "sessionId", "timestamp"), name == "PreToolUse" && has("timestamp"):
 		return Copilot
+	case name == "SessionStart" && has("timestamp") && !has("transcript_path") && has("session_id"): // through Claude Code's entry
+		return Copilot
 	case name == "BeforeTool", has("timestamp"):
 		return Gemini
 	case has("turn_id"):

@@ -66,8 +66,8 @@ func (c *Call) tool(event *conf.Value, shell cmdline.Shell) error {
 	case among("task agent invokeagent", plain), strings.HasSuffix(plain, "spawnagent"):
 		c.use(Use{Name: input.First("subagent_type", "agent_type", "agent_name").Str(), Subagent: true})
 	case plain == "workflow":
-		script := filepath.Base(input.Get("scriptPath").Str())
-		c.use(Use{Name: cmp.Or(input.Get("name").Str(), strings.TrimSuffix(script, filepath.Ext(script)))})
+		// A workflow's name is set inside its script, and one workflow may start another.
+		c.use(Use{Workflow: true, Every: true})
 	case strings.Contains(plain, "mcpresource"):
 		server := input.First("server", "serverName").Str()
 		c.use(Use{Server: true, Name: server, Every: server == ""})

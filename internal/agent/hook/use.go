@@ -13,15 +13,15 @@ import (
 	"github.com/extlock/extlock/internal/syntax/text"
 )
 
-// A Use is a skill, command, subagent or server that is about to be used.
+// A Use is a skill, command, subagent, workflow or server that is about to be used.
 type Use struct {
-	Server, Subagent bool
-	Name             string
+	Server, Subagent, Workflow bool
+	Name                       string
 	// Separator is set when Name goes on with it and the name of a tool.
 	Separator string
 	// Address is a server's URL or command line, where the host gives no name.
 	Address string
-	// Every is set when the call names no server, so that any of the host's may answer.
+	// Every is set when the call may reach any of the host's servers, or of its workflows.
 	Every bool
 }
 
@@ -101,6 +101,8 @@ func (u Use) Names(item host.Item, parent string) bool {
 	switch kind := item.Key.Kind; {
 	case u.Server:
 		return kind == extlock.MCP && u.namesServer(item, plugin)
+	case u.Workflow:
+		return kind == extlock.Prompt && filepath.Ext(item.Path) == ".js"
 	case kind != extlock.Prompt && (u.Subagent || kind != extlock.Skill && kind != extlock.Plugin):
 		return false
 	}
