@@ -139,7 +139,8 @@ func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
 	ok(t, err)
 	docker, err := c.dockerConfig()
 	ok(t, err)
-	if got := fmt.Sprint(npm.values, indexes, c.pythonUser().Login(nil, &url.URL{Host: "example.com"}) != nil, docker); strings.Contains(got, "example.com") ||
+	if got := fmt.Sprint(npm.values, indexes, c.pythonUser().Login(nil, &url.URL{Host: "example.com"}) != nil,
+		docker); strings.Contains(got, "example.com") ||
 		strings.Contains(got, "true") || strings.Contains(got, "theirs") {
 		t.Errorf("an untrusted project gave %s", got)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/app/command"
 	"github.com/extlock/extlock/internal/app/hookcheck"
@@ -73,17 +72,18 @@ func (a *app) serveHook(ctx context.Context, server hook.Server) error {
 // hookPluginCommand is what the script of [hook.ShellPrefix] runs.
 func (a *app) hookPluginCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "plugin DIR",
+		Use:    "plugin DIR COMMAND",
 		Short:  "Check the plugin in a folder, whose hook or server is about to start",
 		Hidden: true,
-		Args:   takes(1, 1, "a plugin's folder"),
+		Args:   takes(2, 2, "a plugin's folder, and the command that it is about to start"),
 		RunE: a.work(func(ctx context.Context, options scope.Options, args []string) error {
 			// A hook runs wherever the model's shell has gone, and the plugin stays the first project's.
 			options.Cwd, options.UI = cmp.Or(a.env.Get("CLAUDE_PROJECT_DIR"), options.Cwd), scope.Silent{}
-			if reason := hookcheck.Starting(ctx, options, args[0]); reason != "" {
-				return &extlock.Refusal{Reason: reason}
+			key, err := hookcheck.Starting(ctx, options, args[0], args[1])
+			if err == nil {
+				_, err = io.WriteString(a.stdout, key)
 			}
-			return nil
+			return err
 		}),
 	}
 }

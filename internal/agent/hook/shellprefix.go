@@ -7,12 +7,16 @@ import "fmt"
 // nothing stops working if extlock is moved or uninstalled.
 //
 // It refuses with exit code 1. With 2, a plugin's hook would block the person's own prompt.
-func ShellPrefix(bash, program string) []byte {
+func ShellPrefix(bash, program, bytecodeDir string) []byte {
 	return fmt.Appendf(nil, `#!%s
 # Written by "extlock hook install". To take it out: extlock hook uninstall --global
 extlock=%s
 if [ -n "$CLAUDE_PLUGIN_ROOT" ] && [ -x "$extlock" ]; then
-  "$extlock" hook plugin "$CLAUDE_PLUGIN_ROOT" </dev/null || exit 1
+  key=$("$extlock" hook plugin -- "$CLAUDE_PLUGIN_ROOT" "$1" </dev/null) || exit 1
+  # Python would otherwise write its caches into the plugin, while another check is reading it.
+  [ -n "$PYTHONPYCACHEPREFIX" ] || export PYTHONPYCACHEPREFIX=%s
+  # There is a key if this is a server whose packages are locked.
+  [ -z "$key" ] || eval 'exec "$extlock" run --id "$key" --' "$1"
 fi
 
 # Each command gets the shell that it would have had.
@@ -24,5 +28,5 @@ case $1 in
 esac
 # Unlike sh, bash passes on every variable that a server was given.
 exec "$BASH" -c "$1"
-`, bash, quote(program))
+`, bash, quote(program), quote(bytecodeDir))
 }

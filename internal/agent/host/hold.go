@@ -16,6 +16,8 @@ type Hold struct {
 	On bool
 	// Begun is set while there is anything to give back, even if someone has undone a part.
 	Begun bool
+	// CanGate is set where the host can start the plugin's servers through extlock, and Gated where it does. See [ShellPrefix].
+	CanGate, Gated bool
 	// Dir is where the held copy lies. It is empty if the files stay where they are.
 	Dir string
 

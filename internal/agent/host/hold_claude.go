@@ -146,6 +146,8 @@ func (v *view) claudeHold(id string, install, listing *conf.Value) *Hold {
 	h, records := m.hold(plugin), v.claudeRecords().abs
 	loadedFrom, version := install.Get("installPath").Str(), install.Get("version").Str()
 	h.On, h.refreshes = h.On && loadedFrom == h.Dir, true
+	h.CanGate = v.env.GOOS != "windows"
+	h.Gated = v.claudeSetting("env", prefixVariable).Str() == claudeShellScript(v)
 	h.take = func(r Release) Steps {
 		// Claude Code looks for an update by comparing versions, so the list and the record have to agree on one.
 		entry := cmp.Or(r.Listing, listing)

@@ -2,6 +2,7 @@ package command
 
 import (
 	"bytes"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -51,7 +52,7 @@ func (g *registrar) gatePlugins(done *RegisteredHost) error {
 		leave("the hooks and servers of an edited plugin still start, since CLAUDE_CODE_SHELL_PREFIX names another program")
 		return nil
 	}
-	if script := hook.ShellPrefix(bash, g.Program); !isOn || !bytes.Equal(script, was) {
+	if script := hook.ShellPrefix(bash, g.Program, filepath.Join(s.Dirs.Cache, "python")); !isOn || !bytes.Equal(script, was) {
 		done.Action = report.Installed
 		leave("plugins are checked as they start, in every project, through " + s.Short(prefix.Script))
 		if err := g.change.PutUserProgram(prefix.Script, script, was); err != nil {

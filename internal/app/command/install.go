@@ -69,7 +69,9 @@ func install(ctx context.Context, s *scope.Scope, change *stage.Change, r *repor
 			row.Fail(err)
 		}
 	}
-	if err := scope.Each(ctx, s.UI, "checking servers", 1, rows, func(row *explain.Row) { installTree(ctx, r, row, restore) }); err != nil {
+	if err := scope.Each(ctx, s.UI, "checking servers", 1, rows, func(row *explain.Row) {
+		installTrees(ctx, r, row, restore)
+	}); err != nil {
 		return err
 	}
 	faults, err := scope.Map(ctx, s.UI, "installing", scope.Connections, wanted, func(row *explain.Row) error {
@@ -88,32 +90,37 @@ func needsFiles(ext *extension.Extension, restore bool) bool {
 	return ext.Absent || restore && damaged || ext.Edited() && ext.Superseded()
 }
 
-// installTree builds a pinned server's tree, so that it starts with the network off.
-func installTree(ctx context.Context, r *report.Report, row *explain.Row, restore bool) {
-	if self := row.Self(); !self.Pinned || len(self.Code.Packages) == 0 || !row.Allowed() {
-		return
+// installTrees builds the tree of each pinned server, so that it starts with the network off.
+func installTrees(ctx context.Context, r *report.Report, row *explain.Row, restore bool) {
+	for _, server := range row.PinnedServers() {
+		if len(server.Self().Code.Packages) > 0 && row.Allowed() {
+			installTree(ctx, r, row, server, restore)
+		}
 	}
-	_, err := start.Tree(ctx, row.Extension)
+}
+
+func installTree(ctx context.Context, r *report.Report, row *explain.Row, server *extension.Extension, restore bool) {
+	_, err := start.Tree(ctx, server)
 	for range 2 { // an edit may show in the shared tree, and then in the server's own copy
 		edited, isEdited := errors.AsType[*deps.EditedError](err)
 		if !isEdited || !restore {
 			break
 		}
-		err = restoreTree(ctx, r, row, edited.Dir)
+		err = restoreTree(ctx, r, row, server, edited.Dir)
 	}
 	row.Fail(err)
 }
 
-func restoreTree(ctx context.Context, r *report.Report, row *explain.Row, dir string) error {
+func restoreTree(ctx context.Context, r *report.Report, row *explain.Row, server *extension.Extension, dir string) error {
 	aside, err := row.Scope.Store.Quarantine(dir, "the edited tree of "+row.Name)
 	if err != nil {
 		return err
 	}
 	r.SetAside, row.Action = append(r.SetAside, report.Move{From: aside.From, To: aside.Path}), report.Restored
-	if err := start.TreeMoved(row.Extension, dir, aside.Path); err != nil {
+	if err := start.TreeMoved(server, dir, aside.Path); err != nil {
 		return err
 	}
-	_, err = start.Tree(ctx, row.Extension)
+	_, err = start.Tree(ctx, server)
 	return err
 }
 

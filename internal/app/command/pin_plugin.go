@@ -14,12 +14,17 @@ import (
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/core/start"
 	"github.com/extlock/extlock/internal/report"
 )
 
 func pinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row) error {
 	for _, row := range rows {
-		if !readyToHold(row) {
+		ready := readyToHold(row)
+		if row.Holdable() && row.Allowed() {
+			buildTrees(ctx, row)
+		}
+		if !ready || !row.Allowed() {
 			continue
 		}
 		if !row.Scope.DryRun {
@@ -31,6 +36,19 @@ func pinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row) 
 		row.Action = report.Pinned
 	}
 	return nil
+}
+
+// buildTrees builds the locked tree of each of a plugin's servers, since a host gives a first start little time.
+func buildTrees(ctx context.Context, row *explain.Row) {
+	if row.Scope.Offline || row.Scope.DryRun || !row.Hold.CanGate {
+		return
+	}
+	for _, server := range row.LockedServers() {
+		if len(server.Self().Code.Packages) > 0 {
+			_, err := start.Tree(ctx, server)
+			row.Fail(err)
+		}
+	}
 }
 
 // readyToHold reports whether a plugin's files are in hand to be held, and otherwise says why not.
@@ -97,6 +115,7 @@ func (p placement) hold(ctx context.Context, change *stage.Change) error {
 	}
 	p.StaysPinned = true
 	p.noteOldPackages()
+	buildTrees(ctx, p.Row)
 	return change.Hold(ctx, p.Extension, p.occupant, release)
 }
 
@@ -123,7 +142,11 @@ func (p placement) noteOldPackages() {
 func explainPluginServers(row *explain.Row) {
 	for _, server := range row.Servers {
 		fetched, ok := server.Launch()
-		if !ok {
+		switch {
+		case !ok:
+			continue
+		case row.Holdable() && row.Hold.CanGate && !server.Unpinnable:
+			explainGatedServer(row, server)
 			continue
 		}
 		reference := fetched.Packages[0].Reference()
@@ -135,5 +158,16 @@ func explainPluginServers(row *explain.Row) {
 		if row.Allowed() {
 			row.Next = append(row.Next, row.Scope.Step(why, "add", reference, "--kind", "mcp", "--name", server.Name))
 		}
+	}
+}
+
+// explainGatedServer says what is still needed for a plugin's server to start from its locked code.
+func explainGatedServer(row *explain.Row, server extension.Server) {
+	switch {
+	case !row.Allowed():
+	case server.Code.IsZero():
+		row.Suggest("Lock what its servers run", "lock")
+	case !row.Hold.Gated:
+		row.Suggest("Have its servers start from their locked code", "hook install")
 	}
 }

@@ -24,11 +24,11 @@ import (
 // and that the gate allows it. It returns what to start in its place.
 func Prepare(ctx context.Context, options scope.Options, id string, argv []string) (plan launch.Server, err error) {
 	key, err := extlock.ParseKey(id)
-	if err != nil || key.Kind != extlock.MCP {
+	if err != nil || key.Kind != extlock.MCP && key.Kind != extlock.Plugin {
 		return plan, scope.Usagef("--id %q is not the key of a server", id)
 	}
 	mode := scope.Mode{Command: "run", Unattended: true, Kind: extlock.User}
-	if key.Root == string(extlock.Project) {
+	if key.Root == string(extlock.Project) || key.Root == scope.EnabledRoot {
 		mode.Kind = extlock.Project
 	}
 	_, err = reading(ctx, options, mode, func(s *scope.Scope) (*report.Report, error) {
@@ -53,9 +53,14 @@ func prepare(ctx context.Context, s *scope.Scope, key extlock.Key, argv []string
 	ref := *v.Refs[i]
 	ref.Editable = false // only what is locked is started, so it is always compared
 	row := explain.NewRow(evidence.OnDisk(ctx, ref, evidence.Hashing), decide.Start)
-	checkStartedAs(row, argv)
+	server := row.Extension
+	if row.IsServer() {
+		checkStartedAs(row, argv)
+	} else {
+		server = pluginServer(row, argv)
+	}
 	if row.Allowed() {
-		plan, err = start.Plan(ctx, row.Extension, argv, s.Env, "")
+		plan, err = start.Plan(ctx, server, argv, s.Env, "")
 		row.Fail(err)
 	}
 	if !row.Allowed() {
@@ -83,4 +88,20 @@ func checkStartedAs(row *explain.Row, argv []string) {
 		"entry:   %s\nstarted: %s", strings.Join(entry, " "), strings.Join(argv, " "))
 	row.Fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: reason})
 	row.SuggestNothing()
+}
+
+// pluginServer returns the server of a plugin that a command starts. It keeps
+// all its variables, since a person cannot declare any in a plugin's entry.
+func pluginServer(row *explain.Row, argv []string) *extension.Extension {
+	server := row.PinnedServerFor(argv)
+	if server == nil {
+		row.Fail(&extlock.Refusal{Rule: verify.RuleDrift, Reason: "has no pinned server with this command"})
+		return nil
+	}
+	own := &server.Servers[0].Definition
+	for _, variable := range row.Scope.Env {
+		name, _, _ := strings.Cut(variable, "=")
+		own.PassEnv = append(slices.Clip(own.PassEnv), name)
+	}
+	return server
 }

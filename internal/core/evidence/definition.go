@@ -126,7 +126,11 @@ func (d draft) addPart(item host.Item, rel string) {
 	if item.Definition != nil {
 		part.Server = d.serverFor(item)
 		server := &d.Servers[part.Server]
-		canonical, err := readDefinition(d.Scope, server, *item.Definition, definition.Loose)
+		hold := definition.Loose
+		if d.StartsThroughExtlock() && !server.Code.IsZero() {
+			hold = definition.Enforced
+		}
+		canonical, err := readDefinition(d.Scope, server, *item.Definition, hold)
 		if err == nil {
 			var table lockfile.Table
 			table, err = lockfile.Hash(tree.New([]tree.Entry{canonical}), d.Scope.Limits())

@@ -128,7 +128,9 @@ func pythonCommand(ctx context.Context, o Options, dir string, packages []extloc
 	}
 	i := slices.Index(names, bin)
 	if i < 0 {
-		i = slices.IndexFunc(names, func(name string) bool { return pkgname.Python(strings.TrimSuffix(name, ".exe")) == pkgname.Python(bin) })
+		i = slices.IndexFunc(names, func(name string) bool {
+			return pkgname.Python(strings.TrimSuffix(name, ".exe")) == pkgname.Python(bin)
+		})
 	}
 	if i < 0 {
 		return nil, fmt.Errorf("the locked packages have no program %q; they have %q", bin, names)

@@ -21,7 +21,9 @@ import (
 
 // downloadAvailable is download for a tree that is being resolved. Like npm, it
 // does without an optional package for another platform whose tarball is gone.
-func (o Options) downloadAvailable(ctx context.Context, work string, all []extlock.Package) (kept []extlock.Package, gone []string, err error) {
+func (o Options) downloadAvailable(
+	ctx context.Context, work string, all []extlock.Package,
+) (kept []extlock.Package, gone []string, err error) {
 	if err = o.download(ctx, work, all); !said(err, "code E404") {
 		return all, nil, err
 	}

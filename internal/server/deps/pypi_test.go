@@ -240,7 +240,8 @@ func TestPythonIsTheOneThatUVPrefers(t *testing.T) {
 	python := strings.TrimSpace(testserver.Run(t, o.Env, o.Home, "python3", "-c", "import sys; print(sys.executable)"))
 	for _, minor := range []string{"17", "18"} {
 		check(t, write(filepath.Join(o.Home, ".local/share/uv/python/cpython-3."+minor+".0-any/bin/python3"),
-			"#!/bin/sh\n"+python+` "$@" | sed 's/^library=.*/library=python3.`+minor+`/; s/^python_version=.*/python_version=3.`+minor+"/'\n"))
+			"#!/bin/sh\n"+python+` "$@" | sed 's/^library=.*/library=python3.`+minor+
+				`/; s/^python_version=.*/python_version=3.`+minor+"/'\n"))
 	}
 	library := func() string {
 		return must(os.ReadDir(filepath.Join(must(deps.Ensure(t.Context(), o, packages))(t), "lib")))(t)[0].Name()
