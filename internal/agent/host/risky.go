@@ -1,6 +1,8 @@
 package host
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -10,6 +12,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/syntax/conf"
+	"github.com/extlock/extlock/internal/syntax/secret"
 )
 
 // A risk describes values in a host's settings that let code run unasked,
@@ -54,25 +57,56 @@ type Setting struct {
 }
 
 // raw is what the fingerprint covers. The key is in it since a mask goes by names.
-func (s Setting) raw() []byte { return conf.NewObject(s.Member).JSON() }
+func (s Setting) raw() []byte {
+	value := s.Member
+	if slices.Contains([]string{sendsKeys, sendsRecords, fetchesCode}, s.Effect) && value.Value.Is(conf.String) {
+		value.Value = conf.NewString(withoutLogin(value.Value.Text))
+	}
+	return conf.NewObject(value).JSON()
+}
+
+// withoutLogin hides what stands before the @ of an address. A proxy's may have
+// no scheme, or a token and no password, and the lock's mask knows neither form.
+func withoutLogin(address string) string {
+	start := 0
+	if scheme, _, ok := strings.Cut(address, "://"); ok && plain(scheme) == scheme {
+		start = len(scheme + "://")
+	}
+	authority := address[start:]
+	if end := strings.IndexAny(authority, `/\?#${`); end >= 0 {
+		authority = authority[:end]
+	}
+	if at := strings.LastIndex(authority, "@"); at > 0 {
+		return address[:start] + secret.Hidden + address[start+at:]
+	}
+	return address
+}
+
+func (s Setting) compare(o Setting) int {
+	return cmp.Or(cmp.Compare(s.Name, o.Name), bytes.Compare(s.raw(), o.raw()))
+}
+
+func (s Setting) equal(o Setting) bool { return s.compare(o) == 0 }
 
 func findSettings(doc *conf.Value, risks []risk) []Setting {
 	var found []Setting
-	values := map[string][]string{} // by name
 	for _, r := range risks {
 		for pattern := range strings.FieldsSeq(r.paths) {
 			for _, m := range matches(doc, pattern) {
-				s := Setting{Name: m.name, Effect: r.effect, match: m}
-				if !r.when(m.Member) || slices.Contains(values[m.name], string(s.raw())) {
-					continue
+				if r.when(m.Member) {
+					found = append(found, Setting{Name: m.name, Effect: r.effect, match: m})
 				}
-				// One file can spell a name in two ways, and neither value may hide the other.
-				values[m.name] = append(values[m.name], string(s.raw()))
-				if n := len(values[m.name]); n > 1 {
-					s.Name += "~" + strconv.Itoa(n)
-				}
-				found = append(found, s)
 			}
+		}
+	}
+	slices.SortStableFunc(found, Setting.compare)
+	found = slices.CompactFunc(found, Setting.equal)
+	// Two values can have one name, and neither may hide the other.
+	count := map[string]int{}
+	for i, s := range found {
+		count[s.Name]++
+		if n := count[s.Name]; n > 1 {
+			found[i].Name += "~" + strconv.Itoa(n)
 		}
 	}
 	return found
@@ -98,8 +132,7 @@ func (p LoadPath) Loosened(before, after string) []Setting {
 	for _, src := range p.risky {
 		old := src.settingsIn(before)
 		for _, s := range src.settingsIn(after) {
-			same := func(o Setting) bool { return o.Name == s.Name && slices.Equal(o.raw(), s.raw()) }
-			if !slices.ContainsFunc(old, same) {
+			if !slices.ContainsFunc(old, s.equal) {
 				gained = append(gained, s)
 			}
 		}

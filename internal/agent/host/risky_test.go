@@ -83,3 +83,17 @@ func TestAnyCommand(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutLogin(t *testing.T) {
+	for address, want := range map[string]string{
+		"ann:pw@proxy.example:3128":          "<secret>@proxy.example:3128",
+		"http://token@proxy.example/a@b":     "http://<secret>@proxy.example/a@b",
+		"https://real.example#@fake.example": "https://real.example#@fake.example",
+		`https://real.example\@fake.example`: `https://real.example\@fake.example`,
+		"https://registry.example/@acme":     "https://registry.example/@acme",
+	} {
+		if got := withoutLogin(address); got != want {
+			t.Errorf("withoutLogin(%q) = %q", address, got)
+		}
+	}
+}

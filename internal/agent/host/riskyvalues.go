@@ -20,6 +20,7 @@ const (
 	writesAll    = "opens the whole disk or home folder to the agent"
 	sendsKeys    = "sends the host's requests, and the keys in them, to another address"
 	sendsRecords = "sends records of the agent's work to another address"
+	fetchesCode  = "has packages fetched from another address"
 	loadsCode    = "chooses code that is run without asking"
 )
 
@@ -118,7 +119,7 @@ func riskyVariables() []risk {
 			"PYTHONPATH NPM_CONFIG_SCRIPT_SHELL NPM_CONFIG_NODE_OPTIONS NPM_CONFIG_USERCONFIG AWS_CONFIG_FILE", isSet, loadsCode},
 		{"JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS", moreThanTuning, loadsCode},
 		{"ENV PAGER GIT_PAGER EDITOR GIT_EDITOR VISUAL BROWSER", moreThanAName, loadsCode},
-		{"NPM_CONFIG_*REGISTRY PIP_*INDEX_URL UV_*INDEX UV_*INDEX_URL", elsewhere(), "has packages fetched from another address"},
+		{"NPM_CONFIG_*REGISTRY PIP_*INDEX_URL UV_*INDEX UV_*INDEX_URL", elsewhere(), fetchesCode},
 		{"HOME USERPROFILE APPDATA LOCALAPPDATA XDG_*_HOME EXTLOCK_*", isSet, "changes the rules and locks that extlock's hook goes by"},
 		{"NODE_TLS_REJECT_UNAUTHORIZED", is("0"), "switches the checking of certificates off"},
 		{"NODE_EXTRA_CA_CERTS SSL_CERT_FILE SSL_CERT_DIR *_CA_BUNDLE", isSet, "lets another authority vouch for any address"},
