@@ -1,6 +1,12 @@
 package host
 
-import "github.com/extlock/extlock/internal/syntax/conf"
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/extlock/extlock/internal/syntax/conf"
+)
 
 // claudeSettings declares a settings file, and returns a source for each sort of thing in it.
 func (b *builder) claudeSettings(at keyedPath, traits trait) []*source {
@@ -36,4 +42,26 @@ func claudeVariables() []risk {
 		{"CLAUDE_CODE_SIMPLE CLAUDE_CODE_SAFE_MODE", isSet, noHooks},
 		{"CLAUDE_CODE_SUBPROCESS_ENV_SCRUB", is("0", "false"), "passes the host's keys on to the commands that it runs"},
 	}, riskyVariables()...))
+}
+
+// withoutOwnVariables takes out what pin and hook install write into the user's
+// settings. Those values are on one machine only, and so belong in no lock.
+func (v *view) withoutOwnVariables(file keyedPath, doc *conf.Value) *conf.Value {
+	variables := doc.Get("env")
+	if variables == nil || file.abs != v.claudeDir().join("settings.json").abs {
+		return doc
+	}
+	var kept []conf.Member
+	for _, m := range variables.Fields() {
+		if m.Key == prefixVariable && m.Value.Str() == claudeShellScript(v) {
+			continue
+		}
+		if m.Key == seedVariable && m.Value.Is(conf.String) {
+			others := *m.Value
+			others.Text = strings.Join(withoutString(filepath.SplitList(others.Text), ownFolder(v.claudeDir()).abs), string(os.PathListSeparator))
+			m.Value = &others
+		}
+		kept = append(kept, m)
+	}
+	return doc.With("env", conf.NewObject(kept...))
 }

@@ -114,7 +114,7 @@ func findSettings(doc *conf.Value, risks []risk) []Setting {
 
 // settings records the risky values in a file.
 func (s *scan) settings(file keyedPath, doc *conf.Value) {
-	for _, setting := range findSettings(doc, s.src.risks()) {
+	for _, setting := range findSettings(s.withoutOwnVariables(file, doc), s.src.risks()) {
 		f := s.part(file, manifest.Part{
 			Kind: extlock.Settings, Name: setting.Name, Item: setting.Name, Pointer: setting.pointer, Entry: setting.Value,
 			Definition: &extlock.Definition{Raw: setting.raw()},
