@@ -66,8 +66,10 @@ func verifyAll(ctx context.Context, s *scope.Scope, refs []*extension.Ref, opts 
 	rows, err := inspect(ctx, s, refs, evidence.Hashing)
 	for _, row := range rows {
 		noteLookalike(row)
-		if self := row.Self(); self.Pinned && len(self.Code.Packages) > 0 && row.Allowed() {
-			row.Fail(start.CheckTree(ctx, row.Extension))
+		for _, server := range row.PinnedServers() {
+			if len(server.Self().Code.Packages) > 0 && row.Allowed() {
+				row.Fail(start.CheckTree(ctx, server))
+			}
 		}
 	}
 	if err == nil && opts.Probe {
