@@ -122,29 +122,31 @@ func (b *builder) claudeCached(f *found) {
 
 func (v *view) claudeMarketplaces() map[string]string {
 	all := map[string]string{claudeOfficial: "anthropics/" + claudeOfficial}
-	add := func(table *conf.Value, dir string) {
-		for _, m := range table.Fields() {
-			s, reference := m.Value.Get("source"), ""
-			switch s.Get("source").Str() {
-			case "github", "git":
-				sub := strings.TrimSuffix(s.Get("path").Str(), ".claude-plugin/marketplace.json")
-				reference = gitReference(s.First("repo", "url").Str(), sub, s.Get("ref").Str())
-			case "url":
-				reference = s.Get("url").Str()
-			case "npm":
-				reference = "npm:" + s.Get("package").Str()
-			case "directory", "file":
-				reference = v.resolve(dir, strings.TrimSuffix(s.Get("path").Str(), ".claude-plugin/marketplace.json"))
-			}
-			if reference != "" {
-				all[m.Key] = reference
-			}
+	v.addMarketplaces(all, v.hint(v.claudePluginsDir().join("known_marketplaces.json")), v.env.Home)
+	v.addMarketplaces(all, v.hint(v.claudeDir().join("settings.json")).Get("extraKnownMarketplaces"), v.env.Home)
+	v.addMarketplaces(all, v.hint(v.project().join(".claude/settings.json")).Get("extraKnownMarketplaces"), v.env.Project)
+	return all
+}
+
+// addMarketplaces adds a reference for each marketplace of a table in Claude Code's form. A path is relative to dir.
+func (v *view) addMarketplaces(all map[string]string, table *conf.Value, dir string) {
+	for _, m := range table.Fields() {
+		s, reference := m.Value.Get("source"), ""
+		switch s.Get("source").Str() {
+		case "github", "git":
+			sub := strings.TrimSuffix(s.Get("path").Str(), ".claude-plugin/marketplace.json")
+			reference = gitReference(s.First("repo", "url").Str(), sub, s.Get("ref").Str())
+		case "url":
+			reference = s.Get("url").Str()
+		case "npm":
+			reference = "npm:" + s.Get("package").Str()
+		case "directory", "file":
+			reference = v.resolve(dir, strings.TrimSuffix(s.Get("path").Str(), ".claude-plugin/marketplace.json"))
+		}
+		if reference != "" {
+			all[m.Key] = reference
 		}
 	}
-	add(v.hint(v.claudePluginsDir().join("known_marketplaces.json")), v.env.Home)
-	add(v.hint(v.claudeDir().join("settings.json")).Get("extraKnownMarketplaces"), v.env.Home)
-	add(v.hint(v.project().join(".claude/settings.json")).Get("extraKnownMarketplaces"), v.env.Project)
-	return all
 }
 
 func (v *view) claudeEnabledPlugins() []string {

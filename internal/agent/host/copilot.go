@@ -29,6 +29,7 @@ func copilot() host {
 			b.servers(dir.join("mcp-config.json"), copilotServers(), 3, target)
 			b.credentials(dir.join("mcp-config.json"), conf.JSONC)
 			b.copilotSettings(dir.join("settings.json"), 0)
+			b.copilotLivePlugins(dir.join("settings.json"))
 			for _, local := range b.otherStarts() {
 				b.copilotSettings(local.join(".github/copilot/settings.local.json"), version2)
 			}
@@ -102,24 +103,5 @@ func (b *builder) copilotUser(traits trait) {
 		case f.top(extlock.Plugin):
 			b.copilotRecord(f, dir)
 		}
-	}
-}
-
-func (b *builder) copilotRecord(f *found, dir keyedPath) {
-	for _, r := range b.config(dir.join("config.json"), conf.JSONC).Get("installedPlugins").List() {
-		if !strings.HasSuffix(strings.ReplaceAll(r.Get("cache_path").Str(), `\`, "/"), "/"+f.Key.Path) {
-			continue
-		}
-		source := r.Get("source")
-		id, reference := r.Get("name").Str(), source.Get("path").Str()
-		if repo := source.First("repo", "url").Str(); repo != "" {
-			reference = gitReference(repo, reference, source.Get("ref").Str())
-		}
-		if market := r.Get("marketplace").Str(); market != "" {
-			id += "@" + market
-			reference = "plugin:" + id
-		}
-		f.Claim = &Claim{Installer: "copilot", Reference: reference, Version: r.Get("version").Str()}
-		f.disableIf(enabledFalse(r) || b.hint(dir.join("settings.json")).Get("enabledPlugins", id).False())
 	}
 }

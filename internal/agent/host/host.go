@@ -131,7 +131,8 @@ func (m *Machine) Detected(scope extlock.Scope) []string {
 func (m *Machine) Marketplaces() map[string]string {
 	v, done := m.view()
 	defer done()
-	all := v.codexMarketplaces()
+	all := v.copilotMarketplaces()
+	maps.Copy(all, v.codexMarketplaces())
 	maps.Copy(all, v.claudeMarketplaces())
 	return all
 }

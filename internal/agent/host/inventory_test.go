@@ -306,6 +306,7 @@ source = "@HOME@/c"
 	want := map[string]string{
 		"a": "acme/a#main", "b": "git+https://example.com/b.git#v1", "c": filepath.Join(env.Home, "c"),
 		"d": filepath.Join(env.Project, "d"), claudeOfficial: "anthropics/claude-plugins-official",
+		"awesome-copilot": "github/awesome-copilot#marketplace",
 	}
 	if got := m.Marketplaces(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
