@@ -16,6 +16,8 @@ const (
 	SourceRavenHub  SourceType = "ravenhub"
 	SourceWellKnown SourceType = "well-known"
 	SourceMCP       SourceType = "mcp" // a remote server listed in the MCP Registry
+	// SourceProgram is a program of unknown origin that a server or hook runs. It is only matched by policy, never fetched.
+	SourceProgram SourceType = "program"
 )
 
 // A Pin is what a reference resolved to. It is the same on every machine: it

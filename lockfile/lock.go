@@ -65,6 +65,7 @@ type Coverage string
 // The coverages.
 const (
 	CoverageFull       Coverage = "full"
+	CoveragePartial    Coverage = "partial"    // some of its code is pinned; only in version 2
 	CoverageDefinition Coverage = "definition" // its entry is pinned, and its code is not
 )
 
@@ -91,6 +92,8 @@ type Entry struct {
 	// Definition shows a server's or hook's entry, without secrets.
 	Definition string
 	Coverage   Coverage
+	Uncovered  []string       // the code that is not pinned, in words
+	Installed  []Installed    // in order of name
 	Code       Code           // what a server runs
 	Tools      []extlock.Tool // what it offered when it was probed
 	// Servers is the code of a plugin's own servers, by name.
@@ -200,6 +203,7 @@ func folded(key extlock.Key) [2]string {
 // Set adds e, in place of any entry with its key. It leaves out what the lock's version cannot hold.
 func (l *Lock) Set(e Entry) {
 	if l.Version() < Latest {
+		e = e.inVersion1()
 		e.Findings = nil
 	}
 	if l.entries == nil {

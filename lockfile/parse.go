@@ -37,6 +37,8 @@ type rawEntry struct {
 	Fingerprint  string        `toml:"fingerprint"`
 	Definition   string        `toml:"definition"`
 	Coverage     Coverage      `toml:"coverage"`
+	Uncovered    []string      `toml:"uncovered"`
+	Installed    []string      `toml:"installed"`
 	Signers      []rawSigner   `toml:"signers"`
 	Waived       []rawWaived   `toml:"waived"`
 	Findings     *[]rawFinding `toml:"findings"`
@@ -110,6 +112,9 @@ func Parse(data []byte) (*Lock, error) {
 		if err == nil && e.Key.Kind == extlock.Settings && doc.Version < Latest {
 			err = fmt.Errorf("it is a setting, which needs version = %d", Latest)
 		}
+		if err == nil && doc.Version < Latest && (e.Coverage == CoveragePartial || len(e.Installed)+len(e.Uncovered) > 0) {
+			err = fmt.Errorf("it says more of its code than version %d can", Version)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("has a bad entry (number %d, %.200s): %w", i+1, raw.Key, err)
 		}
@@ -162,7 +167,7 @@ func endsWhole(data []byte) bool {
 
 func (r rawEntry) entry() (e Entry, err error) {
 	e = Entry{Name: r.Name, Reference: r.Reference, Skill: r.Skill, Pin: extlock.Pin(r.Pin),
-		Definition: r.Definition, Coverage: r.Coverage}
+		Definition: r.Definition, Coverage: r.Coverage, Uncovered: r.Uncovered}
 	if e.Key, err = extlock.ParseKey(r.Key); err != nil {
 		return e, err
 	}
@@ -181,6 +186,7 @@ func (r rawEntry) entry() (e Entry, err error) {
 		e.Capabilities = append(e.Capabilities, extlock.Capability(c))
 	}
 	e.Files, err = parseLines(r.Files, parseFile, err)
+	e.Installed, err = parseLines(r.Installed, parseInstalled, err)
 	e.Tools, err = parseLines(r.Tools, parseTool, err)
 	e.Code.Image = r.Image
 	e.Code.Packages, err = parseLines(r.Packages, parsePackage, err)
@@ -259,8 +265,8 @@ func (e Entry) check() error {
 		return errors.New("a pin needs a type, a source and a reference")
 	case e.Pin.Path != "" && !fs.ValidPath(e.Pin.Path):
 		return fmt.Errorf("its pin's path %.200q does not stay inside the source", e.Pin.Path)
-	case e.Coverage != "" && e.Coverage != CoverageFull && e.Coverage != CoverageDefinition:
-		return fmt.Errorf("its coverage %.40q is neither full nor definition", e.Coverage)
+	case !slices.Contains([]Coverage{"", CoverageFull, CoveragePartial, CoverageDefinition}, e.Coverage):
+		return fmt.Errorf("its coverage %.40q is not full, partial or definition", e.Coverage)
 	case slices.ContainsFunc(e.AllCode(), badImage):
 		return errors.New("an image is not of the form REPOSITORY@sha256:DIGEST")
 	case slices.ContainsFunc(e.Signers, extlock.Signer.IsZero):

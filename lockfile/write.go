@@ -42,6 +42,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.field("fingerprint", e.Fingerprint())
 	w.field("definition", e.Definition)
 	w.field("coverage", string(e.Coverage))
+	w.list("uncovered", len(e.Uncovered), func(i int) string { return quote(e.Uncovered[i]) })
 	w.list("signers", len(e.Signers), func(i int) string {
 		s := e.Signers[i]
 		return inline("issuer", s.Issuer, "identity", s.Identity, "repository", s.Repository,
@@ -54,6 +55,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.list("capabilities", len(e.Capabilities), func(i int) string { return quote(string(e.Capabilities[i])) })
 	w.list("tools", len(e.Tools), func(i int) string { return w.text(e.Tools[i]) })
 	w.code(e.Code)
+	w.list("installed", len(e.Installed), func(i int) string { return quote(e.Installed[i].line()) })
 	w.list("files", len(e.Files), func(i int) string { return quote(e.Files[i].line()) })
 	for _, name := range slices.Sorted(maps.Keys(e.Servers)) {
 		w.line("[[extension.server]]")

@@ -35,7 +35,7 @@ func (j *judge) lacks(need Need) string {
 		return "has no fingerprint"
 	case need == NeedsOrigin && unread && unlocked && j.Pin.IsZero() && j.hasOrigin() && j.policy.restrictsAdopted():
 		return "has no known source"
-	case need == NeedsCapabilities && unlocked && !j.Scanned && len(j.Capabilities) == 0:
+	case (need == NeedsCapabilities || need == NeedsCoverage) && unlocked && !j.Scanned && len(j.Capabilities) == 0:
 		return "was not scanned"
 	case need == NeedsReleaseTime && unlocked && j.Question != Installed && j.Published.IsZero():
 		return "has no time of release"

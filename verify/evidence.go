@@ -73,6 +73,8 @@ type Evidence struct {
 	Runs []extlock.Pin
 	// Digests are further digests of what it runs, such as those of wheels.
 	Digests []string
+	// Uncovered names, in words, the code that it runs and that a lock does not hold.
+	Uncovered []string
 	// Published is the registry's time for the release, if it gives one.
 	Published time.Time
 	// Signature is nil when none was examined: the record's signers then stand.

@@ -12,6 +12,7 @@ const (
 	NeedsCapabilities
 	NeedsReleaseTime
 	NeedsSignature
+	NeedsCoverage
 )
 
 // A demand ties a policy key to the evidence that its rule needs.
@@ -39,6 +40,11 @@ var demands = []demand{
 		key: "deny_capabilities", need: NeedsCapabilities,
 		applies: func(p Policy, _ extlock.Pin) bool { return len(p.DenyCapabilities) > 0 },
 		unset:   func(p *Policy) { p.DenyCapabilities = nil },
+	},
+	{
+		key: "require_full_coverage", need: NeedsCoverage,
+		applies: func(p Policy, _ extlock.Pin) bool { return p.RequireFullCoverage },
+		unset:   func(p *Policy) { p.RequireFullCoverage = false },
 	},
 	{
 		key: "min_release_age", need: NeedsReleaseTime,

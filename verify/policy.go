@@ -8,8 +8,8 @@ import (
 	"github.com/extlock/extlock"
 )
 
-// Adopted is the pattern that an allow list needs in order to admit skills and
-// plugins of unknown origin.
+// Adopted is the pattern that an allow list needs in order to admit skills,
+// plugins and programs of unknown origin.
 const Adopted = "adopted"
 
 // A Policy is the rules in force. The zero value is the default policy.
@@ -41,6 +41,8 @@ type Policy struct {
 	// extensions too, as when a higher layer than their own has such rules.
 	BindsEditable bool
 	RequireLock   bool // what is installed in a scope without a lock blocks
+	// RequireFullCoverage blocks an extension that has anything in [Evidence.Uncovered].
+	RequireFullCoverage bool
 	// Signers holds the rules of each layer. Where a layer has rules for a
 	// source, one of them has to be met.
 	Signers [][]SignerRule
@@ -92,8 +94,11 @@ func (r SignerRule) Covers(pin extlock.Pin) bool {
 
 func (b Base) matchAny(patterns []string, pin extlock.Pin) bool {
 	return slices.ContainsFunc(patterns, func(p string) bool {
-		if pin.IsZero() || p == Adopted {
-			return pin.IsZero() && (p == Adopted || p == "*")
+		if p == Adopted {
+			return pin.IsZero() || pin.Type == extlock.SourceProgram
+		}
+		if pin.IsZero() {
+			return p == "*"
 		}
 		return parsePattern(p, b).covers(pin)
 	})

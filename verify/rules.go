@@ -31,6 +31,7 @@ const (
 	RuleDeniedSource       = "denied-source"
 	RuleDeniedDigest       = "denied-digest"
 	RuleDeniedCapability   = "denied-capability"
+	RuleUncovered          = "uncovered"
 	RuleReleaseAge         = "release-age"
 	RuleSignatureInvalid   = "signature-invalid"
 	RuleSignatureUntrusted = "signature-untrusted"
@@ -113,7 +114,7 @@ var table = []rule{
 		"A lock is plain text, so an entry can claim a source or a signer that its bytes never had.",
 		"Do not merge it. Take the entry out and make it again with `extlock lock`.", "AST02", "MCP04"),
 	define(RuleLockUpgrade, extlock.Pass, "The lock could hold more",
-		"It was written in version 1 of the format, which holds no findings, settings or imports, and knows fewer load paths.",
+		"It was written in version 1 of the format, which holds no findings, settings or imports, and less of the code that runs.",
 		"Run `extlock lock --upgrade`, and commit the lock.").low(),
 	define(RuleLockSecret, extlock.Review, "A credential in the lock",
 		"Version 1 of the format wrote some passwords out, and a lock is shared.",
@@ -174,6 +175,9 @@ var table = []rule{
 	define(RuleDeniedCapability, extlock.Block, "Can do something that policy denies",
 		"Policy lists capabilities that no extension may have.",
 		"`extlock policy` shows the list and where it was set.", "AST03", "MCP02"),
+	define(RuleUncovered, extlock.Block, "Runs code that is not locked",
+		"Policy has `require_full_coverage`, and this code could change unnoticed.",
+		"Install what it fetches into the project, or start it in a way that extlock can follow.", "AST07", "MCP04"),
 	define(RuleReleaseAge, extlock.Block, "Too new",
 		"Most malicious releases are found and withdrawn within hours or days.",
 		"Wait, or ask for an older version.", "AST02", "MCP04"),

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -35,6 +36,9 @@ func (j *judge) source() {
 	}
 	if j.Question == Content {
 		return
+	}
+	if j.policy.RequireFullCoverage && len(j.Uncovered) > 0 {
+		j.raise(RuleUncovered, "", "runs code that is not locked, and policy requires full coverage: %s", strings.Join(j.Uncovered, "; "))
 	}
 	if !j.Pin.IsZero() || j.needsOrigin() {
 		j.allow(j.Pin)

@@ -55,20 +55,21 @@ const (
 
 // A skill that was edited, or is in no lock, has no source, commit or time of release.
 var policyRows = map[string]policyRow{
-	"fail_on medium":     {rule: `fail_on = "medium"`},
-	"deny_capabilities":  {rule: `deny_capabilities = ["net:*.EXAMPLE.com"]`},
-	"allow_sources":      {`allow_sources = ["github.com/other"]`, serverCommands},
-	"deny_sources":       {`deny_sources = ["git.example.com/acme"]`, serverCommands + "; accept; " + unlockedCommands},
-	"deny_sources #":     {`deny_sources = ["git.example.com/acme/tools#SHORT"]`, serverCommands + "; accept; " + unlockedCommands},
-	"deny_sources all":   {`deny_sources = ["*"]`, serverCommands},
-	"deny_digests":       {`deny_digests = ["SKILL", "SERVER"]`, "accept"},
-	"deny_digests #":     {`deny_digests = ["COMMIT"]`, serverCommands + "; accept; " + unlockedCommands},
-	"require_signature":  {`require_signature = true`, serverCommands},
-	"signer":             {"[[signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"", serverCommands},
-	"lock_signer":        {"[[lock_signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"", "diff; lock, new"},
-	"require_lock":       {`require_lock = true`, lockedCommands + "; lock, new"},
-	"allow_exceptions":   {"fail_on = \"medium\"\nallow_exceptions = false", ""},
-	"nothing is written": {``, lockedCommands + "; " + unlockedCommands},
+	"fail_on medium":        {rule: `fail_on = "medium"`},
+	"deny_capabilities":     {rule: `deny_capabilities = ["net:*.EXAMPLE.com"]`},
+	"allow_sources":         {`allow_sources = ["github.com/other"]`, serverCommands},
+	"deny_sources":          {`deny_sources = ["git.example.com/acme"]`, serverCommands + "; accept; " + unlockedCommands},
+	"deny_sources #":        {`deny_sources = ["git.example.com/acme/tools#SHORT"]`, serverCommands + "; accept; " + unlockedCommands},
+	"deny_sources all":      {`deny_sources = ["*"]`, serverCommands},
+	"deny_digests":          {`deny_digests = ["SKILL", "SERVER"]`, "accept"},
+	"deny_digests #":        {`deny_digests = ["COMMIT"]`, serverCommands + "; accept; " + unlockedCommands},
+	"require_signature":     {`require_signature = true`, serverCommands},
+	"signer":                {"[[signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"", serverCommands},
+	"lock_signer":           {"[[lock_signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"", "diff; lock, new"},
+	"require_lock":          {`require_lock = true`, lockedCommands + "; lock, new"},
+	"require_full_coverage": {rule: `require_full_coverage = true`},
+	"allow_exceptions":      {"fail_on = \"medium\"\nallow_exceptions = false", ""},
+	"nothing is written":    {``, lockedCommands + "; " + unlockedCommands},
 }
 
 const lockedCommands = "verify; audit; lock --check; since; diff; check; add; install; update; accept; guard; hook use; pin; run"

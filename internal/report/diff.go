@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,9 +49,18 @@ func Between(old, next lockfile.Entry) *Diff {
 		Findings: sets(recorded(old), recorded(next), func(f extlock.Finding) string {
 			return f.Rule + " (" + string(f.Severity) + ")"
 		}),
-		Packages: sets(definition.CodeLines(old.AllCode()), definition.CodeLines(next.AllCode()), func(s string) string { return s }),
+		Packages: sets(codeLines(old), codeLines(next), func(s string) string { return s }),
 		Tools:    sets(old.Tools, next.Tools, toolLine),
 	}
+}
+
+// codeLines lists the packages, images and installed code of an entry.
+func codeLines(e lockfile.Entry) []string {
+	lines := definition.CodeLines(e.AllCode())
+	for _, installed := range e.Installed {
+		lines = append(lines, fmt.Sprintf("installed %s sha256=%x", installed.Name, installed.SHA256))
+	}
+	return lines
 }
 
 func recorded(e lockfile.Entry) []extlock.Finding {

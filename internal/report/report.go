@@ -96,8 +96,9 @@ type Extension struct {
 	Claim       *Claim            `json:"claim,omitempty"`
 	Definition  string            `json:"definition,omitempty"`
 	Coverage    string            `json:"coverage,omitempty"`
-	Runs        []string          `json:"runs,omitempty"`     // a server's packages, image or address, as its entry has them
-	Packages    []extlock.Package `json:"packages,omitempty"` // its locked tree
+	Uncovered   []string          `json:"uncovered,omitempty"` // the code that is not locked, in words
+	Runs        []string          `json:"runs,omitempty"`      // a server's packages, image or address, as its entry has them
+	Packages    []extlock.Package `json:"packages,omitempty"`  // its locked tree
 	Image       string            `json:"image,omitempty"`
 	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run, or is a plugin that its host does not update
 	Action      Action            `json:"action,omitempty"`

@@ -34,6 +34,7 @@ func Text(w io.Writer, r *Report, style Style) error {
 	}
 	t.skipped(skipped)
 	t.rest(r)
+	t.uncovered(r, groups)
 	if !style.Preview && (!style.Quiet || !r.Verdict.Allowed()) {
 		t.line("%s", summary(r))
 	}
@@ -118,6 +119,7 @@ func (t *term) facts(f *family) {
 	}
 	t.field("definition", clip(f.Definition, 400))
 	t.field("coverage", f.Coverage)
+	t.field("not locked", strings.Join(f.Uncovered, "; "))
 	if len(f.Packages) > 0 {
 		t.field("tree", plural(len(f.Packages), "package"))
 	}

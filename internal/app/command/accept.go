@@ -38,6 +38,9 @@ func Accept(ctx context.Context, options scope.Options, names []string, opts Acc
 		if err != nil {
 			return nil, err
 		}
+		for _, ref := range refs { // run compares a server's entry even so
+			ref.Editable = ref.Editable && (!ref.IsServer() || ref.Entry == nil)
+		}
 		rows, err := inspect(ctx, s, refs, evidence.Recording)
 		if err != nil {
 			return nil, err
@@ -83,6 +86,7 @@ func accept(ctx context.Context, s *scope.Scope, rows []*explain.Row, opts Accep
 			continue
 		}
 		change.Record(entry)
+		evidence.HoldHere(row.Extension, entry)
 		s.SetInstalled(entry.Key, "")
 		if row.Entry == nil {
 			row.Extension = row.Against(entry)
@@ -99,6 +103,8 @@ func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.En
 	old := *cmp.Or(row.Entry, &lockfile.Entry{Key: row.Key})
 	// What the lock tolerates is no reason to give up a pin.
 	edited := !slices.Equal(old.Files, row.Table) && (!old.Sourced() || row.Edited())
+	reinstalled := row.IsDefined() && (row.Edited() || !slices.Equal(old.Installed, row.Installed()))
+	edited = edited || reinstalled
 	switch {
 	case !edited:
 		row.Extension = evidence.AsUnedited(row.Extension)
@@ -122,7 +128,7 @@ func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.En
 		entry = withNewTools(row.Case, inOldTools)
 	}
 	entry.Key = old.Key
-	if entry.Equal(old) {
+	if entry.Equal(old) && !reinstalled {
 		return entry, false
 	}
 	row.Diff = report.Between(old, entry)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/stage"
@@ -136,6 +137,7 @@ func (l *locker) record(row *explain.Row, entry lockfile.Entry, outdated string)
 		row.Remark(verify.RuleLockOutdated, "%s", outdated)
 	default:
 		l.change.Record(entry)
+		evidence.HoldHere(row.Extension, entry)
 		row.Extension, row.Action = row.Against(entry), report.Locked
 	}
 }

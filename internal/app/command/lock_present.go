@@ -85,6 +85,9 @@ func (l *locker) complete(ctx context.Context, row *explain.Row) {
 
 // settle records, drops or leaves one extension's entry.
 func (l *locker) settle(row *explain.Row, ref *extension.Ref) {
+	if row.Entry != nil && !row.Editable && !row.Edited() {
+		evidence.HoldHere(row.Extension, *row.Entry)
+	}
 	switch {
 	case row.Absent:
 		l.settleAbsent(row)

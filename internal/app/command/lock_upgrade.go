@@ -40,7 +40,7 @@ func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 	gainsFiles := false
 	for _, row := range rows {
 		was, _ := s.Lock.Get(row.Entry.Key)
-		gainsFiles = gainsFiles || len(row.Entry.Files) > len(was.Files)
+		gainsFiles = gainsFiles || len(row.Entry.Files) > len(was.Files) || len(row.Entry.Installed) > 0
 		change.Record(*row.Entry)
 		if s.LastInstalled(was.Key) == was.Fingerprint() {
 			s.SetInstalled(was.Key, row.Entry.Fingerprint())

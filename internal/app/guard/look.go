@@ -206,6 +206,9 @@ func (g *Guard) addTargets(targets *watch.Targets, ext *extension.Extension) {
 		}
 	}
 	targets.Files = append(targets.Files, ext.Imported...)
+	if loaded := ext.Self().Loaded; loaded != nil {
+		targets.Files = append(targets.Files, loaded.Paths...)
+	}
 	for _, name := range ext.Files {
 		targets.Files = append(targets.Files, filepath.Join(ext.Path, filepath.FromSlash(name)))
 	}

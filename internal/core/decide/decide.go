@@ -162,7 +162,10 @@ func (c Case) NewEntry() lockfile.Entry {
 // FilledEntry returns the extension's entry with the fields that it lacked.
 func (c Case) FilledEntry() lockfile.Entry {
 	entry, found := *c.Entry, c.NewEntry()
-	entry.Code, entry.Coverage, entry.Servers, entry.Tools = found.Code, found.Coverage, found.Servers, found.Tools
+	entry.Code, entry.Servers, entry.Tools = found.Code, found.Servers, found.Tools
+	if len(entry.AllCode()) != len(c.Entry.AllCode()) {
+		entry.Coverage, entry.Uncovered = found.Coverage, found.Uncovered
+	}
 	if !entry.Sourced() && found.Sourced() {
 		entry.Pin, entry.Reference, entry.Skill = found.Pin, found.Reference, found.Skill
 	}
@@ -225,6 +228,9 @@ func (c Case) driftsIn(part extension.Part) bool {
 // applicable leaves out the rules that have to wait. An edit is judged when the
 // extension is used, and a package's signature once a release of it is chosen.
 func (c Case) applicable(policy verify.Policy) verify.Policy {
+	if _, fetches := c.Self().Launch(); fetches && (c.Purpose.Has(Resolve) || c.Offer != nil) && c.Self().Code.IsZero() {
+		policy.RequireFullCoverage = policy.RequireFullCoverage && c.Self().Unpinnable // its packages are about to be locked
+	}
 	switch {
 	case c.Purpose.Has(Edit):
 		return policy.Without(^verify.Need(0))

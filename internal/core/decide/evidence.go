@@ -34,6 +34,7 @@ func (c Case) evidence() verify.Evidence {
 		}
 	}
 	c.addCode(&e)
+	_, e.Uncovered = c.Coverage()
 	switch {
 	case c.Purpose.Has(Start): // only what is locked is started
 		e.HasLock, e.Generated, e.Editable = !e.LockLost, false, false

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,10 +18,10 @@ import (
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/server/deps"
 	"github.com/extlock/extlock/internal/server/launch"
+	"github.com/extlock/extlock/internal/server/trace"
 	"github.com/extlock/extlock/internal/syntax/secret"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
-	"github.com/extlock/extlock/verify"
 )
 
 // self returns the draft's own server, and adds it if there is none yet.
@@ -51,7 +52,7 @@ func readDefinition(s *scope.Scope, server *extension.Server, def extlock.Defini
 	}
 	s.Conceal(server.Secrets...)
 	if server.Kind.Defined() {
-		server.Facts, server.Covered = definition.Describe(def, masked.Secrets, hold), lockfile.CoverageDefinition
+		server.Facts = definition.Describe(def, masked.Secrets, hold)
 	}
 	return tree.Bytes(lockfile.DefinitionPath, masked.JSON), nil
 }
@@ -136,9 +137,6 @@ func (d draft) addPart(item host.Item, rel string) {
 			table, err = lockfile.Hash(tree.New([]tree.Entry{canonical}), d.Scope.Limits())
 			part.Digest = table.Fingerprint()
 		}
-		if server.Local {
-			server.Covered = lockfile.CoverageFull
-		}
 		part.Err = err
 	}
 	d.Parts = append(d.Parts, part)
@@ -151,7 +149,7 @@ func (d draft) serverFor(item host.Item) int {
 		if server.Own || server.Kind != fresh.Kind || server.Name != fresh.Name {
 			continue
 		}
-		if server.Covered == "" {
+		if server.Shown == "" {
 			return i
 		}
 		fresh.Code = server.Code
@@ -160,8 +158,8 @@ func (d draft) serverFor(item host.Item) int {
 	return len(d.Servers) - 1
 }
 
-// definitionFiles returns a definition, and the local scripts that it runs.
-func (d draft) definitionFiles() ([]tree.Entry, error) {
+// definitionFiles returns a definition, and the local files that it loads.
+func (d draft) definitionFiles(ctx context.Context, depth Depth) ([]tree.Entry, error) {
 	canonical, err := d.describe()
 	if err != nil {
 		return nil, err
@@ -170,12 +168,26 @@ func (d draft) definitionFiles() ([]tree.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	scripts, whole, err := d.scripts()
+	// What a source gave has the same fingerprint on every machine, whatever lies beside it.
+	_, fetches := d.Self().Fetches()
+	fromSource := d.Offer != nil || bundled != nil || d.Sourced() && fetches || !d.IsDefined()
+	var scripts []tree.Entry
+	if fromSource || d.Scope.Lock.Version() < lockfile.Latest {
+		scripts, err = d.scripts()
+	} else {
+		scripts, err = d.loadedFiles(ctx, depth)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if self := d.self(); self.Local && whole {
-		self.Covered = lockfile.CoverageFull
+	if fromSource && d.IsDefined() {
+		dir, _ := d.Scope.BundleDir(d.Name)
+		seal := trace.Seal{Dir: dir, Files: tree.New(slices.Clone(bundled)).Sub(d.Scope.ScriptName(dir))}
+		d.followSealed(d.self(), seal, d.Scope.Dir, nil)
+	} else if fromSource {
+		d.self().Loaded = new(extension.Loaded) // a plugin's parts say what it runs
+	} else if d.Self().Loaded == nil {
+		d.followInVersion1(scripts)
 	}
 	files := map[string]tree.Entry{canonical.Path: canonical}
 	for _, e := range slices.Concat(scripts, bundled) {
@@ -184,20 +196,18 @@ func (d draft) definitionFiles() ([]tree.Entry, error) {
 	return slices.Collect(maps.Values(files)), nil
 }
 
-// scripts returns the files that the definition runs, and whether those are all of them.
-func (d draft) scripts() (entries []tree.Entry, whole bool, err error) {
+// scripts returns the files that the definition's commands name.
+func (d draft) scripts() (entries []tree.Entry, err error) {
 	s := d.Scope
-	whole = true
 	paths := map[string]string{} // by name in the lock
 	// Of several scripts with one name the last has it, as it does in version 1.
 	for _, script := range slices.Backward(d.Self().Scripts) {
 		path := d.ScriptPath(script)
 		found, err := tree.Dir(path, s.Limits(), func(string, bool) bool { return true })
 		if os.IsPermission(err) {
-			return nil, false, err
+			return nil, err
 		}
 		if err != nil || len(found.Entries()) == 0 { // it is not there, or is a folder
-			whole = false
 			continue
 		}
 		entry, name := found.Entries()[0], s.ScriptName(path)
@@ -206,14 +216,11 @@ func (d draft) scripts() (entries []tree.Entry, whole bool, err error) {
 			entry.Path = strings.Replace(name, "/", fmt.Sprintf("-%d/", n), 1)
 		}
 		if entry.Path != name && s.Lock.Version() < lockfile.Latest {
-			d.raise(verify.RuleLockUpgrade, "runs %s, which this lock cannot tell from %s and does not hold; run: %s",
-				path, paths[name], s.Command("lock --upgrade"))
-			whole = false
 			continue
 		}
 		entries, paths[entry.Path] = append(entries, entry), path
 	}
-	return entries, whole, nil
+	return entries, nil
 }
 
 // bundledFiles returns the files of a server that was installed from a bundle.

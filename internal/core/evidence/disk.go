@@ -35,6 +35,9 @@ const (
 	Holding
 	// Recording is scanning of a private copy in git's form, fit to be locked.
 	Recording
+
+	// Glancing is hashing without the packages and programs that a server has installed, which were checked at its start.
+	Glancing = Hashing - 1
 )
 
 // Unread returns an extension whose files have not been looked at.
@@ -66,8 +69,10 @@ func AllOnDisk(ctx context.Context, ui scope.UI, refs []*extension.Ref, depth De
 func ForUse(ctx context.Context, ref extension.Ref) *extension.Extension {
 	d := draft{Unread(ref)}
 	asked := d.policyNeedsScan() || ref.Scope.Config.Policy.Needs(d.Pin) != 0
-	if asked || ref.Entry != nil || ref.Editable || ref.IsDefined() {
+	if asked {
 		d.inspect(ctx, Hashing)
+	} else if ref.Entry != nil || ref.Editable || ref.IsDefined() {
+		d.inspect(ctx, Glancing)
 	}
 	return d.Extension
 }
@@ -111,7 +116,7 @@ func (d draft) inspect(ctx context.Context, depth Depth) {
 	if d.NotFetched() || d.Absent || d.IsDefined() && d.Definition == nil {
 		return
 	}
-	files, err := d.list()
+	files, err := d.list(ctx, depth)
 	switch {
 	case err != nil:
 	case depth == Recording:
@@ -128,12 +133,22 @@ func (d draft) inspect(ctx context.Context, depth Depth) {
 		return
 	}
 	d.fail(unsafe)
+	if depth != Glancing {
+		d.followParts(files)
+	}
+	if d.IsDefined() && d.Entry != nil && !d.Editable {
+		d.compareInstalled(depth)
+		d.allowOwnCode()
+	}
 	d.Follows, d.SignerClaimed = d.follows(), d.SignerUnproven()
 	if depth >= Scanning && d.HasRepository {
 		d.raiseAt(verify.RuleNote, ".git", "is left out of fingerprints and scans")
 	}
 	if depth == Holding {
 		d.Tree = files.Filter(func(e tree.Entry) bool { return d.Table.Holds(e.Path) && e.Path != lockfile.DefinitionPath })
+	}
+	if loaded := d.Self().Loaded; loaded != nil && loaded.Built != nil {
+		files = tree.New(slices.Concat(files.Entries(), loaded.Built))
 	}
 	d.scanDisk(ctx, files, depth)
 	d.dropApproved()
@@ -177,11 +192,11 @@ func (d draft) policyNeedsScan() bool {
 		return d.Entry.Findings != nil && settings.Policy.FailOn.Compare(extlock.Medium) < 0
 	}
 	// What is in no lock is taken as it is found, unless someone has written a rule about it.
-	return settings.IsSet("policy.fail_on") || settings.Policy.Needs(d.Pin)&(verify.NeedsCapabilities|verify.NeedsSignature) != 0
+	return settings.IsSet("policy.fail_on") || settings.Policy.Needs(d.Pin)&(verify.NeedsCapabilities|verify.NeedsCoverage|verify.NeedsSignature) != 0
 }
 
 // list returns what belongs to the extension. A definition counts as one of its files.
-func (d draft) list() (*tree.Tree, error) {
+func (d draft) list(ctx context.Context, depth Depth) (*tree.Tree, error) {
 	if d.IsSetting() {
 		return d.settingFiles()
 	}
@@ -201,7 +216,7 @@ func (d draft) list() (*tree.Tree, error) {
 		}
 		entries = slices.Clone(files.Entries())
 	}
-	more, err := d.definitionFiles()
+	more, err := d.definitionFiles(ctx, depth)
 	return tree.New(append(entries, more...)), err
 }
 
@@ -330,7 +345,7 @@ func InstalledFiles(ctx context.Context, ref extension.Ref, table lockfile.Table
 		return nil
 	}
 	d := newDraft(ref)
-	files, err := d.list()
+	files, err := d.list(ctx, Hashing)
 	if err == nil {
 		files, err = files.Filter(func(e tree.Entry) bool { return table.Holds(e.Path) && !e.Special }).Freeze()
 	}

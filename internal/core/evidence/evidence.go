@@ -139,6 +139,7 @@ func (d draft) scanHeld(ctx context.Context) {
 		for _, problem := range problems {
 			d.fail(problem)
 		}
+		d.followParts(d.Tree)
 	}
 	d.scan(ctx, d.Tree)
 }

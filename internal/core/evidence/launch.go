@@ -47,7 +47,7 @@ func startOfBundle(launch cmdline.Launch) *scanner.Launch {
 
 func (d draft) startOfScripts() *scanner.Launch {
 	self := d.Self()
-	if !self.Local || len(self.Scripts) == 0 {
+	if !self.Local || len(self.Scripts) == 0 || self.Loaded != nil && len(self.Loaded.Paths) > len(self.Scripts) {
 		return nil
 	}
 	start := new(scanner.Launch)

@@ -148,8 +148,11 @@ func Upgraded(ctx context.Context, locked extension.Ref) (lockfile.Entry, error)
 		return entry, cmp.Or(errors.Join(d.Errors...), errors.New("it could not be read"))
 	}
 	if here && (d.IsDefined() || len(d.Imported) > 0) {
-		entry.Files, entry.Definition, entry.Coverage = d.Table, d.Self().Shown, d.Self().Coverage()
+		entry.Files, entry.Definition, entry.Installed = d.Table, d.Self().Shown, d.Installed()
+		HoldHere(d.Extension, entry)
 	}
+	found := d.AsEntry()
+	entry.Coverage, entry.Uncovered = found.Coverage, found.Uncovered
 	if err := d.scanLocked(ctx); err != nil {
 		return entry, fmt.Errorf("its packages could not be scanned: %w", err)
 	}

@@ -61,7 +61,7 @@ func (d draft) spellEntry() (err error) {
 		}
 	}
 	d.Definition, d.Dir = &def, d.Scope.Dir
-	entries, err := d.definitionFiles()
+	entries, err := d.definitionFiles(context.Background(), Hashing) // an offer asks nothing of git
 	if err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func CopyIn(ctx context.Context, dir string, plugin *extension.Extension) *exten
 func WithFiles(ext *extension.Extension) *extension.Extension {
 	d := extend(ext)
 	again := newDraft(ext.Ref)
-	files, err := again.list()
+	files, err := again.list(context.Background(), Hashing) // a folder asks nothing of git
 	if err == nil {
 		files, err = files.Filter(func(e tree.Entry) bool { return ext.Table.Holds(e.Path) }).Freeze()
 	}

@@ -119,14 +119,14 @@ func (a *adviser) forRule(rule string, line report.Extension) {
 		}
 		a.add("If the publisher confirms it", "update", name, "--signer", signer)
 	case verify.RuleDeniedSource, verify.RuleDeniedDigest, verify.RuleDeniedCapability, verify.RuleReleaseAge,
-		verify.RuleSignerRequired, verify.RuleWrongSigner:
+		verify.RuleSignerRequired, verify.RuleWrongSigner, verify.RuleUncovered:
 		a.add("See the rules in force", "policy")
 	}
 }
 
 func (a *adviser) forFloating(line report.Extension) {
 	self := a.Self()
-	if _, fetches := self.Launch(); !fetches || self.Unpinnable || a.Entry == nil || line.Lock != extlock.Locked {
+	if _, fetches := self.Launch(); !fetches || self.Unpinnable || self.Pinned && !self.Code.IsZero() || a.Entry == nil || line.Lock != extlock.Locked {
 		return
 	}
 	if self.Code.IsZero() {

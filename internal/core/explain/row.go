@@ -113,6 +113,8 @@ func (r *Row) line(result decide.Result) report.Extension {
 	line.Pin, line.Digest, line.Capabilities = told.Pin, told.Fingerprint, told.Capabilities
 	line.Action, line.Diff, line.Patches, line.Lock = r.Action, r.Diff, r.Patches, cmp.Or(r.LockState, line.Lock)
 	showServer(&line, r.Self())
+	coverage, uncovered := r.Coverage()
+	line.Coverage, line.Uncovered = string(coverage), uncovered
 	line.Pinned = r.Pinned()
 	line.Changes = slices.Clone(told.Changes)
 	line.NoWaivers = r.Scope.Config.Forbidden != "" || r.trustWouldHelp(line)
@@ -174,7 +176,7 @@ func Line(item host.Item, decision verify.Decision) report.Extension {
 
 func showServer(line *report.Extension, server extension.Server) {
 	line.Definition, line.Coverage, line.Runs = server.Shown, string(server.Coverage()), server.References
-	line.Packages, line.Image = server.Code.Packages, server.Code.Image
+	line.Packages, line.Image, line.Uncovered = server.Code.Packages, server.Code.Image, server.Uncovered()
 }
 
 func (r *Row) partLine(part extension.Part, decision verify.Decision, plugin report.Extension) report.Extension {

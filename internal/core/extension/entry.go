@@ -20,8 +20,13 @@ func (e *Extension) AsEntry() lockfile.Entry {
 	entry := lockfile.Entry{
 		Key: e.Key, Name: secret.Redact(e.Name), Reference: e.Reference, Skill: e.Skill, Pin: e.Pin, Files: e.Table,
 		Capabilities: report.Redacted(e.Capabilities, self.Secrets...),
-		Definition:   self.Shown, Coverage: self.Coverage(), Tools: self.Tools,
+		Definition:   self.Shown, Installed: e.Installed(), Tools: self.Tools,
 	}
+	entry.Coverage, entry.Uncovered = e.Coverage()
+	if e.Scope.Lock.Version() < lockfile.Latest && entry.Coverage == lockfile.CoverageFull && !self.Local && self.Code.IsZero() {
+		entry.Coverage = lockfile.CoverageDefinition // as version 1 has always had it
+	}
+	entry.Uncovered = report.Redacted(entry.Uncovered, self.Secrets...)
 	entry.Code, entry.Servers = e.codeByName()
 	if e.Signature != nil {
 		entry.Signers = e.Signature.Signers

@@ -11,6 +11,7 @@ package extension
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,6 +41,11 @@ type Ref struct {
 
 	Absent   bool // nothing is in its place
 	Editable bool // it is declared as the team's own work, and that counts
+	// OwnCodeEditable stands in for Editable where an entry is compared all the
+	// same: the project's own code may differ, and the rest may not.
+	OwnCodeEditable bool
+	// StartedIn is the folder that a host is starting it in just now, or "".
+	StartedIn string
 	// InAgentProject is set for something of the user's that lies in a project
 	// where an agent works. Scope is then that project.
 	InAgentProject bool
@@ -182,6 +188,21 @@ func (r Ref) ScriptPath(script string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(r.Dir, path)
+}
+
+// ScriptText returns the text of a small script that its command names, or "".
+func (r Ref) ScriptText(script string) string {
+	if r.StartedIn != "" && r.Dir != "" {
+		r.Dir = r.StartedIn
+	} else if r.Definition != nil && r.Definition.Cwd != "" {
+		r.Dir = r.ScriptPath(r.Definition.Cwd)
+	}
+	path := r.ScriptPath(script)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(path) // the fingerprint reports one that cannot be read
+	return string(data)
 }
 
 // Destination returns where its files may be written.

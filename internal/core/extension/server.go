@@ -27,20 +27,12 @@ type Server struct {
 	definition.Facts
 	Shown   string   // the definition without credentials
 	Secrets []string // the credentials that are written out in it
-	// Covered says how much of what it runs the fingerprint covers. It is empty until the definition is read.
-	Covered lockfile.Coverage
+	// Loaded is nil until its command has been followed.
+	Loaded *Loaded
 
 	Code       lockfile.Code // what its launcher fetches
 	Unpinnable bool          // what its launcher fetches has no fixed content
 	Tools      []extlock.Tool
-}
-
-// Coverage says how much of what the server runs is locked.
-func (s Server) Coverage() lockfile.Coverage {
-	if !s.Code.IsZero() {
-		return lockfile.CoverageFull
-	}
-	return s.Covered
 }
 
 // Launch returns the launch whose packages or image can be locked, if it has one. A hook has none.

@@ -12,7 +12,7 @@ import (
 // envFile returns the variables in the file that an entry names as "envFile",
 // which VS Code and Cursor set on the command that they start.
 //
-// The lock does not hold that file, so a variable that loads code is left out.
+// A lock of version 1 does not hold that file, so a variable that loads code is left out.
 func envFile(ext *extension.Extension) map[string]string {
 	var entry struct {
 		EnvFile string `json:"envFile"`

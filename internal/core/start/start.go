@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ import (
 	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -54,32 +56,45 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 	plan := launch.Server{Name: ext.Name, Argv: words, Env: launch.Environment(env, declared, nil), Dir: dir, Limits: s.Limits()}
 	started := extlock.Definition{Transport: extlock.Stdio, Command: argv[0], Args: argv[1:]}
 	workDir := cmp.Or(dir, s.Cwd)
+	if self.Loaded != nil && self.Loaded.Python && s.Lock.Version() == lockfile.Latest {
+		// Python would run bytecode that lies beside a locked file in place of that file.
+		plan.Env = append(plan.Env, "PYTHONPYCACHEPREFIX="+filepath.Join(s.Dirs.Cache, "bytecode"))
+	}
 	locked, fetches := self.Fetches()
 	if err := sameScripts(ext, started, workDir); err != nil || !fetches {
 		return plan, err
 	}
-	asked := cmdline.Parse(started)
+	way := &definition.Passage{Inner: cmdline.Parse(started), Words: words}
+	if self.Passage != nil {
+		started.Env = self.Definition.Env
+		way, _ = definition.Through(started, ext.ScriptText)
+	}
+	asked := way.Inner
 	switch {
 	case self.Code.IsZero():
 		return plan, fmt.Errorf("%s is not locked yet; run: %s", locked.Packages[0].Spec, s.Command("lock"))
-	case asked.Opaque != "" || !definition.Satisfies(self.Code, asked):
+	case asked.Opaque != "" || !definition.Satisfies(self.Code, way.Launch()):
 		return plan, &extlock.Refusal{Rule: verify.RuleLockForged, Reason: "its command asks for other code than the lock has"}
 	case self.Code.Image != "":
-		plan.Argv, err = withImage(words, asked, self.Code.Image)
+		if plan.Argv, err = withImage(way.Words, asked, self.Code.Image); err == nil {
+			plan.Argv, err = behindRelays(ctx, ext, way.Hops, plan.Argv, "")
+		}
 		return plan, err
 	}
 	treeDir, err := Tree(ctx, ext)
 	if err != nil {
 		return plan, err
 	}
-	direct, err := deps.Command(ctx, ext.DepsOptions(asked), treeDir, self.Code.Packages, asked.Bin)
+	direct, err := directCommand(ctx, ext, asked, treeDir)
 	if err != nil {
 		return plan, err
 	}
 	if asked.Dir != "" {
 		plan.Dir = config.Abs(asked.Dir, workDir, s.Home)
 	}
-	plan.Argv = slices.Concat(direct, asked.Args)
+	if plan.Argv, err = behindRelays(ctx, ext, way.Hops, slices.Concat(direct, asked.Args), treeDir); err != nil {
+		return plan, err
+	}
 	plan.Env = deps.Environment(launch.Environment(env, declared, asked.Env), treeDir, direct)
 	return plan, nil
 }

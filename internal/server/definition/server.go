@@ -27,6 +27,8 @@ type Facts struct {
 	// Local is set when those files are all the code that it runs.
 	Local    bool
 	Findings []extlock.Finding
+	// Passage is set if its launcher stands behind a relay or a script. Only a lock of version 2 sees through those.
+	Passage *Passage
 
 	hold Hold
 }
@@ -44,6 +46,9 @@ const (
 // Fetches returns the launch whose packages or image can be locked, if that is
 // all that the definition runs.
 func (f Facts) Fetches() (cmdline.Launch, bool) {
+	if f.Passage != nil && len(f.Launches) == 1 {
+		return f.Passage.Launch(), true
+	}
 	if len(f.Launches) != 1 || f.Launches[0].Opaque != "" || len(f.Launches[0].Packages) == 0 {
 		return cmdline.Launch{}, false
 	}

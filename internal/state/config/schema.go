@@ -42,6 +42,7 @@ type policySection struct {
 	DenySources      []string          `mapstructure:"deny_sources"`
 	DenyDigests      []string          `mapstructure:"deny_digests"`
 	DenyCapabilities []string          `mapstructure:"deny_capabilities"`
+	FullCoverage     *bool             `mapstructure:"require_full_coverage"`
 	RequireSignature *bool             `mapstructure:"require_signature"`
 	RequireLock      *bool             `mapstructure:"require_lock"`
 	AllowExceptions  *bool             `mapstructure:"allow_exceptions"`

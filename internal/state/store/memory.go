@@ -20,6 +20,14 @@ type Memory struct {
 	Refuted map[string]string `json:"refuted,omitempty"`
 	// Launchers are the paths of extlock that pin wrote into hosts' settings.
 	Launchers []string `json:"launchers,omitempty"`
+	// Held maps a key to that part of its code which differs by machine.
+	Held map[string]Held `json:"held,omitempty"`
+}
+
+// Held is one machine's record of the programs and compiled packages that an entry loads.
+type Held struct {
+	Basis   string            `json:"basis"` // a digest of the entry's own list of what is installed
+	Digests map[string]string `json:"digests,omitempty"`
 }
 
 func (s Store) memoryFile(dir string) string { return filepath.Join(s.scopeDir(dir), "memory.json") }

@@ -64,8 +64,11 @@ type walker struct {
 	text     string // the script that is being walked
 	funcs    map[string]*function
 	declared []*function
-	yielded  stream // by the last <(...)
-	complex  bool   // it has expansions, redirections or control flow
+	assigned map[string][]string // every value of each variable, if it is not nil
+	varying  []string            // the variables that have several
+	sourcing []string            // the files that are being read into the script
+	yielded  stream              // by the last <(...)
+	complex  bool                // it has expansions, redirections or control flow
 	steps    int
 	bytes    int
 	depth    int

@@ -135,5 +135,6 @@ func (w *walker) assign(a *syntax.Assign) {
 	}
 	if w.spend(len(value) + len(at(value, 0))) {
 		w.vars[a.Name.Value] = value
+		w.noteAssigned(a.Name.Value, at(value, 0))
 	}
 }

@@ -1,0 +1,288 @@
+package trace
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/internal/syntax/script"
+)
+
+// command follows one command. Input is its standard input.
+func (t *tracer) command(argv []string, input string, at place) {
+	if len(argv) == 0 || argv[0] == "" {
+		return
+	}
+	at.depth++
+	if t.commands++; at.depth > maxDepth || t.commands > maxCommands {
+		t.uncovered("the commands that lie too deep in its scripts")
+		return
+	}
+	if argv[0] == script.OwnPython {
+		argv = append([]string{cmp.Or(at.python, "python")}, argv[1:]...)
+	}
+	word := argv[0]
+	if !known(word) {
+		t.uncovered("a command that %s computes", at.from)
+		return
+	}
+	t.loaderVariables(at.env, at)
+	path := t.locate(word, at)
+	name := cmdline.ProgramName(word)
+	if relay, ok := cmdline.RelayedBy(name, argv[1:]); ok {
+		t.other(word, path, nil, at)
+		t.relay(relay, input, at)
+		return
+	}
+	start, isRuntime := cmdline.ReadStart(argv)
+	switch {
+	case isRuntime:
+		t.ownRuntime(path, argv, at)
+		at.python = cmp.Or(path, word)
+		t.start(start, input, at)
+	case name == "extlock":
+	case isStandard(name) && (path == "" || isSystemFolder(filepath.Dir(path))):
+		t.standardTool(name, argv[1:], at)
+	default:
+		t.other(word, path, argv[1:], at)
+	}
+}
+
+// locate returns the path of a program that is given by one, or that is in a
+// folder which the entry or a script has put on PATH. Otherwise it returns "".
+func (t *tracer) locate(word string, at place) string {
+	if strings.ContainsAny(word, `/\`) {
+		return cmdline.Join(at.dir, word)
+	}
+	for _, dir := range slices.Concat(at.bins, filepath.SplitList(at.env["PATH"])) {
+		if path := cmdline.Join(cmdline.Join(at.dir, dir), word); t.isFile(path) && !isSystemFolder(dir) {
+			return path
+		}
+	}
+	return ""
+}
+
+// ownRuntime holds a copy of a runtime that comes with the project.
+func (t *tracer) ownRuntime(path string, argv []string, at place) {
+	if path == "" || t.environmentOf(path) != "" || strings.Contains(path, "venv") && !t.isFile(path) {
+		return
+	}
+	if t.inProject(path) || packageOf(path) != "" || t.Sealed != nil && t.isFile(path) {
+		t.executable(path, argv[1:], at)
+	}
+}
+
+func (t *tracer) relay(relay cmdline.Relay, input string, at place) {
+	for _, name := range relay.EnvFiles {
+		t.envFile(cmdline.Join(at.dir, name), at)
+	}
+	t.command(relay.Command, input, at)
+}
+
+// other follows a program that is no runtime.
+func (t *tracer) other(word, path string, args []string, at place) {
+	name := cmdline.ProgramName(word)
+	if among(projectRunners, name) && args != nil {
+		t.uncovered("what %s runs", name)
+	}
+	if path == "" {
+		t.program(word, args, at)
+	} else {
+		t.executable(path, args, at)
+	}
+	if path == "" || packageOf(t.real(path)) != "" || t.environmentOf(path) != "" || t.isFile(path) && !known(t.head(path)) {
+		t.scriptArguments(args, at)
+	}
+}
+
+// scriptArguments follows the scripts and commands that are handed to a program whose code is not read, since it may run them.
+func (t *tracer) scriptArguments(args []string, at place) {
+	at.inScript = true
+	for i, arg := range args {
+		if i+1 < len(args) && (among(launchers, arg) || among(interpreters, arg) && among("-m -c -e", args[i+1])) {
+			t.command(args[i:], unknown, at)
+			return
+		}
+		if first, _, isLine := strings.Cut(arg, " "); isLine && among(launchers, first) {
+			t.shell(arg, []string{"sh"}, at)
+		}
+		_, value, _ := strings.Cut(arg, "=")
+		if !strings.HasPrefix(arg, "-") {
+			value = arg
+		}
+		if file, _, ok := strings.Cut(value, ".py:"); ok { // FILE:OBJECT
+			value = file + ".py"
+		}
+		if path := cmdline.Join(at.dir, value); cmdline.IsScript(value) && t.isFile(path) {
+			t.byExtension(path, nil, at)
+		} else if cmdline.IsScript(value) && t.Sealed != nil {
+			t.needs(path, at)
+		}
+	}
+}
+
+// executable follows a file that the system starts.
+func (t *tracer) executable(path string, args []string, at place) {
+	if !t.needs(path, at) {
+		return
+	}
+	target := t.real(path)
+	if t.installedProgram(target, args, at) {
+		return
+	}
+	head := t.head(path)
+	line, _, _ := strings.Cut(head, "\n")
+	interpreter, hasInterpreter := strings.CutPrefix(line, "#!")
+	switch {
+	case hasInterpreter && !t.first("started", path, at.dir, knownWords(args)):
+	case hasInterpreter:
+		if t.hold(path) {
+			t.command(slices.Concat(strings.Fields(interpreter), []string{path}, args), unknown, at)
+		}
+	case known(head):
+		t.byExtension(path, args, at)
+	case t.Sealed != nil || t.inProject(path):
+		t.hold(path)
+	default:
+		t.addProgram(cmdline.ProgramName(path), path, args, at)
+	}
+}
+
+func (t *tracer) byExtension(path string, args []string, at place) {
+	switch extension := filepath.Ext(path); {
+	case slices.Contains(nodeExtensions, extension):
+		t.start(cmdline.Start{Runtime: "node", File: path}, unknown, at)
+	case extension == ".py":
+		t.start(cmdline.Start{Runtime: "python", File: path}, unknown, at)
+	case extension == ".sh" || extension == ".bash" || extension == "":
+		t.shellFile(path, args, at)
+	default:
+		t.hold(path)
+		t.uncovered("what %s loads", t.Name(path))
+	}
+}
+
+// start follows what a runtime is asked to run.
+func (t *tracer) start(s cmdline.Start, input string, at place) {
+	at = at.in(s.Dir).with(s.Env)
+	for _, name := range s.EnvFiles {
+		t.envFile(cmdline.Join(at.dir, name), at)
+	}
+	if s.Input {
+		s.Code = input
+	}
+	switch {
+	case s.Other != "":
+		t.uncovered("what %s runs", s.Other)
+	case strings.HasPrefix(strings.TrimSpace(s.Code), unknown) && s.Runtime != "shell", s.Code == unknown:
+		t.uncovered("code that %s hands to an interpreter", at.from)
+	case s.Runtime == "uv":
+		t.uv(s, input, at)
+	case len(s.Packages) > 0:
+		t.fetch(s, input, at)
+	case s.Command != nil:
+		t.command(s.Command, input, at)
+	case s.Runtime == "node" || s.Runtime == "bun" || s.Runtime == "deno":
+		t.node(s, at)
+	case s.Runtime == "python":
+		t.python(s, t.environmentOf(at.python), at)
+	case s.Runtime == "go":
+		t.goRun(s.File, at)
+	case s.Runtime == "shell" && s.File != "":
+		t.shellFile(cmdline.Join(at.dir, s.File), s.Args, at)
+	case s.Runtime == "shell" && len(s.Args) == 0:
+		t.shell(s.Code, []string{"sh"}, at)
+	case s.Runtime == "shell":
+		t.shell(s.Code, s.Args, at)
+	case s.File != "":
+		if path := cmdline.Join(at.dir, s.File); t.needs(path, at) {
+			t.hold(path)
+			t.uncovered("what %s loads", t.Name(path))
+		}
+	}
+}
+
+// fetch follows a launcher such as npx, which prefers the project's own copy of a package.
+func (t *tracer) fetch(s cmdline.Start, input string, at place) {
+	first := s.Packages[0]
+	if first.Type == extlock.SourceNPM && len(s.Packages) == 1 && first.Version == "" && len(s.Command) > 0 {
+		own := t.above(at.dir, filepath.Join("node_modules", ".bin", filepath.Base(s.Command[0])))
+		if own != "" {
+			t.command(append([]string{own}, s.Command[1:]...), input, at)
+			return
+		}
+	}
+	for _, p := range s.Packages {
+		t.addFetch(p, at)
+	}
+	if first.Type == extlock.SourceOCI {
+		if len(s.Args) > 0 && cmdline.IsScript(s.Args[len(s.Args)-1]) || slices.Contains(s.Args, "npx") || slices.Contains(s.Args, "uvx") {
+			t.uncovered("what its command runs in the container")
+		}
+		return
+	}
+	if relay, ok := cmdline.RelayedBy(first.Name, s.Args); ok {
+		t.relay(relay, input, at)
+		return
+	}
+	if len(s.Command) > 0 {
+		if inner, ok := cmdline.ReadStart(s.Command); ok {
+			t.start(inner, input, at)
+			return
+		}
+	}
+	if among(projectRunners, first.Name) || first.Name == "@smithery/cli" {
+		t.uncovered("what %s runs", first.Name)
+	}
+	t.scriptArguments(s.Args, at)
+}
+
+func (t *tracer) addFetch(p cmdline.Package, at place) {
+	if !known(p.Spec) {
+		t.uncovered("a package that %s chooses by a variable", at.from)
+	} else if fetch := (Fetch{p, !at.inScript}); !slices.Contains(t.Fetches, fetch) {
+		t.Fetches = append(t.Fetches, fetch)
+	}
+}
+
+// standardTool follows the few of the system's tools that run something else.
+func (t *tracer) standardTool(name string, args []string, at place) {
+	switch name {
+	case "xargs":
+		if command, _ := cmdline.Xargs(args); len(command) > 0 {
+			t.command(append(slices.Clone(command), unknown), unknown, at)
+		}
+	case "find":
+		if i := slices.IndexFunc(args, func(arg string) bool { return among("-exec -execdir -ok", arg) }); i >= 0 {
+			command := slices.Clone(args[i+1:])
+			for j := range command {
+				command[j] = strings.ReplaceAll(command[j], "{}", unknown)
+			}
+			t.command(command, unknown, at)
+		}
+	case "awk", "gawk", "sed", "jq":
+		if i := slices.Index(args, "-f"); i >= 0 && i+1 < len(args) && t.needs(cmdline.Join(at.dir, args[i+1]), at) {
+			t.hold(cmdline.Join(at.dir, args[i+1]))
+		}
+	}
+}
+
+// loads follows what a JavaScript or Python file starts, apart from its imports.
+func (t *tracer) loads(found script.Loads, at place) {
+	if found.Unreadable {
+		t.uncovered("what %s loads, since some of it could not be read", at.from)
+	}
+	if found.Evaluates {
+		t.uncovered("text that %s runs as code", at.from)
+	}
+	for _, c := range found.Commands {
+		if c.Argv != nil {
+			t.command(c.Argv, unknown, at.in(c.Dir))
+		} else {
+			t.shell(strings.ReplaceAll(c.Line, unknown, "${computed}"), []string{"sh"}, at.in(c.Dir))
+		}
+	}
+}
