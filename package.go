@@ -18,7 +18,8 @@ import (
 //	npm NAME@VERSION top optional bundled scripts at=PATH os=A,B cpu=A,B libc=A,B sha512-... h1:...
 //	pypi NAME@VERSION top python=3.10+ sha256=HEX,HEX ; MARKER
 //
-// "at" is left out for the usual place, node_modules/NAME.
+// "at" is left out for the usual place, node_modules/NAME. A package that is no
+// ready release has "build from=REFERENCE rev=REVISION h1:..." in place of its hashes.
 type Package struct {
 	Type    SourceType // [SourceNPM] or [SourcePyPI]
 	Name    string     // as published; normalised for PyPI
@@ -46,6 +47,13 @@ type Package struct {
 	// "3.12" for that version only, "3.10+" for it or any later one.
 	Python string
 	Marker string // the PEP 508 condition under which it is installed
+
+	// From is set for a package that is no ready release. It is the reference of
+	// the repository or archive that was asked for, or of a release that has only
+	// an sdist. Digest is then that of the source's files.
+	From     string
+	Revision string // the commit, or the archive's "sha256:"
+	Build    bool   // its own code has to run to make a package of the source
 }
 
 // String returns the package as a reference, such as "npm:@acme/tools@1.2.0".
@@ -77,6 +85,9 @@ func (p Package) MarshalText() ([]byte, error) {
 	list("os", p.OS)
 	list("cpu", p.CPU)
 	list("libc", p.LibC)
+	add(p.Build, "build")
+	add(p.From != "", "from="+p.From)
+	add(p.Revision != "", "rev="+p.Revision)
 	add(p.Integrity != "", p.Integrity)
 	add(p.Digest != "", p.Digest)
 	add(p.Python != "", "python="+p.Python)
@@ -99,7 +110,7 @@ func (p *Package) UnmarshalText(text []byte) error {
 	if q.Type == SourceNPM {
 		q.Path = "node_modules/" + q.Name
 	}
-	flags := map[string]*bool{"top": &q.Top, "optional": &q.Optional, "bundled": &q.Bundled, "scripts": &q.Scripts}
+	flags := map[string]*bool{"top": &q.Top, "optional": &q.Optional, "bundled": &q.Bundled, "scripts": &q.Scripts, "build": &q.Build}
 	lists := map[string]*[]string{"os": &q.OS, "cpu": &q.CPU, "libc": &q.LibC, "sha256": &q.Wheels}
 	for _, word := range words[2:] {
 		switch key, value, _ := strings.Cut(word, "="); {
@@ -109,6 +120,10 @@ func (p *Package) UnmarshalText(text []byte) error {
 			q.Digest = word
 		case key == "at":
 			q.Path = value
+		case key == "from":
+			q.From = value
+		case key == "rev":
+			q.Revision = value
 		case key == "python":
 			q.Python = value
 		case flags[word] != nil:
@@ -140,6 +155,9 @@ const (
 func spelledWith(s, chars string) bool { return s != "" && strings.Trim(s, chars) == "" }
 
 func (p Package) check() error {
+	if err := p.checkSource(); err != nil {
+		return err
+	}
 	switch p.Type {
 	case SourceNPM:
 		return p.checkNPM()
@@ -147,6 +165,24 @@ func (p Package) check() error {
 		return p.checkPyPI()
 	}
 	return errors.New("its type is neither npm nor pypi")
+}
+
+func (p Package) checkSource() error {
+	sum, isHash := strings.CutPrefix(p.Revision, "sha256:")
+	switch {
+	case p.From == "" && (p.Revision != "" || p.Build):
+		return errors.New("it has a field that goes with from")
+	case p.From == "":
+	case !spelledWith(p.From, charsAlnum+"-._~:/?#@!&+=%") || !spelledWith(p.From[:1], charsAlnum):
+		return errors.New("its source holds a character that a lock cannot")
+	case strings.HasPrefix(p.From, "pypi:") && p.From != p.String():
+		return errors.New("its source is another release")
+	case !validSHA256(sum) && (isHash || len(sum) != 40 || !spelledWith(sum, charsDigit+"abcdef")):
+		return errors.New("its rev is neither a commit nor a sha256: digest")
+	case p.Bundled || p.Integrity != "" || len(p.Wheels) > 0 || !validBase64(p.Digest, "h1:", 32):
+		return errors.New("a package from a source has an h1: digest and no other")
+	}
+	return nil
 }
 
 func (p Package) checkNPM() error {
@@ -164,7 +200,7 @@ func (p Package) checkNPM() error {
 		return errors.New("it has a field that belongs to pypi")
 	case p.Bundled && (p.Integrity != "" || p.Digest != "" || p.Top || !strings.Contains(p.Path, "/node_modules/")):
 		return errors.New("a bundled package lies inside another and has no hashes of its own")
-	case !p.Bundled && (!validBase64(p.Integrity, "sha512-", 64) || !validBase64(p.Digest, "h1:", 32)):
+	case !p.Bundled && p.From == "" && (!validBase64(p.Integrity, "sha512-", 64) || !validBase64(p.Digest, "h1:", 32)):
 		return errors.New("it needs a sha512- integrity and an h1: digest")
 	}
 	return nil
@@ -178,13 +214,13 @@ func (p Package) checkPyPI() error {
 	case !spelledWith(p.Version, charsLower+".!+") || !spelledWith(p.Version[:1], charsDigit):
 		return errors.New("its version is not an exact one")
 	case p.Path != "" || p.Optional || p.Bundled || p.Scripts || p.Integrity != "" ||
-		p.Digest != "" || len(p.OS)+len(p.CPU)+len(p.LibC) > 0:
+		p.Digest != "" && p.From == "" || len(p.OS)+len(p.CPU)+len(p.LibC) > 0:
 		return errors.New("it has a field that belongs to npm")
 	case p.Python != "" && (!isPython3 || !spelledWith(minor, charsDigit)):
 		return errors.New("its python is not of the form 3.12 or 3.10+")
 	case p.Marker != "" && (!spelledWith(p.Marker, charsAlnum+" _.'()<>=!~*+-,") || strings.TrimSpace(p.Marker) != p.Marker):
 		return errors.New("its marker holds a character that markers do not")
-	case len(p.Wheels) == 0:
+	case len(p.Wheels) == 0 && p.From == "":
 		return errors.New("it needs the sha256 of at least one wheel")
 	}
 	for i, sum := range p.Wheels {

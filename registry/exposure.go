@@ -49,3 +49,28 @@ func (c *Client) Exposure(ctx context.Context, pin extlock.Pin) Exposure {
 	}
 	return Private
 }
+
+// NamedBy returns a reference as one that was found in another's files, such as
+// a package's dependency. If that one is public, this one cannot lead to a private address.
+func (c *Client) NamedBy(ctx context.Context, ref, parent Reference) (Reference, error) {
+	switch parent.typ {
+	case extlock.SourceNPM:
+		r, err := c.npmRegistry(ctx, parent)
+		if err != nil {
+			return ref, err
+		}
+		ref.from = hostOf(r.base)
+	case extlock.SourcePyPI:
+		p, err := c.project(ctx, parent.name)
+		if err != nil {
+			return ref, err
+		}
+		ref.from = hostOf(p.index)
+	default:
+		host, _, _ := strings.Cut(parent.source, "/")
+		if !strings.HasPrefix(parent.source, "file:") {
+			ref.from = hostOf("//" + host)
+		}
+	}
+	return ref, nil
+}

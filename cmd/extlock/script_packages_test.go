@@ -145,8 +145,8 @@ func mcpNPM(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 // mcp-wheel NAME VERSION [OPTION...] publishes a wheel on an index at
-// $UV_DEFAULT_INDEX. The options are server, age=DURATION, undated, tag=TAG, files=DIR, sdist (in
-// place of the wheel), and requirements; those that are bare names are imported.
+// $UV_DEFAULT_INDEX. The options are server, age=DURATION, undated, tag=TAG, files=DIR, sdist or
+// source=DIR (in place of the wheel), and requirements; those that are bare names are imported.
 // A first word of index=VARIABLE chooses another index, at $VARIABLE.
 func mcpWheel(ts *testscript.TestScript, _ bool, args []string) {
 	variable := "UV_DEFAULT_INDEX"
@@ -175,6 +175,9 @@ func mcpWheel(ts *testscript.TestScript, _ bool, args []string) {
 			maps.Copy(w.Files, scriptFiles(ts, value, false))
 		case "tag":
 			w.Tag = value
+		case "source":
+			stem := w.Name + "-" + w.Version
+			file.Name, file.Data = stem+".tar.gz", scriptFiles(ts, value, false).Under(stem).TarGz()
 		case "sdist":
 			stem := w.Name + "-" + w.Version
 			setup := fmt.Sprintf("open(%q, 'w')\n", filepath.Join(ts.Getenv("WORK"), "built"))

@@ -241,7 +241,10 @@ func (g bomGraph) tree(server string, packages []extlock.Package) {
 	var tops []string
 	for i, p := range packages {
 		pin := extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version}
-		digests := []string{p.Integrity}
+		if p.From != "" && p.From != p.String() { // a registry's package of that name is another
+			pin = extlock.Pin{Type: extlock.SourceURL, Source: p.From, Version: p.Revision}
+		}
+		digests := []string{cmp.Or(p.Integrity, p.Revision)}
 		for _, wheel := range p.Wheels {
 			digests = append(digests, "sha256:"+wheel)
 		}

@@ -98,6 +98,10 @@ func pinAll(ctx context.Context, change *stage.Change, rows []*explain.Row) {
 
 // readyToPin reports whether a server's entry is to be rewritten, and otherwise says why not.
 func readyToPin(ctx context.Context, row *explain.Row) bool {
+	if cannotBeLocked(ctx, row) {
+		row.Note("is not pinned, since there is no locked tree to start in its launcher's place")
+		return false
+	}
 	row.Purpose = decide.Pin
 	self := row.Self()
 	switch {
@@ -111,6 +115,19 @@ func readyToPin(ctx context.Context, row *explain.Row) bool {
 		row.Fail(err)
 	}
 	return row.Allowed()
+}
+
+// cannotBeLocked reports whether lock would leave a server's packages out again, and has the row say why.
+func cannotBeLocked(ctx context.Context, row *explain.Row) bool {
+	launch, fetches := row.Self().Launch()
+	if !fetches || launch.FromAddress() || !row.Self().Code.IsZero() || row.Entry == nil || row.Scope.Offline || !row.Allowed() {
+		return false
+	}
+	tried := evidence.WithCode(ctx, row.Extension)
+	if tried.Self().Unpinnable {
+		row.Extension = tried
+	}
+	return tried.Self().Unpinnable
 }
 
 func pin(change *stage.Change, row *explain.Row) error {

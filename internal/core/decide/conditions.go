@@ -111,11 +111,11 @@ func (c *Case) NeedsPin() bool {
 
 func (c *Case) unpinnable() error {
 	self := c.Self()
-	_, fetches := self.Fetches()
+	launch, fetches := self.Fetches()
 	switch {
 	case c.Pointer == nil:
 		return errors.New("comes from a variable, not from a file that can be rewritten")
-	case fetches && self.Code.IsZero():
+	case fetches && self.Code.IsZero() && !launch.FromAddress():
 		return ErrCodeNotLocked
 	}
 	return nil

@@ -161,6 +161,7 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 			d.checkPackageSignature(ctx, launch, p)
 		}
 	}
+	d.InPackages = append(d.InPackages, resolved.Findings...)
 	if len(resolved.Dropped) > 0 {
 		d.note("the registry has lost %s, so other platforms go without", strings.Join(resolved.Dropped, ", "))
 	}
@@ -170,7 +171,7 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 }
 
 func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tree, error) {
-	request := deps.Request{Type: launch.Packages[0].Type, Python: launch.Python, Before: d.Scope.NewestRelease()}
+	request := deps.Request{Type: launch.Ecosystem(), Python: launch.Python, Before: d.Scope.NewestRelease()}
 	for _, p := range launch.Packages {
 		if p.Type == extlock.SourcePyPI {
 			request.Specs = append(request.Specs, p.Requirement())
@@ -199,6 +200,9 @@ func sourceOf(p extlock.Package) string { return string(p.Type) + ":" + p.Name }
 
 // otherBytes reports whether a pin and a package's line are of two different releases of one name.
 func (d draft) otherBytes(ctx context.Context, p extlock.Package, pin extlock.Pin) bool {
+	if p.From != "" {
+		return p.Revision != pin.Revision
+	}
 	if pin.Type == extlock.SourcePyPI && !slices.Contains(p.Wheels, strings.TrimPrefix(pin.Revision, "sha256:")) {
 		// The pin may name a wheel for a Python that the tree is not for. Its index then lists the tree's wheels too.
 		reference, err := registry.Parse(p.String())
@@ -211,8 +215,10 @@ func (d draft) otherBytes(ctx context.Context, p extlock.Package, pin extlock.Pi
 func (d draft) noteInstallScripts(packages []extlock.Package) {
 	var names []string
 	for _, p := range packages {
-		if p.Scripts {
-			names = append(names, p.Name)
+		if p.Build && !slices.Contains(d.Scope.Config.Run.AllowScripts, deps.AllowName(p)) {
+			d.note("%s has to be built, and starts pinned only if run.allow_scripts has %q", p.Name, deps.AllowName(p))
+		} else if p.Scripts {
+			names = append(names, deps.AllowName(p))
 		}
 	}
 	if names != nil {
@@ -248,7 +254,7 @@ func (d draft) scanBuilds(ctx context.Context, launch cmdline.Launch, resolved d
 
 // checkPackageSignature checks the signatures of the package that an adopted server runs.
 func (d draft) checkPackageSignature(ctx context.Context, launch cmdline.Launch, p extlock.Package) {
-	if launch.Registry != "" || !d.IsServer() {
+	if launch.Registry != "" || !d.IsServer() || p.From != "" && p.From != p.String() {
 		return
 	}
 	// The project's .npmrc has no say in a server's tree either.

@@ -151,7 +151,7 @@ func (d draft) confirmTree(ctx context.Context, launch cmdline.Launch, code lock
 		return
 	}
 	d.fail(err)
-	d.Main = extlock.Pin{}
+	d.Main, d.InPackages = extlock.Pin{}, append(d.InPackages, confirmed.Findings...)
 	for _, p := range confirmed.Top {
 		if !d.fail(d.scanBuilds(ctx, launch, confirmed, p)) && d.Offer == nil {
 			d.checkPackageSignature(ctx, launch, p)

@@ -126,7 +126,10 @@ func (a *adviser) forRule(rule string, line report.Extension) {
 
 func (a *adviser) forFloating(line report.Extension) {
 	self := a.Self()
-	if _, fetches := self.Launch(); !fetches || self.Unpinnable || self.Pinned && !self.Code.IsZero() || a.Entry == nil || line.Lock != extlock.Locked {
+	launch, fetches := self.Launch()
+	alreadyHeld := self.Pinned && !self.Code.IsZero()
+	cannotBeLocked := self.Unpinnable || self.Code.IsZero() && launch.FromAddress()
+	if !fetches || alreadyHeld || cannotBeLocked || a.Entry == nil || line.Lock != extlock.Locked {
 		return
 	}
 	if self.Code.IsZero() {

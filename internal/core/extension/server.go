@@ -108,7 +108,7 @@ func (r Ref) DepsOptions(launch cmdline.Launch) deps.Options {
 	opts := deps.Options{
 		CacheDir: filepath.Join(s.Dirs.Cache, "servers"), Env: s.Env, Registry: launch.Registry, Client: s.HTTPClient(),
 		Offline: s.Offline, Timeout: s.Config.Timeout, Limits: s.Limits(), AllowScripts: s.Config.Run.AllowScripts,
-		Home: s.Home, PythonIndex: s.Config.Services.PyPI,
+		Home: s.Home, PythonIndex: s.Config.Services.PyPI, Sources: s.Lock.Version() == lockfile.Latest, Trusted: s.Trusted,
 		StateDir: filepath.Join(s.Dirs.State, "built"), OwnDir: s.Store.ServerDir(s.Dir, r.Key.String()),
 		Precompile: !s.Mode.Unattended, // a host gives a start little time
 	}

@@ -71,6 +71,8 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 	}
 	asked := way.Inner
 	switch {
+	case self.Code.IsZero() && locked.FromAddress(): // not every source can be locked, and none in a lock of version 1
+		return plan, nil
 	case self.Code.IsZero():
 		return plan, fmt.Errorf("%s is not locked yet; run: %s", locked.Packages[0].Spec, s.Command("lock"))
 	case asked.Opaque != "" || !definition.Satisfies(self.Code, way.Launch()):

@@ -1,6 +1,7 @@
 package definition
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
+	"github.com/extlock/extlock/internal/syntax/pkgname"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/registry"
 )
@@ -44,6 +46,13 @@ func source(p cmdline.Package) string {
 
 func allows(want cmdline.Package, p extlock.Package) bool {
 	switch {
+	case want.FromAddress() || p.From != "" && p.From != p.String():
+		address := pkgname.NPMAddress(want.Spec)
+		if p.Type == extlock.SourcePyPI {
+			address, _ = pkgname.PythonAddress(want.Spec)
+		}
+		asked, err := registry.Parse(address)
+		return err == nil && asked.String() == p.From && (!want.Exact || want.Version == p.Revision)
 	case source(want) != string(p.Type)+":"+p.Name:
 		return false
 	case want.Version == "" || want.Version == "latest" || want.Version == p.Version:
@@ -72,7 +81,12 @@ func Pins(code lockfile.Code) []extlock.Pin {
 		pins = append(pins, extlock.Pin{Type: extlock.SourceOCI, Source: "oci://" + repository, Revision: digest})
 	}
 	for _, p := range code.Packages {
-		pins = append(pins, extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version, Revision: p.Integrity})
+		pin := extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version, Revision: cmp.Or(p.Integrity, p.Revision)}
+		if p.From != "" { // its name is only its own claim
+			from, _ := registry.Parse(p.From) // one that cannot be read is never fetched
+			pin.Type, pin.Source = cmp.Or(from.Type(), extlock.SourceURL), cmp.Or(from.Source(), p.From)
+		}
+		pins = append(pins, pin)
 	}
 	return pins
 }

@@ -52,10 +52,7 @@ func (f Facts) Fetches() (cmdline.Launch, bool) {
 	if len(f.Launches) != 1 || f.Launches[0].Opaque != "" || len(f.Launches[0].Packages) == 0 {
 		return cmdline.Launch{}, false
 	}
-	l := f.Launches[0]
-	kind := l.Packages[0].Type
-	mixed := slices.ContainsFunc(l.Packages, func(p cmdline.Package) bool { return p.Type != kind })
-	return l, !mixed && (kind == extlock.SourceNPM || kind == extlock.SourcePyPI || kind == extlock.SourceOCI)
+	return f.Launches[0], f.Launches[0].Ecosystem() != ""
 }
 
 // Describe reads a definition, in which the given credentials are written out.

@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 
@@ -34,12 +36,8 @@ func Confirm(ctx context.Context, o Options, packages []extlock.Package) (t Tree
 
 // confirmPyPI resolves again, held to the locked versions.
 func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tree, error) {
-	r := Request{Type: extlock.SourcePyPI}
+	r := Request{Type: extlock.SourcePyPI, locked: packages}
 	for _, p := range packages {
-		r.Specs = append(r.Specs, p.Name+"=="+p.Version)
-		if p.Marker != "" {
-			r.Specs[len(r.Specs)-1] += " ; " + p.Marker
-		}
 		if minor, orLater := strings.CutSuffix(p.Python, "+"); orLater {
 			r.Python = ">=" + minor
 		} else if p.Python != "" {
@@ -64,8 +62,14 @@ func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tr
 		if i < 0 || slices.ContainsFunc(p.Wheels, func(sum string) bool { return !slices.Contains(t.Packages[i].Wheels, sum) }) {
 			return Tree{}, refuse(extlock.RuleIntegrity, p.String(), "has a wheel that its index does not list")
 		}
+		if q := t.Packages[i]; q.From != p.From || q.Build != p.Build {
+			return Tree{}, refuse(extlock.RuleIntegrity, p.String(), "is not what its source holds")
+		}
 		if p.Top {
 			t.Top = append(t.Top, p)
+		}
+		if p.From != "" {
+			continue
 		}
 		files, err := t.Files(ctx, t.Packages[i])
 		if err != nil {
@@ -76,7 +80,11 @@ func confirmPyPI(ctx context.Context, o Options, packages []extlock.Package) (Tr
 		}
 	}
 	for _, p := range packages {
-		if !p.Top && !needed[p.Name] {
+		asked := needed[p.Name] && !fromAddress(p) // a wheel from an index cannot name an address
+		for _, source := range t.sources {
+			asked = asked || source.name != p.Name && source.vouchesFor(p)
+		}
+		if !p.Top && !asked {
 			return Tree{}, unneeded(p)
 		}
 	}
@@ -114,21 +122,22 @@ func confirmNPM(ctx context.Context, o Options, packages []extlock.Package) (Tre
 		return Tree{}, err
 	}
 	files, byPath := map[string]fs.FS{}, map[string]extlock.Package{}
+	f := o.newFetcher(time.Time{})
+	defer f.close()
 	var t Tree
 	for _, p := range packages {
 		byPath[p.Path] = p
 		if p.Bundled {
 			continue
 		}
-		tarball, err := o.openTarball(p)
-		if err != nil {
+		if files[p.Path], err = o.confirmedFiles(ctx, f, p); err != nil {
 			return Tree{}, err
 		}
-		files[p.Path] = tarball.Tree
 		if p.Top {
 			t.Top = append(t.Top, p)
 		}
 	}
+	t.Findings = f.findings()
 	t.Packages, t.files = packages, func(_ context.Context, p extlock.Package) (fs.FS, error) { return files[p.Path], nil }
 
 	reached := map[string]bool{}
@@ -150,6 +159,21 @@ func confirmNPM(ctx context.Context, o Options, packages []extlock.Package) (Tre
 	return t, nil
 }
 
+func (o Options) confirmedFiles(ctx context.Context, f *fetcher, p extlock.Package) (fs.FS, error) {
+	if p.From != "" {
+		s, err := f.confirmed(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		return s.files, nil
+	}
+	tarball, err := o.openTarball(p)
+	if err != nil {
+		return nil, err
+	}
+	return tarball.Tree, nil
+}
+
 // dependencies returns the packages that Node would find for what p declares,
 // and refuses one that is not what p asks for.
 func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Package) (found []extlock.Package, err error) {
@@ -159,7 +183,7 @@ func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Pack
 	}
 	data, _ := fs.ReadFile(files, "package.json") // openTarball has read it
 	_ = json.Unmarshal(text.Decode(data), &m)     // npm ignores a field of the wrong type
-	if strings.TrimPrefix(m.Version, "v") != p.Version {
+	if strings.TrimPrefix(cmp.Or(m.Version, "0.0.0"), "v") != p.Version {
 		return nil, refuse(extlock.RuleIntegrity, p.String(), "its tarball holds version %q", m.Version)
 	}
 	for i, declared := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
@@ -168,6 +192,13 @@ func dependencies(files fs.FS, p extlock.Package, byPath map[string]extlock.Pack
 			if _, optional := m.OptionalDependencies[name]; !ok && i == 0 && !optional {
 				return nil, refuse(extlock.RuleIntegrity, p.String(), "needs %s, which is not in the tree", name)
 			} else if !ok {
+				continue
+			}
+			if address := pkgname.NPMAddress(spec); !q.Bundled && (address != "" || q.From != "") {
+				if !sameAddress(address, q.From) {
+					return nil, refuse(extlock.RuleIntegrity, q.String(), "stands where %s asks for %s@%s", p, name, spec)
+				}
+				found = append(found, q)
 				continue
 			}
 			if alias, ok := strings.CutPrefix(spec, "npm:"); ok {

@@ -17,6 +17,7 @@
 package deps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,13 +53,17 @@ type Options struct {
 	Timeout     time.Duration // for a registry that sends nothing; zero for the tool's own
 	Offline     bool
 	Limits      extlock.Limits // for each package
-	// AllowScripts names the npm packages, as NAME or NAME@VERSION, whose
-	// install scripts run. See [Unchecked].
+	Sources     bool           // packages that are no ready release may be locked
+	Trusted     bool           // and may come from a repository on this machine
+	// AllowScripts names the npm packages, as NAME or NAME@VERSION, whose install
+	// scripts run, and the sources that may be built. See [AllowName] and [Unchecked].
 	AllowScripts []string
 	// Mutable holds patterns, as for [path.Match], for files and folders that a
 	// server writes into its own tree. Each is matched against a base name and
 	// against a path in the tree, and never covers locked code.
 	Mutable []string
+
+	onlyCheck bool // nothing is to be made
 }
 
 // A Request is what a launcher's command line asks for.
@@ -67,14 +72,18 @@ type Request struct {
 	Specs  []string           // "pkg", "@scope/pkg@^1.2", "pkg[extra]==1.0", "pkg@latest"
 	Before time.Time          // if set, nothing published later is chosen
 	Python string             // as in "uvx --python": "3.12" or ">=3.11"
+
+	locked []extlock.Package // their sources are confirmed, and not resolved anew
 }
 
 // A Tree is a resolved request.
 type Tree struct {
-	Packages []extlock.Package // in the lock's order
-	Top      []extlock.Package // those that were asked for
-	Undated  []string          // the Python packages whose index gives no time of upload
-	Dropped  []string          // the optional npm packages for other platforms whose tarball is gone
+	Packages []extlock.Package        // in the lock's order
+	Top      []extlock.Package        // those that were asked for
+	Undated  []string                 // the Python packages whose index gives no time of upload
+	Dropped  []string                 // the optional npm packages for other platforms whose tarball is gone
+	Findings []extlock.Finding        // about its sources
+	sources  map[string]*pythonSource // by release
 	files    func(context.Context, extlock.Package) (fs.FS, error)
 	builds   func(context.Context, extlock.Package, func(Build)) (int, error)
 }
@@ -88,12 +97,12 @@ type Build struct {
 // EachBuild visits the builds of one of the tree's packages. Of a release with
 // many large wheels it leaves some out, but never the one that this machine runs.
 func (t Tree) EachBuild(ctx context.Context, p extlock.Package, visit func(Build)) (left int, err error) {
-	if t.builds != nil {
+	if t.builds != nil && p.From == "" {
 		return t.builds(ctx, p, visit)
 	}
 	files, err := t.files(ctx, p)
 	if err == nil {
-		visit(Build{Revision: p.Integrity, Files: files})
+		visit(Build{Revision: cmp.Or(p.Revision, p.Integrity), Files: files})
 	}
 	return 0, err
 }
@@ -111,10 +120,10 @@ func Resolve(ctx context.Context, o Options, r Request) (t Tree, err error) {
 		return Tree{}, err
 	}
 	switch {
-	case len(r.Specs) == 0:
+	case len(r.Specs)+len(r.locked) == 0:
 		err = errors.New("the command names no package")
 	case o.Offline:
-		err = fmt.Errorf("cannot resolve the dependencies of %s: %w", r.Specs[0], ErrOffline)
+		err = fmt.Errorf("cannot resolve its dependencies: %w", ErrOffline)
 	case r.Type == extlock.SourceNPM:
 		t, err = resolveNPM(ctx, o, r)
 	case r.Type == extlock.SourcePyPI:
@@ -140,7 +149,8 @@ func Unchecked(o Options, packages []extlock.Package) []extlock.Package {
 }
 
 func (o Options) runsScripts(p extlock.Package) bool {
-	return p.Scripts && !p.Bundled && (slices.Contains(o.AllowScripts, p.Name) || slices.Contains(o.AllowScripts, p.Name+"@"+p.Version))
+	name := AllowName(p)
+	return p.Scripts && !p.Bundled && (slices.Contains(o.AllowScripts, name) || slices.Contains(o.AllowScripts, name+"@"+p.Version))
 }
 
 func (o Options) prepare() (_ Options, err error) {

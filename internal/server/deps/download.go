@@ -46,7 +46,7 @@ func (o Options) download(ctx context.Context, work string, packages []extlock.P
 	var missing []*extlock.Package
 	var specs []string
 	for i, p := range packages {
-		if !p.Bundled && !o.hasTarball(p) {
+		if !p.Bundled && p.From == "" && !o.hasTarball(p) {
 			missing, specs = append(missing, &packages[i]), append(specs, p.Name+"@"+p.Version)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -59,7 +60,7 @@ func Ensure(ctx context.Context, o Options, packages []extlock.Package) (dir str
 
 // Check returns the [EditedError] that [Ensure] would, and builds nothing.
 func Check(ctx context.Context, o Options, packages []extlock.Package) (err error) {
-	o.Precompile = false
+	o.Precompile, o.onlyCheck = false, true
 	if o, err = o.prepare(); err != nil {
 		return err
 	}
@@ -91,7 +92,16 @@ func (o Options) installer(ctx context.Context, packages []extlock.Package) (in 
 	if packages[0].Type == extlock.SourcePyPI {
 		return newPythonTree(ctx, o, packages)
 	}
-	return newNPMTree(o, packages), nil
+	made, err := o.made(ctx, packages, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i, p := range made {
+		if packages[i].From != "" && p.Scripts { // its source is allowed them
+			o.AllowScripts = append(slices.Clip(o.AllowScripts), p.Name+"@"+p.Version)
+		}
+	}
+	return newNPMTree(o, made), nil
 }
 
 func (o Options) treePath(in installer) string {

@@ -15,12 +15,13 @@ import (
 
 // A manifest is what matters here of a package.json.
 type manifest struct {
-	Name, Version string
-	OS, CPU, LibC words
-	Bin           json.RawMessage
-	Directories   struct{ Bin string }
-	Scripts       struct{ Preinstall, Install, Postinstall string }
-	Gypfile       json.RawMessage
+	Name, Version                      string
+	OS, CPU, LibC                      words
+	Bin                                json.RawMessage
+	Directories                        struct{ Bin string }
+	Scripts                            struct{ Preinstall, Install, Postinstall, Prepare string }
+	Dependencies, OptionalDependencies map[string]string
+	Gypfile                            json.RawMessage
 }
 
 // words is a list that may be written as one string.

@@ -64,33 +64,79 @@ func fromRegistry(spec string) bool {
 	return !strings.ContainsAny(spec, `:/\`) && !strings.HasPrefix(spec, ".") && !tarball
 }
 
-const notARelease = "a repository, address or file, whose content the lock cannot pin"
+const notARelease = "a path or an address whose content the lock cannot pin"
 
 // A lockEntry is a package in package-lock.json.
 type lockEntry struct {
-	Name, Version, Integrity                             string
+	Name, Version, Resolved, Integrity                   string
 	Link, Optional, InBundle, Extraneous, Dev            bool
 	Dependencies, OptionalDependencies, PeerDependencies map[string]string
 	OS, CPU, LibC                                        words
 }
 
+// An npmSolver has npm resolve one request.
+type npmSolver struct {
+	Options
+	Request
+	work      string
+	wanted    map[string]string      // the top packages' specs, by name
+	sources   map[string]*nodeSource // by the name that they are installed under
+	overrides map[string]string      // the stand-ins of those that other packages ask for
+}
+
 func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
-	wanted := map[string]string{}
-	for _, spec := range r.Specs {
-		name, version := pkgname.CutVersion(spec)
-		if name == "" || !fromRegistry(version) || !fromRegistry(strings.Replace(name, "/", "", strings.Count(name[:1], "@"))) {
-			return Tree{}, unpinnable(spec, "is %s", notARelease)
-		}
-		wanted[name] = cmp.Or(version, "*")
-	}
 	work, err := o.scratch()
 	if err != nil {
 		return Tree{}, err
 	}
 	defer os.RemoveAll(work)
-	manifest, _ := json.Marshal(map[string]map[string]string{"dependencies": wanted}) // strings always marshal
+	f := o.newFetcher(r.Before)
+	defer f.close()
+	s := &npmSolver{o, r, work, map[string]string{}, map[string]*nodeSource{}, map[string]string{}}
+	for _, spec := range r.Specs {
+		if err := s.want(ctx, f, spec); err != nil {
+			return Tree{}, err
+		}
+	}
+	for {
+		packages, err := s.solve(ctx)
+		needed, ok := errors.AsType[*sourceNeeded](err)
+		if err == nil {
+			return s.tree(ctx, f, packages)
+		} else if !ok || pkgname.NPMAddress(needed.spec) == "" || s.sources[needed.name] != nil || len(s.sources) == maxSources {
+			return Tree{}, err
+		}
+		source, err := f.nodeSource(ctx, work, pkgname.NPMAddress(needed.spec), s.parentOf(needed))
+		if err != nil {
+			return Tree{}, fmt.Errorf("its dependency %s: %w", needed.name, err)
+		}
+		s.sources[needed.name], s.overrides[needed.name] = source, source.standIn
+	}
+}
+
+func (s *npmSolver) want(ctx context.Context, f *fetcher, spec string) error {
+	if address := pkgname.NPMAddress(spec); address != "" {
+		source, err := f.nodeSource(ctx, s.work, address, "")
+		if err == nil {
+			s.sources[source.manifest.Name], s.wanted[source.manifest.Name] = source, source.standIn
+		}
+		return err
+	}
+	name, version := pkgname.CutVersion(spec)
+	if name == "" || !fromRegistry(version) || !fromRegistry(strings.Replace(name, "/", "", strings.Count(name[:1], "@"))) {
+		return unpinnable(spec, "is %s", notARelease)
+	}
+	s.wanted[name] = cmp.Or(version, "*")
+	return nil
+}
+
+// solve returns the packages that npm chooses, or a [sourceNeeded].
+func (s *npmSolver) solve(ctx context.Context) ([]extlock.Package, error) {
+	o, r, work := s.Options, s.Request, s.work
+	manifest, _ := json.Marshal(map[string]map[string]string{"dependencies": s.wanted, "overrides": s.overrides}) // strings always marshal
+	os.Remove(filepath.Join(work, "package-lock.json"))                                                           // that of an earlier try
 	if err := os.WriteFile(filepath.Join(work, "package.json"), manifest, 0o600); err != nil {
-		return Tree{}, err
+		return nil, err
 	}
 	// The layout is fixed, whatever the user's settings. Force lets a package
 	// for another platform be locked from this one.
@@ -99,7 +145,10 @@ func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 	if !r.Before.IsZero() {
 		args = append(args, "--before="+r.Before.UTC().Format(time.RFC3339))
 	}
-	err = o.npm(ctx, o.Env, work, work, args...)
+	if len(s.sources) > 0 { // readPackageLock refuses any file but a stand-in
+		args = append(args, "--allow-file=all")
+	}
+	err := o.npm(ctx, o.Env, work, work, args...)
 	if e, ok := errors.AsType[*toolError](err); ok && strings.Contains(e.output, "code EALLOW") &&
 		!strings.Contains(e.output, "Refusing to fetch") {
 		// npm takes a registry's tarball with bundled packages for a remote one,
@@ -107,41 +156,44 @@ func resolveNPM(ctx context.Context, o Options, r Request) (Tree, error) {
 		// and readPackageLock tells them apart.
 		err = o.npm(ctx, o.Env, work, work, append(args, "--allow-remote=all", "--allow-directory=all")...)
 	}
-	if err != nil {
-		if e, ok := errors.AsType[*toolError](err); ok &&
-			(strings.Contains(e.output, "code EALLOW") || strings.Contains(e.output, "no-git")) {
-			return Tree{}, unpinnable(r.Specs[0], "depends on %s:\n%s", notARelease, e.output)
-		}
-		return Tree{}, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
+	if needed := refusedSource(r.Specs[0], err); needed != nil {
+		return nil, needed
+	} else if said(err, "code EALLOW") || said(err, "no-git") {
+		return nil, unpinnable(r.Specs[0], "depends on %s:\n%v", notARelease, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
 	}
-	packages, err := readPackageLock(filepath.Join(work, "package-lock.json"), wanted)
-	if err != nil {
-		return Tree{}, err
-	}
-	packages, dropped, err := o.downloadAvailable(ctx, work, packages)
+	return s.readPackageLock(filepath.Join(work, "package-lock.json"))
+}
+
+func (s *npmSolver) tree(ctx context.Context, f *fetcher, packages []extlock.Package) (Tree, error) {
+	packages, dropped, err := s.downloadAvailable(ctx, s.work, packages)
 	if err != nil {
 		return Tree{}, err
 	}
 	g, ctx := workers(ctx)
 	for i := range packages {
 		g.Go(func() error {
-			if ctx.Err() != nil || packages[i].Bundled {
+			if ctx.Err() != nil || packages[i].Bundled || packages[i].From != "" {
 				return ctx.Err()
 			}
-			return o.describe(&packages[i])
+			return s.describe(&packages[i])
 		})
 	}
 	files := func(_ context.Context, p extlock.Package) (fs.FS, error) {
-		t, err := o.openTarball(p)
+		if p.From != "" {
+			return f.known[p.From].files, nil
+		}
+		t, err := s.openTarball(p)
 		if err != nil {
 			return nil, err
 		}
 		return t.Tree, nil
 	}
-	return Tree{Packages: packages, Dropped: dropped, files: files}, g.Wait()
+	return Tree{Packages: packages, Dropped: dropped, Findings: f.findings(), files: files}, g.Wait()
 }
 
-func readPackageLock(file string, wanted map[string]string) (packages []extlock.Package, err error) {
+func (s *npmSolver) readPackageLock(file string) (packages []extlock.Package, err error) {
 	var lock struct{ Packages map[string]lockEntry }
 	data, err := os.ReadFile(file)
 	if err == nil {
@@ -162,15 +214,20 @@ func readPackageLock(file string, wanted map[string]string) (packages []extlock.
 			return nil, unpinnable(folder+"@file:", "is %s", notARelease)
 		}
 		p := extlock.Package{Type: extlock.SourceNPM, Name: cmp.Or(e.Name, folder), Version: e.Version, Path: at,
-			Top: i == 0 && wanted[folder] != "", Optional: e.Optional, Bundled: e.InBundle}
+			Top: i == 0 && s.wanted[folder] != "", Optional: e.Optional, Bundled: e.InBundle}
 		if !p.Bundled {
 			p.Integrity, p.OS, p.CPU, p.LibC = e.Integrity, e.OS, e.CPU, e.LibC
 			for _, needs := range []map[string]string{e.Dependencies, e.OptionalDependencies, e.PeerDependencies} {
 				for _, name := range slices.Sorted(maps.Keys(needs)) {
-					if !fromRegistry(needs[name]) && !lock.Packages[at+"/"+modules+name].InBundle {
-						return nil, unpinnable(p.String(), "depends on %s@%s, %s", name, needs[name], notARelease)
+					// A stand-in takes the place of every package of its name, so all have to ask for its source.
+					asked := s.sources[name].gives(needs[name]) || s.overrides[name] == "" && fromRegistry(needs[name])
+					if !asked && !lock.Packages[at+"/"+modules+name].InBundle {
+						return nil, &sourceNeeded{p.String(), name, needs[name]}
 					}
 				}
+			}
+			if source := s.sources[folder]; source != nil && strings.HasPrefix(e.Resolved, "file:") {
+				source.describe(&p)
 			}
 		}
 		// The name and version go on npm's command line next.

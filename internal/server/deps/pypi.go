@@ -57,21 +57,72 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 		return Tree{}, err
 	}
 	defer os.RemoveAll(work)
-	s := &solver{Options: o, Request: r, work: work}
+	s := &solver{Options: o, Request: r, work: work, fetcher: o.newFetcher(r.Before), sources: map[string]*pythonSource{}}
+	defer s.fetcher.close()
 	for _, spec := range r.Specs {
-		name, line, err := requirement(spec)
-		if err != nil {
+		if err := s.want(ctx, spec); err != nil {
 			return Tree{}, err
 		}
+	}
+	if err := s.wantLocked(ctx); err != nil {
+		return Tree{}, err
+	}
+	for {
+		releases, python, failure := s.solve(ctx)
+		switch {
+		case failure == nil:
+			return s.tree(releases, python)
+		case !said(failure, "URL dependenc") && !said(failure, noWheels):
+			return Tree{}, fmt.Errorf("cannot resolve %s: %w", s.tops[0], failure)
+		}
+		if added, err := s.addSdist(ctx, failure); err != nil {
+			return Tree{}, err
+		} else if !added {
+			return Tree{}, unpinnable(s.tops[0], "needs a package that has no wheel, or that an index's release names by address:\n%v", failure)
+		}
+	}
+}
+
+func (s *solver) want(ctx context.Context, spec string) error {
+	address, extras := pkgname.PythonAddress(spec)
+	if address == "" {
+		name, line, err := requirement(spec)
 		s.tops, s.requirements = append(s.tops, name), append(s.requirements, line)
+		return err
 	}
-	releases, python, err := s.solve(ctx)
-	if said(err, "URL dependenc") || said(err, noWheels) {
-		return Tree{}, unpinnable(r.Specs[0], "needs a package that must be built from source, or that is %s:\n%v", notARelease, err)
-	} else if err != nil {
-		return Tree{}, fmt.Errorf("cannot resolve %s: %w", r.Specs[0], err)
+	p, err := s.standInFor(ctx, address, "")
+	if err == nil {
+		s.tops, s.requirements = append(s.tops, p.name), append(s.requirements, p.name+extras+" @ "+p.standIn)
 	}
-	return s.tree(releases, python)
+	return err
+}
+
+// wantLocked asks for each package of a lock as it is there.
+func (s *solver) wantLocked(ctx context.Context) error {
+	for _, p := range s.locked {
+		if p.From != "" { // all of them first, since one may depend on another
+			if _, err := s.fetcher.confirmed(ctx, p); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range s.locked {
+		line := p.Name + "==" + p.Version
+		if p.From != "" {
+			source, err := s.standInFor(ctx, p.From, "")
+			if err != nil {
+				return err
+			}
+			if fromAddress(p) {
+				line = source.name + " @ " + source.standIn
+			}
+		}
+		if p.Marker != "" {
+			line += " ; " + p.Marker
+		}
+		s.tops, s.requirements = append(s.tops, p.Name), append(s.requirements, line)
+	}
+	return nil
 }
 
 // noWheels is what uv says of a release that has only a source distribution.
@@ -84,6 +135,8 @@ type solver struct {
 	work         string
 	tops         []string // the names that were asked for
 	requirements []string // and their lines
+	fetcher      *fetcher
+	sources      map[string]*pythonSource // by release
 }
 
 func (s *solver) tree(releases []release, python string) (t Tree, err error) {
@@ -94,6 +147,12 @@ func (s *solver) tree(releases []release, python string) (t Tree, err error) {
 		}
 		if p.Top {
 			p.Python = python
+		}
+		if source := s.sources[p.String()]; source != nil {
+			source.lend(&p)
+			p.Build = !source.isWheel
+			t.Packages = append(t.Packages, p)
+			continue
 		}
 		wheels := slices.DeleteFunc(rel.Wheels, func(w remoteWheel) bool { return w.Hashes.SHA256 == "" })
 		if len(wheels) == 0 {
@@ -109,7 +168,11 @@ func (s *solver) tree(releases []release, python string) (t Tree, err error) {
 		p.Wheels = slices.Compact(p.Wheels)
 		t.Packages, listed[p.String()] = append(t.Packages, p), wheels
 	}
+	t.Findings, t.sources = s.fetcher.findings(), s.sources
 	t.files = func(ctx context.Context, p extlock.Package) (fs.FS, error) {
+		if p.From != "" {
+			return s.sources[p.String()].files, nil
+		}
 		b, _, err := s.openBuild(ctx, p, commonWheel(listed[p.String()]))
 		return b.Files, err
 	}
@@ -125,6 +188,9 @@ func (s *solver) tree(releases []release, python string) (t Tree, err error) {
 func (s *solver) universal(ctx context.Context, minor int, requirements []string, args ...string) ([]release, error) {
 	args = append(args, "--universal", fmt.Sprintf("--python-version=3.%d", minor), "--fork-strategy=requires-python",
 		"--resolution="+cmp.Or(environ.Get(s.Resolver, "UV_RESOLUTION"), "highest"))
+	if sdists := s.standInDir(true); exists(sdists) {
+		args = append(args, "--find-links="+sdists)
+	}
 	if !s.Before.IsZero() {
 		args = append(args, "--exclude-newer="+s.Before.UTC().Format(time.RFC3339))
 	}
@@ -178,7 +244,7 @@ func (s *solver) solve(ctx context.Context) (releases []release, python string, 
 // noneNewer fails if uv has passed over a newer release of the first package
 // for want of a wheel. uvx would build and run that one.
 func (s *solver) noneNewer(ctx context.Context, minor int, version string) error {
-	if version == "" || strings.Contains(s.requirements[0], "==") {
+	if version == "" || strings.Contains(s.requirements[0], "==") || strings.Contains(s.requirements[0], "@") {
 		return nil
 	}
 	_, err := s.universal(ctx, minor, []string{s.requirements[0], s.tops[0] + ">" + version}, "--no-deps")

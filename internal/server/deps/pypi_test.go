@@ -159,7 +159,7 @@ func TestPythonVersionDoesNotHoldTheServerBack(t *testing.T) {
 func TestUnusableWheels(t *testing.T) {
 	o, x := index(t)
 	for _, spec := range []string{
-		"git+https://example.com/x", "x @ https://example.com/x.whl", "./x", "-e x", "x.whl", "x\n--index-url y", "x --hash=1",
+		"git+https://example.com/x", "./x", "-e x", "x.whl", "x\n--index-url y", "x --hash=1",
 	} {
 		_, err := deps.Resolve(t.Context(), o, pypi(spec))
 		wantRefusal(t, err, extlock.RuleUnpinnable, spec)

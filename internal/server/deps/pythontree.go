@@ -21,7 +21,8 @@ type pythonTree struct {
 	Options
 	python   map[string]string
 	packages []extlock.Package
-	compiled bool // it has bytecode
+	released []string // those of them that an index has wheels of, as requirements
+	compiled bool     // it has bytecode
 }
 
 func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (*pythonTree, error) {
@@ -36,6 +37,14 @@ func newPythonTree(ctx context.Context, o Options, packages []extlock.Package) (
 		} else if needed {
 			t.packages = append(t.packages, p)
 		}
+	}
+	for _, p := range t.packages {
+		if p.From == "" {
+			t.released = append(t.released, p.Name+"=="+p.Version)
+		}
+	}
+	if t.packages, err = o.made(ctx, t.packages, python); err != nil {
+		return nil, err
 	}
 	return t, t.chooseBytecode()
 }
@@ -121,12 +130,8 @@ func (t *pythonTree) listWheels(ctx context.Context) ([]release, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(work)
-	var pins []string
-	for _, p := range t.packages {
-		pins = append(pins, p.Name+"=="+p.Version)
-	}
 	// The list is for all platforms, so that a release with no wheel for this one is named as such.
-	releases, err := t.compile(ctx, work, pins, "--no-deps", "--universal", "--python="+t.python["executable"],
+	releases, err := t.compile(ctx, work, t.released, "--no-deps", "--universal", "--python="+t.python["executable"],
 		"--python-version="+t.python["python_full_version"])
 	if err != nil {
 		return nil, fmt.Errorf("the locked wheels for Python %s cannot be found: %w", t.python["python_version"], err)

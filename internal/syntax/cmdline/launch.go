@@ -42,6 +42,29 @@ type Launch struct {
 	runs []string // a command that the launcher passes on to
 }
 
+// Ecosystem returns the kind of all that the launcher fetches: npm, pypi or oci.
+// It is empty if that is nothing, or is of several kinds.
+func (l Launch) Ecosystem() (kind extlock.SourceType) {
+	for i, p := range l.Packages {
+		own := p.Type
+		switch {
+		case !p.FromAddress():
+		case among("uv uvx pipx", l.Launcher):
+			own = extlock.SourcePyPI
+		default:
+			own = extlock.SourceNPM
+		}
+		if own == extlock.SourceLocal || i > 0 && own != kind {
+			return ""
+		}
+		kind = own
+	}
+	return kind
+}
+
+// FromAddress reports whether any of its packages is a repository or an archive.
+func (l Launch) FromAddress() bool { return slices.ContainsFunc(l.Packages, Package.FromAddress) }
+
 // maxNesting bounds wrappers, shells and functions inside one another.
 const maxNesting = 32
 
@@ -211,8 +234,6 @@ func (l *Launch) settle(r reader) {
 			l.opaque("a variable chooses the package: %s", p.Spec)
 		case p.Type == extlock.SourceLocal:
 			l.opaque("it installs from the path %s", p.Name)
-		case p.Type == extlock.SourceGit || p.Type == extlock.SourceURL:
-			l.opaque("it installs from %s, not from a registry", p.Name)
 		}
 		if i == 0 {
 			name = cmp.Or(l.Bin, p.Name)

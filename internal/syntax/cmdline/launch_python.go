@@ -79,6 +79,9 @@ func (l *Launch) pythonTool(spec string, operands []string) {
 		l.Bin = base(p.Name)
 	}
 	l.runs = append([]string{l.Bin}, l.Args...)
+	if spec == "" && p.FromAddress() { // only the source knows the package's name
+		l.Bin = ""
+	}
 }
 
 func (l *Launch) uvOptions(a arguments) {

@@ -21,6 +21,11 @@ type Package struct {
 	Extras  string // PyPI: "[cli,sql]"
 }
 
+// FromAddress reports whether the package is a repository or an archive, and no release in a registry.
+func (p Package) FromAddress() bool {
+	return p.Type == extlock.SourceGit || p.Type == extlock.SourceURL
+}
+
 // Requirement returns a PyPI package as pip and uv read it in a requirements file.
 func (p Package) Requirement() string {
 	switch {
