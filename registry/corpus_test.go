@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/syntax/conf"
 )
 
@@ -17,7 +18,7 @@ func TestRealMarketplaces(t *testing.T) {
 	opts.Offline = true
 	c := open(t, opts)
 	var inside, outside int
-	for _, file := range catalogFiles() {
+	for _, file := range manifest.CatalogFiles() {
 		lists, err := filepath.Glob(filepath.Join(os.Getenv("EXTLOCK_TEST_CORPUS"), "*", file))
 		ok(t, err)
 		for _, list := range lists {
