@@ -13,7 +13,8 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [NAME...]",
 		Short: "Compare the disk with the lock and the policy",
-		Long:  "Names every file that differs. It needs no network and no cache, and does not scan again.\nThe installed tree of a pinned server is checked too, as run would check it.",
+		Long: "Names every file that differs. It needs no network and no cache, and does not scan again.\n" +
+			"The installed tree of a pinned server is checked too, as run would check it.",
 		Example: `  extlock verify
   extlock verify pdf --patch
   extlock verify --global --quiet`,

@@ -58,7 +58,8 @@ func (v *view) withoutOwnVariables(file keyedPath, doc *conf.Value) *conf.Value 
 		}
 		if m.Key == seedVariable && m.Value.Is(conf.String) {
 			others := *m.Value
-			others.Text = strings.Join(withoutString(filepath.SplitList(others.Text), ownFolder(v.claudeDir()).abs), string(os.PathListSeparator))
+			folders := withoutString(filepath.SplitList(others.Text), ownFolder(v.claudeDir()).abs)
+			others.Text = strings.Join(folders, string(os.PathListSeparator))
 			m.Value = &others
 		}
 		kept = append(kept, m)

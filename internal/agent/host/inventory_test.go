@@ -1,7 +1,6 @@
 package host
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -183,12 +182,19 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		// A hold has functions in it, which never compare as equal, so the two are compared as JSON.
-		want, _ := json.Marshal(before)
-		if got, err := json.Marshal(Open(env).Inventory()); err != nil || !bytes.Equal(got, want) {
-			t.Errorf("%s with a BOM and CRLF (%v):\n%s\nwant\n%s", name, err, got, want)
+		if got, want := asJSON(t, Open(env).Inventory()), asJSON(t, before); got != want {
+			t.Errorf("%s with a BOM and CRLF:\n%s\nwant\n%s", name, got, want)
 		}
 	}
+}
+
+// asJSON makes inventories comparable. A hold has functions in it, which never compare as equal.
+func asJSON(t *testing.T, inv Inventory) string {
+	data, err := json.Marshal([]any{inv.Items, inv.Problems, inv.Notes, inv.InUse})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
 }
 
 func TestInventoryReadsAfresh(t *testing.T) {

@@ -41,7 +41,8 @@ func (v *view) nestedSources() []*source {
 	if top.abs == "" || v.same(top.abs, v.env.Home) || filepath.Dir(top.abs) == top.abs {
 		return nil
 	}
-	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), func(s *source) bool { return !s.has(nested | nestedInVersion2) })
+	onlyAtTop := func(s *source) bool { return !s.has(nested | nestedInVersion2) }
+	patterns := slices.DeleteFunc(slices.Clone(v.sources(extlock.Project)), onlyAtTop)
 	var found []*source
 	budget := v.env.Limits.Entries
 	var walk func(dir keyedPath, depth int)

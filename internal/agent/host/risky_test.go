@@ -39,7 +39,10 @@ func TestRiskySettings(t *testing.T) {
 		{"project/.vscode/settings.json", `{"chat.tools.terminal.autoApprove":{"git":true,"/^npm test$/":true,"sh":false,"/.*/":true}}`,
 			"chat.tools.terminal.autoApprove." + label("/.*/")},
 		{"project/.vscode/settings.json", `{"chat":{"tools.global":{"autoApprove":true}}}`, "chat.tools.global.autoApprove"},
-		{"project/.vscode/settings.json", `{"http.proxy":"http://a.example","http":{"proxy":"http://b.example"}}`, "http.proxy http.proxy~2"},
+		{
+			"project/.vscode/settings.json", `{"http.proxy":"http://a.example","http":{"proxy":"http://b.example"}}`,
+			"http.proxy http.proxy~2",
+		},
 		{"project/a.code-workspace", `{"settings":{"chat.permissions.default":"autopilot"}}`, "settings.chat.permissions.default"},
 		{"project/.cursor/cli.json", `{"permissions":{"allow":["Shell(ls)","Shell(bash)"]}}`, "permissions.allow[Shell(bash)]"},
 		{"project/.cursor/sandbox.json", `{"type":"insecure_none"}`, "type"},

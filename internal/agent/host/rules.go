@@ -71,7 +71,8 @@ func Rules() []extlock.Rule {
 		Advice: "Run chmod 600 on it.",
 		OWASP:  []string{"MCP01"},
 	}, {
-		ID: RuleRiskySetting, Severity: extlock.Medium, Title: "A setting lets code run unasked, switches a check off, or sends keys elsewhere",
+		ID: RuleRiskySetting, Severity: extlock.Medium,
+		Title:  "A setting lets code run unasked, switches a check off, or sends keys elsewhere",
 		Why:    "One such line in a host's settings can do all that a harmful extension could.",
 		Advice: "If it is meant, approve it with extlock accept NAME. If not, take it out with extlock remove NAME.",
 		OWASP:  []string{"AST03", "MCP02"},

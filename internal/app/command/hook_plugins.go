@@ -41,11 +41,11 @@ func (g *registrar) gatePlugins(done *RegisteredHost) error {
 		return g.change.PutUserProgram(prefix.Script, nil, was)
 	}
 	plugins, direct := claudePlugins(s.Machine.Inventory(extlock.User).Items, g.survey.Refs)
-	bash, noBash := launch.Find(s.Env, "bash")
+	bash, _ := launch.Find(s.Env, "bash") // its absence is reported below
 	switch {
 	case plugins == 0 && !isOn:
 		return nil
-	case runtime.GOOS == "windows" || noBash != nil:
+	case runtime.GOOS == "windows" || bash == "":
 		leave("the hooks and servers of an edited plugin still start, since checking them needs bash on Linux or macOS")
 		return nil
 	case prefix.Now != "" && !isOn:

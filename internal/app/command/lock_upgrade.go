@@ -31,7 +31,9 @@ func upgrade(ctx context.Context, s *scope.Scope) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := survey.Filter(v.Lockable(), func(ref *extension.Ref) bool { return ref.AwaitsUpgrade() && !ref.Covered() && !ref.InAgentProject })
+	added := survey.Filter(v.Lockable(), func(ref *extension.Ref) bool {
+		return ref.AwaitsUpgrade() && !ref.Covered() && !ref.InAgentProject
+	})
 	s.Lock.Upgrade()
 	if err := scope.Each(ctx, s.UI, "scanning", scope.Cores, rows, func(row *explain.Row) { upgradeRow(ctx, row) }); err != nil {
 		return nil, err

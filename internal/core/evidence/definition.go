@@ -180,13 +180,14 @@ func (d draft) definitionFiles(ctx context.Context, depth Depth) ([]tree.Entry, 
 	if err != nil {
 		return nil, err
 	}
-	if fromSource && d.IsDefined() {
+	switch {
+	case fromSource && d.IsDefined():
 		dir, _ := d.Scope.BundleDir(d.Name)
 		seal := trace.Seal{Dir: dir, Files: tree.New(slices.Clone(bundled)).Sub(d.Scope.ScriptName(dir))}
 		d.followSealed(d.self(), seal, d.Scope.Dir, nil)
-	} else if fromSource {
+	case fromSource:
 		d.self().Loaded = new(extension.Loaded) // a plugin's parts say what it runs
-	} else if d.Self().Loaded == nil {
+	case d.Self().Loaded == nil:
 		d.followInVersion1(scripts)
 	}
 	files := map[string]tree.Entry{canonical.Path: canonical}

@@ -192,7 +192,8 @@ func (d draft) policyNeedsScan() bool {
 		return d.Entry.Findings != nil && settings.Policy.FailOn.Compare(extlock.Medium) < 0
 	}
 	// What is in no lock is taken as it is found, unless someone has written a rule about it.
-	return settings.IsSet("policy.fail_on") || settings.Policy.Needs(d.Pin)&(verify.NeedsCapabilities|verify.NeedsCoverage|verify.NeedsSignature) != 0
+	const fromFiles = verify.NeedsCapabilities | verify.NeedsCoverage | verify.NeedsSignature
+	return settings.IsSet("policy.fail_on") || settings.Policy.Needs(d.Pin)&fromFiles != 0
 }
 
 // list returns what belongs to the extension. A definition counts as one of its files.

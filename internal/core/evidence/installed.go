@@ -53,7 +53,8 @@ func (d draft) compareInstalled(depth Depth) {
 			d.Changes = append(d.Changes, change)
 		}
 	}
-	if unrecorded != nil && depth != Recording && !(d.Scope.Mode.Command == "lock" && d.Scope.Writing()) {
+	recordsNow := depth == Recording || d.Scope.Mode.Command == "lock" && d.Scope.Writing()
+	if unrecorded != nil && !recordsNow {
 		if len(unrecorded) > 1 {
 			unrecorded[0] += fmt.Sprintf(" and %d more", len(unrecorded)-1)
 		}

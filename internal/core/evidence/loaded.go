@@ -203,7 +203,8 @@ func (h *holder) shared(path string) bool {
 func (h *holder) addFile(file trace.File, depth Depth) error {
 	d, name := h.draft, h.name(file.Path)
 	if file.Text != "" {
-		h.files, h.Paths = append(h.files, tree.Bytes(name, []byte(file.Text))), append(h.Paths, file.Path[:strings.LastIndex(file.Path, "#")])
+		h.files = append(h.files, tree.Bytes(name, []byte(file.Text)))
+		h.Paths = append(h.Paths, file.Path[:strings.LastIndex(file.Path, "#")])
 		return nil
 	}
 	h.Paths = append(h.Paths, file.Path)
@@ -257,7 +258,8 @@ func (h *holder) addProgram(p trace.Program, depth Depth) {
 	case p.Path == "" || depth == Glancing:
 		origin = h.keepProgram(from)
 	case p.SHA256 != lockfile.File{}.SHA256:
-		h.add(extension.Installed{Installed: lockfile.Installed{Name: programName + p.Name, SHA256: p.SHA256}, Optional: true, Program: p.Path})
+		line := lockfile.Installed{Name: programName + p.Name, SHA256: p.SHA256}
+		h.add(extension.Installed{Installed: line, Optional: true, Program: p.Path})
 	}
 	if p.Path == "" && origin.IsZero() {
 		h.Gaps = append(h.Gaps, "the program "+p.Name+", which is not on PATH")

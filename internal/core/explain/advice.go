@@ -179,11 +179,12 @@ func (a *adviser) forMissing() {
 }
 
 func (a *adviser) setAside() {
-	if a.IsSetting() && a.Removable() {
+	switch {
+	case a.IsSetting() && a.Removable():
 		a.add("Take it out of the file", "remove", a.Selector())
-	} else if a.Removable() || a.InAgentProject {
+	case a.Removable() || a.InAgentProject:
 		a.add("Set it aside", "remove", a.Selector())
-	} else {
+	default:
 		a.addStep(HostUninstall(a.Ref))
 	}
 }

@@ -81,7 +81,8 @@ func Pins(code lockfile.Code) []extlock.Pin {
 		pins = append(pins, extlock.Pin{Type: extlock.SourceOCI, Source: "oci://" + repository, Revision: digest})
 	}
 	for _, p := range code.Packages {
-		pin := extlock.Pin{Type: p.Type, Source: string(p.Type) + ":" + p.Name, Version: p.Version, Revision: cmp.Or(p.Integrity, p.Revision)}
+		source := string(p.Type) + ":" + p.Name
+		pin := extlock.Pin{Type: p.Type, Source: source, Version: p.Version, Revision: cmp.Or(p.Integrity, p.Revision)}
 		if p.From != "" { // its name is only its own claim
 			from, _ := registry.Parse(p.From) // one that cannot be read is never fetched
 			pin.Type, pin.Source = cmp.Or(from.Type(), extlock.SourceURL), cmp.Or(from.Source(), p.From)

@@ -30,7 +30,8 @@ const (
 
 // ownPath returns where a server's copy of a tree belongs.
 func (o Options) ownPath(shared string) string {
-	return filepath.Join(o.OwnDir, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", append([]string{filepath.Base(shared)}, o.Mutable...)))))
+	identity := fmt.Appendf(nil, "%q", append([]string{filepath.Base(shared)}, o.Mutable...))
+	return filepath.Join(o.OwnDir, fmt.Sprintf("%.6x", sha256.Sum256(identity)))
 }
 
 func (o Options) lastCopy() string {

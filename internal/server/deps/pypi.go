@@ -78,7 +78,8 @@ func resolvePyPI(ctx context.Context, o Options, r Request) (Tree, error) {
 		if added, err := s.addSdist(ctx, failure); err != nil {
 			return Tree{}, err
 		} else if !added {
-			return Tree{}, unpinnable(s.tops[0], "needs a package that has no wheel, or that an index's release names by address:\n%v", failure)
+			return Tree{}, unpinnable(s.tops[0],
+				"needs a package that has no wheel, or that an index's release names by address:\n%v", failure)
 		}
 	}
 }

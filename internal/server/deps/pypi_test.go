@@ -107,7 +107,8 @@ func TestPythonPlatformsAndIsolation(t *testing.T) {
   subprocess.run(["helper", "a b"])
   subprocess.run(["old-style", "child"])`, "native", "winonly; sys_platform == 'win32'", "extra; extra == 'more'")
 	server.Files["demo_server-1.0.data/purelib/moved.py"] = ""
-	server.Files["demo_server-1.0.data/scripts/old-style"] = "#!python\n'Text.'\nfrom __future__ import annotations\nimport moved, sys; print(*sys.argv[1:])"
+	server.Files["demo_server-1.0.data/scripts/old-style"] = "#!python\n'Text.'\nfrom __future__ import annotations\n" +
+		"import moved, sys; print(*sys.argv[1:])"
 	x.Publish(server, library("winonly", "1.0", ""), library("extra", "1.0", ""), library("native", "1.0", "py3-none-any"),
 		library("native", "1.0", "py3-none-win_amd64"), library("native", "1.0",
 			"py3-none-"+here), library("native", "1.0", "py3-none-musllinux_1_2_s390x"))

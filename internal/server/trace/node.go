@@ -135,7 +135,7 @@ func (n nodeRun) resolve(name, dir string) {
 		if path := cmdline.Join(dir, name); !n.path(path) {
 			n.needs(path, n.at)
 		}
-	case name == "" || strings.HasPrefix(name, "node:") || strings.HasPrefix(name, "bun:") || among(nodeModules, strings.Split(name, "/")[0]):
+	case name == "" || isBuiltIn(name):
 	case strings.Contains(name, ":") || n.runtime == "deno":
 		n.uncovered("%s, which %s fetches", name, n.runtime)
 	case strings.HasPrefix(name, "#"):
@@ -148,6 +148,10 @@ func (n nodeRun) resolve(name, dir string) {
 	default:
 		n.bare(name, dir)
 	}
+}
+
+func isBuiltIn(module string) bool {
+	return strings.HasPrefix(module, "node:") || strings.HasPrefix(module, "bun:") || among(nodeModules, strings.Split(module, "/")[0])
 }
 
 // anyBelow follows all the modules of a folder from which one is chosen by a computed name.

@@ -24,7 +24,8 @@ func (t *tracer) sitePackages(environment string) (dirs []string) {
 	for _, version := range t.glob(filepath.Join(environment, "lib", "*")) {
 		dirs = append(dirs, filepath.Join(version, "site-packages"))
 	}
-	return slices.DeleteFunc(append(dirs, filepath.Join(environment, "Lib", "site-packages")), func(dir string) bool { return !t.isDir(dir) })
+	dirs = append(dirs, filepath.Join(environment, "Lib", "site-packages"))
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !t.isDir(dir) })
 }
 
 // environment holds all of a virtual environment's packages, since any of them

@@ -78,9 +78,8 @@ func ReadStart(argv []string) (Start, bool) {
 }
 
 func loadsLibrary(arg string) bool {
-	return hasPrefix(arg, "-M -m -r -I") || slices.ContainsFunc([]string{"use ", "require", "load", "system", "exec", "`"}, func(word string) bool {
-		return strings.Contains(arg, word)
-	})
+	inArg := func(word string) bool { return strings.Contains(arg, word) }
+	return hasPrefix(arg, "-M -m -r -I") || slices.ContainsFunc([]string{"use ", "require", "load", "system", "exec", "`"}, inArg)
 }
 
 // NodeOptions returns the modules that a value of NODE_OPTIONS loads.

@@ -340,7 +340,8 @@ func (r *reader) function(name string, args []span) (values, bool) {
 		return r.method(arg(0), "joinpath", args[min(1, len(args)):]), true
 	case "dirname":
 		return parent(arg(0)), true
-	case "abspath", "realpath", "realpathSync", "normpath", "normalize", "str", "String", "fspath", "fileURLToPath", "pathToFileURL", "which":
+	case "abspath", "realpath", "realpathSync", "normpath", "normalize", "str", "String", "fspath",
+		"fileURLToPath", "pathToFileURL", "which":
 		return arg(0), true
 	case "expanduser":
 		return r.method(arg(0), name, nil), true
