@@ -36,7 +36,7 @@ func placeInHost(path string) (Place, string) {
 		first := dir + "/" + rest[:strings.IndexByte(rest, '/')]
 		switch {
 		case HasPrefix(rest, "settings", "config.", "hooks", "permissions", "cli-config", "policies", "trusted",
-			"tasks.json", "mcp-config"),
+			"tasks.json", "mcp-config", "lsp-config.json", "lsp.json", "sandbox.json", "cli.json", "copilot/settings"),
 			dir == ".codex" && strings.HasPrefix(rest, "rules"), strings.HasSuffix(dir, "/user") && strings.HasPrefix(rest, "profiles/"):
 			return Settings, first
 		case HasPrefix(rest, "rules/", "memory/", "memories/", "instructions/"), strings.Contains(rest, "/memory/"),
@@ -53,7 +53,7 @@ func placeInHost(path string) (Place, string) {
 func hostOwns(dir, rest string) bool {
 	switch dir {
 	case "/.github/":
-		return HasPrefix(rest, "hooks/", "instructions/", "agents/", "prompts/", "skills/")
+		return HasPrefix(rest, "hooks/", "instructions/", "agents/", "prompts/", "skills/", "extensions/", "lsp.json", "copilot/settings")
 	case "/claude/":
 		return HasPrefix(rest, "claude extensions/")
 	}
@@ -66,7 +66,7 @@ func holdsExtensions(rest string) bool {
 	folder, _, _ := strings.Cut(strings.TrimPrefix(rest, ".openclaw/"), "/")
 	switch strings.TrimSuffix(folder, "s") {
 	case "skill", "command", "agent", "plugin", "prompt", "workflow", "extension", "tool", "hook", "git",
-		"skills-cursor", "installed-plugin", "claude extension":
+		"skills-cursor", "installed-plugin", "claude extension", "output-style":
 		return true
 	}
 	return false
