@@ -40,6 +40,7 @@ func Accept(ctx context.Context, options scope.Options, names []string, opts Acc
 		}
 		for _, ref := range refs { // run compares a server's entry even so
 			ref.Editable = ref.Editable && (!ref.IsServer() || ref.Entry == nil)
+			ref.OwnCodeEditable = false
 		}
 		rows, err := inspect(ctx, s, refs, evidence.Recording)
 		if err != nil {

@@ -51,7 +51,7 @@ func prepare(ctx context.Context, s *scope.Scope, key extlock.Key, argv []string
 		return plan, &extlock.Refusal{Rule: verify.RuleMissing, Reason: reason}
 	}
 	ref := *v.Refs[i]
-	ref.OwnCodeEditable, ref.StartedIn = ref.Editable, s.Cwd
+	ref.StartedIn = s.Cwd
 	ref.Editable = false // only what is locked is started, so it is always compared
 	row := explain.NewRow(evidence.OnDisk(ctx, ref, evidence.Hashing), decide.Start)
 	server := row.Extension

@@ -138,6 +138,9 @@ func (d draft) inspect(ctx context.Context, depth Depth) {
 	}
 	if d.IsDefined() && d.Entry != nil && !d.Editable {
 		d.compareInstalled(depth)
+		if d.OwnCodeEditable && slices.ContainsFunc(d.Changes, isOwnCode) && depth == Hashing {
+			depth = Scanning // the lock's findings are of other bytes
+		}
 		d.allowOwnCode()
 	}
 	d.Follows, d.SignerClaimed = d.follows(), d.SignerUnproven()

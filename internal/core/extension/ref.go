@@ -41,8 +41,8 @@ type Ref struct {
 
 	Absent   bool // nothing is in its place
 	Editable bool // it is declared as the team's own work, and that counts
-	// OwnCodeEditable stands in for Editable where an entry is compared all the
-	// same: the project's own code may differ, and the rest may not.
+	// OwnCodeEditable is set for a server or hook that is declared editable. Where
+	// it is compared, the project's own code may differ, and the rest may not.
 	OwnCodeEditable bool
 	// StartedIn is the folder that a host is starting it in just now, or "".
 	StartedIn string

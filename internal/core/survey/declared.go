@@ -15,17 +15,21 @@ import (
 // attach gives an extension the tables that are about it, merged into one.
 func attach(ref *extension.Ref, declarations []scope.Declaration) {
 	for _, d := range declarations {
-		switch {
-		case !Describes(d, ref):
-		case ref.Decl == nil:
-			ref.Decl = &d
-		default:
-			ref.Decl.Mutable = slices.Concat(ref.Decl.Mutable, d.Mutable)
-			ref.Decl.Editable = ref.Decl.Editable || d.Editable
-			ref.Decl.Follow = ref.Decl.Follow || d.Follow
+		if !Describes(d, ref) {
+			continue
 		}
+		if d.Editable && ref.Scope.Config.Exceptions && !ref.Absent {
+			ref.Editable = ref.Editable || d.Path != ""
+			ref.OwnCodeEditable = ref.IsDefined()
+		}
+		if ref.Decl == nil {
+			ref.Decl = &d
+			continue
+		}
+		ref.Decl.Mutable = slices.Concat(ref.Decl.Mutable, d.Mutable)
+		ref.Decl.Editable = ref.Decl.Editable || d.Editable
+		ref.Decl.Follow = ref.Decl.Follow || d.Follow
 	}
-	ref.Editable = ref.Decl != nil && ref.Decl.Editable && ref.Scope.Config.Exceptions && !ref.Absent
 }
 
 // Describes reports whether a declaration is about an extension.

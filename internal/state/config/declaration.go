@@ -35,8 +35,8 @@ func (d Declaration) validate() error {
 		return errors.New("has both a source and a path; hosts decide where a source is installed")
 	case d.Source == "" && (d.Skill != "" || len(d.Hosts)+len(d.Args)+len(d.Env) > 0):
 		return errors.New("has skill, hosts, args or env, which go with a source")
-	case d.Editable && d.Path == "":
-		return errors.New("is editable, and so needs the path of your own folder")
+	case d.Editable && d.Path == "" && (d.Source != "" || d.Kind != extlock.MCP && d.Kind != extlock.Hook):
+		return errors.New("is editable, and so needs the path of your own folder, or the kind and name of your own server or hook")
 	case d.Kind != "" && !d.Kind.Valid():
 		return keyError("kind", "is %q; use skill, plugin, mcp, hook, prompt, instructions or settings", d.Kind)
 	}
