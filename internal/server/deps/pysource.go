@@ -190,6 +190,7 @@ func (s *solver) standInFor(ctx context.Context, reference, parent string) (*pyt
 	wheel, err := asWheel(tree.New([]tree.Entry{
 		tree.Bytes(stem+".dist-info/METADATA", metadata),
 		tree.Bytes(stem+".dist-info/WHEEL", []byte("Wheel-Version: 1.0\nTag: py3-none-any\n")),
+		tree.Bytes(stem+".dist-info/RECORD", nil),
 	}))
 	if err = cmp.Or(err, os.MkdirAll(folder, 0o700)); err != nil {
 		return nil, err
