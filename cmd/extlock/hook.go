@@ -72,10 +72,11 @@ func (a *app) serveHook(ctx context.Context, server hook.Server) error {
 // hookPluginCommand is what the script of [hook.ShellPrefix] runs.
 func (a *app) hookPluginCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:    "plugin DIR COMMAND",
-		Short:  "Check the plugin in a folder, whose hook or server is about to start",
-		Hidden: true,
-		Args:   takes(2, 2, "a plugin's folder, and the command that it is about to start"),
+		Use:     "plugin DIR COMMAND",
+		Short:   "Check the plugin in a folder, whose hook or server is about to start",
+		Example: "  extlock hook plugin ~/.claude/plugins/cache/acme/kit/1.0.0 'node hook.js'",
+		Hidden:  true,
+		Args:    takes(2, 2, "a plugin's folder, and the command that it is about to start"),
 		RunE: a.work(func(ctx context.Context, options scope.Options, args []string) error {
 			// A hook runs wherever the model's shell has gone, and the plugin stays the first project's.
 			options.Cwd, options.UI = cmp.Or(a.env.Get("CLAUDE_PROJECT_DIR"), options.Cwd), scope.Silent{}

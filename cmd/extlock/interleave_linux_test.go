@@ -36,7 +36,7 @@ var writingCommands = []struct{ prepare, args string }{
 	{"", "remove notes"},
 	{"", "remove local"},
 	{"cp -r vendor/extra .claude/skills/", "lock"},
-	{"sed -i -e 's/^version = 2/version = 1/' -e /^findings/d extlock.lock", "lock --upgrade"},
+	{"extlock remove local && sed -i -e 's/^version = 2/version = 1/' -e /^findings/d extlock.lock", "lock --upgrade"},
 	{"", "pin"},
 	{"extlock pin", "pin --undo"},
 	{"", "hook install --host claude-code"},

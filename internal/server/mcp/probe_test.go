@@ -159,7 +159,7 @@ func TestProbeFailsClearly(t *testing.T) {
 		`repeats the key "name"`:                                           fake(testnpm.Fake{Tools: raw(`{"name":"a","name":"b"}`)}),
 		"cannot start":                                                     {Transport: extlock.Stdio, Argv: []string{t.TempDir()}},
 		"cannot be probed":                                                 {Transport: extlock.WebSocket},
-		"needs a credential": remote(extlock.HTTP,
+		"HTTP 401 Unauthorized": remote(extlock.HTTP,
 			func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }),
 		"holds no MCP reply": remote(extlock.HTTP,
 			func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") }),
