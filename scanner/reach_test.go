@@ -121,3 +121,12 @@ func TestASubcommandIsFoundInALargeFile(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerDoesNotInstallWhatItsDevelopersDo(t *testing.T) {
+	for table, want := range map[string]int{"dependencies": 1, "devDependencies": 0} {
+		manifest := files("package.json", `{"name": "notes", "`+table+`": {"crossenv": "^7.0.3"}}`)
+		if found := scanner.Scan(t.Context(), manifest, scanner.Options{Kind: extlock.MCP}).Findings; len(found) != want {
+			t.Errorf("%s: %+v", table, found)
+		}
+	}
+}

@@ -179,7 +179,7 @@ func (c *site) compute(act action) (value, bool) {
 		}
 		if first.Known() && len(first.Text) < 200 {
 			m := c.module(first.Text)
-			if strings.Contains(first.Text, "://") {
+			if scheme, _, isURL := strings.Cut(first.Text, "://"); isURL && loadsOverNetwork(scheme) {
 				c.Exec(c.lang, c.Send(flow.Request{To: first.Value}), flow.InProcess, flow.Input{})
 			} else if content, made := c.Written(first.Text); made {
 				c.Exec(c.lang, content, flow.InProcess, flow.Input{})
@@ -511,4 +511,9 @@ func fromNumbers(codes []value) flow.Value {
 		return flow.Text(string(out))
 	}
 	return flow.Value{Text: string(out), Taint: flow.Decoded}
+}
+
+// loadsOverNetwork reports whether a module's address may name another machine. A loader can make up a scheme of its own.
+func loadsOverNetwork(scheme string) bool {
+	return flow.HasAny(strings.ToLower(scheme), "http", "ftp", "${")
 }

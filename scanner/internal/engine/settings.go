@@ -339,6 +339,9 @@ func (d *settings) packageField(s *flow.Scope, keys []string, value string) bool
 			s.Nested(flow.Sh, flow.Text(value), flow.Guess, flow.Input{})
 		}
 	case "dependencies", "optionalDependencies", "devDependencies":
+		if keys[0] == "devDependencies" && d.kind == extlock.MCP {
+			break // installing a server leaves them out
+		}
 		if keys[0] == "devDependencies" || strings.Contains(s.File.Path, "node_modules/") {
 			s.Mode |= flow.Guess
 		}
