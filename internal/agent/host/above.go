@@ -45,6 +45,25 @@ func (v *view) declareAbove() {
 	}
 }
 
+// noteAbove names the skills, prompts and servers of the repository around a project, for an inventory that leaves them out.
+func (v *view) noteAbove() {
+	repository := v.repository()
+	for dir := v.env.Project; repository != "" && dir != repository; {
+		dir = filepath.Dir(dir)
+		at := v.named(aboveLabel, dir)
+		for _, s := range v.sources(extlock.Project) {
+			if !s.has(nested|nestedInVersion2) || s.has(borrowed) || !slices.Contains(kindsFromAbove, s.kind) {
+				continue
+			}
+			if moved := s.under(at); moved.exists() {
+				s.by.note(finding(RuleLoadedAbove, extlock.Info, moved.abs, "is loaded here too, and is not checked with this project"))
+			}
+		}
+	}
+}
+
+var kindsFromAbove = []extlock.Kind{extlock.Skill, extlock.Prompt, extlock.MCP}
+
 // repository returns the root of the repository that the project is in, or "".
 func (v *view) repository() string {
 	for dir := v.env.Project; dir != v.env.Home && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

@@ -116,6 +116,9 @@ func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
 	v.shadow(s.found)
 	inv := Inventory{Items: v.merge(s.found), Version2Problems: map[extlock.Problem]extlock.Scope{}}
 	v.noteStrayServers(sources)
+	if !in[extlock.User] {
+		v.noteAbove()
+	}
 	for _, b := range v.builders {
 		if b.present || in[extlock.Project] && b.marked() {
 			inv.InUse = append(inv.InUse, b.id)

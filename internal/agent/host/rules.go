@@ -8,6 +8,8 @@ import (
 const (
 	RuleRiskySetting = "risky-setting"
 	RuleStrayServers = "stray-servers"
+	// RuleLoadedAbove is about extensions that a project gets from the repository around it.
+	RuleLoadedAbove = "loaded-above"
 )
 
 const (
@@ -46,6 +48,10 @@ func Rules() []extlock.Rule {
 			"and its copies of built-in skills were not compared with their originals.",
 		Advice: "Run extlock in that folder, or name it with -C.",
 		OWASP:  []string{"AST09"},
+	}, {
+		ID: RuleLoadedAbove, Severity: extlock.Info, Title: "Hosts also load from a folder above the project",
+		Why:    "What lies there is no part of the project's lock.",
+		Advice: "Lock it in that folder, or run extlock lock --global in the project.",
 	}, {
 		ID: ruleNotLoaded, Severity: extlock.Info, Title: "A host skips the skill",
 		Why:    "Its front matter lacks something that the host requires, or cannot be read.",

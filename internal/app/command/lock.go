@@ -115,7 +115,7 @@ func (l *locker) notes() *report.Report {
 	explain.NoteAgentProjects(r, v)
 	explain.NoteEmptyProject(r, s, v)
 	explain.NoteOldLock(r, s)
-	explain.NoteStrayServers(r, s, v)
+	explain.NoteUnheld(r, s, v)
 	if s.LockLost() && !l.Check {
 		explain.NoteLock(r, s, verify.RuleNote, "was here and is gone, so everything is recorded as it is now, drift included")
 	}

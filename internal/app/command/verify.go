@@ -44,7 +44,7 @@ func Verify(ctx context.Context, options scope.Options, names []string, opts Ver
 			explain.NoteEmptyProject(r, s, v)
 			explain.NoteUnplaced(r, s, v)
 			explain.NoteOldLock(r, s)
-			explain.NoteStrayServers(r, s, v)
+			explain.NoteUnheld(r, s, v)
 		}
 		return explain.Report(s, r, rows...), nil
 	})

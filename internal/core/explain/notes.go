@@ -65,10 +65,10 @@ func NoteEmptyProject(r *report.Report, s *scope.Scope, v *survey.Survey) {
 	}
 }
 
-// NoteStrayServers names the servers that look as if a host loaded them, and that no lock holds.
-func NoteStrayServers(r *report.Report, s *scope.Scope, v *survey.Survey) {
+// NoteUnheld names what a host loads, or seems to, and this lock cannot hold.
+func NoteUnheld(r *report.Report, s *scope.Scope, v *survey.Survey) {
 	for _, note := range v.Notes {
-		if note.Finding.Rule == host.RuleStrayServers {
+		if note.Finding.Rule == host.RuleStrayServers || note.Finding.Rule == host.RuleLoadedAbove {
 			Note(r, s, note.Host, note.Finding)
 		}
 	}
