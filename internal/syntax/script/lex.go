@@ -17,10 +17,11 @@ const (
 )
 
 type token struct {
-	text  string
-	match int32 // for a bracket, the other one
-	kind  kind
-	first bool // on its line
+	text   string
+	match  int32 // for a bracket, the other one
+	kind   kind
+	first  bool   // on its line
+	indent uint16 // of a line's first token
 }
 
 // A lexer gives the tokens of JavaScript, TypeScript or Python. A string with
@@ -30,6 +31,7 @@ type lexer struct {
 	tokens  []token
 	open    []int32
 	newLine bool
+	indent  uint16
 	depth   int
 	broken  bool // brackets or quotes do not pair, so something was misread
 }
@@ -41,7 +43,7 @@ func isWordByte(c byte) bool {
 }
 
 func (l *lexer) add(k kind, text string) {
-	t, at := token{kind: k, text: text, first: l.newLine}, int32(len(l.tokens))
+	t, at := token{kind: k, text: text, first: l.newLine, indent: l.indent}, int32(len(l.tokens))
 	switch {
 	case k == opener:
 		t.match, l.open = at, append(l.open, at)
@@ -62,10 +64,13 @@ func (l *lexer) code(src string, inString bool) string {
 		c, n := src[0], 1
 		switch {
 		case c == '\n':
-			l.newLine = true
+			l.newLine, l.indent = true, 0
 		case c == '\\' && l.python:
 			n = lineEnd(src) + 1
 		case c <= ' ':
+			if l.newLine {
+				l.indent++
+			}
 		case c == '#' && l.python, strings.HasPrefix(src, "//") && !l.python, strings.HasPrefix(src, "#!"):
 			n = lineEnd(src)
 		case strings.HasPrefix(src, "/*") && !l.python:

@@ -49,8 +49,12 @@ type reader struct {
 	File
 	Loads
 	tokens []token
-	bound  map[string][]span
 	steps  int
+
+	// These are made when a value is first needed. Each is by name.
+	bound     map[string][]binding
+	functions map[string][]function
+	places    map[string][]int
 }
 
 // Read returns what a file loads.
@@ -100,16 +104,18 @@ func (r *reader) addCommands(commands values, args []span) {
 
 // mentions reports whether an expression, or a variable in it, has a word that starts in one of these ways.
 func (r *reader) mentions(s span, depth int, prefixes ...string) bool {
-	if r.bound == nil {
-		r.bind()
-	}
-	return slices.ContainsFunc(r.tokens[s.from:s.to], func(t token) bool {
-		if r.steps++; t.kind != word || r.steps > 100*maxSteps {
-			return false
+	for i := s.from; i < s.to && r.steps < 100*maxSteps; i++ {
+		t := r.at(i)
+		if r.steps++; t.kind != word {
+			continue
 		}
 		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(t.text, prefix) }) {
 			return true
 		}
-		return depth > 0 && slices.ContainsFunc(r.bound[t.text], func(s span) bool { return r.mentions(s, depth-1, prefixes...) })
-	})
+		inValue := func(b binding) bool { return r.mentions(b.value, depth-1, prefixes...) }
+		if depth > 0 && slices.ContainsFunc(r.bindingsAt(i), inValue) {
+			return true
+		}
+	}
+	return false
 }

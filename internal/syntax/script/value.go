@@ -74,56 +74,6 @@ func (r *reader) expressionAt(from int) span {
 	return span{from, i}
 }
 
-// bind finds every value that a name is given anywhere in the file. An empty
-// span stands for one that cannot be told, such as a parameter's.
-func (r *reader) bind() {
-	r.bound = map[string][]span{}
-	unknownIn := func(from, to int) {
-		for i := from; i < to; i++ {
-			isType := r.is(i-1, ":") && r.Python
-			if t := r.at(i); t.kind == word && !isType && !r.is(i-1, "=", ".") {
-				r.bound[t.text] = append(r.bound[t.text], span{})
-			}
-		}
-	}
-	var brackets []int
-	for i, t := range r.tokens {
-		switch {
-		case t.kind == closer:
-			brackets = brackets[:len(brackets)-1]
-		case t.kind == opener:
-			brackets = append(brackets, i)
-			if r.declaresNames(i) {
-				unknownIn(i, r.next(i))
-			}
-		case t.kind != word || r.is(i-1, "."):
-		case r.Python && r.is(i, "for", "lambda"):
-			end := i
-			for end < len(r.tokens) && !r.is(end, "in", ":") {
-				end++
-			}
-			unknownIn(i+1, end)
-		case r.is(i+1, "=>", "of", ":=") || r.is(i-1, "as") || r.Python && len(brackets) == 0 && (r.is(i+1, ",") || r.is(i-1, ",")):
-			unknownIn(i, i+1)
-		case r.Python && len(brackets) > 0: // a keyword argument
-		case r.is(i+1, "="):
-			r.bound[t.text] = append(r.bound[t.text], r.expressionAt(i+2))
-		case r.is(i+1, ":") && (r.Python && t.first || r.is(i-1, "const", "let", "var")):
-			if parts := r.split(r.expressionAt(i+2), "="); len(parts) == 2 {
-				r.bound[t.text] = append(r.bound[t.text], parts[1])
-			}
-		}
-	}
-}
-
-// declaresNames reports whether a bracket holds a function's parameters, or a pattern that is assigned to.
-func (r *reader) declaresNames(i int) bool {
-	if r.Python || r.is(i-1, "const", "let", "var") {
-		return r.is(i-2, "def") || !r.Python
-	}
-	return r.is(i, "(") && r.is(r.next(i), "{", "=>", ":") && !r.is(i-1, "if", "while", "for", "switch", "?")
-}
-
 // eval returns what an expression may be.
 func (r *reader) eval(s span) values {
 	r.steps = 0
@@ -181,7 +131,7 @@ func pairwise(a, b values, f func(x, y string) string) (all values) {
 
 func sum(a, b values) values {
 	return pairwise(a, b, func(x, y string) string {
-		if strings.HasPrefix(x, item) != strings.HasPrefix(y, item) {
+		if x != "" && y != "" && strings.HasPrefix(x, item) != strings.HasPrefix(y, item) {
 			return item + strings.TrimPrefix(x, item) + item + strings.TrimPrefix(y, item)
 		}
 		return x + y
@@ -268,7 +218,10 @@ func (r *reader) head(s span) (values, int) {
 			return result, end
 		}
 	}
-	return r.variable(r.at(i).text), i + 1
+	if r.bind(); r.is(i+1, "(") && len(r.functions[r.at(i).text]) == 1 {
+		return r.anyOf(r.results(r.functions[r.at(i).text][0])), r.next(i + 1)
+	}
+	return r.variable(i), i + 1
 }
 
 func (r *reader) list(elements []span) values {
@@ -281,24 +234,6 @@ func (r *reader) list(elements []span) values {
 		result = pairwise(result, next, func(x, y string) string { return x + item + strings.TrimLeft(y, item) })
 	}
 	return result
-}
-
-func (r *reader) variable(name string) (all values) {
-	if r.bound == nil {
-		r.bind()
-	}
-	if len(r.bound[name]) == 0 {
-		return anything()
-	}
-	for _, s := range r.bound[name] {
-		if s.to != s.from+1 || !r.is(s.from, "None", "null", "undefined") {
-			all = either(all, r.value(s))
-		}
-	}
-	if all == nil {
-		return anything()
-	}
-	return all
 }
 
 func (r *reader) constant(name string) (values, bool) {
