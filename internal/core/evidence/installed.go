@@ -38,6 +38,8 @@ func (d draft) compareInstalled(depth Depth) {
 		digest, held := record.Digests[found.Name]
 		change := extlock.Change{Path: found.Name, Type: extlock.Modified, Detail: found.Program}
 		switch {
+		case found.Absent:
+			continue
 		case inLock:
 			held, digest = true, hex.EncodeToString(line.SHA256[:])
 		case !found.Optional:
@@ -85,6 +87,10 @@ func HoldHere(ext *extension.Extension, entry lockfile.Entry) {
 		}
 	}
 	for _, found := range loaded.Installed {
+		if _, held := record.Digests[found.Name]; held && found.Absent {
+			continue
+		}
+		// An absent program is recorded too, so that one which appears is drift.
 		if found.Optional && !slices.Contains(entry.Installed, found.Installed) {
 			record.Digests[found.Name] = hex.EncodeToString(found.SHA256[:])
 		}

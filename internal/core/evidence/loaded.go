@@ -2,11 +2,7 @@ package evidence
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -144,8 +140,11 @@ func (d draft) loadedFiles(ctx context.Context, depth Depth) ([]tree.Entry, erro
 			self.Passage = passage
 		}
 	}
-	found := d.follow(self, trace.Options{Dir: d.Dir, Vars: d.Vars, Quick: depth == Glancing})
+	found := d.follow(self, trace.Options{Dir: d.Dir, Vars: d.Vars, Quick: depth == Glancing, Expected: d.lockedOwnCopies()})
 	held := holder{draft: d, Loaded: self.Loaded, names: map[string]string{}}
+	for _, own := range found.OwnCopies {
+		held.addOwnCopy(own)
+	}
 	for _, script := range slices.Backward(self.Scripts) { // these keep the names that they have in version 1
 		held.named = append(held.named, d.ScriptPath(script))
 		held.name(d.ScriptPath(script))
@@ -162,7 +161,11 @@ func (d draft) loadedFiles(ctx context.Context, depth Depth) ([]tree.Entry, erro
 		held.addInstalled(installed)
 	}
 	for _, program := range found.Programs {
-		held.addProgram(program, depth)
+		if program.Packages {
+			held.addPackagesOf(program, depth)
+		} else {
+			held.addProgram(program, depth)
+		}
 	}
 	// Only a person's decision drops what is not here from the lock, and not while something is still to be built.
 	deciding := depth == Recording && s.Writing() && len(found.Missing) == 0
@@ -171,149 +174,4 @@ func (d draft) loadedFiles(ctx context.Context, depth Depth) ([]tree.Entry, erro
 	}
 	slices.SortFunc(held.Recorded, func(a, b lockfile.Installed) int { return strings.Compare(a.Name, b.Name) })
 	return held.files, nil
-}
-
-// A holder sorts what a command loads into the files of its fingerprint, the other lines of its entry, and what only this machine holds.
-type holder struct {
-	draft draft
-	*extension.Loaded
-	files   []tree.Entry
-	names   map[string]string // the path that has each name
-	named   []string          // the scripts that the command itself names
-	ignored []string          // by git
-}
-
-// name returns a path's name in the lock. Two paths outside the project and the home folder can end alike.
-func (h *holder) name(path string) string {
-	plain := h.draft.Scope.ScriptName(path)
-	name := plain
-	for n := 2; h.names[name] != "" && h.names[name] != path; n++ {
-		name = strings.Replace(plain, "/", fmt.Sprintf("-%d/", n), 1)
-	}
-	h.names[name] = path
-	return name
-}
-
-// shared reports whether everyone who uses the lock has a path.
-func (h *holder) shared(path string) bool {
-	_, inProject := store.Within(h.draft.Scope.Dir, path)
-	return inProject || h.draft.Scope.IsUser() || slices.Contains(h.named, path)
-}
-
-func (h *holder) addFile(file trace.File, depth Depth) error {
-	d, name := h.draft, h.name(file.Path)
-	if file.Text != "" {
-		h.files = append(h.files, tree.Bytes(name, []byte(file.Text)))
-		h.Paths = append(h.Paths, file.Path[:strings.LastIndex(file.Path, "#")])
-		return nil
-	}
-	h.Paths = append(h.Paths, file.Path)
-	listed, err := tree.Dir(file.Path, d.Scope.Limits(), nil)
-	if errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	built := slices.Contains(h.ignored, file.Path)
-	if d.Entry != nil && (depth != Recording || !d.Scope.Writing()) {
-		built = slices.ContainsFunc(d.Entry.Installed, func(i lockfile.Installed) bool { return i.Name == name })
-	}
-	if err == nil { // or else it is too large to scan
-		entry := listed.Entries()[0]
-		entry.Path = name
-		if !built && h.shared(file.Path) {
-			h.files = append(h.files, entry)
-			return nil
-		}
-		h.Built = append(h.Built, entry)
-	}
-	sum, err := trace.HashFile(file.Path)
-	h.addInstalled(trace.Installed{Path: file.Path, SHA256: sum, Portable: true})
-	return err
-}
-
-func (h *holder) addInstalled(found trace.Installed) {
-	shared := h.shared(found.Path)
-	h.add(extension.Installed{
-		Installed: lockfile.Installed{Name: h.name(found.Path), SHA256: found.SHA256},
-		Portable:  found.Portable && shared, Optional: found.Optional || !shared,
-	})
-}
-
-func (h *holder) add(installed extension.Installed) {
-	h.Installed = append(h.Installed, installed)
-	if installed.Portable {
-		h.Recorded = append(h.Recorded, installed.Installed)
-	}
-}
-
-// addProgram holds a program on this machine, and the release of its package in the lock. It tells policy where the program is from.
-func (h *holder) addProgram(p trace.Program, depth Depth) {
-	self, from := h.draft.self(), "program "+p.Name+" from "
-	origin := p.Origin
-	if !origin.IsZero() {
-		h.add(extension.Installed{
-			Installed: lockfile.Installed{Name: from + origin.Source + "@" + origin.Version, SHA256: p.Release}, Portable: true,
-		})
-	}
-	switch {
-	case p.Path == "" || depth == Glancing:
-		origin = h.keepProgram(from)
-	case p.SHA256 != lockfile.File{}.SHA256:
-		line := lockfile.Installed{Name: programName + p.Name, SHA256: p.SHA256}
-		h.add(extension.Installed{Installed: line, Optional: true, Program: p.Path})
-	}
-	if p.Path == "" && origin.IsZero() {
-		h.Gaps = append(h.Gaps, "the program "+p.Name+", which is not on PATH")
-	}
-	if origin.IsZero() {
-		origin = extlock.Pin{Type: extlock.SourceProgram, Source: programName + cmdline.ProgramName(p.Name)}
-	}
-	if !p.Relay {
-		self.Runs = append(slices.Clip(self.Runs), origin)
-	}
-}
-
-// programName starts the name of a program, in a policy as in a message.
-const programName = "program:"
-
-// keepProgram keeps the lock's line for a program that is not here, and returns the origin that the line gives.
-func (h *holder) keepProgram(prefix string) extlock.Pin {
-	if h.draft.Entry == nil {
-		return extlock.Pin{}
-	}
-	for _, line := range h.draft.Entry.Installed {
-		release, ok := strings.CutPrefix(line.Name, prefix)
-		if at := strings.LastIndex(release, "@"); ok && at > 0 {
-			registry, _, _ := strings.Cut(release, ":")
-			h.Recorded = append(h.Recorded, line)
-			return extlock.Pin{Type: extlock.SourceType(registry), Source: release[:at], Version: release[at+1:]}
-		}
-	}
-	return extlock.Pin{}
-}
-
-// keepAbsent is for a checkout that is not built or installed. It keeps the
-// entry's lines for what is absent, and the files that were reached only through
-// that. It reports whether the entry has any such lines.
-func (h *holder) keepAbsent() bool {
-	entry, s := h.draft.Entry, h.draft.Scope
-	if entry == nil {
-		return false
-	}
-	absent := slices.DeleteFunc(slices.Clone(entry.Installed), func(line lockfile.Installed) bool {
-		return slices.ContainsFunc(h.Recorded, func(i lockfile.Installed) bool { return i.Name == line.Name })
-	})
-	if len(absent) == 0 {
-		return false
-	}
-	h.Recorded, h.Gaps = append(h.Recorded, absent...), append(h.Gaps, entry.Uncovered...)
-	for _, file := range entry.Files {
-		folder, rel, _ := strings.Cut(file.Path, "/")
-		path := filepath.Join(map[string]string{scope.ProjectScripts: s.Dir, "home": s.Home}[folder], rel)
-		info, err := os.Stat(path)
-		reached := slices.ContainsFunc(h.files, func(e tree.Entry) bool { return e.Path == file.Path })
-		if !reached && filepath.IsAbs(path) && err == nil && info.Mode().IsRegular() {
-			h.draft.fail(h.addFile(trace.File{Path: path}, Hashing))
-		}
-	}
-	return true
 }

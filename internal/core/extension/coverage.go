@@ -24,6 +24,8 @@ type Loaded struct {
 	// Gaps name the code that none of these holds, apart from what is fetched.
 	Gaps   []string
 	Python bool
+	// Lacks names a package that the project is meant to have and has not installed. Its launcher would fetch a namesake.
+	Lacks string
 }
 
 // Installed is a package, a build output or a program.
@@ -32,6 +34,7 @@ type Installed struct {
 	// Portable is set if it has the same bytes on every machine, and Optional if only some machines have it.
 	Portable, Optional bool
 	Program            string // its path, if it is a program
+	Absent             bool   // a program that is looked for, and is not on this machine
 }
 
 // Uncovered names the code that the server loads and that is not locked.

@@ -60,6 +60,9 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 		// Python would run bytecode that lies beside a locked file in place of that file.
 		plan.Env = append(plan.Env, "PYTHONPYCACHEPREFIX="+filepath.Join(s.Dirs.Cache, "bytecode"))
 	}
+	if self.Loaded != nil && self.Loaded.Lacks != "" {
+		return plan, fmt.Errorf("the project's own %s is not installed; install the project's packages, as with: npm ci", self.Loaded.Lacks)
+	}
 	locked, fetches := self.Fetches()
 	if err := sameScripts(ext, started, workDir); err != nil || !fetches {
 		return plan, err

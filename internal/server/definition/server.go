@@ -29,6 +29,8 @@ type Facts struct {
 	Findings []extlock.Finding
 	// Passage is set if its launcher stands behind a relay or a script. Only a lock of version 2 sees through those.
 	Passage *Passage
+	// OwnCopy is set if its launcher starts the project's own copy of a package. Only a lock of version 2 knows of that.
+	OwnCopy bool
 
 	hold Hold
 }
@@ -46,6 +48,9 @@ const (
 // Fetches returns the launch whose packages or image can be locked, if that is
 // all that the definition runs.
 func (f Facts) Fetches() (cmdline.Launch, bool) {
+	if f.OwnCopy {
+		return cmdline.Launch{}, false
+	}
 	if f.Passage != nil && len(f.Launches) == 1 {
 		return f.Passage.Launch(), true
 	}

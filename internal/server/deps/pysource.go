@@ -80,7 +80,7 @@ func (p *pythonSource) readUnbuilt() (why string) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(file.Tool.UV.Sources)) {
 			// An index could have a stranger's package of that name.
-			if info == nil && slices.ContainsFunc(p.requires, func(r string) bool { return requiredName(r) == pkgname.Python(name) }) {
+			if info == nil && slices.ContainsFunc(p.requires, func(r string) bool { return pkgname.Required(r) == pkgname.Python(name) }) {
 				return "takes " + name + " from tool.uv.sources"
 			}
 		}
@@ -156,11 +156,6 @@ func (p *pythonSource) addRequirements(extra, marker string, requirements []stri
 		}
 		p.requires = append(p.requires, strings.TrimSuffix(spec+" ; "+strings.Join(conditions, " and "), " ; "))
 	}
-}
-
-func requiredName(requirement string) string {
-	requirement = strings.TrimSpace(requirement)
-	return pkgname.Python(requirement[:strings.IndexAny(requirement+" ", " [<>=!~;(@")])
 }
 
 // standInFor returns the source that a reference names, with a wheel that stands in for it.
@@ -268,6 +263,6 @@ func (p *pythonSource) vouchesFor(q extlock.Package) bool {
 	return slices.ContainsFunc(p.requires, func(r string) bool {
 		spec, _, _ := strings.Cut(r, ";")
 		address, _ := pkgname.PythonAddress(spec)
-		return requiredName(spec) == q.Name && (address == "" && !fromAddress(q) || sameAddress(address, q.From))
+		return pkgname.Required(spec) == q.Name && (address == "" && !fromAddress(q) || sameAddress(address, q.From))
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/syntax/script"
 )
@@ -85,16 +86,29 @@ func (t *tracer) relay(relay cmdline.Relay, input string, at place) {
 // other follows a program that is no runtime.
 func (t *tracer) other(word, path string, args []string, at place) {
 	name := cmdline.ProgramName(word)
-	if among(projectRunners, name) && args != nil {
-		t.uncovered("what %s runs", name)
+	if args != nil {
+		t.runner(name)
 	}
 	if path == "" {
 		t.program(word, args, at)
 	} else {
 		t.executable(path, args, at)
 	}
+	found, _ := launch.Find(t.Env, cmp.Or(path, word)) // one that is not there runs nothing
+	if t.environmentOf(t.real(found)) != "" {          // it runs a script with its own Python
+		at.python = filepath.Join(filepath.Dir(t.real(found)), "python")
+	}
 	if path == "" || packageOf(t.real(path)) != "" || t.environmentOf(path) != "" || t.isFile(path) && !known(t.head(path)) {
 		t.scriptArguments(args, at)
+	}
+}
+
+// runner notes a program that finds code by its own settings.
+func (t *tracer) runner(name string) {
+	if among(projectRunners, name) || name == "@smithery/cli" {
+		t.uncovered("what %s runs", name)
+	} else if among(builders, name) {
+		t.uncovered("the sources that %s builds", name)
 	}
 }
 
@@ -208,15 +222,13 @@ func (t *tracer) start(s cmdline.Start, input string, at place) {
 // fetch follows a launcher such as npx, which prefers the project's own copy of a package.
 func (t *tracer) fetch(s cmdline.Start, input string, at place) {
 	first := s.Packages[0]
-	if first.Type == extlock.SourceNPM && len(s.Packages) == 1 && first.Version == "" && len(s.Command) > 0 {
-		own := t.above(at.dir, filepath.Join("node_modules", ".bin", filepath.Base(s.Command[0])))
-		if own != "" {
-			t.command(append([]string{own}, s.Command[1:]...), input, at)
-			return
+	if own, ok := t.ownCopy(s, at); own != "" {
+		t.command(append([]string{own}, s.Args...), input, at)
+		return
+	} else if !ok {
+		for _, p := range s.Packages {
+			t.addFetch(p, at)
 		}
-	}
-	for _, p := range s.Packages {
-		t.addFetch(p, at)
 	}
 	if first.Type == extlock.SourceOCI {
 		if len(s.Args) > 0 && cmdline.IsScript(s.Args[len(s.Args)-1]) || slices.Contains(s.Args, "npx") || slices.Contains(s.Args, "uvx") {
@@ -234,9 +246,7 @@ func (t *tracer) fetch(s cmdline.Start, input string, at place) {
 			return
 		}
 	}
-	if among(projectRunners, first.Name) || first.Name == "@smithery/cli" {
-		t.uncovered("what %s runs", first.Name)
-	}
+	t.runner(first.Name)
 	t.scriptArguments(s.Args, at)
 }
 

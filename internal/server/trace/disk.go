@@ -53,6 +53,8 @@ func (t *tracer) read(path string) string {
 	var data []byte
 	var err error
 	switch {
+	case t.bytesRead > maxRead:
+		t.uncovered("what it loads past the first %d MiB of code", maxRead>>20)
 	case t.stat(path).Size() > maxText:
 		err = fs.ErrInvalid
 	case t.Sealed == nil:
@@ -64,6 +66,7 @@ func (t *tracer) read(path string) string {
 	if err != nil {
 		t.uncovered("what %s loads, since it could not be read", t.Name(path))
 	}
+	t.bytesRead += len(data)
 	return string(data)
 }
 
@@ -83,9 +86,10 @@ func (t *tracer) head(path string) string {
 	return string(start[:n])
 }
 
-func (t *tracer) list(dir string) (entries []fs.DirEntry) {
-	if !t.isDir(dir) {
-		return nil
+func (t *tracer) list(dir string) []fs.DirEntry {
+	entries, listed := t.listed[dir]
+	if listed || !t.isDir(dir) {
+		return entries
 	}
 	var err error
 	if t.Sealed == nil {
@@ -97,6 +101,7 @@ func (t *tracer) list(dir string) (entries []fs.DirEntry) {
 	if err != nil {
 		t.uncovered("what is in %s, since it could not be read", t.Name(dir))
 	}
+	t.listed[dir] = entries
 	return entries
 }
 
@@ -233,6 +238,7 @@ func (t *tracer) eachBelow(dir string, suffixes []string, visit func(path string
 		path := filepath.Join(dir, entry.Name())
 		switch {
 		case entry.Name() == "node_modules" || entry.Name() == ".git" || entry.Name() == "__pycache__":
+		case entry.IsDir() && t.isFile(filepath.Join(path, "pyvenv.cfg")):
 		case entry.IsDir():
 			t.eachBelow(path, suffixes, visit)
 		case slices.Contains(suffixes, filepath.Ext(path)):

@@ -38,6 +38,9 @@ const projectRunners = "" +
 	"lint-staged make mise mix mocha mvn mvnw mypy nix nix-shell nodemon nox nx pdm pip pip3 pipenv pixi playwright poetry pre-commit " +
 	"prettier pylint pytest rake ssh swift task tox turbo unittest vite vite-node vitest"
 
+// builders make code from sources that their settings name.
+const builders = "babel esbuild ncc nest next parcel rollup swc tsc tsdown tsup webpack"
+
 // Among another program's arguments, one of these starts a command.
 const (
 	launchers    = "npx uvx uv bunx pnpx pipx npm pnpm yarn docker podman"

@@ -30,44 +30,14 @@ func (t *tracer) node(s cmdline.Start, at place) {
 		n.resolve(name, at.dir)
 	}
 	switch path := cmdline.Join(at.dir, s.File); {
+	case s.Install != "":
+		t.install(s.Install, at)
 	case s.Task != "":
 		t.task(s, at)
 	case s.Code != "":
 		n.text(s.Code, unknown, at.dir)
 	case s.File != "" && !n.path(path):
 		t.needs(path, at)
-	}
-}
-
-// task follows a script of package.json, with those that run before and after it.
-func (t *tracer) task(s cmdline.Start, at place) {
-	path := t.above(at.dir, "package.json")
-	if path == "" || !known(s.Task) {
-		t.needs(cmdline.Join(cmdline.Join(at.dir, s.Task), "../package.json"), at)
-		return
-	}
-	manifest := t.config(path)
-	for dir := manifest.dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		at.bins = append(slices.Clip(at.bins), filepath.Join(dir, "node_modules", ".bin"))
-	}
-	if manifest.Get("scripts", s.Task).Str() == "" {
-		if s.Task == "start" {
-			s.Task, s.Args = "node", []string{"server.js"}
-		}
-		t.command(append([]string{s.Task}, s.Args...), unknown, at)
-		return
-	}
-	at.dir, at.inScript, at.from = manifest.dir, true, t.Name(path)
-	for _, name := range []string{"pre" + s.Task, s.Task, "post" + s.Task} {
-		line, part := manifest.Get("scripts", name).Str(), path+"#scripts."+strings.ReplaceAll(name, "/", "-")
-		if line == "" || !t.first("task", part) {
-			continue
-		}
-		t.Files = append(t.Files, File{Path: part, Text: line})
-		if name == s.Task && len(s.Args) > 0 {
-			line += ` "$@"`
-		}
-		t.shell(line, append([]string{"sh"}, s.Args...), at)
 	}
 }
 

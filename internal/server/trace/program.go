@@ -65,7 +65,7 @@ func (t *tracer) addProgram(name, path string, args []string, at place) {
 	if !t.first("program", name) {
 		return
 	}
-	p := Program{Name: name, Path: path, Relay: cmdline.IsRelay(cmdline.ProgramName(name))}
+	p := Program{Name: name, Path: path, Needed: !at.inScript, Relay: cmdline.IsRelay(cmdline.ProgramName(name))}
 	target := t.real(path)
 	if filepath.Base(filepath.Dir(path)) == "shims" || among("volta-shim snap", filepath.Base(target)) {
 		t.uncovered("the program %s, which a version manager chooses", name)
@@ -78,7 +78,7 @@ func (t *tracer) addProgram(name, path string, args []string, at place) {
 func (t *tracer) digestProgram(p *Program, path string, args []string, at place) {
 	inner := newTracer(t.Options)
 	inner.commands, inner.steps, inner.seen["program\n"+p.Name] = t.commands, t.steps, true
-	at.inScript = true
+	inner.interpreters, at.inScript = t.interpreters, true
 	if known(t.head(path)) || packageOf(path) != "" {
 		inner.executable(path, args, at)
 	} else {

@@ -13,15 +13,20 @@ import (
 // each import is looked for in every folder that is ever on it.
 type pythonRun struct {
 	*tracer
-	at      place
-	roots   []string
-	imports []string
-	files   map[string]bool
+	at    place
+	roots []string
+	// installed are the folders of editable projects. They come after the standard library, and so cannot shadow it.
+	installed []string
+	imports   []string
+	files     map[string]bool
 }
 
 // python follows a start in a virtual environment, or with an interpreter from PATH if that is "".
 func (t *tracer) python(s cmdline.Start, environment string, at place) {
 	t.Python = true
+	if !t.first("python", s.File, s.Module, s.Code, knownWords(s.Args), environment, at.python, at.dir, at.env["PYTHONPATH"]) {
+		return // scripts may start one another
+	}
 	if environment == "" && strings.Contains(at.python, "venv") && !t.isFile(at.python) {
 		t.missing("the environment of %s, which is not there", t.Name(at.python))
 		environment = unknown
@@ -31,11 +36,17 @@ func (t *tracer) python(s cmdline.Start, environment string, at place) {
 	for _, dir := range filepath.SplitList(at.env["PYTHONPATH"]) {
 		p.addRoot(dir)
 	}
+	var shared *interpreter
+	var sites []string
 	if known(environment) && environment != "" {
-		for _, dir := range t.environment(environment) {
-			p.addRoot(dir)
+		t.environment(environment)
+		sites = t.sitePackages(environment)
+	} else if environment == "" {
+		if shared = t.interpreter(at.python); shared != nil {
+			sites = shared.sites
 		}
 	}
+	p.installed = t.editableRoots(sites)
 	switch path := cmdline.Join(at.dir, s.File); {
 	case s.Module != "":
 		p.addRoot(at.dir)
@@ -55,9 +66,27 @@ func (t *tracer) python(s cmdline.Start, environment string, at place) {
 			p.moduleArguments(s)
 		}
 	}
-	for _, name := range p.resolveAll() {
-		if environment == "" {
-			t.uncovered("the Python package %s, which is in no virtual environment", name)
+	elsewhere := p.resolveAll()
+	switch {
+	case shared != nil:
+		p.importFrom(shared, elsewhere, s.Module)
+	case environment == "" && elsewhere != nil:
+		t.uncovered("the Python package %s, which is in no virtual environment", elsewhere[0])
+	}
+}
+
+// importFrom notes what is imported from an interpreter's own packages. Main is the module that is started, if any.
+func (p *pythonRun) importFrom(in *interpreter, elsewhere []string, main string) {
+	for _, name := range p.imports {
+		top, _, _ := strings.Cut(name, ".")
+		switch {
+		case among(pythonModules, top):
+		case p.inSites(in, top) != nil:
+			in.imported[top] = true
+		case name == main && slices.Contains(elsewhere, top):
+			p.missing("the Python package %s, which is not installed", top)
+		case slices.Contains(elsewhere, top):
+			p.Incomplete = true
 		}
 	}
 }
@@ -110,9 +139,13 @@ func (p *pythonRun) resolveAll() (elsewhere []string) {
 	for more := true; more; {
 		more = false
 		for i := 0; i < len(p.imports); i++ {
-			for _, root := range p.roots {
+			roots := p.roots
+			top, _, _ := strings.Cut(p.imports[i], ".")
+			if !among(pythonModules, top) {
+				roots = slices.Concat(roots, p.installed)
+			}
+			for _, root := range roots {
 				if pair := [2]string{root, p.imports[i]}; !tried[pair] {
-					top, _, _ := strings.Cut(pair[1], ".")
 					tried[pair], more = true, true
 					found[top] = p.module(root, pair[1]) || found[top]
 				}

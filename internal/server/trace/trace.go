@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ type Options struct {
 	Name func(path string) string
 	// Sealed confines the trace to files that are held already. All else that is loaded is uncovered.
 	Sealed *Seal
+	// Expected are the packages of which the project has had its own copy. A checkout may not have installed them yet.
+	Expected []string
 	// Quick leaves installed packages and programs unread.
 	Quick bool
 }
@@ -51,6 +54,7 @@ type Result struct {
 	Installed []Installed
 	Programs  []Program
 	Fetches   []Fetch
+	OwnCopies []OwnCopy
 	// Uncovered names, each in a few words, the code that is in none of the above.
 	Uncovered []string
 	// Missing is like Uncovered, for what the command needs and has not been built or installed.
@@ -80,6 +84,8 @@ type Installed struct {
 type Program struct {
 	Name string
 	Path string // empty if it was not found
+	// Needed is set if the entry's own command starts it. A script may call one only on some machines.
+	Needed bool
 	// SHA256 covers the program and all that it loads, as it is on this machine.
 	SHA256 [sha256.Size]byte
 	// Origin is the package that installed it, if that is known. Release is the
@@ -87,6 +93,8 @@ type Program struct {
 	Origin  extlock.Pin
 	Release [sha256.Size]byte
 	Relay   bool // it only starts another command
+	// Packages is set for a Python interpreter. SHA256 is then of the packages that are imported from it.
+	Packages bool
 }
 
 // A Fetch is a package or image that a launcher gets when it starts.
@@ -96,12 +104,19 @@ type Fetch struct {
 	Direct bool
 }
 
+// An OwnCopy is a package that the entry's own launcher takes from the project, and so does not fetch.
+type OwnCopy struct {
+	Name   string
+	Absent bool
+}
+
 // Limits on one trace. What lies past them is uncovered.
 const (
 	maxFiles    = 5000
 	maxDepth    = 24
 	maxCommands = 20_000
 	maxText     = 32 << 20
+	maxRead     = 512 << 20 // in all. A file is read again for each folder that it may run in
 )
 
 const unknown = cmdline.Unknown
@@ -139,11 +154,15 @@ func (p place) in(dir string) place {
 type tracer struct {
 	Options
 	Result
-	seen     map[string]bool
-	commands int
-	steps    *int          // of shell scripts
-	packages []nodePackage // still to be read
-	configs  map[string]*config
+	seen      map[string]bool
+	commands  int
+	bytesRead int
+	steps     *int          // of shell scripts
+	packages  []nodePackage // still to be read
+	configs   map[string]*config
+	// interpreters are by name. A program's tracer shares them with the entry's.
+	interpreters map[string]*interpreter
+	listed       map[string][]fs.DirEntry
 }
 
 // Follow traces a definition. Expand fills in the variables that its host does, and marks any other [cmdline.Unknown].
@@ -168,11 +187,15 @@ func Follow(def extlock.Definition, expand func(string) string, opts Options) Re
 	for _, script := range def.Scripts {
 		t.shell(script, []string{"sh"}, at)
 	}
+	t.holdInterpreters()
 	return t.finish()
 }
 
 func newTracer(opts Options) *tracer {
-	return &tracer{Options: opts, steps: new(int), seen: map[string]bool{}, configs: map[string]*config{}}
+	return &tracer{
+		Options: opts, steps: new(int), seen: map[string]bool{}, configs: map[string]*config{},
+		interpreters: map[string]*interpreter{}, listed: map[string][]fs.DirEntry{},
+	}
 }
 
 func (t *tracer) finish() Result {

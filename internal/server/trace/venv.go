@@ -28,17 +28,20 @@ func (t *tracer) sitePackages(environment string) (dirs []string) {
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !t.isDir(dir) })
 }
 
+func (t *tracer) letsSystemIn(environment string) bool {
+	return strings.Contains(t.read(filepath.Join(environment, "pyvenv.cfg")), "include-system-site-packages = true")
+}
+
 // environment holds all of a virtual environment's packages, since any of them
-// can run at Python's start. It returns the folders of the projects that are installed as editable.
-func (t *tracer) environment(dir string) (roots []string) {
-	if strings.Contains(t.read(filepath.Join(dir, "pyvenv.cfg")), "include-system-site-packages = true") {
+// can run at Python's start.
+func (t *tracer) environment(dir string) {
+	if t.letsSystemIn(dir) {
 		t.uncovered("the system's Python packages, which %s lets in", t.Name(dir))
 	}
 	var paths []string
 	for _, site := range t.sitePackages(dir) {
 		for _, entry := range t.list(site) {
 			name, path := entry.Name(), filepath.Join(site, entry.Name())
-			roots = append(roots, t.editableRoots(path)...)
 			// Of what an installer records, only the entry points make code run.
 			if strings.HasSuffix(name, ".dist-info") {
 				path = filepath.Join(path, "entry_points.txt")
@@ -50,15 +53,10 @@ func (t *tracer) environment(dir string) (roots []string) {
 	}
 	t.Unread = t.Unread || t.Quick
 	if t.Quick || t.Sealed != nil || !t.first("environment", dir) {
-		return roots
+		return
 	}
 	t.holdHere(filepath.Join(dir, "pyvenv.cfg"))
-	folders := make([]folder, len(paths))
-	inParallel(len(paths), func(i int) { folders[i] = readFolder(paths[i]) })
-	for i, f := range folders {
-		if f.err != nil {
-			t.uncovered("%s, which could not be read", t.Name(paths[i]))
-		}
+	for i, f := range t.readFolders(paths, noImports) {
 		// The name leaves out Python's version, which differs by machine. So do the installer's own files.
 		_, name, _ := strings.Cut(filepath.ToSlash(paths[i][len(dir):]), "/site-packages/")
 		installers := strings.HasSuffix(name, ".pth") || strings.Contains(name, ".dist-info") || strings.HasPrefix(name, "__editable__") ||
@@ -67,11 +65,20 @@ func (t *tracer) environment(dir string) (roots []string) {
 			Path: filepath.Join(dir, "site-packages", name), SHA256: f.sum, Portable: !f.compiled && !installers, Optional: true,
 		})
 	}
+}
+
+// editableRoots returns the folders of the projects that are installed as editable.
+func (t *tracer) editableRoots(sites []string) (roots []string) {
+	for _, site := range sites {
+		for _, entry := range t.list(site) {
+			roots = append(roots, t.rootsIn(filepath.Join(site, entry.Name()))...)
+		}
+	}
 	return roots
 }
 
-// editableRoots returns the folders that a file in site-packages puts on Python's path.
-func (t *tracer) editableRoots(path string) (roots []string) {
+// rootsIn returns the folders that a file in site-packages puts on Python's path.
+func (t *tracer) rootsIn(path string) (roots []string) {
 	switch name := filepath.Base(path); {
 	case strings.HasSuffix(name, ".pth"):
 		for line := range strings.Lines(t.read(path)) {

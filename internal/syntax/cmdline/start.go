@@ -15,6 +15,7 @@ type Start struct {
 	File, Module, Code string
 	Task               string   // a script of package.json, or else a program of the project
 	Command            []string // passed on
+	Install            string   // the package manager that installs what package.json declares
 	Input              bool     // the code comes from standard input
 	Other              string   // a sub-command that runs or installs code which cannot be named
 
@@ -26,6 +27,8 @@ type Start struct {
 	NoProject         bool
 	// Packages are fetched first. If Command is set, it starts with their program.
 	Packages []Package
+	// PrefersOwn is set for a launcher that takes the project's own copy of a package, if there is one.
+	PrefersOwn bool
 }
 
 // ProgramName returns the name by which a command is known: "npx" for C:\node\NPX.CMD.
@@ -60,7 +63,7 @@ func ReadStart(argv []string) (Start, bool) {
 	case l.Launcher == "uv":
 		return uvStart(args, l.Packages), true
 	case len(l.Packages) > 0:
-		return Start{Packages: l.Packages, Command: l.runs, Args: l.Args, Dir: l.Dir}, true
+		return Start{Packages: l.Packages, Command: l.runs, Args: l.Args, Dir: l.Dir, PrefersOwn: among("npx npm bunx bun", name)}, true
 	case among("node nodejs tsx ts-node", name):
 		return nodeStart(name, args), true
 	case among("npm pnpm yarn bun", name):
@@ -169,6 +172,8 @@ func managerStart(name string, args []string) Start {
 	case named || name == "npm" && among("start test", verb):
 		s.Task = first
 	case among("view show info ls list root prefix config audit outdated", verb):
+	case among("install i ci", verb) && len(a.operands) == 1 && !a.has("-g --global --no-package-lock --no-lockfile"):
+		s.Install = name
 	case name == "npm" || verb == "" || among("install i ci add update upgrade link rebuild", verb) || name == "bun" && verb == "test":
 		s.Other = strings.TrimSpace(name + " " + verb)
 	default:

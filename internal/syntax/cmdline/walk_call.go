@@ -66,7 +66,9 @@ func (w *walker) run(c command) stream {
 	case "eval":
 		return w.script(strings.Join(args, " "))
 	case "trap":
-		w.subshell(func() stream { return w.script(at(grammar{ordered: true}.parse(args).operands, 0)) })
+		if action := at(grammar{ordered: true}.parse(args).operands, 0); action != "-" {
+			w.subshell(func() stream { return w.script(action) })
+		}
 	case "read":
 		w.read(grammar{values: "-p -d -n -N -t -u"}.parse(args).operands, c.stdin)
 	case "shift":

@@ -17,3 +17,9 @@ func CutVersion(spec string) (name, version string) {
 	}
 	return spec, ""
 }
+
+// Required returns the name of the distribution that a Python requirement asks for.
+func Required(requirement string) string {
+	requirement = strings.TrimSpace(requirement)
+	return Python(requirement[:strings.IndexAny(requirement+" ", " [<>=!~;(@")])
+}
