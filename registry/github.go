@@ -73,7 +73,7 @@ func (c *Client) gitHubBundles(ctx context.Context, api, first string) (bundles 
 			}
 			bundles = append(bundles, data)
 		}
-		req.URL, req.From = nextPage(reply), hostOf(api)
+		req.URL, req.From = nextPage(reply.Header, reply.URL), hostOf(api)
 	}
 	return bundles, nil
 }
@@ -93,10 +93,10 @@ func (c *Client) storedBundle(ctx context.Context, address, from string) ([]byte
 }
 
 // nextPage returns the address in a Link header's rel="next", or "".
-func nextPage(reply *web.Reply) string {
-	for link := range strings.SplitSeq(reply.Header.Get("Link"), "<") {
+func nextPage(header http.Header, base *url.URL) string {
+	for link := range strings.SplitSeq(header.Get("Link"), "<") {
 		if address, params, _ := strings.Cut(link, ">"); strings.Contains(params, `rel="next"`) {
-			if next, err := reply.URL.Parse(address); err == nil {
+			if next, err := base.Parse(address); err == nil {
 				return next.String()
 			}
 		}

@@ -342,7 +342,20 @@ func (c npmSource) attest(ctx context.Context, a *Artifact, r *npmRegistry, subj
 			return raw, err
 		})
 	}
-	keys, err := get("keys")
+	var keys []byte
+	var err error
+	if r.public && c.opts.NPMKeys != nil {
+		keys, _ = once(ctx, &c.memo, "npm keys "+r.base, func() ([]byte, error) { // an error would be tried again for each package
+			keys, err := c.opts.NPMKeys(hostOf(r.base))
+			if err != nil {
+				keys = nil
+			}
+			return keys, nil
+		})
+	}
+	if keys == nil {
+		keys, err = get("keys")
+	}
 	if err != nil && !errors.Is(err, ErrNotFound) && web.Status(err) != http.StatusBadRequest {
 		a.problem("cannot fetch the registry's signing keys: %v", err)
 	}

@@ -256,6 +256,21 @@ func TestNPMDefaultRegistryAndMirror(t *testing.T) {
 	wantWords(t, try(t, open(t, options(t, "PATH=")), "npm:x").Error(), "install npm")
 }
 
+func TestPublicNPMKeysComeFromElsewhere(t *testing.T) {
+	t.Parallel()
+	public := &ts.NPM{Keys: []byte(`"its own"`)}
+	public.Publish(ts.NPMRelease{
+		Name: "x", Version: "1.0.0", Tarball: skill("x").Under("package").TarGz(), Signatures: []byte(`[{"keyid":"k","sig":"s"}]`),
+		Dist: ts.Object{"tarball": "https://npm.example.com/x/-/1.0.0.tgz"},
+	})
+	env := append(ts.Internet(t, map[string]http.Handler{"npm.example.com": public}), npmSaying(t, "https://npm.example.com"))
+	for want, failure := range map[string]error{"npm.example.com": nil, `"its own"`: ErrUnreachable} {
+		opts := options(t, env...)
+		opts.NPMKeys = func(host string) ([]byte, error) { return []byte(host), failure }
+		equal(t, "keys", string(resolve(t, open(t, opts), "npm:x").Attestations[0].Keys), want)
+	}
+}
+
 func TestRealNPMNamesItsDefault(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "npm")

@@ -66,7 +66,8 @@ func (c ociSource) repository(ctx context.Context, ref Reference) (*ociRepositor
 			return nil, err
 		}
 		// The registry names its token service and its blob store. Retries are the transport's.
-		puller, err := oci.NewPuller(oci.WithAuth(auth), oci.WithTransport(c.web.Transport(ref.from, hostOf("//"+repo.RegistryStr()))),
+		paged := allPages{c.web.Transport(ref.from, hostOf("//"+repo.RegistryStr())), c.opts.Limits.ReplyBytes}
+		puller, err := oci.NewPuller(oci.WithAuth(auth), oci.WithTransport(paged),
 			oci.WithRetryStatusCodes(0), oci.WithRetryPredicate(func(error) bool { return false }))
 		return &ociRepository{Client: c.Client, name: repo, key: key, puller: puller}, err
 	})

@@ -26,11 +26,25 @@ func inMemory() http.Handler {
 	return memory.New(memory.WithReferrersSupport(true), memory.Logger(log.New(io.Discard, "", 0)))
 }
 
+// inPages gives a list of referrers only on its second page.
+func inPages(registry http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.URL.Path, "/referrers/") || r.URL.Query().Has("page") {
+			registry.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", string(types.OCIImageIndex))
+		w.Header().Set("Link", "<"+r.URL.Path+`?page=2>; rel="next"`)
+		_, _ = io.WriteString(w, `{"schemaVersion":2,"manifests":[]}`)
+	})
+}
+
 func TestOCIWithRealTools(t *testing.T) {
 	t.Parallel()
 	for discovery, start := range map[string]func(testing.TB) string{
 		"by tag":       ts.DockerRegistry,
 		"by referrers": func(tb testing.TB) string { return ts.Serve(tb, inMemory()).Host },
+		"in pages":     func(tb testing.TB) string { return ts.Serve(tb, inPages(inMemory())).Host },
 	} {
 		t.Run(discovery, func(t *testing.T) {
 			t.Parallel()

@@ -79,9 +79,12 @@ type Options struct {
 	Timeout time.Duration
 	// Marketplaces gives the reference of each marketplace known by name.
 	Marketplaces map[string]string
-	Services     Services
-	Limits       extlock.Limits
-	UserAgent    string // "extlock" by default
+	// NPMKeys gives the public npm registry's signing keys from a source that does not depend on
+	// that registry. If it is nil or fails, the registry is asked, as any other registry is.
+	NPMKeys   func(host string) ([]byte, error)
+	Services  Services
+	Limits    extlock.Limits
+	UserAgent string // "extlock" by default
 }
 
 // A Client resolves and fetches. It is safe for concurrent use, and fetches a

@@ -56,7 +56,9 @@ func mcpRegistry(ts *testscript.TestScript, _ bool, args []string) {
 	if args[0] == "machine" {
 		env, err := testnpm.MachineEnv()
 		ts.Check(err)
-		mcpSetenv(ts, append([]string{"HTTPS_PROXY="}, env...)...)
+		// With a trusted root from a file, nothing but the registry is asked.
+		root := testenv.Shared(testOf(ts), "vectors", "sigstore", "trusted_root.json")
+		mcpSetenv(ts, append([]string{"HTTPS_PROXY=", "EXTLOCK_TRUSTED_ROOT=" + root}, env...)...)
 		return
 	}
 	needs(ts, false, args)

@@ -61,7 +61,7 @@ func (s *Scope) ClientTrusting(trusted bool) *registry.Client {
 	opts := registry.Options{
 		Dir: s.Dir, User: s.IsUser(), Home: s.Home, Env: s.Env, Trusted: trusted,
 		Offline: s.Offline, Timeout: s.Config.Timeout, Limits: s.Limits(), UserAgent: s.userAgent(),
-		Marketplaces: s.Machine.Marketplaces(),
+		Marketplaces: s.Machine.Marketplaces(), NPMKeys: s.npmKeys,
 		Services: registry.Services{
 			GitHubAPI: services.GitHubAPI, ClawHub: services.ClawHub, CowHub: services.CowHub,
 			RavenHub: services.RavenHub, MCPRegistry: services.MCPRegistry, PyPI: services.PyPI,
@@ -102,18 +102,27 @@ func (s *Shared) HTTPClient() *http.Client {
 func (s *Shared) WithTrustedRoot(trust signature.Trust) signature.Trust {
 	trust.Now = s.Now
 	trust.TrustedRoot = func() ([]byte, error) {
-		n, settings, client := &s.network, s.User.Config, s.HTTPClient()
+		n, opts := &s.network, s.sigstoreOptions()
 		n.mu.Lock()
 		if n.trustedRoot == nil {
-			n.trustedRoot = trustroot.Source(trustroot.Options{
-				File: settings.TrustedRoot, CacheDir: filepath.Join(s.Dirs.Cache, "sigstore"),
-				Mirror: settings.Services.SigstoreTUF, Offline: s.Offline, Client: client,
-			})
+			n.trustedRoot = trustroot.Source(opts)
 		}
 		n.mu.Unlock()
 		return n.trustedRoot()
 	}
 	return trust
+}
+
+func (s *Shared) npmKeys(host string) ([]byte, error) {
+	return trustroot.NPMKeys(s.sigstoreOptions(), host)
+}
+
+func (s *Shared) sigstoreOptions() trustroot.Options {
+	settings := s.User.Config
+	return trustroot.Options{
+		File: settings.TrustedRoot, CacheDir: filepath.Join(s.Dirs.Cache, "sigstore"),
+		Mirror: settings.Services.SigstoreTUF, Offline: s.Offline, Client: s.HTTPClient(),
+	}
 }
 
 // AdvisoryOptions say how to ask OSV.

@@ -42,13 +42,24 @@ func Source(opts Options) func() ([]byte, error) {
 		if opts.File != "" {
 			return fromFile(opts.File)
 		}
-		data, err := fromTUF(opts)
+		data, err := fromTUF(opts, rootTarget)
 		if err != nil {
 			return nil, fmt.Errorf("no Sigstore trusted root: %w; trusted_root or EXTLOCK_TRUSTED_ROOT can name a file that holds it", err)
 		}
 		return data, nil
 	})
 }
+
+// NPMKeys returns the signing keys of an npm registry, which the repository has under its
+// host's name. It fails if a file is named, since the repository is then not to be asked.
+func NPMKeys(opts Options, host string) ([]byte, error) {
+	if opts.File != "" {
+		return nil, errors.New("the trusted root comes from a file")
+	}
+	return fromTUF(opts, host+"/keys.json")
+}
+
+const rootTarget = "trusted_root.json"
 
 func fromFile(name string) ([]byte, error) {
 	data, err := text.ReadFile(name, extlock.Limits{})
@@ -61,8 +72,8 @@ func fromFile(name string) ([]byte, error) {
 	return data, nil
 }
 
-func fromTUF(opts Options) ([]byte, error) {
-	repo := repository{strings.TrimRight(cmp.Or(opts.Mirror, tuf.DefaultMirror), "/"), opts.TUFRoot}
+func fromTUF(opts Options, target string) ([]byte, error) {
+	repo := repository{strings.TrimRight(cmp.Or(opts.Mirror, tuf.DefaultMirror), "/"), opts.TUFRoot, target}
 	if repo.firstRoot == nil {
 		repo.firstRoot = tuf.DefaultRoot()
 	}

@@ -85,6 +85,9 @@ func (s *server) publish(content string, life time.Duration) {
 	targets, snapshot, timestamp := metadata.Targets(expires), metadata.Snapshot(expires), metadata.Timestamp(expires)
 	targets.Signed.Version, snapshot.Signed.Version, timestamp.Signed.Version = s.version, s.version, s.version
 	targets.Signed.Targets["trusted_root.json"] = file
+	keys := must(metadata.TargetFile().FromBytes("npm.example.com/keys.json", []byte("keys"), "sha256"))
+	targets.Signed.Targets["npm.example.com/keys.json"] = keys
+	s.files[fmt.Sprintf("/targets/npm.example.com/%x.keys.json", []byte(keys.Hashes["sha256"]))] = []byte("keys")
 	snapshot.Signed.Meta["targets.json"] = metadata.MetaFile(s.version)
 	timestamp.Signed.Meta["snapshot.json"] = metadata.MetaFile(s.version)
 	s.files[fmt.Sprintf("/targets/%x.trusted_root.json", []byte(file.Hashes["sha256"]))] = []byte(content)
@@ -244,5 +247,18 @@ func TestFile(t *testing.T) {
 	expectError(t, opts, "trusted root.json is not a Sigstore trusted_root.json")
 	if s.requests != 0 {
 		t.Errorf("%d requests although a file was named", s.requests)
+	}
+}
+
+func TestNPMKeysAreCachedApart(t *testing.T) {
+	_, opts := newServer(t, "root")
+	for _, opts := range []Options{opts, offline(opts)} {
+		expect(t, opts, "root")
+		if got, err := NPMKeys(opts, "npm.example.com"); err != nil || string(got) != "keys" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	}
+	if _, err := NPMKeys(opts, "other.example.com"); err == nil {
+		t.Error("a registry that the repository does not know has keys")
 	}
 }

@@ -30,6 +30,7 @@ var errNoCache = errors.New("no copy is cached")
 type repository struct {
 	url       string
 	firstRoot []byte
+	target    string // the file that is wanted of it
 }
 
 // replies are a repository's files by path: each newer root, the timestamp,
@@ -65,7 +66,7 @@ func (r repository) verify(fetch fetcher) (verified, error) {
 	if err != nil {
 		return verified{}, err
 	}
-	target, err := client.GetTargetInfo("trusted_root.json")
+	target, err := client.GetTargetInfo(r.target)
 	if err != nil {
 		return verified{}, err
 	}
@@ -115,7 +116,8 @@ func get(client *http.Client, url string, limit int64) ([]byte, error) {
 }
 
 func (r repository) cacheFile(dir string) string {
-	return filepath.Join(dir, fmt.Sprintf("tuf-%.8x.json", sha256.Sum256([]byte(r.url))))
+	id := r.url + strings.TrimPrefix(r.target, rootTarget)
+	return filepath.Join(dir, fmt.Sprintf("tuf-%.8x.json", sha256.Sum256([]byte(id))))
 }
 
 // cached verifies the stored replies as if they had just arrived.
