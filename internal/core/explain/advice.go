@@ -132,6 +132,9 @@ func (a *adviser) forFloating(line report.Extension) {
 	if !fetches || alreadyHeld || cannotBeLocked || a.Entry == nil || line.Lock != extlock.Locked {
 		return
 	}
+	if self.Code.IsZero() && a.Scope.Mode.Command == "lock" {
+		return // it has just been tried, and the row says why that failed
+	}
 	if self.Code.IsZero() {
 		a.add("Lock what it runs", "lock")
 	}
