@@ -187,7 +187,7 @@ func (h *holder) addOwnCopy(own trace.OwnCopy) {
 		return f.Rule == definition.RuleUnpinned && strings.HasPrefix(f.Message, "runs "+own.Name+",")
 	})
 	if own.Absent {
-		h.Lacks = own.Name
+		h.Lacks = "the project's own " + own.Name + " is not installed; install the project's packages, as with: npm ci"
 	} else {
 		h.add(extension.Installed{Installed: lockfile.Installed{Name: ownCopyLine + own.Name}, Portable: true})
 	}
@@ -204,4 +204,18 @@ func (d draft) lockedOwnCopies() (names []string) {
 		}
 	}
 	return names
+}
+
+// noteUnbuilt says why a server cannot start whose command names a build output that this checkout lacks.
+func (h *holder) noteUnbuilt() {
+	if h.draft.Entry == nil || !h.draft.Self().Local {
+		return
+	}
+	for _, path := range h.named {
+		name := h.name(path)
+		locked := slices.ContainsFunc(h.draft.Entry.Installed, func(line lockfile.Installed) bool { return line.Name == name })
+		if _, err := os.Stat(path); locked && errors.Is(err, fs.ErrNotExist) {
+			h.Lacks = shortName(name) + " is not there; build the project first"
+		}
+	}
 }

@@ -171,7 +171,11 @@ func (d draft) loadedFiles(ctx context.Context, depth Depth) ([]tree.Entry, erro
 	deciding := depth == Recording && s.Writing() && len(found.Missing) == 0
 	if !found.Incomplete || deciding || !held.keepAbsent() {
 		held.Gaps = append(held.Gaps, found.Missing...)
+		if found.Missing != nil && s.Writing() {
+			d.note("what is built or installed later counts as a change; do that now, and then run: %s", s.Command("accept "+d.Name))
+		}
 	}
+	held.noteUnbuilt()
 	slices.SortFunc(held.Recorded, func(a, b lockfile.Installed) int { return strings.Compare(a.Name, b.Name) })
 	return held.files, nil
 }

@@ -24,7 +24,7 @@ type Loaded struct {
 	// Gaps name the code that none of these holds, apart from what is fetched.
 	Gaps   []string
 	Python bool
-	// Lacks names a package that the project is meant to have and has not installed. Its launcher would fetch a namesake.
+	// Lacks says what this checkout has to build or install before the server can start, or is empty.
 	Lacks string
 }
 

@@ -61,7 +61,7 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 		plan.Env = append(plan.Env, "PYTHONPYCACHEPREFIX="+filepath.Join(s.Dirs.Cache, "bytecode"))
 	}
 	if self.Loaded != nil && self.Loaded.Lacks != "" {
-		return plan, fmt.Errorf("the project's own %s is not installed; install the project's packages, as with: npm ci", self.Loaded.Lacks)
+		return plan, errors.New(self.Loaded.Lacks)
 	}
 	locked, fetches := self.Fetches()
 	if err := sameScripts(ext, started, workDir); err != nil || !fetches {

@@ -279,20 +279,3 @@ func (t *tracer) standardTool(name string, args []string, at place) {
 		}
 	}
 }
-
-// loads follows what a JavaScript or Python file starts, apart from its imports.
-func (t *tracer) loads(found script.Loads, at place) {
-	if found.Unreadable {
-		t.uncovered("what %s loads, since some of it could not be read", at.from)
-	}
-	if found.Evaluates {
-		t.uncovered("text that %s runs as code", at.from)
-	}
-	for _, c := range found.Commands {
-		if c.Argv != nil {
-			t.command(c.Argv, unknown, at.in(c.Dir))
-		} else {
-			t.shell(strings.ReplaceAll(c.Line, unknown, "${computed}"), []string{"sh"}, at.in(c.Dir))
-		}
-	}
-}

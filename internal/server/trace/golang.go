@@ -53,6 +53,7 @@ func (t *tracer) goPackage(dir, top, module string) {
 		for _, imported := range file.Imports {
 			name := strings.Trim(imported.Path.Value, "\"`")
 			rest, own := strings.CutPrefix(name+"/", module+"/")
+			root, _, _ := strings.Cut(name, "/")
 			switch vendored := filepath.Join(top, "vendor", name); {
 			case name == "os/exec" || name == "plugin":
 				t.uncovered("what %s starts", t.Name(path))
@@ -60,7 +61,7 @@ func (t *tracer) goPackage(dir, top, module string) {
 				t.goPackage(filepath.Join(top, rest), top, module)
 			case t.isDir(vendored):
 				t.goPackage(vendored, top, module)
-			case strings.Contains(strings.Split(name, "/")[0], "."):
+			case strings.Contains(root, ".") || strings.Contains(t.read(filepath.Join(top, "go.mod")), root+" v"):
 				t.uncovered("its Go modules, which go compares with go.sum only when it downloads them")
 			}
 		}

@@ -17,14 +17,22 @@ type nodeRun struct {
 	*tracer
 	runtime string
 	at      place
+	process *process
 }
 
 func (t *tracer) node(s cmdline.Start, at place) {
-	n := nodeRun{t, s.Runtime, at}
+	n := nodeRun{t, s.Runtime, at, new(process)}
 	n.at.inScript = true
+	defer t.children(n.process, n.at)
+	if strings.HasSuffix(s.File, "ts") {
+		s.Preload = slices.Concat(s.Preload, stringsIn(t.config(t.above(at.dir, "tsconfig.json")).Get("ts-node", "require")))
+	}
 	if s.Runtime == "bun" {
 		preload := t.config(cmdline.Join(at.dir, "bunfig.toml")).Get("preload")
 		s.Preload = slices.Concat(s.Preload, stringsIn(preload))
+		if known(at.dir) {
+			n.process.envFiles = []string{".env", ".env.local"} // bun reads them unasked
+		}
 	}
 	for _, name := range s.Preload {
 		n.resolve(name, at.dir)
@@ -88,13 +96,16 @@ func (n nodeRun) text(text, path, dir string) {
 	for _, file := range found.Files {
 		n.resolve(cmdline.Join(n.at.dir, file), dir)
 	}
-	n.loads(found, n.at)
+	n.loads(n.process, found, n.at)
 }
 
 // resolve follows what a specifier means in a folder.
 func (n nodeRun) resolve(name, dir string) {
 	name = strings.TrimPrefix(name, "file://")
 	isPath := strings.HasPrefix(name, ".") || filepath.IsAbs(name)
+	if isPath {
+		name, _, _ = strings.Cut(name, "?") // a query only has a module loaded anew
+	}
 	fixed, _, computed := strings.Cut(name, unknown)
 	switch {
 	case isPath && computed:

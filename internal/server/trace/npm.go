@@ -92,6 +92,11 @@ func (t *tracer) task(s cmdline.Start, at place) {
 		return
 	}
 	at.dir, at.inScript, at.from = manifest.dir, true, t.Name(path)
+	for line := range strings.Lines(t.read(filepath.Join(manifest.dir, ".npmrc"))) {
+		if name, value, _ := assignment(line); name == "node-options" {
+			at = at.with(map[string]string{"NODE_OPTIONS": value})
+		}
+	}
 	for _, name := range []string{"pre" + s.Task, s.Task, "post" + s.Task} {
 		line, part := manifest.Get("scripts", name).Str(), path+"#scripts."+strings.ReplaceAll(name, "/", "-")
 		if line == "" || !t.first("task", part) {

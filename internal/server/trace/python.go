@@ -13,8 +13,9 @@ import (
 // each import is looked for in every folder that is ever on it.
 type pythonRun struct {
 	*tracer
-	at    place
-	roots []string
+	at      place
+	process process
+	roots   []string
 	// installed are the folders of editable projects. They come after the standard library, and so cannot shadow it.
 	installed []string
 	imports   []string
@@ -67,6 +68,7 @@ func (t *tracer) python(s cmdline.Start, environment string, at place) {
 		}
 	}
 	elsewhere := p.resolveAll()
+	t.children(&p.process, p.at)
 	switch {
 	case shared != nil:
 		p.importFrom(shared, elsewhere, s.Module)
@@ -230,5 +232,5 @@ func (p *pythonRun) text(text, path string) {
 			p.file(file)
 		}
 	}
-	p.loads(found, p.at)
+	p.loads(&p.process, found, p.at)
 }

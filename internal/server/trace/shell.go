@@ -40,6 +40,10 @@ func (t *tracer) shell(text string, args []string, at place) {
 
 // sourced holds a file that a script reads into itself, and returns the text to go on with.
 func (t *tracer) sourced(path string, at place) string {
+	if filepath.Base(path) == "activate" && known(path) && !t.isFile(path) && t.Sealed == nil {
+		t.missing("the environment %s, which is not there", t.Name(filepath.Dir(filepath.Dir(path))))
+		return ""
+	}
 	if !t.needs(path, at) {
 		return ""
 	}

@@ -152,7 +152,7 @@ func (t *tracer) uvEnvironment(s cmdline.Start, at place) string {
 	t.hold(manifest)
 	t.hold(filepath.Join(top, "pyproject.toml"))
 	if !t.hold(lock) {
-		t.uncovered("the packages that uv resolves, since %s has no uv.lock", t.Name(top))
+		t.uncovered("the packages that uv resolves, since there is no %s", t.Name(filepath.Join(top, "uv.lock")))
 	}
 	environment := filepath.Join(top, ".venv")
 	if !t.isFile(filepath.Join(environment, "pyvenv.cfg")) {

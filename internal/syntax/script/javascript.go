@@ -54,7 +54,7 @@ func (r *reader) readJavaScript() {
 
 func (r *reader) loadsModule(i int) bool {
 	if r.is(i-1, ".") {
-		return r.is(i, "require") && r.is(i-2, "module") || r.is(i, "resolve") && r.is(i-2, "require", "meta")
+		return r.is(i, "require", "register") && r.is(i-2, "module") || r.is(i, "resolve") && r.is(i-2, "require", "meta")
 	}
 	return r.is(i, "import", "require", "__require", "__non_webpack_require__")
 }
@@ -76,6 +76,10 @@ func (r *reader) processFunctions() (roles map[string]role, modules map[string]b
 		if t.kind == literal && (name == "bun" || name == "zx" || name == "execa") || t.text == "Bun" && r.is(i+2, "$") {
 			roles["$"] = takesLine
 		}
+		registers := func(t token) bool { return t.text == "register" }
+		if t.kind == literal && name == "module" && slices.ContainsFunc(r.tokens[max(0, i-10):i], registers) {
+			roles["register"] = takesModule
+		}
 		if t.kind != literal || !slices.Contains([]string{"child_process", "execa", "cross-spawn", "shelljs", "bun"}, name) {
 			continue
 		}
@@ -91,7 +95,8 @@ func (r *reader) processFunctions() (roles map[string]role, modules map[string]b
 		return roles, modules
 	}
 	for name, role := range map[string]role{
-		"exec": takesLine, "execSync": takesLine, "execaCommand": takesLine, "fork": takesScript, "spawn": takesWords,
+		"exec": takesLine, "execSync": takesLine, "execaCommand": takesLine, "fork": takesScript,
+		"execaNode": takesScript, "spawn": takesWords,
 		"spawnSync": takesWords, "execFile": takesWords, "execFileSync": takesWords, "execa": takesWords, "execaSync": takesWords,
 	} {
 		roles[name] = role
@@ -133,9 +138,10 @@ func (r *reader) call(does role, bracket int) {
 	case takesLine:
 		r.addCommands(first, args)
 	case takesWords:
-		if len(args) > 1 && !r.is(args[1].from, "{") {
-			first = sum(sum(values{item}, first), r.eval(args[1]))
-			first = pairwise(first, values{""}, func(words, _ string) string { return item + strings.TrimLeft(words, item) })
+		if words, ok := r.option(args[:1], "cmd"); ok { // as bun takes it
+			first = r.eval(words)
+		} else if len(args) > 1 && !r.is(args[1].from, "{") {
+			first = withProgram(first, r.eval(args[1]))
 		}
 		r.addCommands(first, args)
 	}

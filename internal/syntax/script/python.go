@@ -70,7 +70,7 @@ func (r *reader) pythonLoad(function, owner string, args []span) {
 		r.Roots = append(r.Roots, r.eval(args[0])...)
 	case "exec", "eval":
 		r.Evaluates = r.Evaluates || owner == ""
-	case "run":
+	case "run", "Config":
 		if application := r.at(args[0].from); owner == "uvicorn" && application.kind == literal {
 			module, _, _ := strings.Cut(application.text, ":")
 			r.addImports(values{module})

@@ -34,15 +34,18 @@ type Loads struct {
 	// Files are run by their path, and Roots are added to Python's search path.
 	Files, Roots []string
 	Commands     []Command
-	Evaluates    bool // it runs text that it has read
-	Unreadable   bool // it has syntax that was misread
+	// Dirs are the folders that it moves to. Env and EnvFiles are what it sets for its commands, as far as that loads code.
+	Dirs, EnvFiles []string
+	Env            map[string]string
+	Evaluates      bool // it runs text that it has read
+	Unreadable     bool // it has syntax that was misread
 }
 
 // A Command has either words, or a line for the shell.
 type Command struct {
 	Argv []string
 	Line string
-	Dir  string
+	Dir  string // empty for that of the process
 }
 
 type reader struct {
@@ -72,6 +75,7 @@ func Read(file File) Loads {
 	} else {
 		r.readJavaScript()
 	}
+	r.readProcess()
 	return r.Loads
 }
 
@@ -79,17 +83,9 @@ func (r *reader) addImports(names values) { r.Imports = append(r.Imports, names.
 
 // addCommands adds a call whose first argument is a list of words, or else a line for the shell.
 func (r *reader) addCommands(commands values, args []span) {
-	dirs := values{r.Dir}
-	for _, arg := range args {
-		options := []span{arg}
-		if r.is(arg.from, "{") {
-			options = r.inside(arg.from)
-		}
-		for _, option := range options {
-			if r.is(option.from, "cwd") {
-				dirs = r.eval(span{option.from + 2, option.to})
-			}
-		}
+	dirs := values{""}
+	if cwd, ok := r.option(args, "cwd"); ok {
+		dirs = r.eval(cwd)
 	}
 	for _, command := range commands {
 		for _, dir := range dirs {

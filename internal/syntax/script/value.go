@@ -267,7 +267,10 @@ func (r *reader) function(name string, args []span) (values, bool) {
 		}
 		return r.value(args[i])
 	}
-	for _, module := range []string{"os.", "path.", "pathlib.", "url.", "fs.", "shutil.", "shlex."} {
+	if name == "shlex.split" { // the words of a line, which is read as the shell would
+		return arg(0), true
+	}
+	for _, module := range []string{"os.", "path.", "pathlib.", "url.", "fs.", "shutil."} {
 		name = strings.TrimPrefix(name, module)
 	}
 	switch name {
