@@ -41,7 +41,7 @@ func (t allPages) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		req = req.Clone(req.Context())
 		req.URL = next
-		if page, err = t.RoundTripper.RoundTrip(req); err != nil { //nolint:bodyclose // add closes it
+		if page, err = t.RoundTripper.RoundTrip(req); err != nil {
 			return nil, err
 		}
 	}
