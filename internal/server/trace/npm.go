@@ -75,6 +75,15 @@ func programOf(manifest *config, name string) string {
 
 // task follows a script of package.json, with those that run before and after it.
 func (t *tracer) task(s cmdline.Start, at place) {
+	if s.Runtime == "deno" && t.denoTask(s, at) {
+		return
+	}
+	if s.Workspace != "" {
+		if at.dir = t.workspace(s.Workspace, at.dir); at.dir == "" {
+			t.uncovered("what npm runs in the workspace %s", s.Workspace)
+			return
+		}
+	}
 	path := t.above(at.dir, "package.json")
 	if path == "" || !known(s.Task) {
 		t.needs(cmdline.Join(cmdline.Join(at.dir, s.Task), "../package.json"), at)
@@ -108,4 +117,37 @@ func (t *tracer) task(s cmdline.Start, at place) {
 		}
 		t.shell(line, append([]string{"sh"}, s.Args...), at)
 	}
+}
+
+// workspace returns the folder of the workspace that has a path or a name, or "".
+func (t *tracer) workspace(name, dir string) string {
+	top := t.config(t.above(dir, "package.json"))
+	for _, pattern := range top.Get("workspaces").Strings() {
+		for _, folder := range t.glob(filepath.Join(top.dir, pattern)) {
+			if folder == cmdline.Join(dir, name) || t.config(filepath.Join(folder, "package.json")).Get("name").Str() == name {
+				return folder
+			}
+		}
+	}
+	return ""
+}
+
+// denoTask follows a task of deno.json with those that it depends on, and reports whether there is one.
+func (t *tracer) denoTask(s cmdline.Start, at place) bool {
+	path := cmp.Or(t.above(at.dir, "deno.json"), t.above(at.dir, "deno.jsonc"))
+	task := t.config(path).Get("tasks", s.Task)
+	part := path + "#tasks." + strings.ReplaceAll(s.Task, "/", "-")
+	if task.Absent() || !t.first("task", part) {
+		return !task.Absent()
+	}
+	for _, name := range task.Get("dependencies").Strings() {
+		t.denoTask(cmdline.Start{Task: name}, at)
+	}
+	line := cmp.Or(task.Str(), task.Get("command").Str())
+	if line != "" {
+		t.Files = append(t.Files, File{Path: part, Text: line})
+		at.dir, at.inScript, at.from = filepath.Dir(path), true, t.Name(path)
+		t.shell(line+` "$@"`, append([]string{"sh"}, s.Args...), at)
+	}
+	return true
 }

@@ -24,6 +24,7 @@ type Start struct {
 	Preload, EnvFiles []string
 	Dir               string // where it moves to first
 	Project           string // where uv looks for a project
+	Workspace         string // the folder or name of the package whose Task is meant
 	NoProject         bool
 	// Packages are fetched first. If Command is set, it starts with their program.
 	Packages []Package
@@ -51,6 +52,9 @@ func ReadStart(argv []string) (Start, bool) {
 	}
 	if name == "go" {
 		return goStart(args), true
+	}
+	if name == "deno" && at(args, 0) == "task" {
+		return denoTask(args[1:]), true
 	}
 	if launcher(name) == nil {
 		return Start{}, false
@@ -165,6 +169,8 @@ func managerStart(name string, args []string) Start {
 	switch first := at(a.operands, 0); {
 	case name == "bun" && a.has("-e --eval"):
 		s.Code = a.value("-e --eval")
+	case name == "npm" && (named || verb == "start") && len(a.all("-w --workspace")) == 1:
+		s.Task, s.Workspace = first, a.value("-w --workspace")
 	case a.has("-F --filter -w --workspace --workspaces") || name == "pnpm" && a.has("-r --recursive"):
 		s.Other = name + " in a workspace"
 	case name == "bun" && (isScript(first) || isPath(first)):
@@ -180,6 +186,14 @@ func managerStart(name string, args []string) Start {
 		s.Task = first
 	}
 	return s
+}
+
+func denoTask(args []string) Start {
+	a := grammar{values: "-c --config --cwd -f --filter", ordered: true}.parse(args)
+	if a.has("-c --config --cwd -f --filter -r --recursive --eval") {
+		return Start{Other: "deno task"}
+	}
+	return Start{Runtime: "deno", Task: at(a.operands, 0), Args: from(a.operands, 1)}
 }
 
 func uvStart(args []string, with []Package) Start {
