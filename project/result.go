@@ -169,6 +169,7 @@ type Style struct {
 	// Format is text, json, markdown, html, sarif or cyclonedx. Empty means text.
 	Format  string
 	Color   bool
+	Width   int  // the columns to wrap text at; 0 leaves lines whole
 	Quiet   bool // only what does not pass
 	Verbose bool // nothing folded
 }
@@ -179,5 +180,7 @@ func (r *Report) Write(w io.Writer, style Style) error {
 	if format == nil {
 		return scope.Usagef("there is no format %q; use %s", style.Format, strings.Join(report.FormatNames, ", "))
 	}
-	return format(w, r.whole, report.Style{Color: style.Color, Quiet: style.Quiet, Verbose: style.Verbose, Version: r.version})
+	return format(w, r.whole, report.Style{
+		Color: style.Color, Width: style.Width, Quiet: style.Quiet, Verbose: style.Verbose, Version: r.version,
+	})
 }

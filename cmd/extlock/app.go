@@ -102,7 +102,7 @@ func (a *app) execute(ctx context.Context, args []string) int {
 	if err == nil {
 		return a.exit
 	}
-	fmt.Fprintln(a.stderr, "extlock:", report.Message(err.Error()))
+	fmt.Fprintln(a.stderr, a.ui.message(err.Error()))
 	_, failed := errors.AsType[failure](err)
 	_, refused := errors.AsType[*extlock.Refusal](err)
 	switch {
@@ -181,7 +181,8 @@ func (a *app) inProject(do func(ctx context.Context, p *project.Project, args []
 			return cmp.Or(errors.Unwrap(err), err) // the package's wording names its fields, and the cause's names the flags
 		}
 		a.conclude(r.Verdict)
-		return r.Write(a.stdout, project.Style{Format: a.format, Color: a.style(a.stdout).Color, Quiet: a.quiet, Verbose: a.verbose})
+		style := a.style(a.stdout)
+		return r.Write(a.stdout, project.Style{Format: a.format, Color: style.Color, Width: style.Width, Quiet: a.quiet, Verbose: a.verbose})
 	})
 }
 
@@ -221,7 +222,7 @@ func (a *app) print(r *report.Report) error {
 }
 
 func (a *app) style(w io.Writer) report.Style {
-	return report.Style{Quiet: a.quiet, Verbose: a.verbose, Version: version(),
+	return report.Style{Quiet: a.quiet, Verbose: a.verbose, Version: version(), Width: columns(w),
 		Color: isTerminal(w) && a.env.Get("NO_COLOR") == "" && a.env.Get("TERM") != "dumb"}
 }
 

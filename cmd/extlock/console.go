@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -33,6 +34,19 @@ type console struct {
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// columns returns the width of a terminal, or 0 for any other stream.
+func columns(stream any) (n int) {
+	if f, ok := stream.(*os.File); ok {
+		n, _, _ = term.GetSize(int(f.Fd()))
+	}
+	return n
+}
+
+// message makes a text fit for stderr.
+func (c *console) message(text string) string {
+	return report.Wrap("extlock: "+report.Message(text), columns(c.stderr))
 }
 
 func (c *console) interactive() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
@@ -87,14 +101,14 @@ func (c *console) ask(prompt string) string {
 func (c *console) Notice(message string) {
 	if !c.quiet {
 		c.clear()
-		fmt.Fprintln(c.stderr, "extlock:", report.Message(message))
+		fmt.Fprintln(c.stderr, c.message(message))
 	}
 }
 
 // Alert implements [scope.UI]. It is a notice that --quiet does not hide.
 func (c *console) Alert(message string) {
 	c.clear()
-	line := "extlock: " + report.Message(message) + "\n"
+	line := c.message(message) + "\n"
 	if isTerminal(c.stderr) { // which a guarded agent may have made raw
 		line = strings.ReplaceAll(line, "\n", "\r\n")
 	}
@@ -112,7 +126,7 @@ func (c *console) Progress(label string, done, total int) {
 	defer c.mu.Unlock()
 	c.label = label
 	if total > 1 {
-		c.label = fmt.Sprintf("%s %d/%d", label, done, total)
+		c.label = fmt.Sprintf("%d/%d %s", done, total, label)
 	}
 	if c.ticking != nil {
 		return
@@ -122,7 +136,9 @@ func (c *console) Progress(label string, done, total int) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.ticking != nil && !c.quiet && isTerminal(c.stderr) && c.env.Get("TERM") != "dumb" {
-			fmt.Fprintf(c.stderr, "\r\x1b[K%c %s", `|/-\`[frame%4], fmt.Sprintf("%.70s", report.Message(c.label)))
+			// A line that reached the last column would wrap, and could not be taken back.
+			room := cmp.Or(columns(c.stderr), 80) - len("| ") - 1
+			fmt.Fprintf(c.stderr, "\r\x1b[K%c %s", `|/-\`[frame%4], report.Fit(report.Visible(report.Message(c.label)), room))
 			frame, c.shown = frame+1, true
 			c.ticking.Reset(interval)
 		}

@@ -3,6 +3,7 @@ package main
 // These script commands run a program on a terminal.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ func cmdMeanwhile(ts *testscript.TestScript, _ bool, args []string) {
 
 // terminal TYPED CODE PROGRAM ARG... runs a program on a terminal, types once it
 // shows a question, and requires that exit code. The screen becomes stdout.
+// It is $COLUMNS wide, or else so wide that nothing wraps.
 func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	typed := unescaped(ts, args[0])
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
@@ -37,7 +39,8 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range strings.Fields("PATH HOME TMPDIR HTTPS_PROXY GIT_CONFIG_NOSYSTEM NO_COLOR EXTLOCK_ADVISORIES") {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
-	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
+	columns := scriptInt(ts, cmp.Or(ts.Getenv("COLUMNS"), "500"))
+	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: uint16(columns)})
 	if errors.Is(err, pty.ErrUnsupported) {
 		testOf(ts).Skip("needs a pseudo-terminal")
 	}

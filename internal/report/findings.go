@@ -11,50 +11,109 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
+// A repeated is a finding, and the others that say the same of other places.
+type repeated struct {
+	verify.Judgement
+	others []verify.Judgement
+}
+
+// gather puts findings that say the same together, in the order of the first of each.
+func gather(findings []verify.Judgement) (list []repeated) {
+	type saying struct {
+		rule, message, waiver string
+		severity              extlock.Severity
+		verdict               extlock.Verdict
+	}
+	first := map[saying]int{}
+	for _, j := range findings {
+		key := saying{j.Rule, j.Message, j.Waiver, j.Severity, j.Verdict}
+		if i, seen := first[key]; seen && j.Path != "" && list[i].Path != "" {
+			list[i].others = append(list[i].others, j)
+			continue
+		}
+		first[key], list = len(list), append(list, repeated{Judgement: j})
+	}
+	return list
+}
+
+// listedAsChange reports whether a finding only repeats a line of the changed files, or of the diff.
+func listedAsChange(e Extension, j verify.Judgement) bool {
+	switch j.Rule {
+	case verify.RuleDrift, verify.RuleMode, verify.RuleLineEndings, verify.RuleBytecodeCache:
+		return slices.ContainsFunc(e.Changes, func(c extlock.Change) bool { return c.Path == j.Path })
+	}
+	return j.Rule == verify.RuleNewCapability && e.Diff != nil
+}
+
 func (t *term) findings(e Extension, whole bool, indent string) {
+	var shown []verify.Judgement
 	folded := 0
 	for _, j := range e.Findings {
-		listed := slices.ContainsFunc(e.Changes, func(c extlock.Change) bool { return c.Path == j.Path })
+		j.Message = strings.TrimPrefix(j.Message, e.Name+": ") // a source that failed is its own name
 		switch {
-		case listed &&
-			slices.Contains([]string{verify.RuleDrift, verify.RuleMode, verify.RuleLineEndings, verify.RuleBytecodeCache}, j.Rule):
-		case j.Rule == verify.RuleNewCapability && e.Diff != nil:
-		case j.Verdict != extlock.Pass || remark(j) || t.style.Verbose ||
-			whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
-			j.Message = strings.TrimPrefix(j.Message, e.Name+": ") // a source that failed is its own name
-			t.finding(j, indent)
+		case listedAsChange(e, j):
+		case t.style.Verbose:
+			t.finding(repeated{Judgement: j}, indent)
+		case j.Verdict != extlock.Pass || remark(j) || whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
+			shown = append(shown, j)
 		default:
 			folded++
 		}
+	}
+	for _, r := range gather(shown) {
+		t.finding(r, indent)
 	}
 	if folded > 0 && whole {
 		t.line(indent+"%s", painted{faint, plural(folded, "minor finding") + " (--verbose lists them)"})
 	}
 }
 
-func (t *term) finding(j verify.Judgement, indent string) {
-	place := j.Path
-	if j.Line > 0 {
-		place += fmt.Sprintf(":%d", j.Line)
+// placeOf returns a finding's file and line, or "".
+func placeOf(f extlock.Finding, short func(string) string) string {
+	switch {
+	case f.Line > 0:
+		return fmt.Sprintf("%s:%d", short(f.Path), f.Line)
+	case f.Path != "":
+		return short(f.Path)
 	}
+	return ""
+}
+
+func (t *term) finding(r repeated, indent string) {
+	place := placeOf(r.Finding, t.short)
 	if place != "" {
-		place = t.short(place) + ": "
+		place += ": "
 	}
-	message, output, _ := strings.Cut(strings.TrimSpace(j.Message), "\n") // another program's, after the first line
+	message, output, _ := strings.Cut(strings.TrimSpace(r.Message), "\n") // another program's, after the first line
 	waived := ""
-	if j.Waiver != "" {
-		waived = "(waived: " + j.Waiver + ")"
+	if r.Waiver != "" {
+		waived = "(waived: " + r.Waiver + ")"
 	}
-	t.line(indent+"%s  %s%s %s %s", tint(j.Verdict, fmt.Sprintf("%-8s", j.Severity)), place, message,
-		painted{faint, "[" + j.Rule + "]"}, painted{faint, waived})
+	t.line(indent+"%s  \t%s%s %s %s", tint(r.Verdict, fmt.Sprintf("%-8s", r.Severity)), place, message,
+		painted{faint, "[" + r.Rule + "]"}, painted{faint, waived})
+	detail := func(line string) { t.line(indent+"          \t%s", painted{faint, line}) }
 	for line := range strings.Lines(output) {
-		t.line(indent+"          | %s", painted{faint, strings.TrimRight(line, "\r\n")})
+		t.line(indent+"          | \t%s", painted{faint, strings.TrimRight(line, "\r\n")})
 	}
-	if j.Excerpt != "" {
-		t.line(indent+"          %s", painted{faint, j.Excerpt})
+	if r.Excerpt != "" {
+		detail(r.Excerpt)
 	}
-	for _, line := range trace(j.Finding) {
-		t.line(indent+"          %s", painted{faint, line})
+	for _, line := range trace(r.Finding) {
+		detail(line)
+	}
+	var places []string
+	excerpts := map[string]bool{"": true, r.Excerpt: true}
+	for _, other := range r.others {
+		// A waiver would cover every place, so a harmless line must not stand for one that reads otherwise.
+		if r.Verdict == extlock.Block && !excerpts[other.Excerpt] {
+			excerpts[other.Excerpt] = true
+			detail("also " + placeOf(other.Finding, t.short) + ": " + other.Excerpt)
+		} else {
+			places = append(places, placeOf(other.Finding, t.short))
+		}
+	}
+	if places != nil {
+		detail("also in " + t.some(places, 3))
 	}
 }
 
@@ -84,7 +143,7 @@ func (t *term) waivers(e Extension) {
 	}
 	t.line("  If you have read it and want it anyway, add to extlock.toml:")
 	for _, w := range waivers {
-		t.line("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",
+		t.verbatim("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",
 			w.Rule, w.Digest, t.now.Add(WaiverLife).Format(time.DateOnly))
 	}
 }

@@ -8,6 +8,7 @@ type Format func(w io.Writer, r *Report, style Style) error
 // Style is how much a person asked to see, and how.
 type Style struct {
 	Color   bool
+	Width   int  // the terminal's columns; 0 leaves lines as long as they are
 	Quiet   bool // only what does not pass
 	Verbose bool // nothing folded
 	// Preview is set before a question, and Agreed after it, when the details

@@ -83,13 +83,13 @@ func (t *term) patches(patches []Patch) {
 		for _, line := range p.lines() {
 			switch line[0] {
 			case '+':
-				t.line("    %s", painted{green, line})
+				t.verbatim("    %s", painted{green, line})
 			case '-':
-				t.line("    %s", painted{red, line})
+				t.verbatim("    %s", painted{red, line})
 			case ' ':
-				t.line("    %s", line)
+				t.verbatim("    %s", line)
 			default:
-				t.line("    %s", painted{faint, line})
+				t.verbatim("    %s", painted{faint, line})
 			}
 		}
 	}

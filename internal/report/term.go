@@ -40,7 +40,24 @@ type painted struct {
 	text  string
 }
 
+// line writes a line, wrapped to the terminal. A tab in the format marks where the rest of a long line starts again.
 func (t *term) line(format string, args ...any) {
+	text := t.format(format, args)
+	if label, rest, ok := strings.Cut(text, "\t"); ok {
+		t.write(wrapLine(label, rest, t.style.Width))
+	} else {
+		t.write(Wrap(text, t.style.Width))
+	}
+}
+
+// verbatim writes a line that has to stay one, since it is code or will be copied.
+func (t *term) verbatim(format string, args ...any) { t.write(t.format(format, args)) }
+
+func (t *term) write(text string) {
+	t.out.WriteString(strings.TrimRight(text, " ") + "\n") //nolint:errcheck // Flush reports it
+}
+
+func (t *term) format(format string, args []any) string {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case int:
@@ -53,7 +70,7 @@ func (t *term) line(format string, args ...any) {
 			args[i] = Visible(fmt.Sprint(v))
 		}
 	}
-	t.out.WriteString(strings.TrimRight(fmt.Sprintf(format, args...), " ") + "\n") //nolint:errcheck // Flush reports it
+	return strings.TrimRight(fmt.Sprintf(format, args...), " ")
 }
 
 func tint(v extlock.Verdict, text string) painted {
@@ -102,11 +119,15 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// clip shortens s to about n characters.
+// clip shortens s to about n characters, at the end of a word if one is near.
 func clip(s string, n int) string {
 	s = strings.Join(strings.Fields(s), " ")
 	if runes := []rune(s); len(runes) > n {
-		return string(runes[:n]) + "…"
+		kept := string(runes[:n])
+		if end := strings.LastIndexByte(kept, ' '); runes[n] != ' ' && end > len(kept)*9/10 {
+			kept = kept[:end]
+		}
+		return kept + "…"
 	}
 	return s
 }

@@ -98,7 +98,7 @@ func (t *term) extension(f *family, whole bool) {
 
 func (t *term) field(name string, value any) {
 	if fmt.Sprint(value) != "" {
-		t.line("    %s  %s", painted{faint, fmt.Sprintf("%-11s", name)}, value)
+		t.line("    %s  \t%s", painted{faint, fmt.Sprintf("%-11s", name)}, value)
 	}
 }
 
@@ -225,17 +225,23 @@ func (t *term) changes(changes []extlock.Change) {
 		if c.Detail != "" {
 			detail = "(" + c.Detail + ")"
 		}
-		t.line("    %-8s  %s  %s", c.Type, c.Path, painted{faint, detail})
+		t.line("    %-8s  \t%s  %s", c.Type, c.Path, painted{faint, detail})
 	}
 }
 
+// steps writes commands in a column, or each below its reason if the terminal is too narrow for that.
 func (t *term) steps(steps []Step) {
-	width := 0
+	why, command := 0, 0
 	for _, s := range steps {
-		width = max(width, len(s.Why))
+		why, command = max(why, len(s.Why)), max(command, cells(s.Command))
 	}
 	for _, s := range steps {
-		t.line("  %s  %s", fmt.Sprintf("%-*s", width+1, s.Why+":"), painted{bold, s.Command})
+		if t.style.Width > 0 && len("  :  ")+why+command > t.style.Width {
+			t.line("  %s:", s.Why)
+			t.verbatim("    %s", painted{bold, s.Command})
+		} else {
+			t.verbatim("  %s  %s", fmt.Sprintf("%-*s", why+1, s.Why+":"), painted{bold, s.Command})
+		}
 	}
 }
 
@@ -255,7 +261,7 @@ func (t *term) rest(r *Report) {
 				rest = append(rest, n)
 				continue
 			}
-			t.finding(n.Judgement, "    ")
+			t.finding(repeated{Judgement: n.Judgement}, "    ")
 			t.steps(n.Next)
 		}
 		notes = rest

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,6 +19,9 @@ type renewal struct {
 	copies    []*extension.Ref
 	candidate *extension.Extension
 }
+
+// ProgressName is the source that is being asked.
+func (n *renewal) ProgressName() string { return cmp.Or(n.request.Name, n.request.Reference.String()) }
 
 // renew resolves the sources of the chosen copies.
 func (u *updater) renew(ctx context.Context, chosen []*extension.Ref) ([]*renewal, error) {

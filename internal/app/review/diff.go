@@ -49,6 +49,9 @@ type comparison struct {
 	installed *extension.Ref // what is in its place now, if anything
 }
 
+// ProgressName says what diff is waiting for.
+func (c *comparison) ProgressName() string { return c.place.Name }
+
 // Diff says what someone approves by taking one lock in place of another. Only
 // what is new is put to the gate.
 func Diff(ctx context.Context, options scope.Options, opts Options) (*report.Report, error) {

@@ -31,6 +31,9 @@ type Bundle struct {
 	onDisk   bool // it is a folder, and so may hold litter
 }
 
+// ProgressName says what scan is waiting for.
+func (b *Bundle) ProgressName() string { return cmp.Or(b.manifest.Name, filepath.Base(b.path)) }
+
 // BundlesAt returns the bundle that a folder, archive or file is, or else each bundle below it.
 func BundlesAt(s *scope.Scope, path string) ([]*Bundle, error) {
 	info, err := os.Stat(path)

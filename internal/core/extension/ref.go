@@ -53,6 +53,9 @@ type Ref struct {
 	Fault error
 }
 
+// ProgressName says what a command is waiting for.
+func (r Ref) ProgressName() string { return r.Name }
+
 // NewRef returns the reference to an item of a scope.
 func NewRef(s *scope.Scope, item host.Item) Ref {
 	item.Scope, item.Hosts = s.Kind, HostsInUse(s, item.Hosts)

@@ -56,14 +56,15 @@ func Each[T any](ctx context.Context, ui UI, label string, limit int, list []T, 
 // Map is like [Each], and returns the results in the order of the list.
 func Map[T, R any](ctx context.Context, ui UI, label string, limit int, list []T, f func(T) R) ([]R, error) {
 	results := make([]R, len(list))
-	var next, done atomic.Int64
+	var next atomic.Int64
+	work := progress{ui: ui, label: label, total: len(list)}
 	var workers sync.WaitGroup
 	for range min(limit, len(list)) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < int64(len(list)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				ui.Progress(label, int(done.Load()), len(list))
+				finish := work.begin(list[i])
 				results[i] = f(list[i])
-				done.Add(1)
+				finish()
 			}
 		})
 	}
