@@ -41,6 +41,8 @@ type Record struct {
 	Fingerprint  string
 	Signers      []extlock.Signer
 	Capabilities []extlock.Capability
+	// HadSignature is set if it came with a signature, even one that nobody had the key for.
+	HadSignature bool
 	// Waived are the findings that needed a waiver when it was recorded.
 	Waived []extlock.Finding
 	// Findings are the rule and severity of what a scan found in its files, for

@@ -97,6 +97,10 @@ func (j *judge) continuity(now []extlock.Signer) {
 	}
 	switch {
 	case len(was) == 0:
+		gone := j.Record.HadSignature && j.Signature != nil && j.Signature.Status == extlock.Unsigned
+		if gone && !slices.Contains(j.ApprovedSigners, NoSigner) {
+			j.raise(RuleSignerChanged, "", "came with a signature, and has none now")
+		}
 	case len(now) > 0:
 		j.raise(RuleSignerChanged, "", "has another signer: it was %s, and is now %s", names(was), names(now))
 	case !slices.Contains(j.ApprovedSigners, NoSigner):

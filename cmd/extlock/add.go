@@ -14,6 +14,7 @@ import (
 func (a *app) addCommand() *cobra.Command {
 	var want evidence.Want
 	var hosts []string
+	var by command.SignedBy
 	cmd := &cobra.Command{
 		Use:   "add REF [-- ARG...]",
 		Short: "Check a skill, plugin or server, then declare, lock and install it",
@@ -22,15 +23,19 @@ arguments. Without --host, it is for the hosts in use here that load from this
 scope, or else for the shared folders .agents and .claude.`,
 		Example: `  extlock add anthropics/skills --skill pdf --host claude-code
   extlock add npm:@acme/skills@^2//skills/review --yes
+  extlock add acme/skills --skill notes --key acme.pub
   extlock add ./vendor/notes.zip --global --host nanobot
   extlock add npm:@modelcontextprotocol/server-filesystem --name files -- .
   extlock add pypi:acme-server --env ACME_TOKEN`,
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (*report.Report, error) {
-			return command.Add(ctx, options, want, hosts)
+			return command.Add(ctx, options, want, hosts, by)
 		}),
 	}
 	wantFlags(cmd, &want)
 	cmd.Flags().StringSliceVar(&hosts, "host", nil, "install it for this `HOST`; may be repeated")
+	cmd.Flags().StringVar(&by.Key, "key", "", "require a signature by the public key in `FILE`, now and in each update")
+	cmd.Flags().StringVar(&by.Root, "root", "", "likewise, require a certificate under the authority in `FILE`")
+	cmd.MarkFlagsMutuallyExclusive("key", "root")
 	a.secondOpinionFlag(cmd)
 	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)

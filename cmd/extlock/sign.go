@@ -17,52 +17,109 @@ import (
 )
 
 func (a *app) signCommand() *cobra.Command {
-	var key string
-	var lock bool
+	var opts command.SignOptions
+	var newKey string
 	cmd := &cobra.Command{
-		Use:   "sign (DIR | --lock) --key FILE",
-		Short: "Sign a skill's folder or the lock",
+		Use:   "sign [DIR... | --lock] (--key FILE | --new-key FILE)",
+		Short: "Sign skills' folders or the lock, or make a key",
 		Long: `A folder gets skill.oms.sig, and the lock a Sigstore bundle beside it. The key is
-cosign's or a PEM key. Its password comes from COSIGN_PASSWORD, or the terminal.`,
-		Example: `  extlock sign ./skills/release --key cosign.key
+extlock's own, cosign's, OpenSSH's or a PEM key. Its password comes from
+COSIGN_PASSWORD, or the terminal. A new key that gets none is not encrypted.`,
+		Example: `  extlock sign --new-key ~/keys/acme
+  extlock sign skills/* --key ~/keys/acme
   extlock sign --lock --key cosign.key`,
-		Args: takes(0, 1, "one folder, or --lock"),
-		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, args []string) error {
-			if lock == (len(args) == 1) || !lock && args[0] == "" {
+		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, dirs []string) error {
+			if opts.Lock && len(dirs) > 0 || !opts.Lock && len(dirs) == 0 && newKey == "" {
 				return scope.Usagef("name a folder, or pass --lock")
 			}
-			type result struct {
-				Schema int    `json:"schema"`
-				File   string `json:"file"`
-				Key    string `json:"key"`
+			opts.Dirs, opts.Password = dirs, a.password
+			switch {
+			case newKey != "":
+				opts.KeyFile, opts.NewKey, opts.Password = newKey, true, a.newPassword
+			case opts.KeyFile == "":
+				return scope.Usagef("name your private key with --key, or make one: extlock sign --new-key FILE")
 			}
-			file, id, err := command.Sign(ctx, options,
-				command.SignOptions{Dir: strings.Join(args, ""), KeyFile: key, Password: a.password})
+			signed, err := command.Sign(ctx, options, opts)
 			if err != nil {
 				return err
 			}
-			return done(a, result{1, file, id}, func(out io.Writer, r result) error {
-				_, err := fmt.Fprintf(out, "wrote %s, signed by key %s\n", report.Visible(r.File), r.Key)
+			return done(a, signed, func(out io.Writer, r command.Signed) error {
+				_, err := io.WriteString(out, report.Wrap(signedText(r, shortener(options)), columns(out)))
 				return err
 			})
 		})),
 	}
-	cmd.Flags().StringVar(&key, "key", "", "the private key `FILE`")
-	cmd.Flags().BoolVar(&lock, "lock", false, "sign the lock")
+	cmd.Flags().StringVar(&opts.KeyFile, "key", "", "the private key `FILE`")
+	cmd.Flags().StringVar(&newKey, "new-key", "", "make a private key in `FILE`, and its public key in FILE.pub")
+	cmd.Flags().BoolVar(&opts.Lock, "lock", false, "sign the lock")
+	cmd.MarkFlagsMutuallyExclusive("key", "new-key")
 	a.idleYesFlag(cmd)
-	_ = cmd.MarkFlagRequired("key") // fails only for a flag that does not exist
 	return cmd
 }
 
+func signedText(r command.Signed, short func(string) string) string {
+	var b strings.Builder
+	if key := r.NewKey; key != nil {
+		care := "has no password, so keep it secret"
+		if key.Encrypted {
+			care = "is encrypted with your password"
+		}
+		fmt.Fprintf(&b, "wrote the private key %s, which %s\n", report.Visible(short(key.Private)), care)
+		fmt.Fprintf(&b, "wrote the public key %s, which your users need\n", report.Visible(short(key.Public)))
+	}
+	for _, file := range r.Files {
+		fmt.Fprintf(&b, "wrote %s\n", report.Visible(short(file)))
+	}
+	if len(r.Files) > 0 {
+		fmt.Fprintf(&b, "signed by key %s\n", r.Key)
+	}
+	return b.String()
+}
+
+const passwordVariable = "COSIGN_PASSWORD"
+
 func (a *app) password() ([]byte, error) {
-	stdin, isFile := a.stdin.(*os.File)
-	switch password, set := a.env.Lookup("COSIGN_PASSWORD"); {
+	switch password, set := a.env.Lookup(passwordVariable); {
 	case set:
 		return []byte(password), nil
-	case !isFile || !a.ui.interactive():
-		return nil, errors.New("the key is encrypted, and there is no terminal to ask on; set COSIGN_PASSWORD")
+	case !a.ui.interactive():
+		return nil, errors.New("the key is encrypted, and there is no terminal to ask on; set " + passwordVariable)
 	}
-	fmt.Fprint(a.stderr, "Password for the key: ")
-	defer fmt.Fprintln(a.stderr)
-	return term.ReadPassword(int(stdin.Fd()))
+	return a.askPassword("Password for the key: ", "")
+}
+
+// newPassword returns none where there is nobody to ask.
+func (a *app) newPassword() ([]byte, error) {
+	if password, set := a.env.Lookup(passwordVariable); set || !a.ui.interactive() {
+		return []byte(password), nil
+	}
+	return a.askPassword("Password for the new key, or just Enter: ", "The same again: ")
+}
+
+// askPassword reads a line from the terminal without showing it. With a second prompt, it has that line repeated.
+func (a *app) askPassword(prompt, repeat string) ([]byte, error) {
+	// In raw mode Ctrl-C only ends the line, so the terminal is always put back as it was.
+	fd := int(a.stdin.(*os.File).Fd())
+	before, err := term.MakeRaw(fd)
+	if err != nil {
+		return nil, err
+	}
+	defer term.Restore(fd, before) //nolint:errcheck // there is nothing else to try
+	screen := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{a.stdin, a.stderr}, "")
+	password, err := screen.ReadPassword(prompt)
+	again := password
+	if err == nil && password != "" && repeat != "" {
+		again, err = screen.ReadPassword(repeat)
+	}
+	switch {
+	case err != nil:
+		fmt.Fprint(a.stderr, "\r\n")
+		return nil, errDeclined
+	case again != password:
+		return nil, errors.New("the two passwords differ")
+	}
+	return []byte(password), nil
 }

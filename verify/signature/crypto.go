@@ -83,7 +83,7 @@ func parsePublicKey(data []byte) (publicKey, error) {
 	blocks := pemBlocks(data)
 	switch {
 	case len(blocks) == 0:
-		return publicKey{}, errors.New("not a PEM public key: it has no BEGIN PUBLIC KEY block")
+		return sshPublicKey(data)
 	case len(blocks) > 1:
 		return publicKey{}, fmt.Errorf("holds %d PEM blocks, and a key file must hold one", len(blocks))
 	case blocks[0].Type != "PUBLIC KEY":
@@ -193,4 +193,19 @@ func verifyBytes(key crypto.PublicKey, message, sig []byte) bool {
 	// Older cosign releases use SHA-256 with every curve.
 	return verifyDigest(key, h, sum(h, message), sig) ||
 		h != crypto.SHA256 && verifyDigest(key, crypto.SHA256, sum(crypto.SHA256, message), sig)
+}
+
+// KeyPEM returns the public key in a file as one PEM block, with nothing around it.
+func KeyPEM(data []byte) ([]byte, error) {
+	key, err := parsePublicKey(data)
+	return key.pem(), err
+}
+
+// RootsPEM returns the certificates in a PEM file, and nothing else that it holds.
+func RootsPEM(data []byte) (out []byte, err error) {
+	certs, err := parseCertificates(data)
+	for _, cert := range certs {
+		out = append(out, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})...)
+	}
+	return out, err
 }

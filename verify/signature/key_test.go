@@ -157,7 +157,7 @@ func TestKeyFiles(t *testing.T) {
 		"P-256":                privatePEM(must(ecdsa.GenerateKey(elliptic.P224(), rand.Reader))),
 		"is not for this key":  append(privatePEM(private), authority{}.issue("other", nil).pem()...),
 		"encrypted by OpenSSL": pemOf("ENCRYPTED PRIVATE KEY", nil),
-		"is not supported":     pemOf("OPENSSH PRIVATE KEY", nil),
+		"is not supported":     pemOf("DSA PRIVATE KEY", nil),
 		"no password":          pemOf("ENCRYPTED SIGSTORE PRIVATE KEY", nil),
 	} {
 		if _, err := signature.LoadKey(text, nil); err == nil || !strings.Contains(err.Error(), want) {

@@ -31,8 +31,10 @@ type Key struct {
 	chain  []*x509.Certificate
 }
 
-// LoadKey reads the key that "cosign generate-key-pair" writes, or a plain
-// ECDSA or RSA key in PKCS #8, SEC 1 or PKCS #1 form. password is called only
+var errKeyType = errors.New("only an ECDSA or RSA key can sign; make one: extlock sign --new-key FILE")
+
+// LoadKey reads the key that "cosign generate-key-pair" writes, or an ECDSA or
+// RSA key in PKCS #8, SEC 1, PKCS #1 or OpenSSH form. password is called only
 // for an encrypted key. Certificates in the same text are its chain, leaf first.
 func LoadKey(pem []byte, password func() ([]byte, error)) (*Key, error) {
 	blocks := pemBlocks(pem)
@@ -47,7 +49,7 @@ func LoadKey(pem []byte, password func() ([]byte, error)) (*Key, error) {
 	case *rsa.PrivateKey:
 		k.signer = private
 	default:
-		return nil, errors.New("only an ECDSA or RSA key can sign: \"cosign generate-key-pair\" makes one")
+		return nil, errKeyType
 	}
 	if k.public, err = newPublicKey(k.signer.Public()); err != nil {
 		return nil, err
@@ -79,8 +81,10 @@ func privateKeyIn(blocks []*pem.Block, password func() ([]byte, error)) (any, er
 		return x509.ParseECPrivateKey(block.Bytes)
 	case block.Type == "RSA PRIVATE KEY":
 		return x509.ParsePKCS1PrivateKey(block.Bytes)
+	case block.Type == "OPENSSH PRIVATE KEY":
+		return sshPrivateKey(block, password)
 	case block.Type != "ENCRYPTED SIGSTORE PRIVATE KEY" && block.Type != "ENCRYPTED COSIGN PRIVATE KEY":
-		return nil, fmt.Errorf("a PEM %s is not supported: use a cosign or PKCS #8 key", block.Type)
+		return nil, fmt.Errorf("a PEM %s is not supported: use a cosign, OpenSSH or PKCS #8 key", block.Type)
 	case password == nil:
 		return nil, errors.New("the key is encrypted, and no password was given")
 	}
@@ -121,7 +125,7 @@ func (k *Key) SignFile(r io.Reader) ([]byte, error) {
 // if the key has a chain, and otherwise in key mode.
 func (k *Key) SignTree(name string, files fs.FS) ([]byte, error) {
 	if _, ok := k.public.key.(*ecdsa.PublicKey); !ok {
-		return nil, errors.New("a skill must be signed with an ECDSA key, such as \"cosign generate-key-pair\" makes")
+		return nil, errors.New("a skill must be signed with an ECDSA key; make one: extlock sign --new-key FILE")
 	}
 	m, err := listFiles(files)
 	if err != nil {

@@ -33,7 +33,7 @@ func (c *checker) signer(s *signed) result {
 // the wording of a failure.
 func (c *checker) byKey(made func(crypto.PublicKey) bool, hint string) result {
 	if len(c.Keys) == 0 {
-		return untrusted("signed with a key, and no key is configured for this source")
+		return untrusted("signed with a key, and no key is configured for this source; add and check take one with --key")
 	}
 	fault := invalid("signed by another key than the configured one")
 	for _, data := range c.Keys {

@@ -22,8 +22,11 @@ import (
 
 // Add checks a reference, and then declares, locks and installs it: all of what
 // was asked for, or none.
-func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts []string) (*report.Report, error) {
+func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts []string, by SignedBy) (*report.Report, error) {
 	return writing(ctx, options, "add", func(s *scope.Scope) (*report.Report, error) {
+		if err := by.demand(s); err != nil {
+			return nil, err
+		}
 		request, err := want.Request(s)
 		if err != nil {
 			return nil, err
@@ -43,7 +46,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 		if err != nil {
 			return nil, err
 		}
-		a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: hosts}
+		a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: hosts, signedBy: by}
 		for _, candidate := range candidates {
 			if err := a.plan(ctx, evidence.WithOpinion(ctx, candidate, nil)); err != nil {
 				return nil, err
@@ -54,11 +57,12 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 }
 
 type adder struct {
-	scope   *scope.Scope
-	survey  *survey.Survey
-	change  *stage.Change
-	request evidence.Request
-	hosts   []string
+	scope    *scope.Scope
+	survey   *survey.Survey
+	change   *stage.Change
+	request  evidence.Request
+	hosts    []string
+	signedBy SignedBy
 
 	planned []placement
 	rows    []*explain.Row
@@ -244,6 +248,9 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 	if !preview.Verdict.Allowed() || len(a.planned) == 0 {
 		return preview, nil
 	}
+	if err := a.keepSigner(); err != nil {
+		return nil, err
+	}
 	if s.DryRun {
 		return a.dryRun()
 	}
@@ -253,7 +260,11 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 	for _, p := range a.planned {
 		entry := p.NewEntry()
 		if p.occupant.Sourced() {
+			signers := entry.Signers
 			entry = *p.occupant.Entry
+			if a.signedBy != (SignedBy{}) { // it may have been added before anyone had the key
+				entry.Signers = signers
+			}
 		}
 		a.change.Record(entry)
 		p.Extension, p.Action = evidence.Uncompared(p.Extension).Against(entry), report.Added

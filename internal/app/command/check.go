@@ -52,7 +52,7 @@ func check(ctx context.Context, s *scope.Scope, want evidence.Want, by SignedBy)
 	}
 	candidates, err := evidence.FromSource(ctx, s, request)
 	for _, candidate := range candidates {
-		row := explain.NewRow(evidence.WithOpinion(ctx, evidence.Checked(candidate), nil), decide.Install)
+		row := explain.NewRow(evidence.WithOpinion(ctx, evidence.WithFormat(evidence.Checked(candidate)), nil), decide.Install)
 		evidence.Cache(row.Case)
 		rows = append(rows, row)
 	}
@@ -72,7 +72,7 @@ func installedAt(ctx context.Context, s *scope.Scope, request evidence.Request) 
 	path := s.Resolve(request.Reference.String())
 	for _, ref := range v.Refs {
 		if ref.Path == path && !ref.IsDefined() && (ref.Entry != nil || ref.Editable) {
-			installed := evidence.WithOpinion(ctx, evidence.OnDisk(ctx, *ref, evidence.Holding), nil)
+			installed := evidence.WithOpinion(ctx, evidence.WithFormat(evidence.OnDisk(ctx, *ref, evidence.Holding)), nil)
 			return []*explain.Row{explain.NewRow(installed, decide.Load)}, ctx.Err()
 		}
 	}

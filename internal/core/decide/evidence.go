@@ -9,6 +9,7 @@ import (
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
+	"github.com/extlock/extlock/verify/signature"
 )
 
 // evidence is all that the gate is told of the extension.
@@ -31,6 +32,7 @@ func (c Case) evidence() verify.Evidence {
 		e.Record = &verify.Record{
 			Fingerprint: entry.Fingerprint(), Signers: entry.Signers, Capabilities: slices.Concat(entry.Capabilities, c.Rechecked),
 			Waived: entry.Waived, Findings: c.Recorded.Files,
+			HadSignature: entry.Key.Kind == extlock.Skill && entry.Files.Holds(signature.OMSFile),
 		}
 	}
 	c.addCode(&e)

@@ -165,6 +165,7 @@ func (b *Bundle) Scan(ctx context.Context, s *scope.Scope) *extension.Extension 
 	nested := all.Filter(func(e tree.Entry) bool { return strings.Contains(strings.ToLower(e.Path), "/.git/") })
 	d.Tree = tree.New(slices.Concat(files.Entries(), nested.Entries()))
 	d.scanHeld(ctx)
+	d.checkFormat()
 	d.askOpinion(ctx, nil)
 	return d.Extension
 }

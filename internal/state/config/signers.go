@@ -1,7 +1,10 @@
 package config
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/extlock/extlock"
@@ -14,6 +17,7 @@ import (
 type anchor struct {
 	rule      verify.SignerRule
 	key, root []byte
+	layer     *Layer
 }
 
 // Trust returns the keys and roots that are configured for a source.
@@ -56,6 +60,14 @@ func (c *Config) Demanded() signature.Trust {
 	return trustIn(c.anchors[len(c.anchors)-1:], extlock.Pin{})
 }
 
+// AlreadyDemands reports whether a table of the scope's own file asks of a source what the last call to [Config.Demand] does.
+func (c *Config) AlreadyDemands(own *Layer, pin extlock.Pin) bool {
+	last := c.anchors[len(c.anchors)-1]
+	return slices.ContainsFunc(c.anchors, func(a anchor) bool {
+		return a.layer == own && a.rule.Covers(pin) && bytes.Equal(a.key, last.key) && bytes.Equal(a.root, last.root)
+	})
+}
+
 // UseTrustedRoot takes a trusted root from a command line, which ranks as the user.
 func (c *Config) UseTrustedRoot(path string) error {
 	for _, s := range c.Settings {
@@ -86,7 +98,11 @@ func (m *merger) addSigners(l *Layer, table string, sections []Signer, layers *[
 	for _, s := range sections {
 		a, err := m.anchor(l, s)
 		if err != nil {
-			return fmt.Errorf("%s: [[%s]] %s: %w", l.Path, table, s.Key+s.Root, err)
+			name := s.Key + s.Root
+			if isPEM(name) {
+				name = "for " + cmp.Or(strings.Join(s.Sources, ", "), "everything")
+			}
+			return fmt.Errorf("%s: [[%s]] %s: %w", l.Path, table, name, err)
 		}
 		// A stranger's own key must not be the signature that a higher layer asks for.
 		rules = append(rules, a.rule)
@@ -106,16 +122,30 @@ func (m *merger) addSigners(l *Layer, table string, sections []Signer, layers *[
 }
 
 func (m *merger) anchor(l *Layer, s Signer) (a anchor, err error) {
+	a.layer = l
 	a.rule = verify.SignerRule{Sources: s.Sources, Issuer: s.Issuer, Identity: s.Identity, Repository: s.Repository, Base: m.Policy.Base}
 	if s.Key != "" {
-		if a.key, err = text.ReadFile(m.path(l, s.Key), m.Limits); err == nil {
+		if a.key, err = m.readPEM(l, s.Key, signature.KeyPEM); err == nil {
 			a.rule.Key, err = signature.KeyID(a.key)
 		}
 	}
 	if s.Root != "" {
-		if a.root, err = text.ReadFile(m.path(l, s.Root), m.Limits); err == nil {
+		if a.root, err = m.readPEM(l, s.Root, signature.RootsPEM); err == nil {
 			a.rule.Roots, err = signature.RootIDs(a.root)
 		}
 	}
 	return a, err
 }
+
+// readPEM returns the public part of a key or root, which a table spells out or names the file of.
+func (m *merger) readPEM(l *Layer, value string, public func([]byte) ([]byte, error)) (data []byte, err error) {
+	if isPEM(value) {
+		return public([]byte(value))
+	}
+	if data, err = text.ReadFile(m.path(l, value), m.Limits); err != nil {
+		return nil, err
+	}
+	return public(data)
+}
+
+func isPEM(value string) bool { return strings.HasPrefix(strings.TrimSpace(value), "-----BEGIN ") }

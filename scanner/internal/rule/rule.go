@@ -27,6 +27,7 @@ const (
 	PromptOverride     = "prompt-override"
 	RemoteInstructions = "remote-instructions"
 	RemoteShell        = "remote-shell"
+	SkillFormat        = "skill-format"
 	TerminalEscape     = "terminal-escape"
 	ToolPoisoning      = "tool-poisoning"
 	ToolShadowing      = "tool-shadowing"
@@ -116,6 +117,10 @@ func Table() []extlock.Rule {
 		r(RemoteShell, critical, "Gives someone else a shell",
 			"Commands come from a network connection, so whoever is at the other end acts as you.",
 			"Do not install it. If it has run, treat the machine as compromised.", "AST01", "MCP05"),
+		r(SkillFormat, extlock.Low, "Breaks the format of a skill",
+			"A host may skip a skill whose name or description is wrong, and an agent cannot follow a link to a missing file. "+
+				"Only check and scan look for this.",
+			"If you are its author, mend the line that is named.", "AST04"),
 		r(TerminalEscape, high, "Holds terminal control codes",
 			"Escape sequences can hide or overwrite text when the file is printed, or write to the clipboard.",
 			"Read the file with cat -v.", "AST04", "MCP03"),
