@@ -68,6 +68,7 @@ func (a *app) root() *cobra.Command {
 		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand()}},
 		{"Change", []*cobra.Command{
 			a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand(),
+			a.undoCommand(), a.pruneCommand(),
 		}},
 		{"Enforce", []*cobra.Command{a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand()}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},

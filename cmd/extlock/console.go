@@ -62,6 +62,22 @@ func (c *console) Confirm(preview *report.Report, question string) error {
 	if err := report.Text(c.stderr, preview, style); err != nil {
 		return err
 	}
+	return c.consent(question)
+}
+
+// agree is [console.Confirm] for a command whose result is no report.
+func (c *console) agree(preview page, question string) error {
+	if c.yes {
+		return nil
+	}
+	c.clear()
+	if err := c.write(c.stderr, preview); err != nil {
+		return err
+	}
+	return c.consent(question)
+}
+
+func (c *console) consent(question string) error {
 	if !c.interactive() {
 		return scope.Usagef("nothing was changed: there is no terminal to ask on; pass --yes to agree")
 	}

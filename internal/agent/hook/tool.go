@@ -175,7 +175,7 @@ func approves(call *cmdline.Call) bool {
 	switch call.Command {
 	case "trust", "sign", "quarantine restore", "hook uninstall":
 		return true
-	case "accept", "add", "remove", "update":
+	case "accept", "add", "remove", "update", "undo", "prune", "protect":
 		return !rehearsal
 	case "lock":
 		return call.Flags["--check"] != "true" || hidden

@@ -88,6 +88,7 @@ func accept(ctx context.Context, s *scope.Scope, rows []*explain.Row, opts Accep
 		}
 		change.Record(entry)
 		evidence.HoldHere(row.Extension, entry)
+		evidence.Keep(ctx, row.Extension)
 		s.SetInstalled(entry.Key, "")
 		if row.Entry == nil {
 			row.Extension = row.Against(entry)

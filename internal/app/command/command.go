@@ -67,6 +67,9 @@ func inspect(ctx context.Context, s *scope.Scope, refs []*extension.Ref, depth e
 
 // commit writes a change, and reports on its rows.
 func commit(s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row) (*report.Report, error) {
+	for _, row := range rows {
+		change.Did(row.Action, row.Key.Kind, row.Name)
+	}
 	if err := change.Commit(r); err != nil {
 		return nil, err
 	}

@@ -88,6 +88,7 @@ func (g *registrar) run(ctx context.Context) error {
 			event := s.Event(string(done.Action), "")
 			event.Dir, event.Host, event.Kind, event.Name = s.Dir, done.Host, extlock.Hook, "extlock"
 			events = append(events, event)
+			g.change.Did(done.Action, extlock.Hook, "extlock in "+done.Host)
 		}
 	}
 	if !g.Uninstall && !s.IsUser() && len(chosen) > 0 {

@@ -81,7 +81,7 @@ func install(ctx context.Context, s *scope.Scope, change *stage.Change, r *repor
 }
 
 func needsFiles(ext *extension.Extension, restore bool) bool {
-	hasFiles := ext.Sourced() || ext.Held() // pin has left a copy in the cache
+	hasFiles := ext.Sourced() || ext.Held() || restore && ext.Restorable() // lock or pin has left a copy in the cache
 	leftToHost := ext.IsEnabled() && !ext.Held() && (!restore || !ext.Holdable())
 	if !hasFiles || ext.Editable || leftToHost {
 		return false

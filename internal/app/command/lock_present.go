@@ -44,7 +44,8 @@ func (l *locker) lockPresent(ctx context.Context) error {
 		l.settle(row, refs[i])
 	}
 	l.rows = append(l.rows, rows...)
-	return nil
+	locked := survey.Filter(rows, func(row *explain.Row) bool { return row.Entry != nil && !row.Editable && !row.Edited() })
+	return scope.Each(ctx, ui, "keeping a copy of", scope.Cores, locked, func(row *explain.Row) { evidence.Keep(ctx, row.Extension) })
 }
 
 // checkSetup reports a server whose args or env in extlock.toml are not those

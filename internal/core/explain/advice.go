@@ -161,19 +161,29 @@ func (a *adviser) forDrift() {
 		a.add("Undo it", "install --restore", name)
 	default:
 		a.add("Keep the change", "accept", name)
-		a.addStep(GitRestore(a.Extension))
+		a.goBack("Undo it")
 		a.setAside()
+	}
+}
+
+// goBack names the way to the locked files of an extension that has no source.
+func (a *adviser) goBack(why string) {
+	if a.Restorable() {
+		a.add(why, "install --restore", a.Selector())
+	} else {
+		a.addStep(GitRestore(a.Extension))
 	}
 }
 
 func (a *adviser) forMissing() {
 	if a.Held() || a.Sourced() && !a.OnlyHostInstalls() {
 		a.add("Put it back", "install")
+	} else {
+		a.goBack("Put it back")
 	}
 	if id := a.Scope.LastQuarantined(a.Path); id != "" && !a.IsDefined() {
 		a.addStep(report.Step{Why: "Take it out of quarantine, as it was", Command: report.CommandLine("quarantine restore", id)}, true)
 	}
-	a.addStep(GitRestore(a.Extension))
 	if a.Scope.Names.OnDisk[a.Name] { // the name would take the other copies too
 		a.add("Forget it", "remove", a.Key.String())
 	} else {

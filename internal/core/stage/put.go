@@ -22,6 +22,8 @@ func (c *Change) Put(next, old *extension.Extension) error {
 	case err != nil:
 	case next.IsServer():
 		err = c.putServer(next, old)
+	case isLoneFile(next):
+		err = c.putLoneFile(place, next.Tree.Entries()[0], replacing(old, next))
 	default:
 		err = c.scope.Tx().PutTree(place, next.Tree, replacing(old, next))
 	}
@@ -30,6 +32,19 @@ func (c *Change) Put(next, old *extension.Extension) error {
 	}
 	c.scope.SetInstalled(next.Key, next.Fingerprint)
 	return nil
+}
+
+// isLoneFile reports whether an extension is one file with no folder, as a prompt is.
+func isLoneFile(ext *extension.Extension) bool {
+	return len(ext.Table) == 1 && ext.Table[0].Path == filepath.Base(ext.Path) && filepath.Ext(ext.Path) != ""
+}
+
+func (c *Change) putLoneFile(place store.Place, file tree.Entry, old store.Replace) error {
+	data, err := file.ReadAll()
+	if err != nil {
+		return err
+	}
+	return c.scope.Tx().PutFile(place, data, 0o666, old)
 }
 
 // replacing says what to keep of the copy on disk when next takes its place.

@@ -15,6 +15,7 @@ import (
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
 )
@@ -26,12 +27,15 @@ type Change struct {
 
 	manifest []byte // extlock.toml as it has been edited; nil until it is
 	declared bool   // a table has been added to it
+	// madeTrusted is set if the change is what makes its project trusted.
+	madeTrusted bool
 
 	mu       sync.Mutex
 	settings map[string]*settingsFile // by real path
 	entries  []host.Item              // the servers and hooks that are being edited, as the survey found them
 	bundles  map[string]bool          // the servers' folders that are staged
 	emptied  []string                 // folders of extlock's own that may be left with no file
+	deeds    []store.Deed             // what undo will say of the change
 }
 
 // New starts a change to a scope that is loaded.
@@ -65,24 +69,33 @@ func (c *Change) Commit(r *report.Report) error {
 	if err == nil {
 		err = c.stageFiles(lock)
 	}
+	if err == nil {
+		err = c.describe()
+	}
 	if err != nil {
 		return &store.RolledBackError{Cause: err}
 	}
 	asides, err := s.Tx().Commit()
-	for _, aside := range asides {
-		r.SetAside = append(r.SetAside, report.Move{From: aside.From, To: aside.Path, Copy: aside.Copy})
-	}
+	r.SetAside = append(r.SetAside, moves(asides)...)
 	if err != nil {
 		return err
 	}
 	for _, dir := range c.emptied {
 		removeEmpty(dir, 3) // which stops above the plugins' own folders
 	}
+	s.Store.TrimCache(config.LockName)
 	if lock != nil && len(s.Config.Policy.LockSigners) > 0 {
 		s.UI.Notice("the lock has changed, and is refused until it is signed: " + s.Command("sign --lock --key KEY"))
 	}
 	s.Remember(func(m *store.Memory) { m.HadLock = m.HadLock || s.Lock != nil })
 	return s.SaveMemory()
+}
+
+func moves(asides []store.Aside) (list []report.Move) {
+	for _, aside := range asides {
+		list = append(list, report.Move{From: aside.From, To: aside.Path, Copy: aside.Copy})
+	}
+	return list
 }
 
 func (c *Change) stageFiles(lock []byte) error {
@@ -109,6 +122,7 @@ func (c *Change) stageFiles(lock []byte) error {
 	}
 	// A project whose first file extlock makes is trusted. That is written
 	// first, so that it also holds if the next run has to finish this one.
+	c.madeTrusted = true
 	s.Remember(func(m *store.Memory) { m.Trusted = true })
 	return s.Store.Remember(store.Memory{Dir: s.Dir, Trusted: true, HadLock: s.Memory().HadLock})
 }

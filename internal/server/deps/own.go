@@ -22,9 +22,11 @@ import (
 // OwnDir holds
 //
 //	KEY/     a copy, named by its tree and by what is mutable in it
+//	KEY.from the path of that tree
 //	last     the path of the copy that has the server's data
 const (
 	lastFile    = "last"
+	fromSuffix  = ".from"
 	shippedFile = "extlock-shipped" // in a copy, the names of the files that came from the tree
 )
 
@@ -32,6 +34,17 @@ const (
 func (o Options) ownPath(shared string) string {
 	identity := fmt.Appendf(nil, "%q", append([]string{filepath.Base(shared)}, o.Mutable...))
 	return filepath.Join(o.OwnDir, fmt.Sprintf("%.6x", sha256.Sum256(identity)))
+}
+
+// TreesOf returns the trees in the cache that a server's [Options.OwnDir] has copies of.
+func TreesOf(ownDir string) (trees []string) {
+	entries, _ := os.ReadDir(ownDir) // absent before the first start
+	for _, e := range entries {
+		if tree, err := os.ReadFile(filepath.Join(ownDir, e.Name()+fromSuffix)); err == nil {
+			trees = append(trees, string(tree))
+		}
+	}
+	return trees
 }
 
 func (o Options) lastCopy() string {
@@ -84,7 +97,7 @@ func (o Options) ensureOwn(ctx context.Context, p *plan, shared, own string) err
 		return fmt.Errorf("cannot bring the server's own files over from %s: %w", from, err)
 	}
 	// A copy that is there, and is not the last, has only older data.
-	if err := os.RemoveAll(own); err != nil {
+	if err := errors.Join(os.RemoveAll(own), os.WriteFile(own+fromSuffix, []byte(shared), 0o600)); err != nil {
 		return err
 	}
 	if err := os.Rename(stage, own); err != nil {
@@ -108,6 +121,7 @@ func (o Options) pruneCopies(own, last string) {
 	for _, e := range entries {
 		if dir := filepath.Join(o.OwnDir, e.Name()); e.IsDir() && dir != own && dir != last {
 			os.RemoveAll(dir)
+			os.Remove(dir + fromSuffix)
 		}
 	}
 }

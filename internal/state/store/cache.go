@@ -35,6 +35,12 @@ func (s Store) Keep(fingerprint string, t *tree.Tree) error {
 	return os.Rename(f.Name(), path)
 }
 
+// HasBundle reports whether the cache has something under a fingerprint.
+func (s Store) HasBundle(fingerprint string) bool {
+	_, err := os.Stat(s.bundleFile(fingerprint))
+	return err == nil
+}
+
 func writeTar(f *os.File, t *tree.Tree) error {
 	buffered := bufio.NewWriterSize(f, 64<<10)
 	archive := tar.NewWriter(buffered)

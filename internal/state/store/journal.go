@@ -27,6 +27,9 @@ type journal struct {
 	Phase   phase             `json:"phase"`
 	Stages  map[string]string `json:"stages"` // each root's stage folder
 	Steps   []step            `json:"steps,omitempty"`
+	// Record names the record in the history that the steps are added to. With no Heading, they take its change back.
+	Record  string   `json:"record,omitempty"`
+	Heading *Heading `json:"heading,omitempty"`
 }
 
 // A RolledBackError says that a change was not made, and why.
@@ -118,7 +121,7 @@ func (tx *Tx) backward(cause error) error {
 	return result
 }
 
-// clear sets aside what must not be deleted, and then ends the transaction.
+// clear sets aside what must not be deleted, keeps the rest for undo, and then ends the transaction.
 func (tx *Tx) clear() ([]Aside, error) {
 	var asides []Aside
 	for _, s := range tx.journal.Steps {
@@ -128,6 +131,11 @@ func (tx *Tx) clear() ([]Aside, error) {
 				return asides, err
 			}
 			asides = append(asides, aside)
+		}
+	}
+	if tx.journal.Phase != undone {
+		if err := tx.remember(); err != nil {
+			return asides, err
 		}
 	}
 	return asides, tx.finish()

@@ -22,6 +22,10 @@ type Memory struct {
 	Launchers []string `json:"launchers,omitempty"`
 	// Held maps a key to that part of its code which differs by machine.
 	Held map[string]Held `json:"held,omitempty"`
+	// Protected is set by protect. What is approved from then on is pinned too,
+	// apart from the keys in Unpinned, which a person has handed back.
+	Protected bool     `json:"protected,omitempty"`
+	Unpinned  []string `json:"unpinned,omitempty"`
 }
 
 // Held is one machine's record of the programs and compiled packages that an entry loads.

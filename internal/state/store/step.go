@@ -23,6 +23,8 @@ type step struct {
 	Remove bool   `json:"remove,omitempty"`
 	// Now is what the step puts in its place.
 	Now Seen `json:"now,omitzero"`
+	// Made is the highest folder that the step has to make for it.
+	Made string `json:"made,omitempty"`
 }
 
 func (s step) staged() string   { return s.Name + ".new" }

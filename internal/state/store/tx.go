@@ -36,6 +36,8 @@ type Tx struct {
 	journal journal
 	roots   map[string]*os.Root
 	staged  int
+	// recordName is that of its record in the history, once it has one.
+	recordName string
 }
 
 func (s Store) journalFile(dir string) string { return filepath.Join(s.scopeDir(dir), "journal.json") }
@@ -128,6 +130,7 @@ func (tx *Tx) stage(s step, write func(root *os.Root, name string) error) error 
 	if s.Was.Digest == unread && s.Keep == "" {
 		s.Keep = "could not be read before it was replaced"
 	}
+	s.Made = firstAbsent(s.Path())
 	root, err := tx.reserve(&s)
 	if err == nil {
 		err = write(root, s.staged())
@@ -182,11 +185,15 @@ func (tx *Tx) root(dir string) (*os.Root, error) {
 	return tx.roots[dir], nil
 }
 
+// Staged reports whether there is anything to commit.
+func (tx *Tx) Staged() bool { return len(tx.journal.Steps) > 0 }
+
 // Commit makes every staged change, or none, and returns what it set aside. It
 // makes none if a place no longer holds what was read there.
 func (tx *Tx) Commit() ([]Aside, error) {
 	if len(tx.journal.Steps) == 0 {
-		return nil, nil
+		defer func() { tx.journal.Record, tx.journal.Heading = "", nil }()
+		return nil, tx.remember()
 	}
 	if err := tx.record(applying); err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ func isExtlock(word string) bool {
 
 // extlockGrammar lists the flags of extlock that take a value.
 var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
-	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root"}
+	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root --waive"}
 
 // pinnedCommand is [Unwrap] for any spelling and flags. It returns nil for another command.
 func pinnedCommand(argv []string) []string {
@@ -37,7 +37,7 @@ func pinnedCommand(argv []string) []string {
 
 func isExtlockCommand(word string) bool {
 	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign "+
-		"quarantine explain version completion", word)
+		"protect undo prune quarantine explain version completion", word)
 }
 
 // extlock records a call, and returns the command that run or guard would start.
