@@ -18,7 +18,7 @@ const (
 	maxStamp      = 4 << 10
 )
 
-// Sweep returns a folder's files without what file managers, installers and
+// Sweep returns a folder's files without what file managers, installers, Vim and
 // Python leave behind, and lists what it left out. Use it on a folder on disk
 // only: whatever a commit or an archive ships is fingerprinted.
 func Sweep(disk fs.FS, limits extlock.Limits) (fs.FS, []extlock.Change, error) {
@@ -69,6 +69,9 @@ func compiledFrom(name string) (string, bool) {
 func litterFormat(name string) (limit int64, matches func([]byte) bool) {
 	magic := func(prefix string) func([]byte) bool {
 		return func(content []byte) bool { return bytes.HasPrefix(content, []byte(prefix)) }
+	}
+	if swap, _ := path.Match(".*.sw[a-p]", path.Base(name)); swap { // Vim makes it empty, as soon as a file is opened
+		return maxFolderView, func(content []byte) bool { return len(content) == 0 || magic("b0VIM ")(content) }
 	}
 	switch strings.ToLower(path.Base(name)) {
 	case ".ds_store":

@@ -121,6 +121,8 @@ type Judgement struct {
 	Waivable bool `json:"waivable,omitempty"`
 	// Digest is what a waiver has to name, where that is not the fingerprint.
 	Digest string `json:"digest,omitempty"`
+	// Known is set by a report, for a finding that the extension had when it was locked. It changes no verdict.
+	Known bool `json:"known,omitempty"`
 }
 
 // A Decision is the gate's answer.

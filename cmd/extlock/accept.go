@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,18 +14,43 @@ import (
 
 func (a *app) acceptCommand() *cobra.Command {
 	var opts command.AcceptOptions
+	var mine bool
 	cmd := &cobra.Command{
-		Use:   "accept NAME...",
-		Short: "Take what is on disk as the new record",
-		Long: `Shows what changed, runs the gate, and asks. An edited extension is then known
-only by its bytes: it loses its source and its signer.`,
-		Example: "  extlock accept pdf --patch\n  extlock accept --probe files",
-		Args:    takes(1, many, "the name of an extension"),
+		Use:   "accept [NAME...]",
+		Short: "Decide on what is new, changed or gone",
+		Long: `Shows what changed, runs the gate, and asks. With no name it goes through all
+that needs a decision, riskiest first, and takes one key for each. An edited
+extension is then known only by its bytes: it loses its source and its signer.`,
+		Example: `  extlock accept
+  extlock accept pdf --patch
+  extlock accept notes --mine
+  extlock accept --probe files`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			waives := cmd.Flags().Changed("waive")
+			switch {
+			case waives && strings.TrimSpace(opts.Waive) == "":
+				return errors.New("--waive needs a reason")
+			case mine && (waives || opts.Probe):
+				return errors.New("--mine goes with neither --waive nor --probe")
+			case !a.dryRun && a.person() == nil || mine || waives || opts.Probe:
+				return takes(1, many, "the name of an extension")(cmd, args)
+			}
+			return nil
+		},
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			if mine {
+				return command.Own(ctx, options, args)
+			}
+			if opts.Waive == "" {
+				opts.Person = a.person()
+			}
 			return command.Accept(ctx, options, args, opts)
 		}),
 	}
-	cmd.Flags().BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")
+	f := cmd.Flags()
+	f.BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")
+	f.BoolVar(&mine, "mine", false, "declare it as your own work, which may change without a question")
+	f.StringVar(&opts.Waive, "waive", "", "waive the findings that block it for 90 days, for this `REASON`")
 	patchFlag(cmd, &opts.Patch)
 	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)

@@ -13,8 +13,7 @@ import (
 
 func (a *app) addCommand() *cobra.Command {
 	var want evidence.Want
-	var hosts []string
-	var by command.SignedBy
+	var opts command.AddOptions
 	cmd := &cobra.Command{
 		Use:   "add REF [-- ARG...]",
 		Short: "Check a skill, plugin or server, then declare, lock and install it",
@@ -28,13 +27,14 @@ scope, or else for the shared folders .agents and .claude.`,
   extlock add npm:@modelcontextprotocol/server-filesystem --name files -- .
   extlock add pypi:acme-server --env ACME_TOKEN`,
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (*report.Report, error) {
-			return command.Add(ctx, options, want, hosts, by)
+			opts.Person = a.person()
+			return command.Add(ctx, options, want, opts)
 		}),
 	}
 	wantFlags(cmd, &want)
-	cmd.Flags().StringSliceVar(&hosts, "host", nil, "install it for this `HOST`; may be repeated")
-	cmd.Flags().StringVar(&by.Key, "key", "", "require a signature by the public key in `FILE`, now and in each update")
-	cmd.Flags().StringVar(&by.Root, "root", "", "likewise, require a certificate under the authority in `FILE`")
+	cmd.Flags().StringSliceVar(&opts.Hosts, "host", nil, "install it for this `HOST`; may be repeated")
+	cmd.Flags().StringVar(&opts.SignedBy.Key, "key", "", "require a signature by the public key in `FILE`, now and in each update")
+	cmd.Flags().StringVar(&opts.SignedBy.Root, "root", "", "likewise, require a certificate under the authority in `FILE`")
 	cmd.MarkFlagsMutuallyExclusive("key", "root")
 	a.secondOpinionFlag(cmd)
 	a.dryRunFlag(cmd)

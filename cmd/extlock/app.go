@@ -45,6 +45,7 @@ func (a *app) root() *cobra.Command {
 		Use:   "extlock",
 		Short: "Pin, check and verify the skills, plugins and MCP servers of AI agents",
 		Example: `  extlock audit                              see what your agents load
+  extlock protect                            lock it, and have hosts enforce that
   extlock add anthropics/skills --skill pdf  check, lock and install a skill
   extlock verify                             refuse whatever differs from the lock`,
 		Version:       version(),
@@ -70,7 +71,9 @@ func (a *app) root() *cobra.Command {
 			a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand(),
 			a.undoCommand(), a.pruneCommand(),
 		}},
-		{"Enforce", []*cobra.Command{a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand()}},
+		{"Enforce", []*cobra.Command{
+			a.protectCommand(), a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand(),
+		}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
@@ -217,6 +220,9 @@ func (a *app) conclude(verdict extlock.Verdict) {
 
 func (a *app) print(r *report.Report) error {
 	a.conclude(r.Verdict)
+	if a.ui.asked && !a.ui.took { // as for any other no
+		a.exit = exitBlock
+	}
 	style := a.style(a.stdout)
 	style.Agreed = a.ui.agreed
 	return report.FormatNamed(a.format)(a.stdout, r, style)

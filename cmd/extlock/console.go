@@ -23,6 +23,8 @@ type console struct {
 	*app
 	interrupted <-chan struct{}
 	agreed      bool // the person has seen the details already
+	// These say whether a key was asked for, and whether any has taken something.
+	asked, took bool
 
 	mu      sync.Mutex
 	label   string
@@ -89,27 +91,37 @@ func (c *console) consent(question string) error {
 }
 
 func (c *console) agrees(question string) bool {
-	answer := strings.ToLower(c.ask(question + " [y/N] "))
-	return answer == "y" || answer == "yes"
+	answer, _ := c.ask(question + " [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
-// ask returns a line from the terminal; an empty one after Ctrl-C or Ctrl-D.
-func (c *console) ask(prompt string) string {
+// ask returns a line from the terminal, and false after Ctrl-C or Ctrl-D.
+func (c *console) ask(prompt string) (string, bool) {
 	if c.input == nil {
 		c.input = bufio.NewReader(c.stdin)
 	}
 	fmt.Fprint(c.stderr, prompt)
-	answer := make(chan string, 1)
+	line, ok := c.read(func() (string, error) { return c.input.ReadString('\n') })
+	if !ok {
+		fmt.Fprintln(c.stderr)
+	}
+	return strings.TrimSpace(line), ok
+}
+
+// read waits for input, and returns false if that fails or the command is interrupted.
+func (c *console) read(next func() (string, error)) (string, bool) {
+	typed := make(chan string, 1)
 	go func() {
-		line, _ := c.input.ReadString('\n')
-		answer <- strings.TrimSpace(line)
+		defer close(typed)
+		if text, err := next(); err == nil {
+			typed <- text
+		}
 	}()
 	select {
-	case line := <-answer:
-		return line
+	case text, ok := <-typed:
+		return text, ok
 	case <-c.interrupted:
-		fmt.Fprintln(c.stderr)
-		return ""
+		return "", false
 	}
 }
 

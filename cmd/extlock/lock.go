@@ -16,17 +16,15 @@ func (a *app) lockCommand() *cobra.Command {
 		Use:   "lock",
 		Short: "Record what is declared or present, and not yet locked",
 		Long: `Locks each source in extlock.toml and adopts each extension that is already here.
-It leaves out what is blocked, mends a lock with git conflict markers, and never
-changes a recorded fingerprint: update and accept do that.`,
+It leaves out what is blocked, mends a lock with git conflict markers, and changes
+a recorded fingerprint only if you accept that, on a terminal.`,
 		Example: `  extlock lock
   extlock lock --global
   extlock lock --upgrade
   extlock lock --check --since origin/main --trust`,
 		Args: takes(0, 0, "no names (to approve only one: extlock accept NAME)"),
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (*report.Report, error) {
-			if !a.yes && a.ui.interactive() {
-				opts.AskToWaive = a.askToWaive
-			}
+			opts.Person = a.person()
 			return command.Lock(ctx, options, opts)
 		}),
 	}
@@ -37,21 +35,6 @@ changes a recorded fingerprint: update and accept do that.`,
 	f.BoolVar(&opts.Prune, "prune", false, "drop entries that are neither declared nor present")
 	f.BoolVar(&opts.Upgrade, "upgrade", false, "give the lock the latest version of the format, and show what that adds")
 	f.BoolVar(&a.dryRun, "dry-run", false, "with --upgrade, show what it would add, and change nothing")
-	f.BoolVarP(&a.yes, "yes", "y", false, "do not ask, and do not offer waivers for what is blocked")
+	f.BoolVarP(&a.yes, "yes", "y", false, "do not ask about what is blocked, changed or gone")
 	return cmd
-}
-
-// askToWaive asks once about everything that only a waiver keeps out of the lock. It returns the reason, or "".
-func (a *app) askToWaive(r *report.Report) (string, error) {
-	style := a.style(a.stderr)
-	style.Quiet, style.Preview = true, true
-	if err := report.Text(a.stderr, r, style); err != nil {
-		return "", err
-	}
-	reason := ""
-	if a.ui.agrees("Waive the findings above for 90 days?") {
-		reason = a.ui.ask("Why are they acceptable? ")
-	}
-	a.ui.agreed = reason == "" // the report that follows is the one that was just shown
-	return reason, nil
 }

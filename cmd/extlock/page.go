@@ -58,10 +58,3 @@ func (g groups) addTo(p *page, most int) {
 		p.add("  %s %s", each.label, strings.Join(report.Few(each.names, most), ", "))
 	}
 }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

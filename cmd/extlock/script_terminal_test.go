@@ -27,8 +27,9 @@ func cmdMeanwhile(ts *testscript.TestScript, _ bool, args []string) {
 	stageOf(ts).meanwhile = func() { cmdPut(ts, false, args) }
 }
 
-// terminal TYPED CODE PROGRAM ARG... runs a program on a terminal, types once it
-// shows a question, and requires that exit code. The screen becomes stdout.
+// terminal TYPED CODE PROGRAM ARG... runs a program on a terminal, types at each
+// question the next part of TYPED up to a "|", and requires that exit code.
+// The screen becomes stdout.
 // It is $COLUMNS wide, or else so wide that nothing wraps.
 func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	typed := unescaped(ts, args[0])
@@ -47,7 +48,7 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	defer tty.Close()
 	var screen []byte
-	question := regexp.MustCompile(`(\[y/N\]|Enter:) $`)
+	question := regexp.MustCompile(`(\[y/N\]|Enter:|  >|acceptable\?( \[.*\])?) $`)
 	for buf := make([]byte, 4096); err == nil; {
 		var n int
 		n, err = tty.Read(buf)
@@ -57,8 +58,9 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 				s.meanwhile()
 				s.meanwhile = nil
 			}
-			_, err = tty.WriteString(typed)
-			typed = ""
+			var next string
+			next, typed, _ = strings.Cut(typed, "|")
+			_, err = tty.WriteString(next)
 		}
 	}
 	_ = cmd.Wait() // the exit code is compared below

@@ -37,7 +37,7 @@ to go further back.`,
 					p.add("What was in %s is kept in %s", short(move.From), short(move.To))
 				}
 				if !u.DryRun {
-					p.add("undone; %s before it can be undone too", count(u.Earlier, "change"))
+					p.add("undone; %s before it can be undone too", report.Plural(u.Earlier, "change"))
 				}
 				return a.write(out, p)
 			})

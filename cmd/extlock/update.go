@@ -16,10 +16,12 @@ func (a *app) updateCommand() *cobra.Command {
 		Use:   "update [NAME...]",
 		Short: "Resolve references again, show what changed, and ask",
 		Long: `Asks each locked source for what its reference means now, and resolves servers'
-packages again. It skips an adopted extension, which has no source.`,
+packages again. It skips an adopted extension, which has no source. On a terminal
+it asks about one extension at a time, riskiest first.`,
 		Example: `  extlock update --dry-run
   extlock update pdf --patch`,
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
+			opts.Person = a.person()
 			return command.Update(ctx, options, args, opts)
 		}),
 	}

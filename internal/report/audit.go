@@ -76,10 +76,15 @@ func count(r *Report, rule string) (n int) {
 }
 
 func (t *term) section(list []*family) {
-	passing, lost := map[extlock.Kind][]string{}, []string(nil)
+	passing := map[extlock.Kind][]string{}
+	var lost, known []string
 	for _, f := range list {
 		if !t.style.Verbose && f.onlyLost() { // the lock's own note says the rest
 			lost = append(lost, f.Name)
+			continue
+		}
+		if !t.style.Verbose && f.onlyKnown() {
+			known = append(known, f.Name)
 			continue
 		}
 		if f.verdict() != extlock.Pass || t.style.Verbose || !t.style.Quiet && slices.ContainsFunc(f.Findings, remark) {
@@ -99,6 +104,9 @@ func (t *term) section(list []*family) {
 	}
 	if lost != nil {
 		t.line("%s %s  %s", mark(extlock.Block), t.some(lost, 8), tint(extlock.Block, "their lock is gone"))
+	}
+	if known != nil {
+		t.line("%s %s  %s", mark(extlock.Review), t.some(known, 8), painted{faint, "only findings from when they were locked"})
 	}
 	for _, kind := range kinds() {
 		if names := passing[kind]; names != nil && !t.style.Quiet {

@@ -34,3 +34,6 @@ func Few(list []string, most int) []string {
 	}
 	return append(list[:most:most], fmt.Sprintf("and %d more", len(list)-most))
 }
+
+// Plural is such as "1 file" or "2 files".
+func Plural(n int, noun string) string { return plural(n, noun) }

@@ -48,6 +48,16 @@ func (f *family) verdict() extlock.Verdict {
 	return v
 }
 
+// settled reports whether a finding was decided on when its extension was locked, and still passes.
+func settled(j verify.Judgement) bool { return j.Known && j.Verdict.Allowed() }
+
+// onlyKnown reports whether it has findings to review, and all of them are settled.
+func (f *family) onlyKnown() bool {
+	open := func(j verify.Judgement) bool { return j.Verdict != extlock.Pass && !settled(j) }
+	return f.verdict() == extlock.Review && !slices.ContainsFunc(f.Findings, open) &&
+		!slices.ContainsFunc(f.parts, func(p Extension) bool { return slices.ContainsFunc(p.Findings, open) })
+}
+
 // eventful reports whether something happened to it, or has to be said.
 func (f *family) eventful() bool {
 	return f.Action != "" || f.Diff != nil || len(f.Changes) > 0 || slices.ContainsFunc(f.Findings, remark)

@@ -47,13 +47,15 @@ func listedAsChange(e Extension, j verify.Judgement) bool {
 
 func (t *term) findings(e Extension, whole bool, indent string) {
 	var shown []verify.Judgement
-	folded := 0
+	folded, known := 0, 0
 	for _, j := range e.Findings {
 		j.Message = strings.TrimPrefix(j.Message, e.Name+": ") // a source that failed is its own name
 		switch {
 		case listedAsChange(e, j):
 		case t.style.Verbose:
 			t.finding(repeated{Judgement: j}, indent)
+		case settled(j):
+			known++
 		case j.Verdict != extlock.Pass || remark(j) || whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
 			shown = append(shown, j)
 		default:
@@ -62,6 +64,9 @@ func (t *term) findings(e Extension, whole bool, indent string) {
 	}
 	for _, r := range gather(shown) {
 		t.finding(r, indent)
+	}
+	if known > 0 {
+		t.line(indent+"%s", painted{faint, plural(known, "finding") + " from when it was locked (--verbose lists them)"})
 	}
 	if folded > 0 && whole {
 		t.line(indent+"%s", painted{faint, plural(folded, "minor finding") + " (--verbose lists them)"})

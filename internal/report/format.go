@@ -14,7 +14,9 @@ type Style struct {
 	// Preview is set before a question, and Agreed after it, when the details
 	// have been read already.
 	Preview, Agreed bool
-	Version         string
+	// Card is set for the preview of one decision, which has to fit a screen.
+	Card    bool
+	Version string
 }
 
 // FormatNames lists the values of --format.

@@ -23,6 +23,8 @@ type Report struct {
 	Notes []Note `json:"notes,omitempty"`
 	// SetAside lists what was moved away rather than overwritten or deleted.
 	SetAside []Move `json:"set_aside,omitempty"`
+	// Protection is what protect has to say of the machine.
+	Protection *Protection `json:"protection,omitempty"`
 
 	// Dir and Home shorten paths for people.
 	Dir  string `json:"-"`
@@ -104,6 +106,8 @@ type Extension struct {
 	Action      Action            `json:"action,omitempty"`
 	Diff        *Diff             `json:"diff,omitempty"`
 	Patches     []Patch           `json:"patches,omitempty"`
+	// Shown is set if a person has seen the details, and decided on them.
+	Shown bool `json:"-"`
 	// NoWaivers is set where a waiver in extlock.toml would not count.
 	NoWaivers bool   `json:"-"`
 	Next      []Step `json:"next,omitempty"`
@@ -138,6 +142,7 @@ const (
 	Outdated  Action = "outdated" // an update would change it
 	Skipped   Action = "skipped"  // an update has no source to ask
 	Accepted  Action = "accepted"
+	Declared  Action = "declared" // it is editable from now on
 	Removed   Action = "removed"
 	Pinned    Action = "pinned"
 	Unpinned  Action = "unpinned"

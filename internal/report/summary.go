@@ -17,6 +17,9 @@ func summary(r *Report) string {
 	for _, f := range group(r.Extensions) {
 		whole := *f.Extension
 		whole.Verdict = f.verdict()
+		if f.onlyKnown() {
+			whole.Verdict = extlock.Pass
+		}
 		class := classOf(whole, r)
 		counts[class]++
 		if counts[class] == 1 && class == f.Action.said(r.DryRun) {
@@ -44,6 +47,8 @@ func summary(r *Report) string {
 		return "no changes"
 	case !r.Verdict.Allowed():
 		return "refused"
+	case r.Command == "accept":
+		return "nothing to decide"
 	case r.Command == "pin":
 		return "no servers"
 	}

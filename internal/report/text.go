@@ -19,6 +19,10 @@ func Text(w io.Writer, r *Report, style Style) error {
 		t.audit(r)
 		return t.out.Flush()
 	}
+	if r.Protection != nil {
+		t.protection(r)
+		return t.out.Flush()
+	}
 	groups := group(r.Extensions)
 	// What is about to be approved is shown whole; a long list only where it matters.
 	whole := style.Verbose || r.Command == "check" || r.Command == "add" || r.Command == "scan" && len(groups) == 1
@@ -26,9 +30,12 @@ func Text(w io.Writer, r *Report, style Style) error {
 	for _, g := range groups {
 		switch passes := g.verdict() == extlock.Pass; {
 		case style.Agreed || passes && style.Quiet && g.Action != Outdated:
+		case g.Shown && !style.Card:
+			t.afterDecision(g)
+		case !whole && !style.Card && !g.eventful() && g.onlyKnown():
 		case passes && !whole && g.Action == Skipped && len(g.Findings) == 1 && len(g.Changes)+len(g.Next) == 0 && len(groups) > 1:
 			skipped = append(skipped, g)
-		case !passes || whole || g.eventful():
+		case !passes || whole || style.Card || g.eventful():
 			t.extension(g, whole)
 		}
 	}
@@ -39,6 +46,15 @@ func Text(w io.Writer, r *Report, style Style) error {
 		t.line("%s", summary(r))
 	}
 	return t.out.Flush()
+}
+
+// afterDecision writes what is left to do about an extension that a person has decided on.
+func (t *term) afterDecision(f *family) {
+	if f.Action != "" && f.Action != Outdated && (len(f.Next) > 0 || !f.Verdict.Allowed()) {
+		left := *f.Extension
+		left.Diff, left.Changes = nil, nil
+		t.extension(&family{Extension: &left}, false)
+	}
 }
 
 // skipped gives all that were skipped for one reason a line together.
@@ -82,7 +98,7 @@ func (t *term) extension(f *family, whole bool) {
 	for _, p := range f.parts {
 		// A part repeats what its plugin's own scan found in it.
 		p.Findings = slices.DeleteFunc(p.Findings, func(j verify.Judgement) bool {
-			return j.Verdict == extlock.Pass || slices.ContainsFunc(f.Findings, func(o verify.Judgement) bool {
+			return j.Verdict == extlock.Pass || settled(j) || slices.ContainsFunc(f.Findings, func(o verify.Judgement) bool {
 				return o.Rule == j.Rule && o.Line == j.Line && o.Message == j.Message
 			})
 		})
@@ -220,7 +236,12 @@ func orNone(s string) string {
 }
 
 func (t *term) changes(changes []extlock.Change) {
-	for _, c := range changes {
+	const most = 8
+	for i, c := range changes {
+		if i == most && len(changes) > most+1 && t.style.Card && !t.style.Verbose {
+			t.line("    and %d more files", len(changes)-most)
+			break
+		}
 		detail := ""
 		if c.Detail != "" {
 			detail = "(" + c.Detail + ")"

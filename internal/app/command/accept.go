@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 
 	"github.com/extlock/extlock"
@@ -12,23 +13,149 @@ import (
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
-	"github.com/extlock/extlock/internal/core/stage"
 	"github.com/extlock/extlock/internal/core/start"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/lockfile"
+	"github.com/extlock/extlock/verify"
 )
 
 // AcceptOptions are the flags of accept.
 type AcceptOptions struct {
-	Probe bool // record a server's tools anew
-	Patch bool // show the lines that changed
+	Probe bool   // record a server's tools anew
+	Patch bool   // show the lines that changed
+	Waive string // the reason to waive the findings that block it
+	// Person, if not nil, decides on one extension at a time.
+	Person review.Person
 }
 
-// Accept takes what is on disk as the new record, once the differences are
-// agreed to and the gate allows it.
+// Accept takes what is on disk as the new record, once the differences are agreed
+// to and the gate allows it. With no names, it is about all that differs from the lock.
 func Accept(ctx context.Context, options scope.Options, names []string, opts AcceptOptions) (*report.Report, error) {
+	return writing(ctx, options, "accept", func(s *scope.Scope) (*report.Report, error) {
+		v, err := survey.Take(s)
+		if err != nil {
+			return nil, err
+		}
+		r := s.NewReport()
+		refs, err := v.Choose(v.Refs, names, nil)
+		if len(names) == 0 {
+			refs, err = undecided(ctx, s, v)
+			r.AddProblems(v.Problems...)
+			noteOwnScope(r, s, refs)
+		}
+		if err != nil {
+			return nil, err
+		}
+		a := newAcceptor(s, v, opts)
+		rows, err := a.rows(ctx, refs)
+		if err != nil {
+			return nil, err
+		}
+		matters := a.matters(ctx, rows)
+		if err := a.decide(rows, matters); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(matters, func(m *review.Matter) bool { return m.Answer != review.Skip }) && opts.Person == nil {
+			return explain.Report(s, r, rows...), nil
+		}
+		if err := a.carryOut(ctx, matters); err != nil {
+			return nil, err
+		}
+		return commitApproved(ctx, s, a.change, r, rows)
+	})
+}
+
+// undecided returns what is new, changed or gone, and what the gate refuses as it is locked.
+func undecided(ctx context.Context, s *scope.Scope, v *survey.Survey) (refs []*extension.Ref, err error) {
+	all := survey.Filter(v.Lockable(), func(ref *extension.Ref) bool { return !ref.InAgentProject && !ref.AwaitsUpgrade() })
+	rows, err := inspect(ctx, s, all, evidence.Hashing)
+	for i, row := range rows {
+		if result := row.Judge(); !row.Covered() || !result.Allowed() || result.Lock == extlock.Drifted {
+			refs = append(refs, all[i])
+		}
+	}
+	return refs, err
+}
+
+// noteOwnScope points from a project with nothing to decide to the user's own lock.
+func noteOwnScope(r *report.Report, s *scope.Scope, undecided []*extension.Ref) {
+	if _, err := os.Stat(s.User.LockPath()); err == nil && len(undecided) == 0 && !s.IsUser() {
+		explain.NoteLock(r, s, verify.RuleNote, "is for this project, and your own extensions were not looked at",
+			s.User.Step("For those", "accept"))
+	}
+}
+
+// rows reads some extensions, and works out the entry of each.
+func (a *acceptor) rows(ctx context.Context, refs []*extension.Ref) ([]*explain.Row, error) {
+	for _, ref := range refs { // run compares a server's entry even so
+		ref.Editable = ref.Editable && (!ref.IsServer() || ref.Entry == nil)
+		ref.OwnCodeEditable = false
+	}
+	rows, err := inspect(ctx, a.scope, refs, evidence.Recording)
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range rows {
+		a.asFound[row] = *refs[i]
+		if a.Patch {
+			row.Patches = review.Edits(ctx, row.Extension)
+		}
+	}
+	// A probe runs what has not been approved yet.
+	unapproved := survey.Filter(rows, func(row *explain.Row) bool { return row.IsServer() && (row.Entry == nil || row.Edited()) })
+	if a.Probe && len(unapproved) > 0 {
+		if err := a.scope.UI.Confirm(explain.NewReport(a.scope, unapproved...), "Start it as it is now, to read its tools?"); err != nil {
+			return nil, err
+		}
+	}
+	return rows, a.examine(ctx, rows)
+}
+
+func (a *acceptor) examine(ctx context.Context, rows []*explain.Row) error {
+	entries, err := scope.Map(ctx, a.scope.UI, "checking", 2*scope.Cores, rows, func(row *explain.Row) *lockfile.Entry {
+		entry, changed := recordAgain(ctx, row, a.Probe)
+		if !changed {
+			showUnrecordable(ctx, row)
+			return nil
+		}
+		review.DateFindings(ctx, row)
+		return &entry
+	})
+	for i, entry := range entries {
+		if entry != nil {
+			a.entries[rows[i]] = *entry
+		}
+	}
+	return err
+}
+
+// decide gives each matter its answer: a person's, or else the one that the flags ask for.
+func (a *acceptor) decide(rows []*explain.Row, matters []*review.Matter) error {
+	if a.Person != nil {
+		return review.Walk(a.scope, a.Person, matters)
+	}
+	taken := false
+	for _, m := range matters {
+		if a.Waive != "" {
+			m.Waive(a.Waive)
+		}
+		m.Answer = review.Skip
+		if !m.Rows[0].Absent && !slices.ContainsFunc(m.Rows, func(row *explain.Row) bool { return !row.Allowed() }) {
+			m.Answer, taken = review.Accept, true
+		} else {
+			m.Waivers, m.Lapsed = nil, nil
+		}
+	}
+	if !taken || a.scope.DryRun {
+		return nil
+	}
+	return a.scope.UI.Confirm(explain.NewReport(a.scope, rows...), "Accept?")
+}
+
+// Own declares extensions to be a person's own work, which is scanned at each use and not fingerprinted.
+func Own(ctx context.Context, options scope.Options, names []string) (*report.Report, error) {
 	return writing(ctx, options, "accept", func(s *scope.Scope) (*report.Report, error) {
 		v, err := survey.Take(s)
 		if err != nil {
@@ -38,63 +165,24 @@ func Accept(ctx context.Context, options scope.Options, names []string, opts Acc
 		if err != nil {
 			return nil, err
 		}
-		for _, ref := range refs { // run compares a server's entry even so
-			ref.Editable = ref.Editable && (!ref.IsServer() || ref.Entry == nil)
-			ref.OwnCodeEditable = false
-		}
-		rows, err := inspect(ctx, s, refs, evidence.Recording)
+		a := newAcceptor(s, v, AcceptOptions{})
+		rows, err := a.rows(ctx, refs)
 		if err != nil {
 			return nil, err
 		}
-		return accept(ctx, s, rows, opts)
+		preview := explain.NewReport(s, rows...)
+		for _, row := range rows {
+			if err := a.declareOwn(row); err != nil {
+				return nil, err
+			}
+		}
+		if !s.DryRun {
+			if err := s.UI.Confirm(preview, "Let it change from now on, without a question?"); err != nil {
+				return nil, err
+			}
+		}
+		return commit(s, a.change, s.NewReport(), rows)
 	})
-}
-
-func accept(ctx context.Context, s *scope.Scope, rows []*explain.Row, opts AcceptOptions) (*report.Report, error) {
-	for _, row := range rows {
-		if opts.Patch {
-			row.Patches = review.Edits(ctx, row.Extension)
-		}
-	}
-	// A probe runs what has not been approved yet.
-	unapproved := survey.Filter(rows, func(row *explain.Row) bool { return row.IsServer() && (row.Entry == nil || row.Edited()) })
-	if opts.Probe && len(unapproved) > 0 {
-		if err := s.UI.Confirm(explain.NewReport(s, unapproved...), "Start it as it is now, to read its tools?"); err != nil {
-			return nil, err
-		}
-	}
-	entries := map[*explain.Row]lockfile.Entry{}
-	for _, row := range rows {
-		entry, changed := recordAgain(ctx, row, opts.Probe)
-		if !changed {
-			showUnrecordable(ctx, row)
-		} else if row.Allowed() {
-			entries[row] = entry
-		}
-	}
-	if len(entries) == 0 {
-		return explain.NewReport(s, rows...), nil
-	}
-	if !s.DryRun {
-		if err := s.UI.Confirm(explain.NewReport(s, rows...), "Accept?"); err != nil {
-			return nil, err
-		}
-	}
-	change := stage.New(s)
-	for row, entry := range entries {
-		row.Action = report.Accepted
-		if s.DryRun {
-			continue
-		}
-		change.Record(entry)
-		evidence.HoldHere(row.Extension, entry)
-		evidence.Keep(ctx, row.Extension)
-		s.SetInstalled(entry.Key, "")
-		if row.Entry == nil {
-			row.Extension = row.Against(entry)
-		}
-	}
-	return commit(s, change, s.NewReport(), rows)
 }
 
 // recordAgain returns the entry for what is on disk, and whether it is a new one.
@@ -117,6 +205,9 @@ func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.En
 	}
 	if edited {
 		row.Extension = evidence.WithSourceKept(ctx, row.Extension)
+	}
+	if edited && row.Key.Kind == extlock.Skill && evidence.ClaimedReference(row.Ref) != "" { // its installer may have updated it
+		row.Extension = evidence.WithClaimChecked(ctx, row.Extension)
 	}
 	if edited && old.Sourced() && row.Pin.IsZero() {
 		row.Note("is now known only by its bytes: install cannot fetch it, and update does not ask its source")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock/internal/agent/host"
+	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
@@ -20,18 +21,26 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
+// AddOptions are the flags of add.
+type AddOptions struct {
+	Hosts    []string
+	SignedBy SignedBy
+	// Person, if not nil, may waive what blocks it.
+	Person review.Person
+}
+
 // Add checks a reference, and then declares, locks and installs it: all of what
 // was asked for, or none.
-func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts []string, by SignedBy) (*report.Report, error) {
+func Add(ctx context.Context, options scope.Options, want evidence.Want, opts AddOptions) (*report.Report, error) {
 	return writing(ctx, options, "add", func(s *scope.Scope) (*report.Report, error) {
-		if err := by.demand(s); err != nil {
+		if err := opts.SignedBy.demand(s); err != nil {
 			return nil, err
 		}
 		request, err := want.Request(s)
 		if err != nil {
 			return nil, err
 		}
-		if err := s.CheckHosts(hosts...); err != nil {
+		if err := s.CheckHosts(opts.Hosts...); err != nil {
 			return nil, err
 		}
 		v, err := survey.Take(s)
@@ -42,17 +51,24 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, hosts [
 		if len(request.Skills) > 0 { // without any, a source that has grown lists what it holds
 			request.Locked = v.SourcedEntries()
 		}
-		candidates, err := evidence.FromSource(ctx, s, request)
-		if err != nil {
-			return nil, err
-		}
-		a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: hosts, signedBy: by}
-		for _, candidate := range candidates {
-			if err := a.plan(ctx, evidence.WithOpinion(ctx, candidate, nil)); err != nil {
+		var waived []*review.Matter
+		for { // a server's packages are resolved only once nothing blocks the server, and may then need a waiver too
+			a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: opts.Hosts, signedBy: opts.SignedBy, waived: waived}
+			if err := a.planAll(ctx); err != nil {
 				return nil, err
 			}
+			blocked := blockedCandidates(a.rows)
+			if opts.Person == nil || blocked == nil {
+				return a.finish(ctx)
+			}
+			if err := review.Walk(s, opts.Person, blocked); err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(blocked, func(m *review.Matter) bool { return m.Waivers == nil }) {
+				return explain.NewReport(s, a.rows...), nil
+			}
+			waived = append(waived, blocked...)
 		}
-		return a.finish(ctx)
 	})
 }
 
@@ -63,9 +79,18 @@ type adder struct {
 	request  evidence.Request
 	hosts    []string
 	signedBy SignedBy
+	waived   []*review.Matter
 
 	planned []placement
 	rows    []*explain.Row
+}
+
+func (a *adder) planAll(ctx context.Context) error {
+	candidates, err := evidence.FromSource(ctx, a.scope, a.request)
+	for i := 0; err == nil && i < len(candidates); i++ {
+		err = a.plan(ctx, evidence.WithOpinion(ctx, candidates[i], nil))
+	}
+	return err
 }
 
 // plan finds a candidate's places, and drafts its table in extlock.toml.
@@ -278,7 +303,10 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 			suggestPin(p.Row)
 		}
 	}
-	return commit(s, a.change, s.NewReport(), a.rows)
+	if err := stageWaivers(a.change, a.waived); err != nil {
+		return nil, err
+	}
+	return commitApproved(ctx, s, a.change, s.NewReport(), a.rows)
 }
 
 // dryRun fails as the real command would for a settings file that cannot be written.

@@ -17,6 +17,7 @@ import (
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 )
 
@@ -65,15 +66,39 @@ func inspect(ctx context.Context, s *scope.Scope, refs []*extension.Ref, depth e
 	return explain.NewRows(found, decide.Load), err
 }
 
-// commit writes a change, and reports on its rows.
-func commit(s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row) (*report.Report, error) {
+// write commits a change, and tells undo what its rows say. It adds to r what it sets aside.
+func write(change *stage.Change, r *report.Report, rows []*explain.Row) error {
 	for _, row := range rows {
 		change.Did(row.Action, row.Key.Kind, row.Name)
 	}
-	if err := change.Commit(r); err != nil {
+	return change.Commit(r)
+}
+
+// commit writes a change, and reports on its rows.
+func commit(s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row) (*report.Report, error) {
+	if err := write(change, r, rows); err != nil {
 		return nil, err
 	}
 	return explain.Report(s, r, rows...), nil
+}
+
+// commitApproved is [commit] for a change that may approve a server or plugin.
+func commitApproved(ctx context.Context, s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row) (*report.Report, error) {
+	if err := write(change, r, rows); err != nil {
+		return nil, err
+	}
+	if err := keepProtected(ctx, s, r, rows); err != nil {
+		return nil, err
+	}
+	return explain.Report(s, r, rows...), nil
+}
+
+// surveyAgain reads a scope anew, after a command has written to it.
+func surveyAgain(ctx context.Context, s *scope.Scope) (*survey.Survey, error) {
+	if err := s.Load(ctx); err != nil {
+		return nil, err
+	}
+	return survey.Take(s)
 }
 
 // declaredRow returns the row of a source that is declared and not locked.

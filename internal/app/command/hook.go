@@ -24,6 +24,8 @@ type HookOptions struct {
 	Hosts     []string // none means those that are set up
 	Uninstall bool
 	Program   string // this program's absolute path
+	// ForLaterPlugins sets up the check of plugins as they start, although there is none yet.
+	ForLaterPlugins bool
 }
 
 // Registered is what hook install or hook uninstall did.
@@ -40,6 +42,8 @@ type RegisteredHost struct {
 	Path   string        `json:"path"`
 	Action report.Action `json:"action"` // installed, removed, skipped or [Unchanged]
 	Left   []string      `json:"left"`
+	// ChecksPlugins is set if it asks extlock before it starts a plugin's hook or server.
+	ChecksPlugins bool `json:"checks_plugins,omitempty"`
 }
 
 // Unchanged is the action for a host whose settings were as they should be.
@@ -55,7 +59,14 @@ func RegisterHook(ctx context.Context, options scope.Options, opts HookOptions) 
 			return nil, err
 		}
 		g := &registrar{HookOptions: opts, scope: s, survey: v, change: stage.New(s), result: result}
-		return nil, g.run(ctx)
+		if err := g.stage(ctx); err != nil {
+			return nil, err
+		}
+		if err := g.change.Commit(s.NewReport()); err != nil || s.DryRun {
+			return nil, err
+		}
+		s.Log(g.events...)
+		return nil, nil //nolint:nilnil // its result is no report
 	})
 	return result, err
 }
@@ -66,15 +77,15 @@ type registrar struct {
 	survey *survey.Survey
 	change *stage.Change
 	result *Registered
+	events []report.Event // for the log, once the change is made
 }
 
-func (g *registrar) run(ctx context.Context) error {
+func (g *registrar) stage(ctx context.Context) error {
 	s := g.scope
 	chosen, err := g.choose()
 	if err != nil {
 		return err
 	}
-	var events []report.Event
 	for _, registration := range chosen {
 		done, err := g.register(ctx, registration)
 		if err != nil {
@@ -87,7 +98,7 @@ func (g *registrar) run(ctx context.Context) error {
 		if done.Action == report.Installed || done.Action == report.Removed {
 			event := s.Event(string(done.Action), "")
 			event.Dir, event.Host, event.Kind, event.Name = s.Dir, done.Host, extlock.Hook, "extlock"
-			events = append(events, event)
+			g.events = append(g.events, event)
 			g.change.Did(done.Action, extlock.Hook, "extlock in "+done.Host)
 		}
 	}
@@ -100,10 +111,6 @@ func (g *registrar) run(ctx context.Context) error {
 			g.leave("this project's lock approves nothing for the hook until you run: extlock trust")
 		}
 	}
-	if err := g.change.Commit(s.NewReport()); err != nil || s.DryRun {
-		return err
-	}
-	s.Log(events...)
 	return nil
 }
 

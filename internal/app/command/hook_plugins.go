@@ -16,6 +16,8 @@ import (
 	"github.com/extlock/extlock/internal/syntax/text"
 )
 
+const pluginsAreChecked = "plugins are checked as they start, in every project, through "
+
 // gatePlugins has Claude Code ask extlock before it starts a plugin's hook or server, or stop
 // that. The setting names a path of this machine, so it is the user's in either scope.
 func (g *registrar) gatePlugins(done *RegisteredHost) error {
@@ -43,7 +45,7 @@ func (g *registrar) gatePlugins(done *RegisteredHost) error {
 	plugins, direct := claudePlugins(s.Machine.Inventory(extlock.User).Items, g.survey.Refs)
 	bash, _ := launch.Find(s.Env, "bash") // its absence is reported below
 	switch {
-	case plugins == 0 && !isOn:
+	case plugins == 0 && !isOn && !g.ForLaterPlugins:
 		return nil
 	case runtime.GOOS == "windows" || bash == "":
 		leave("the hooks and servers of an edited plugin still start, since checking them needs bash on Linux or macOS")
@@ -52,9 +54,10 @@ func (g *registrar) gatePlugins(done *RegisteredHost) error {
 		leave("the hooks and servers of an edited plugin still start, since CLAUDE_CODE_SHELL_PREFIX names another program")
 		return nil
 	}
+	done.ChecksPlugins = true
 	if script := hook.ShellPrefix(bash, g.Program, filepath.Join(s.Dirs.Cache, "python")); !isOn || !bytes.Equal(script, was) {
 		done.Action = report.Installed
-		leave("plugins are checked as they start, in every project, through " + s.Short(prefix.Script))
+		leave(pluginsAreChecked + s.Short(prefix.Script))
 		if err := g.change.PutUserProgram(prefix.Script, script, was); err != nil {
 			return err
 		}

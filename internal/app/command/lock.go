@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/scope"
@@ -24,9 +24,8 @@ type LockOptions struct {
 	Prune   bool   // drop entries that are neither declared nor present
 	Probe   bool   // record the tools of each server that has none recorded
 	Upgrade bool   // give the lock the latest version of the format, and do nothing else
-	// AskToWaive, if not nil, is shown a report in which only waivers keep
-	// something out of the lock. It returns the reason to waive them, or "".
-	AskToWaive func(*report.Report) (string, error)
+	// Person, if not nil, decides on what is blocked, changed or gone.
+	Person review.Person
 }
 
 func (o LockOptions) validate(dryRun bool) error {
@@ -43,7 +42,7 @@ func (o LockOptions) validate(dryRun bool) error {
 	return nil
 }
 
-// Lock records what is declared or present and not yet locked. It never alters a recorded fingerprint.
+// Lock records what is declared or present and not yet locked. Only a person's decision alters a recorded fingerprint.
 func Lock(ctx context.Context, options scope.Options, opts LockOptions) (*report.Report, error) {
 	if err := opts.validate(options.DryRun); err != nil {
 		return nil, err
@@ -53,21 +52,12 @@ func Lock(ctx context.Context, options scope.Options, opts LockOptions) (*report
 		return nil, err
 	}
 	defer s.Close()
-	r, err := lockOnce(ctx, s, opts)
-	if err == nil && opts.AskToWaive != nil && s.Writing() {
-		var waived bool
-		if waived, err = offerWaivers(ctx, s, r, opts.AskToWaive); waived {
-			r, err = lockOnce(ctx, s, opts)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
+	r, err := lock(ctx, s, opts)
 	logResult(s, r)
-	return r, nil
+	return r, err
 }
 
-func lockOnce(ctx context.Context, s *scope.Scope, opts LockOptions) (*report.Report, error) {
+func lock(ctx context.Context, s *scope.Scope, opts LockOptions) (*report.Report, error) {
 	err := s.Load(ctx)
 	if errors.Is(err, lockfile.ErrConflict) && !opts.Check && !opts.Upgrade {
 		err = mend(ctx, s)
@@ -78,6 +68,21 @@ func lockOnce(ctx context.Context, s *scope.Scope, opts LockOptions) (*report.Re
 	if opts.Upgrade {
 		return upgrade(ctx, s)
 	}
+	l, err := planLock(ctx, s, opts)
+	if err != nil {
+		return nil, err
+	}
+	r := l.notes()
+	if !opts.Check {
+		if err := l.finish(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	return explain.Report(s, r, l.rows...), nil
+}
+
+// planLock stages what is to be locked in a scope that is loaded.
+func planLock(ctx context.Context, s *scope.Scope, opts LockOptions) (*locker, error) {
 	v, err := survey.Take(s)
 	if err != nil {
 		return nil, err
@@ -88,12 +93,20 @@ func lockOnce(ctx context.Context, s *scope.Scope, opts LockOptions) (*report.Re
 			return nil, err
 		}
 	}
-	r := l.notes()
-	if opts.Check {
-		return explain.Report(s, r, l.rows...), nil
-	}
+	return l, nil
+}
+
+// finish writes the lock, and then has a person decide on what is left. It adds to r what it sets aside.
+func (l *locker) finish(ctx context.Context, r *report.Report) error {
 	l.change.EnsureLock() // even an empty lock refuses what comes later
-	return commit(s, l.change, r, l.rows)
+	err := write(l.change, r, l.rows)
+	if err == nil && l.Person != nil {
+		err = l.askAboutRest(ctx, r)
+	}
+	if err == nil {
+		err = keepProtected(ctx, l.scope, r, l.rows)
+	}
+	return err
 }
 
 type locker struct {
@@ -140,40 +153,4 @@ func (l *locker) record(row *explain.Row, entry lockfile.Entry, outdated string)
 		evidence.HoldHere(row.Extension, entry)
 		row.Extension, row.Action = row.Against(entry), report.Locked
 	}
-}
-
-// offerWaivers adds, for ninety days, the waivers that would let a report's
-// blocked extensions through, if they would count and a person gives a reason.
-func offerWaivers(ctx context.Context, s *scope.Scope, r *report.Report, ask func(*report.Report) (string, error)) (bool, error) {
-	var waivers []verify.Waiver
-	for _, line := range r.Extensions {
-		for _, waiver := range report.Waivable(line) {
-			if !slices.Contains(waivers, waiver) {
-				waivers = append(waivers, waiver)
-			}
-		}
-	}
-	if len(waivers) == 0 {
-		return false, nil
-	}
-	// Making the first lock has made the project trusted, so the settings are read again.
-	if err := s.ReadSettings(); err != nil || !s.Trusted || s.Config.Forbidden != "" {
-		return false, err
-	}
-	reason, err := ask(r)
-	if reason == "" || err != nil {
-		return false, err
-	}
-	if err := s.Load(ctx); err != nil {
-		return false, err
-	}
-	change := stage.New(s)
-	for _, waiver := range waivers {
-		waiver.Reason, waiver.Expires = reason, s.Now.Add(report.WaiverLife)
-		if err := change.Waive(waiver); err != nil {
-			return false, err
-		}
-	}
-	err = change.Commit(r)
-	return err == nil, err
 }

@@ -43,21 +43,55 @@ func Pin(ctx context.Context, options scope.Options, names []string, undo bool) 
 			return nil, err
 		}
 		r, change := s.NewReport(), stage.New(s)
-		servers := survey.Filter(rows, func(row *explain.Row) bool { return row.IsServer() })
-		plugins := survey.Filter(rows, func(row *explain.Row) bool { return !row.IsServer() })
 		if undo {
-			unpinAll(change, servers)
-			err = unpinPlugins(ctx, change, plugins, len(names) == 0 && s.IsUser())
+			err = stageUnpins(ctx, change, rows, len(names) == 0 && s.IsUser())
 		} else {
-			pinAll(ctx, change, servers)
-			err = pinPlugins(ctx, change, plugins)
+			err = stagePins(ctx, change, rows)
 		}
 		if err != nil {
-			return nil, &store.RolledBackError{Cause: err}
+			return nil, err
 		}
+		rememberUnpinned(s, rows)
 		explain.NoteEmptyProject(r, s, v)
 		explain.NoteAgentProjects(r, v)
 		return commit(s, change, r, rows)
+	})
+}
+
+func serversAndPlugins(rows []*explain.Row) (servers, plugins []*explain.Row) {
+	return survey.Filter(rows, (*explain.Row).IsServer), survey.Filter(rows, func(row *explain.Row) bool { return !row.IsServer() })
+}
+
+func stagePins(ctx context.Context, change *stage.Change, rows []*explain.Row) error {
+	servers, plugins := serversAndPlugins(rows)
+	pinAll(ctx, change, servers)
+	if err := pinPlugins(ctx, change, plugins); err != nil {
+		return &store.RolledBackError{Cause: err}
+	}
+	return nil
+}
+
+// stageUnpins hands servers and plugins back. With all, it also lets go of plugins that have been uninstalled.
+func stageUnpins(ctx context.Context, change *stage.Change, rows []*explain.Row, all bool) error {
+	servers, plugins := serversAndPlugins(rows)
+	unpinAll(change, servers)
+	if err := unpinPlugins(ctx, change, plugins, all); err != nil {
+		return &store.RolledBackError{Cause: err}
+	}
+	return nil
+}
+
+// rememberUnpinned keeps protect from pinning again what a person has handed back.
+func rememberUnpinned(s *scope.Scope, rows []*explain.Row) {
+	s.Remember(func(m *store.Memory) {
+		for _, row := range rows {
+			key := row.Key.String()
+			if row.Action == report.Pinned {
+				m.Unpinned = survey.Filter(m.Unpinned, func(other string) bool { return other != key })
+			} else if row.Action == report.Unpinned && m.Protected && !slices.Contains(m.Unpinned, key) {
+				m.Unpinned = append(m.Unpinned, key)
+			}
+		}
 	})
 }
 

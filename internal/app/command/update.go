@@ -1,7 +1,9 @@
 package command
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/extlock/extlock"
@@ -24,6 +26,8 @@ import (
 type UpdateOptions struct {
 	Patch   bool     // show the lines that change
 	Signers []string // approved by name, for a change of signer
+	// Person, if not nil, decides on one extension at a time.
+	Person review.Person
 }
 
 // Update resolves references again. Once the differences are agreed to, it
@@ -51,12 +55,19 @@ type updater struct {
 	scope  *scope.Scope
 	survey *survey.Survey
 
-	rows []*explain.Row
-	// replacements get other files, and newTrees only other packages.
-	replacements []placement
-	newTrees     []*explain.Row
+	proposals []*proposal
 	// lists show a host what else the marketplaces of its pinned plugins have now. They approve nothing.
 	lists []host.Edit
+}
+
+// A proposal is what update would do with the copies of one extension.
+type proposal struct {
+	rows []*explain.Row
+	// replacements get other files, and newTrees only other packages. The gate may still refuse them.
+	replacements []placement
+	newTrees     []*explain.Row
+	// Its matter has no rows if there is nothing to decide.
+	review.Matter
 }
 
 func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
@@ -65,29 +76,63 @@ func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
 	if err != nil {
 		return err
 	}
-	renewed := map[*extension.Ref]bool{}
 	for _, n := range renewals {
-		for _, old := range n.copies {
-			renewed[old] = true
-			if err := u.planReplacement(ctx, n, *old); err != nil {
-				return err
+		p, err := u.proposeRelease(ctx, n)
+		if err != nil {
+			return err
+		}
+		u.proposals = append(u.proposals, p)
+		chosen = survey.Filter(chosen, func(ref *extension.Ref) bool { return !slices.Contains(n.copies, ref) })
+	}
+	rest, err := scope.Map(ctx, u.scope.UI, "resolving", 2*scope.Cores, chosen, func(ref *extension.Ref) *proposal {
+		if !ref.Absent && len(ref.Entry.AllCode()) > 0 {
+			return u.proposeTree(ctx, *ref)
+		}
+		return &proposal{rows: []*explain.Row{nothingToUpdate(evidence.OnDisk(ctx, *ref, evidence.Hashing))}}
+	})
+	u.proposals = append(u.proposals, rest...)
+	return err
+}
+
+// proposeRelease sets a source's new candidate against each locked copy.
+func (u *updater) proposeRelease(ctx context.Context, n *renewal) (*proposal, error) {
+	p := new(proposal)
+	for _, old := range n.copies {
+		if err := u.planReplacement(ctx, p, n, *old); err != nil {
+			return nil, err
+		}
+	}
+	if n.candidate.Fetching() || n.candidate.Offer != nil { // its packages are not resolved while it is blocked
+		p.Again = func() {
+			n.candidate = evidence.OneFromSource(ctx, u.scope, n.request)
+			if next, err := u.proposeRelease(ctx, n); err == nil && next.Rows != nil {
+				p.rows, p.replacements, p.Rows, p.Patches = next.rows, next.replacements, next.Rows, next.Patches
+			} else {
+				p.Rows[0].Fail(cmp.Or(err, errors.Join(n.candidate.Errors...), errors.New("its source has gone back to the locked release")))
 			}
 		}
 	}
-	for _, ref := range chosen {
-		switch {
-		case renewed[ref]:
-		case !ref.Absent && len(ref.Entry.AllCode()) > 0:
-			u.planNewTree(ctx, *ref)
-		default:
-			u.rows = append(u.rows, nothingToUpdate(evidence.OnDisk(ctx, *ref, evidence.Hashing)))
-		}
-	}
-	return nil
+	return p, nil
 }
 
-// planReplacement sets a source's new candidate against one locked copy.
-func (u *updater) planReplacement(ctx context.Context, n *renewal, old extension.Ref) error {
+// offer puts a row up for a decision.
+func (u *updater) offer(ctx context.Context, p *proposal, row *explain.Row, installed extension.Ref, next lockfile.Entry) {
+	review.DateFindings(ctx, row)
+	if u.Patch {
+		review.ShowUpdate(ctx, row, installed, next)
+	}
+	p.Rows, p.What = append(p.Rows, row), "has an update"
+	p.Patches = func() []report.Patch {
+		shown := *row
+		review.ShowUpdate(ctx, &shown, installed, next)
+		return shown.Patches
+	}
+	if row.Allowed() {
+		row.Action = report.Outdated
+	}
+}
+
+func (u *updater) planReplacement(ctx context.Context, all *proposal, n *renewal, old extension.Ref) error {
 	entry := *old.Entry
 	occupant, err := u.survey.Occupant(entry.Key, n.candidate.Name)
 	if err != nil {
@@ -101,7 +146,7 @@ func (u *updater) planReplacement(ctx context.Context, n *renewal, old extension
 	if old.Held() {
 		p.Purpose |= decide.Hold
 	}
-	u.rows = append(u.rows, p.Row)
+	all.rows = append(all.rows, p.Row)
 	if p.Table == nil {
 		p.SuggestNothing()
 		return nil
@@ -120,13 +165,9 @@ func (u *updater) planReplacement(ctx context.Context, n *renewal, old extension
 	}
 	noteOldTools(p.Row)
 	p.Diff, p.ShownChanges = report.Between(entry, next), append([]extlock.Change{}, entry.Files.Diff(next.Files)...)
-	if u.Patch {
-		review.ShowUpdate(ctx, p.Row, occupant, next)
-	}
 	p.refuseToUndoEdits()
-	if p.Allowed() {
-		p.Action, u.replacements = report.Outdated, append(u.replacements, p)
-	}
+	all.replacements = append(all.replacements, p)
+	u.offer(ctx, all, p.Row, occupant, next)
 	return nil
 }
 
@@ -161,30 +202,27 @@ func (p placement) refuseToUndoEdits() {
 	}
 }
 
-// planNewTree resolves the packages of an adopted server or plugin again.
-func (u *updater) planNewTree(ctx context.Context, ref extension.Ref) {
+// proposeTree resolves the packages of an adopted server or plugin again.
+func (u *updater) proposeTree(ctx context.Context, ref extension.Ref) *proposal {
 	row := explain.NewRow(evidence.OnDisk(ctx, ref, evidence.Recording), decide.Load)
-	u.rows = append(u.rows, row)
+	p := &proposal{rows: []*explain.Row{row}}
 	if row.Edited() {
-		return
+		return p
 	}
 	row.Extension, row.Purpose, row.ApprovedSigners = evidence.WithNewCode(ctx, row.Extension), decide.Replace, u.Signers
 	next := row.NewEntry()
 	diff := report.Between(*ref.Entry, next)
 	if len(row.Gaps)+len(row.Errors) > 0 || len(diff.Packages.Added)+len(diff.Packages.Removed) == 0 {
-		return
+		return p
 	}
-	row.Diff = diff
+	row.Diff, p.newTrees = diff, p.rows
 	if u.scope.SecondOpinion {
 		row.Note("no second opinion was asked on its new packages")
 	}
-	if u.Patch {
-		review.ShowUpdate(ctx, row, ref, next)
-	}
-	if row.Allowed() {
-		row.Action, u.newTrees = report.Outdated, append(u.newTrees, row)
+	if u.offer(ctx, p, row, ref, next); row.Allowed() {
 		noteOldTools(row)
 	}
+	return p
 }
 
 func noteOldTools(row *explain.Row) {
@@ -214,38 +252,73 @@ func nothingToUpdate(ext *extension.Extension) *explain.Row {
 	return row
 }
 
+func (u *updater) rows() (rows []*explain.Row) {
+	for _, p := range u.proposals {
+		rows = append(rows, p.rows...)
+	}
+	return rows
+}
+
+// choose returns the proposals that are agreed to: one by one, or else all that the gate allows.
+func (u *updater) choose() ([]*proposal, error) {
+	if u.Person != nil {
+		var matters []*review.Matter
+		for _, p := range survey.Filter(u.proposals, func(p *proposal) bool { return p.Rows != nil }) {
+			matters = append(matters, &p.Matter)
+		}
+		err := review.Walk(u.scope, u.Person, matters)
+		return survey.Filter(u.proposals, func(p *proposal) bool { return p.Answer == review.Accept }), err
+	}
+	allowed := survey.Filter(u.proposals, func(p *proposal) bool { return slices.ContainsFunc(p.Rows, (*explain.Row).Allowed) })
+	if len(allowed) == 0 || u.scope.DryRun {
+		return nil, nil
+	}
+	return allowed, u.scope.UI.Confirm(explain.NewReport(u.scope, u.rows()...), "Update?")
+}
+
 func (u *updater) finish(ctx context.Context) (*report.Report, error) {
 	s := u.scope
-	preview := explain.NewReport(s, u.rows...)
-	needsConsent := len(u.replacements)+len(u.newTrees) > 0
-	if s.DryRun || !needsConsent && len(u.lists) == 0 {
-		return preview, nil
+	agreed, err := u.choose()
+	if err != nil {
+		return nil, err
 	}
-	if needsConsent {
-		if err := s.UI.Confirm(preview, "Update?"); err != nil {
-			return nil, err
-		}
+	if s.DryRun || len(agreed)+len(u.lists) == 0 {
+		return explain.NewReport(s, u.rows()...), nil
 	}
 	change := stage.New(s)
 	if err := change.EditUserFiles(u.lists...); err != nil {
 		return nil, err
 	}
-	for _, p := range u.replacements {
-		change.Record(p.NewEntry())
-		p.Action = report.Updated
-		evidence.Cache(p.Case)
-		inPlace := !p.occupant.Absent && len(p.occupant.Errors) == 0 && slices.Equal(p.occupant.Table, p.Table)
-		if !p.Held() && (p.IsEnabled() || inPlace) {
-			continue
-		}
-		if err := p.put(ctx, change); err != nil {
+	var matters []*review.Matter
+	for _, p := range agreed {
+		if err := p.stage(ctx, change); err != nil {
 			return nil, err
 		}
+		matters = append(matters, &p.Matter)
 	}
-	for _, row := range u.newTrees {
+	if err := stageWaivers(change, matters); err != nil {
+		return nil, err
+	}
+	return commit(s, change, s.NewReport(), u.rows())
+}
+
+func (p *proposal) stage(ctx context.Context, change *stage.Change) error {
+	for _, next := range survey.Filter(p.replacements, placement.Allowed) {
+		change.Record(next.NewEntry())
+		next.Action = report.Updated
+		evidence.Cache(next.Case)
+		inPlace := !next.occupant.Absent && len(next.occupant.Errors) == 0 && slices.Equal(next.occupant.Table, next.Table)
+		if !next.Held() && (next.IsEnabled() || inPlace) {
+			continue
+		}
+		if err := next.put(ctx, change); err != nil {
+			return err
+		}
+	}
+	for _, row := range p.newTrees {
 		entry := row.NewEntry()
 		entry.Key, row.Action = row.Entry.Key, report.Updated
 		change.Record(entry)
 	}
-	return commit(s, change, s.NewReport(), u.rows)
+	return nil
 }

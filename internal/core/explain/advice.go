@@ -162,6 +162,9 @@ func (a *adviser) forDrift() {
 	default:
 		a.add("Keep the change", "accept", name)
 		a.goBack("Undo it")
+		if !a.IsDefined() && a.Installable() && a.Scope.Config.Exceptions {
+			a.add("If it is your own work, make it editable", "accept --mine", name)
+		}
 		a.setAside()
 	}
 }

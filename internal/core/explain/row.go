@@ -32,6 +32,10 @@ type Outcome struct {
 	Patches []report.Patch
 	// StaysPinned is set for a server that takes a pinned one's place.
 	StaysPinned bool
+	// Ages are those of its findings, if its release was compared with the one that is locked.
+	Ages map[extlock.Finding]Age
+	// Shown is set once a person has seen the row, and decided on it.
+	Shown bool
 
 	// These stand in place of what the extension or the gate says, unless they are zero.
 	ShownName    string
@@ -90,6 +94,7 @@ func NewReport(s *scope.Scope, rows ...*Row) *report.Report { return Report(s, s
 // Lines returns the report's line for the extension, and then one for each of its parts.
 func (r *Row) Lines() []report.Extension {
 	result := r.Judge()
+	r.markKnown(result)
 	line := r.line(result)
 	line.Next = r.Next
 	if r.Next == nil {
@@ -115,7 +120,7 @@ func (r *Row) line(result decide.Result) report.Extension {
 	showServer(&line, r.Self())
 	coverage, uncovered := r.Coverage()
 	line.Coverage, line.Uncovered = string(coverage), uncovered
-	line.Pinned = r.Pinned()
+	line.Pinned, line.Shown = r.Pinned(), r.Shown
 	line.Changes = slices.Clone(told.Changes)
 	line.NoWaivers = r.Scope.Config.Forbidden != "" || r.trustWouldHelp(line)
 	if r.ShownChanges != nil {

@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/extlock/extlock/internal/core/scope"
+	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/conf"
 	"github.com/extlock/extlock/internal/syntax/confedit"
+	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
 
@@ -69,8 +72,42 @@ func (c *Change) Undeclare(d scope.Declaration) error {
 	})
 }
 
-// Waive adds a waiver.
-func (c *Change) Waive(waiver verify.Waiver) error {
+// Waive adds waivers, and takes out the lapsed ones that have expired or that no entry needs any more.
+func (c *Change) Waive(waivers, lapsed []verify.Waiver) error {
+	for _, waiver := range lapsed {
+		names := func(entry lockfile.Entry) bool {
+			return slices.Contains([]string{
+				entry.Fingerprint(), definition.CodeDigest(entry.AllCode()), definition.ToolsDigest(entry.Tools),
+			}, waiver.Digest)
+		}
+		expired := !waiver.Expires.IsZero() && !c.scope.Now.Before(waiver.Expires)
+		if !expired && slices.ContainsFunc(c.scope.Lock.Entries(), names) {
+			continue
+		}
+		if err := c.editManifest(func(doc []byte) ([]byte, error) { return withoutWaiver(doc, waiver) }); err != nil {
+			return err
+		}
+	}
+	for _, waiver := range waivers {
+		if err := c.addWaiver(waiver); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withoutWaiver leaves a document as it is if the waiver is another layer's.
+func withoutWaiver(doc []byte, waiver verify.Waiver) ([]byte, error) {
+	parsed, _ := conf.Parse(doc, conf.TOML) // it has been read as the scope's settings
+	for i, table := range parsed.Get("waiver").List() {
+		if table.Get("rule").Str() == waiver.Rule && table.Get("digest").Str() == waiver.Digest {
+			return confedit.Delete(doc, confedit.TOML, []string{"waiver", strconv.Itoa(i)})
+		}
+	}
+	return doc, nil
+}
+
+func (c *Change) addWaiver(waiver verify.Waiver) error {
 	table := struct {
 		Rule    string        `json:"rule"`
 		Digest  string        `json:"digest"`

@@ -28,7 +28,8 @@ type Change struct {
 	manifest []byte // extlock.toml as it has been edited; nil until it is
 	declared bool   // a table has been added to it
 	// madeTrusted is set if the change is what makes its project trusted.
-	madeTrusted bool
+	madeTrusted    bool
+	keepsOriginals bool
 
 	mu       sync.Mutex
 	settings map[string]*settingsFile // by real path
@@ -117,7 +118,7 @@ func (c *Change) stageFiles(lock []byte) error {
 	if err := putFile(s, s.LockPath(), lock, 0o666, store.Replace{Was: store.SeenFile(s.LockText)}); err != nil {
 		return err
 	}
-	if s.Layer.Exists || s.LockText != nil || s.Memory().Trusted {
+	if s.HasFiles() || s.Memory().Trusted {
 		return nil
 	}
 	// A project whose first file extlock makes is trusted. That is written

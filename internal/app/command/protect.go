@@ -1,0 +1,226 @@
+package command
+
+import (
+	"context"
+	"slices"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/app/review"
+	"github.com/extlock/extlock/internal/core/evidence"
+	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/extension"
+	"github.com/extlock/extlock/internal/core/scope"
+	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/core/survey"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/store"
+)
+
+// ProtectOptions are the flags of protect.
+type ProtectOptions struct {
+	Undo    bool
+	Program string // this program's absolute path
+	// Person, if not nil, decides on what is blocked, changed or gone.
+	Person review.Person
+}
+
+// Protect locks and pins what hosts load for the user, and registers the hook,
+// once one summary of all that is agreed to. It does only what is not done yet.
+func Protect(ctx context.Context, options scope.Options, opts ProtectOptions) (*report.Report, error) {
+	options.Global = true
+	return writing(ctx, options, "protect", func(s *scope.Scope) (*report.Report, error) {
+		p := &protector{ProtectOptions: opts, scope: s}
+		if opts.Undo {
+			return p.undo(ctx)
+		}
+		return p.protect(ctx)
+	})
+}
+
+type protector struct {
+	ProtectOptions
+	scope *scope.Scope
+
+	pins  []*explain.Row // the servers and plugins, as pin left them
+	hooks Registered
+	files []string // the hosts' files that are edited
+}
+
+func (p *protector) protect(ctx context.Context) (*report.Report, error) {
+	s := p.scope
+	l, err := planLock(ctx, s, LockOptions{Person: p.Person})
+	if err != nil {
+		return nil, err
+	}
+	l.change.EnsureLock()
+	preview, err := p.rehearse(ctx, l)
+	if err != nil || s.DryRun {
+		return preview, err
+	}
+	if preview.Protection.HasWork(preview) {
+		if err := s.UI.Confirm(preview, "Protect this machine?"); err != nil {
+			return nil, err
+		}
+	}
+	r := l.notes()
+	if err := l.finish(ctx, r); err != nil {
+		return nil, err
+	}
+	if err := p.enforce(ctx, r, surveyAgain); err != nil {
+		return nil, err
+	}
+	v, err := surveyAgain(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return p.report(r, v, l.rows), nil
+}
+
+// rehearse returns the report that protect would give, on the lock as it is planned.
+func (p *protector) rehearse(ctx context.Context, l *locker) (*report.Report, error) {
+	s := p.scope
+	defer func(was bool) { s.DryRun = was }(s.DryRun)
+	s.DryRun = true
+	r := l.notes()
+	rehearsal := *p
+	err := rehearsal.enforce(ctx, r, func(context.Context, *scope.Scope) (*survey.Survey, error) { return survey.Take(s) })
+	if err != nil {
+		return nil, err
+	}
+	return rehearsal.report(r, l.survey, l.rows), nil
+}
+
+// enforce pins, and then registers the hook, since one host's registration depends on the pins.
+func (p *protector) enforce(ctx context.Context, r *report.Report, look func(context.Context, *scope.Scope) (*survey.Survey, error)) error {
+	s := p.scope
+	v, err := look(ctx, s)
+	if err != nil {
+		return err
+	}
+	change := stage.New(s)
+	if p.pins, err = pinUnlessHandedBack(ctx, s, change, v.Refs); err != nil {
+		return err
+	}
+	if err := p.write(change, r, p.pins); err != nil {
+		return err
+	}
+	if v, err = look(ctx, s); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(hook.Registrations(), func(r hook.Registration) bool { return s.InUse(r.Host) }) {
+		return nil
+	}
+	g := p.registrar(v, stage.New(s))
+	if err := g.stage(ctx); err != nil {
+		return err
+	}
+	if err := p.write(g.change, r, nil); err != nil || s.DryRun {
+		return err
+	}
+	s.Log(g.events...)
+	return nil
+}
+
+func (p *protector) registrar(v *survey.Survey, change *stage.Change) *registrar {
+	opts := HookOptions{Uninstall: p.Undo, Program: p.Program, ForLaterPlugins: true}
+	return &registrar{HookOptions: opts, scope: p.scope, survey: v, change: change, result: &p.hooks}
+}
+
+func (p *protector) write(change *stage.Change, r *report.Report, rows []*explain.Row) error {
+	if !p.scope.DryRun {
+		p.scope.Remember(func(m *store.Memory) { m.Protected = true })
+	}
+	change.KeepOriginals()
+	p.files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.files, change.SettingsFiles()))))
+	return write(change, r, rows)
+}
+
+// pinUnlessHandedBack stages a pin for each locked server and plugin, unless a person has unpinned it.
+func pinUnlessHandedBack(ctx context.Context, s *scope.Scope, change *stage.Change, refs []*extension.Ref) ([]*explain.Row, error) {
+	refs = survey.Filter(refs, func(ref *extension.Ref) bool {
+		return ref.Entry != nil && !ref.InAgentProject && unfitForPin(ref, false) == "" && !slices.Contains(s.Memory().Unpinned, ref.Key.String())
+	})
+	rows, err := inspect(ctx, s, refs, evidence.Hashing)
+	if err != nil {
+		return nil, err
+	}
+	return rows, stagePins(ctx, change, rows)
+}
+
+// keepProtected pins the servers and plugins that a command has just approved, in a scope that protect has set up.
+func keepProtected(ctx context.Context, s *scope.Scope, r *report.Report, rows []*explain.Row) error {
+	approved := map[extlock.Key]*explain.Row{}
+	for _, row := range rows {
+		runs := row.IsServer() || row.Key.Kind == extlock.Plugin
+		if runs && !row.Pinned() && slices.Contains([]report.Action{report.Accepted, report.Locked, report.Added}, row.Action) {
+			approved[row.Key] = row
+		}
+	}
+	if len(approved) == 0 || !s.Memory().Protected || !s.Writing() || s.Mode.Command == "protect" || len(s.Config.Policy.LockSigners) > 0 {
+		return nil
+	}
+	v, err := surveyAgain(ctx, s)
+	if err != nil {
+		return err
+	}
+	change := stage.New(s)
+	change.KeepOriginals()
+	pins, err := pinUnlessHandedBack(ctx, s, change, survey.Filter(v.Refs, func(ref *extension.Ref) bool { return approved[ref.Key] != nil }))
+	if err != nil {
+		return err
+	}
+	for _, pin := range pins {
+		row := approved[pin.Key]
+		row.Fail(pin.Failures...)
+		if pin.Action == report.Pinned {
+			row.StaysPinned = true
+			row.SuggestNothing()
+		}
+	}
+	return write(change, r, pins)
+}
+
+// undo hands everything back in one change. The lock stays, so that the decisions in it are not lost.
+func (p *protector) undo(ctx context.Context) (*report.Report, error) {
+	s := p.scope
+	v, err := survey.Take(s)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := inspect(ctx, s, survey.Filter(v.Refs, func(ref *extension.Ref) bool { return unfitForPin(ref, true) == "" }), evidence.Hashing)
+	if err != nil {
+		return nil, err
+	}
+	change := stage.New(s)
+	g := p.registrar(v, change)
+	err = stageUnpins(ctx, change, rows, true)
+	if err == nil {
+		err = g.stage(ctx)
+	}
+	if err == nil {
+		err = change.PreferOriginals()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range rows {
+		row.SuggestNothing()
+	}
+	r := explain.NewReport(s, rows...)
+	r.Protection = &report.Protection{Undo: true, Hosts: p.hookedHosts(), Files: change.SettingsFiles()}
+	if s.DryRun {
+		return r, nil
+	}
+	if r.Protection.HasWork(r) {
+		if err := s.UI.Confirm(r, "Take the protection off?"); err != nil {
+			return nil, err
+		}
+	}
+	s.Remember(func(m *store.Memory) { m.Protected, m.Unpinned = false, nil })
+	if err := write(change, r, rows); err != nil {
+		return nil, err
+	}
+	s.Log(g.events...)
+	return r, s.Store.ForgetOriginals(s.Dir)
+}

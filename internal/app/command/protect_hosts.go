@@ -1,0 +1,138 @@
+package command
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/hook"
+	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/survey"
+	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/verify"
+)
+
+// report adds to r the rows of the lock, with what pin did to them, and what that means for each host.
+func (p *protector) report(r *report.Report, v *survey.Survey, locked []*explain.Row) *report.Report {
+	s := p.scope
+	pins := map[extlock.Key]*explain.Row{}
+	for _, pin := range p.pins {
+		pins[pin.Key] = pin
+	}
+	protection := &report.Protection{Files: p.files}
+	var rows []*explain.Row
+	for _, row := range locked {
+		shown := *row
+		if pin := pins[row.Key]; pin != nil && pin.Action == report.Pinned {
+			shown.StaysPinned, protection.Pinned = true, append(protection.Pinned, row.Key.String())
+			if shown.Action == "" {
+				shown.Action = report.Pinned
+			}
+			shown.SuggestNothing()
+		} else if pin != nil {
+			shown.Fail(pin.Failures...)
+		}
+		rows = append(rows, &shown)
+	}
+	hooked := p.hookedHosts()
+	for _, id := range s.HostsInUse {
+		own := survey.Filter(rows, func(row *explain.Row) bool {
+			return !row.Absent && !row.Generated && row.Action != report.Removed && slices.Contains(row.Hosts, id)
+		})
+		host := report.HostProtection{Host: id}
+		if i := slices.IndexFunc(hooked, func(h report.HostProtection) bool { return h.Host == id }); i >= 0 {
+			host = hooked[i]
+		} else if len(own) == 0 {
+			continue
+		}
+		describeHost(&host, own)
+		protection.Hosts = append(protection.Hosts, host)
+	}
+	p.noteProject(r)
+	r.Protection = protection
+	return explain.Report(s, r, rows...)
+}
+
+// hookedHosts returns what registering the hook did, and what it has left to a person.
+func (p *protector) hookedHosts() (hosts []report.HostProtection) {
+	for _, done := range p.hooks.Hosts {
+		host := report.HostProtection{Host: done.Host, Hook: done.Action}
+		for _, left := range done.Left {
+			if !strings.HasPrefix(left, pluginsAreChecked) {
+				host.NotEnforced = append(host.NotEnforced, left)
+			}
+		}
+		if !p.Undo && done.Action != report.Skipped {
+			host.Enforced = []string{hookRefuses(done.Host)}
+		}
+		if !p.Undo && done.ChecksPlugins {
+			host.Enforced = append(host.Enforced, "a new or changed plugin's hooks and servers do not start")
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts
+}
+
+// hookRefuses says what a host's registration stops before it happens. docs/gate.md has the whole table.
+func hookRefuses(host string) string {
+	switch host {
+	case hook.ClaudeCode, hook.Gemini, hook.Raven:
+		return "the model cannot install or approve anything, or use a new or changed skill or server"
+	case hook.Codex, hook.Copilot, hook.Cursor, hook.VSCode:
+		return "the model cannot install or approve anything, or use a new or changed server; it can still read a changed skill"
+	case hook.AtomicAgent:
+		return "the model cannot install or approve anything"
+	case hook.OpenClaw:
+		return "its own installer takes only what is locked"
+	case hook.Nanobot:
+		return "its shell tool refuses known installers"
+	}
+	return "it starts only local servers that are pinned"
+}
+
+// describeHost says what the lock and the pins enforce of a host's extensions, and what they do not.
+func describeHost(host *report.HostProtection, rows []*explain.Row) {
+	say := func(list *[]string, noun, format string, fits func(*explain.Row) bool) {
+		var names []string
+		for _, row := range survey.Filter(rows, fits) {
+			names = append(names, row.Name)
+		}
+		if names != nil {
+			*list = append(*list, strings.NewReplacer("COUNT", report.Plural(len(names), noun),
+				"NAMES", strings.Join(report.Few(names, 3), ", ")).Replace(format))
+		}
+	}
+	isPlugin := func(row *explain.Row) bool { return row.Key.Kind == extlock.Plugin }
+	remote := func(row *explain.Row) bool { return row.IsServer() && row.Self().Definition.Transport != extlock.Stdio }
+	say(&host.Enforced, "server", "only locked code starts for COUNT", func(row *explain.Row) bool { return row.IsServer() && row.Pinned() })
+	say(&host.Enforced, "plugin", "no update reaches COUNT until you take it", func(row *explain.Row) bool { return isPlugin(row) && row.Pinned() })
+	if host.Hook == "" {
+		host.NotEnforced = append(host.NotEnforced, "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND")
+	}
+	say(&host.NotEnforced, "", "not pinned: NAMES", func(row *explain.Row) bool {
+		return !row.Pinned() && (row.IsServer() && !remote(row) || isPlugin(row) && !row.Installable())
+	})
+	say(&host.NotEnforced, "", "remote, so only the address is locked: NAMES", remote)
+	say(&host.NotEnforced, "", "some code is not locked: NAMES", func(row *explain.Row) bool {
+		_, uncovered := row.Coverage()
+		return len(uncovered) > 0 && !remote(row)
+	})
+}
+
+// noteProject says that the extensions of the project that protect runs in are for a lock of its own.
+func (p *protector) noteProject(r *report.Report) {
+	project := p.scope.Project
+	if project.Dir == p.scope.Home || project.Dir == p.scope.Dir || project.ReadLock() != nil || project.Lock != nil {
+		return
+	}
+	n := 0
+	for _, item := range p.scope.Machine.Inventory(extlock.Project).Items {
+		if item.Parent == nil && item.Key.Kind != extlock.Instructions {
+			n++
+		}
+	}
+	if n > 0 {
+		explain.NoteLock(r, project, verify.RuleNote, "does not exist, so this project's own "+report.Plural(n, "extension")+" can still change",
+			project.Step("Lock them too", "lock"))
+	}
+}
