@@ -13,9 +13,9 @@ const module = "github.com/extlock/extlock"
 // may import only those of earlier lines. Paths start in internal/ unless they start with a dot.
 var ranks = []string{
 	".",
-	"tree  syntax/environ  syntax/pkgname  syntax/secret  server/proc",
-	"syntax/text  syntax/cmdline",
-	"syntax/conf",
+	"tree  syntax/environ  syntax/pkgname  syntax/secret  server/proc  confine/helper  confine/mount",
+	"syntax/text  syntax/cmdline  confine/placeholder",
+	"syntax/conf  confine/readonly",
 	"syntax/confedit  syntax/script",
 	"source/web  source/gitcmd  source/pyindex  source/advisory  source/trustroot  agent/manifest  server/mcp",
 	"source/gitform  source/opinion  server/launch  agent/host  agent/watch  agent/watch/child",

@@ -42,7 +42,7 @@ func atomicAgent() host {
 			}
 			b.plugins(state.join("plugins/installed"), 1, 0, hostOnly)
 			b.servers(file, atomicServers(), 0, target)
-			b.hooks(state.join("hooks.json"), conf.JSON, 0)
+			b.hooks(state.join("hooks.json"), conf.JSON, 0).blank = new(`{"hooks":{}}`)
 			b.risky(file, conf.JSON, 0, atomicRisks)
 			b.credentials(file, conf.JSON)
 			b.private(state.join(".env"))

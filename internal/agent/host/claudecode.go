@@ -20,7 +20,7 @@ func claudeCode() host {
 			b.prompts(p.join(".claude/commands"), target|nestedInVersion2, ".md")
 			b.prompts(p.join(".claude/agents"), nestedInVersion2, ".md").rank = 2
 			b.claudeStylesAndWorkflows(p.join(".claude"), nestedInVersion2)
-			b.servers(p.join(".mcp.json"), claudeServers(), 3, target|nestedInVersion2|fromAnyAbove)
+			b.servers(p.join(".mcp.json"), claudeServers(), 3, target|nestedInVersion2|fromAnyAbove).blank = new(`{"mcpServers":{}}`)
 			b.claudeSettings(p.join(".claude/settings.json"), nestedInVersion2)
 			b.instructions(p, imports|nested|fromAnyAbove, "CLAUDE.md")
 			b.instructions(p, imports|nestedInVersion2|fromAnyAbove, ".claude/CLAUDE.md")
@@ -36,7 +36,8 @@ func claudeCode() host {
 			b.prompts(dir.join("agents"), 0, ".md").rank = 3
 			b.servers(state, claudeServers(), 4, target).syntax = conf.JSON
 			b.risky(state, conf.JSON, 0, claudeVariables)
-			b.servers(b.home().join(".mcp.json"), claudeServers(), 0, version2)
+			b.writes(state, nil)
+			b.servers(b.home().join(".mcp.json"), claudeServers(), 0, version2).blank = new(`{"mcpServers":{}}`)
 			b.claudeStylesAndWorkflows(dir, 0)
 			b.claudeSettings(dir.join("settings.json"), 0)
 			for _, local := range b.otherStarts() {

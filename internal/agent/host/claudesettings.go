@@ -12,6 +12,7 @@ import (
 func (b *builder) claudeSettings(at keyedPath, traits trait) []*source {
 	hooks := b.hooks(at, conf.JSONC, traits, []string{"statusLine"}, []string{"subagentStatusLine"}, []string{"fileSuggestion"},
 		[]string{"apiKeyHelper"}, []string{"awsAuthRefresh"}, []string{"awsCredentialExport"}, []string{"otelHeadersHelper"})
+	hooks.blank = new("{}")
 	commands := b.commands(at, conf.JSONC, traits,
 		"gcpAuthRefresh proxyAuthHelper processWrapper policyHelper.path sandbox.ripgrep sandbox.bwrapPath sandbox.socatPath")
 	b.credentials(at, conf.JSONC)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/extlock/extlock"
@@ -40,8 +41,10 @@ func (v *view) isCowCheckout(dir keyedPath) bool {
 func (b *builder) cowCheckout(dir keyedPath) {
 	b.skills(dir.join("skills"), deep, 2, loose|hostOnly)
 	b.plugins(dir.join("builtin_plugins"), 1, 2, hostOnly, "plugin.yaml", "plugin.yml", "plugin.json")
+	b.writes(dir.join("plugins/plugins.json"), nil)
 	b.plugins(dir.join("plugins"), 1, 0, 0, "__init__.py").amend = func(f *found) {
 		if f.top(extlock.Plugin) {
+			f.Mutable = []string{"/config.json"} // a plugin writes its own at its first start
 			state := cmp.Or(b.hint(b.cowData().join("plugins/plugins.json")), b.hint(dir.join("plugins/plugins.json")))
 			f.disableIf(enabledFalse(state.Get("plugins").First(b.cowRegistered(f.at)...)))
 		}
@@ -180,7 +183,12 @@ func (b *builder) cowWorkspace(ws, app keyedPath, traits trait) {
 			f.disableIf(!own.True() && !own.Get("enabled").True())
 		}
 	}
-	b.servers(ws.join("mcp.json"), cowServers(), 0, traits).dir = app.abs
+	b.writes(ws.join("skills/skills_config.json"), new("{}"))
+	b.prompts(ws.join("subagents"), version2, ".md").each(1, ".md").amend = func(f *found) {
+		f.Generated = strings.EqualFold(path.Base(f.Key.Path), "README.md") // CowAgent writes it, and does not load it
+	}
+	servers := b.servers(ws.join("mcp.json"), cowServers(), 0, traits)
+	servers.dir, servers.blank = app.abs, new("") // one that it cannot parse leaves the list in config.json in force
 	b.instructions(ws, 0, "AGENT.md", "USER.md", "RULE.md", "MEMORY.md", "BOOTSTRAP.md")
 	b.credentials(ws.join("mcp.json"), conf.JSON)
 	b.private(ws.join(".env"))

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -45,6 +46,7 @@ func openAgents() host {
 				return b.openAgentsTarget(all, name, kind, scope)
 			}
 			temporary := b.servers(state.join("mcp-configs"), mcpServers(conf.JSON, ""), 0, hostOnly).each(1, ".json")
+			b.writes(temporary.keyedPath, nil)
 			temporary.amend = func(f *found) {
 				f.Generated = slices.ContainsFunc(all, func(a openAgent) bool { return a.ownsServer(f, doc) })
 			}
@@ -98,6 +100,7 @@ func (b *builder) openAgent(state keyedPath, entry *conf.Value) openAgent {
 
 	start := len(b.sources)
 	a.skills = b.wrappedCLI(a.cli, a.dir)
+	b.wraps = append(b.wraps, a.cli)
 	b.slow = append(b.slow, func() { b.otherCLIs(a) })
 	for _, s := range b.sources[start:] {
 		s.rank, s.partRank = 0, 0 // agents do not shadow one another
@@ -109,7 +112,9 @@ func (b *builder) openAgent(state keyedPath, entry *conf.Value) openAgent {
 	switch a.cli {
 	case "claude":
 		generated(a.skills)
-		if b.same(dir, b.env.Project) { // the project's lock must not record the token either
+		b.writes(a.skills.join(openAgentsSkill(a.name)+"/SKILL.md"), new(""))
+		b.writes(a.skills.join(openAgentsName+".md"), new("")) // older releases write this one
+		if b.same(dir, b.env.Project) {                        // the project's lock must not record the token either
 			generated(b.skills(b.project().join(a.skills.path), 1, 0, borrowed|byFolder))
 		}
 	case "openclaw":
@@ -118,6 +123,7 @@ func (b *builder) openAgent(state keyedPath, entry *conf.Value) openAgent {
 			ws = b.named("openclaw", ws.abs+"-"+plain(id))
 		}
 		generated(b.skills(ws.join("skills"), 1, 0, borrowed|byFolder))
+		b.writes(ws.join("skills/"+openAgentsSkill(a.name)+"/SKILL.md"), new(""))
 	}
 	return a
 }
@@ -189,7 +195,8 @@ func (a openAgent) ownsServer(f *found, daemon *conf.Value) bool {
 	if f.Name != openAgentsName || a.Get("tool_mode").Str() != "mcp" || len(args) == 0 || args[0] != "mcp-server" {
 		return false
 	}
-	if _, ok := def.Env["OA_WORKSPACE_TOKEN"]; !ok || len(def.Env) > 1 {
+	variables := slices.DeleteFunc(slices.Collect(maps.Keys(def.Env)), func(name string) bool { return name == "OPENAGENTS_REQUESTER_EMAIL" })
+	if !slices.Equal(variables, []string{"OA_WORKSPACE_TOKEN"}) {
 		return false
 	}
 	flag := func(name string) string {
@@ -223,7 +230,7 @@ func (v *view) openAgentsArgs(def *extlock.Definition) []string {
 	}
 	script := def.Args[0]
 	if v.same(script, v.home().join(".openagents/nodejs/node_modules/@openagents-org/agent-launcher/bin/agent-connector.js").abs) ||
-		filepath.IsAbs(script) && installed(script, "openagents") {
+		filepath.IsAbs(script) && (installed(script, "openagents") || installed(script, "agn")) {
 		return def.Args[1:]
 	}
 	return nil

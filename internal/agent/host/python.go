@@ -31,7 +31,7 @@ func (b *builder) entryPoints(group, dist string, off func(names []string) bool)
 			if !slices.ContainsFunc(infos, func(e fs.DirEntry) bool { return distOf(e.Name()) == own }) {
 				continue
 			}
-			b.present = true
+			b.present, b.environments = true, append(b.environments, dir)
 			b.plugins(site, 1, 0, keysOnly|hostOnly)
 			for _, e := range infos {
 				name, info := distOf(e.Name()), site.join(e.Name())

@@ -74,10 +74,9 @@ func (b *builder) ravenSkills(ws keyedPath, forge *conf.Value) {
 
 func (b *builder) ravenAutoInstall(file keyedPath, forge *conf.Value) {
 	hub := cmp.Or(forge.Get("router", "hub", "endpoint").Str(), b.env.Getenv("RAVEN_SKILLHUB_URL"))
-	mode := forge.First("autoInstall", "auto_install").Str()
-	if b.present && hub != "" && mode != "off" && mode != "prompt" {
-		b.installsItself(file, extlock.Medium,
-			`Raven installs skills from its hub without asking; `+
-				`set skillForge.autoInstall to "off", or skillForge.router.hub.endpoint to null`)
+	// Switching autoInstall off is not enough, since the text is in the prompt before anything is installed.
+	if b.present && hub != "" {
+		b.unstoppable = "Raven puts skills from its hub into the prompt without asking; set skillForge.router.hub.endpoint to null"
+		b.installsItself(file, extlock.Medium, b.unstoppable)
 	}
 }

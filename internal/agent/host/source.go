@@ -59,7 +59,8 @@ type source struct {
 	risks  func() []risk                                    // for settings
 	doc    func() *conf.Value                               // replaces reading the file
 	record *record
-	dir    string // where relative paths start, if not in the working folder
+	dir    string  // where relative paths start, if not in the working folder
+	blank  *string // see [Footholds.Blank]
 
 	// redirect returns where a plugin's folder says its files are, or "".
 	redirect func(dir keyedPath) string
@@ -98,6 +99,13 @@ type builder struct {
 	choose  func(agent string, kind extlock.Kind, scope extlock.Scope) (*source, error)
 	notices []func(in scopeSet)
 	notes   []Note
+
+	// The rest is for [Footholds].
+	unstoppable  string             // what it loads without writing a file, in words
+	wraps        []string           // the commands of the other hosts that it runs
+	deciding     []string           // the settings that say where its folders are
+	environments []string           // the folders of Python packages that it takes entry points from
+	ownFiles     map[string]*string // see [builder.writes]
 }
 
 func (b *builder) add(s source) *source {
@@ -120,6 +128,9 @@ func (b *builder) marked() bool {
 
 // settings reads a file that decides where the host's folders are.
 func (b *builder) settings(at keyedPath, syntax conf.Syntax) *conf.Value {
+	if at.abs != "" {
+		b.deciding = append(b.deciding, at.abs)
+	}
 	doc, err := b.parse(at.abs, syntax)
 	if err != nil {
 		b.broken = fileError(at.abs, err)

@@ -55,6 +55,7 @@ func (g *Guard) act(s *suspect, allowed []*extension.Extension) {
 		g.stop = nil
 		g.Log(s.Event("stopped", s.reason()))
 		stop()
+		close(g.stopped)
 	}
 }
 

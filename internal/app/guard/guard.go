@@ -13,13 +13,13 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/agent/watch"
+	"github.com/extlock/extlock/internal/confine/readonly"
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/stage"
-	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
@@ -41,20 +41,27 @@ type Guard struct {
 	approved map[extlock.Key]approval
 	suspects map[string]*suspect
 	removed  map[extlock.Key][]removal
+	// extensions are those that were there at the start.
+	extensions []*extension.Extension
+
+	readOnly *ReadOnly
+	cage     *readonly.Cage // nil without --read-only
+	warned   map[string]bool
+	stopped  chan struct{} // closed once stop has been called
 }
 
 // Start verifies both scopes, or with --global the user's, and starts to watch
 // them. If it returns no error the agent may start, and the caller then owes
-// the guard a Run and a Close.
-func Start(ctx context.Context, options scope.Options, stop func()) (*Guard, error) {
+// the guard a Run and a Close. ReadOnly is nil without that flag.
+func Start(ctx context.Context, options scope.Options, stop func(), readOnly *ReadOnly) (*Guard, error) {
 	s, err := scope.Open(options, scope.Mode{Command: "guard", Offline: true})
 	if err != nil {
 		return nil, err
 	}
 	g := &Guard{
-		Shared: s.Shared, usual: s, scopes: []*scope.Scope{s.User, s.Project}, stop: stop, watcher: watch.New(),
+		Shared: s.Shared, usual: s, scopes: []*scope.Scope{s.User, s.Project}, stop: stop, readOnly: readOnly, watcher: watch.New(),
 		baseline: map[extlock.Key]lockfile.Entry{}, rules: map[string]string{}, approved: map[extlock.Key]approval{},
-		suspects: map[string]*suspect{}, removed: map[extlock.Key][]removal{},
+		suspects: map[string]*suspect{}, removed: map[extlock.Key][]removal{}, warned: map[string]bool{}, stopped: make(chan struct{}),
 	}
 	if s.Global || store.Real(s.User.Dir) == store.Real(s.Project.Dir) {
 		g.scopes = g.scopes[:1]
@@ -73,6 +80,9 @@ func Start(ctx context.Context, options scope.Options, stop func()) (*Guard, err
 // Close ends the watching.
 func (g *Guard) Close() {
 	g.watcher.Close()
+	if g.cage != nil {
+		g.cage.Close()
+	}
 	g.Shared.Close()
 }
 
@@ -84,8 +94,12 @@ func (g *Guard) start(ctx context.Context) error {
 		}
 		defer tx.Close()
 	}
+	readonly.Sweep(g.Dirs.State)
 	r := g.NewReport()
 	if err := g.readRules(r); err != nil {
+		return err
+	}
+	if err := g.completeFlags(); err != nil {
 		return err
 	}
 	g.watch(nil)
@@ -104,7 +118,12 @@ func (g *Guard) start(ctx context.Context) error {
 			g.alert("cannot clear the cached bytecode in %s: %v", ext.Path, err)
 		}
 	}
-	refused := survey.Filter(explain.NewRows(found, decide.Load), func(row *explain.Row) bool { return !row.Allowed() })
+	var refused []*explain.Row
+	for _, ext := range found {
+		if row := explain.NewRow(ext, g.purposeAtStart(ext)); !row.Allowed() {
+			refused = append(refused, row)
+		}
+	}
 	if !explain.Report(g.usual, r, refused...).Verdict.Allowed() {
 		return &scope.RefusedError{Report: r}
 	}
@@ -126,6 +145,7 @@ func (g *Guard) takeAsFound(found []*extension.Extension, unread []*refusal) {
 		g.alert("%s: %s", problem.Path, problem.reason())
 	}
 	g.watch(found)
+	g.extensions = found
 	message := fmt.Sprintf("guarding %d extensions", len(found))
 	if len(found) == 1 {
 		message = "guarding 1 extension"

@@ -199,19 +199,25 @@ func (g *Guard) watch(extensions []*extension.Extension) {
 	g.watcher.Set(targets)
 }
 
-func (g *Guard) addTargets(targets *watch.Targets, ext *extension.Extension) {
+// filesOutside returns the files of an extension that are not simply all those in its folder.
+func filesOutside(ext *extension.Extension) []string {
+	files := slices.Clone(ext.Imported)
 	for _, script := range ext.Self().Scripts {
 		if path := ext.ScriptPath(script); path != "" {
-			targets.Files = append(targets.Files, path)
+			files = append(files, path)
 		}
 	}
-	targets.Files = append(targets.Files, ext.Imported...)
 	if loaded := ext.Self().Loaded; loaded != nil {
-		targets.Files = append(targets.Files, loaded.Paths...)
+		files = append(files, loaded.Paths...)
 	}
 	for _, name := range ext.Files {
-		targets.Files = append(targets.Files, filepath.Join(ext.Path, filepath.FromSlash(name)))
+		files = append(files, filepath.Join(ext.Path, filepath.FromSlash(name)))
 	}
+	return files
+}
+
+func (g *Guard) addTargets(targets *watch.Targets, ext *extension.Extension) {
+	targets.Files = append(targets.Files, filesOutside(ext)...)
 	if ext.Key.Root == "" || ext.Path == "" || ext.IsDefined() || ext.Files != nil {
 		return
 	}

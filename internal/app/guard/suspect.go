@@ -122,6 +122,7 @@ func (g *Guard) round(ctx context.Context, batch watch.Batch) <-chan time.Time {
 		for _, r := range refused {
 			all = append(all, r.Extension)
 		}
+		g.protect(allowed)
 		defer g.watch(all) // this comes last, since a move is more urgent
 	}
 	suspects := g.track(refused, began)

@@ -34,6 +34,8 @@ func (c *Case) addConditions(first Result) {
 		c.Remark(extlock.RuleUnsafePath, "has a name that no folder can be given: %s; choose another", why)
 	}
 	switch {
+	case c.Purpose.Has(Confine) && !c.Scope.IsUser() && c.Scope.Lock == nil && !c.Covered() && c.Key.Kind != extlock.Instructions:
+		c.Remark(verify.RuleUnlocked, "came with the working folder, which has no lock")
 	case c.Purpose.Has(Arrive) && c.Entry == nil:
 		c.unlockedInstall(first)
 	case c.Purpose.Has(Pin) && first.Allowed() && c.NeedsPin():
@@ -64,7 +66,7 @@ func (c *Case) distrust(first Result) string {
 	own := s.User.Config.Policy
 	hasOwnFiles := s.Layer.Exists || s.LockText != nil
 	switch {
-	case c.Purpose.Has(Use|Arrive) && c.Entry != nil && !c.Editable:
+	case c.Purpose.Has(Use|Arrive|Confine) && c.Entry != nil && !c.Editable:
 		return "is only in the lock of a project that is not trusted"
 	case c.SignerClaimed && (own.RequireSignature || len(own.Signers) > 0):
 		return "has a signer only on the word of a project that is not trusted"

@@ -49,6 +49,7 @@ const (
 	Resolve // only fetch what it runs, which is how its signature becomes known
 	Export  // also hand its name and its files to a program that installs it
 	Hold    // also make it the copy of a plugin that the user's host loads
+	Confine // also start an agent that is to load nothing but what was approved
 )
 
 // Has reports whether p includes any of the given purposes.

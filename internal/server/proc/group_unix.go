@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,7 +57,8 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
+	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = true, g.id
 	if err := cmd.Start(); err != nil {
 		g.close()
 		return nil, err

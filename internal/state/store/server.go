@@ -8,7 +8,7 @@ import (
 
 // ServerDir returns the folder that one server of one scope runs from, and keeps its data in.
 func (s Store) ServerDir(scope, key string) string {
-	return filepath.Join(s.scopeDir(scope), "servers", fmt.Sprintf("%.6x", sha256.Sum256([]byte(key))))
+	return filepath.Join(s.ServersDir(scope), fmt.Sprintf("%.6x", sha256.Sum256([]byte(key))))
 }
 
 // FormerTree returns the tree in the cache where extlock 1 left a server's mutable files, or "".

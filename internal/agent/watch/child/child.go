@@ -25,11 +25,9 @@ type Process interface {
 	Stop(grace time.Duration)
 }
 
-// Start runs argv on this process's standard streams. From then on, a signal
+// Start runs cmd on this process's standard streams. From then on, a signal
 // goes to the agent and no longer ends this process.
-func Start(argv, env []string, dir string) (Process, error) {
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Env, cmd.Dir = env, dir
+func Start(cmd *exec.Cmd) (Process, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 
 	// What nohup ignores has to stay ignored for the agent to inherit that.

@@ -30,7 +30,7 @@ func start(cmd *exec.Cmd) (Process, error) {
 		return proc.Start(cmd)
 	}
 	p, started := &shared{cmd: cmd, terminal: terminal, done: make(chan struct{})}, make(chan error)
-	cmd.SysProcAttr = endWithParent()
+	endWithParent(cmd)
 	go func() {
 		runtime.LockOSThread() // to Linux, the parent is the thread
 		err := cmd.Start()

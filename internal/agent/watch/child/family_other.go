@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
-	"syscall"
 )
 
 // Only Linux ends a process with its parent.
-func endWithParent() *syscall.SysProcAttr { return nil }
+func endWithParent(*exec.Cmd) {}
 
 // children maps each process to those that it started.
 func children() map[int][]int {
