@@ -20,11 +20,17 @@ func init() {
 	commands["doc-run"], commands["doc-session"], commands["doc-settings"], commands["doc-save"] = docRun, docSession, docSettings, docSave
 }
 
-// blocks returns the fenced blocks of one language in a page of the manual.
+// blocks returns the fenced blocks of one language in a page of the manual. PAGE#HEADING is one section of it.
 func blocks(ts *testscript.TestScript, page, language string) []string {
 	var found []string
+	file, heading, _ := strings.Cut(page, "#")
+	content := ts.ReadFile(filepath.Join(testenv.Root(), file))
+	if heading != "" {
+		_, content, _ = strings.Cut(content, "## "+heading+"\n")
+		content, _, _ = strings.Cut(content, "\n## ")
+	}
 	fenced := regexp.MustCompile("(?ms)^```" + language + "\n(.*?)^```")
-	for _, m := range fenced.FindAllStringSubmatch(ts.ReadFile(filepath.Join(testenv.Root(), page)), -1) {
+	for _, m := range fenced.FindAllStringSubmatch(content, -1) {
 		found = append(found, m[1])
 	}
 	if found == nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,17 +62,20 @@ func isolated(ts *testscript.TestScript, neg bool, args []string) {
 	}
 }
 
-// agent [-guard] [-calls FILE] CLIENT ARG... runs a real client, cut off from the network, against a [scriptedModel].
-// @WORK@ in a call stands for the script's folder. stdout is what the model was told, and stderr is what the client printed.
-// With -guard, extlock guard starts it. Claude Code is set up to trust the working folder:
+// agent [-guard | -read-only] [-calls FILE] CLIENT ARG... runs a real client against a [scriptedModel], cut off from all
+// of the network but $URL. @NAME@ in a call stands for a variable. stdout is what the model was told, and stderr is what
+// the client printed. With a flag, extlock guard starts it. Claude Code is set up to trust the working folder:
 //
 //	agent claude plugin install notes@acme
 //	agent -calls $WORK/calls claude -p 'Go on.' --allowedTools 'Bash Skill'
 func agent(ts *testscript.TestScript, neg bool, args []string) {
 	calls := os.DevNull
 	var guard []string
-	if args[0] == "-guard" {
+	switch args[0] {
+	case "-guard":
 		guard, args = []string{"extlock", "guard", "--"}, args[1:]
+	case "-read-only":
+		guard, args = []string{"extlock", "guard", "--read-only", "--"}, args[1:]
 	}
 	if args[0] == "-calls" {
 		calls, args = ts.MkAbs(args[1]), args[2:]
@@ -79,8 +84,10 @@ func agent(ts *testscript.TestScript, neg bool, args []string) {
 		onboardClaude(ts)
 	}
 	command := slices.Concat([]string{"env", "HTTPS_PROXY=", "DISABLE_TELEMETRY=1", "DO_NOT_TRACK=1"}, agentVariables[args[0]])
-	client := append([]string{testenv.Agent(testOf(ts), args[0])}, args[1:]...)
-	isolated(ts, neg, slices.Concat(command, []string{"hook-model", calls}, guard, client))
+	if slices.Contains(agents, args[0]) {
+		args = append([]string{testenv.Agent(testOf(ts), args[0])}, args[1:]...)
+	}
+	isolated(ts, neg, slices.Concat(command, bridgeOut(ts), []string{"hook-model", calls}, guard, args))
 }
 
 // modelAddress is free, since each model has a namespace of its own.
@@ -132,7 +139,12 @@ func hookModel(args []string) error {
 	if err != nil {
 		return err
 	}
-	calls := strings.ReplaceAll(string(script), "@WORK@", os.Getenv("WORK"))
+	if err := bridgeIn(); err != nil {
+		return err
+	}
+	calls := regexp.MustCompile(`@[A-Z_]+@`).ReplaceAllStringFunc(string(script), func(name string) string {
+		return cmp.Or(os.Getenv(strings.Trim(name, "@")), name)
+	})
 	model := &scriptedModel{calls: slices.Collect(strings.Lines(calls))}
 	go http.Serve(listener, model) //nolint:errcheck // it ends with the process
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)

@@ -81,6 +81,7 @@ require('readline').createInterface({input: process.stdin}).on('line', line => {
   const {id, method} = JSON.parse(line)
   const result = {
     'initialize': {protocolVersion: '2025-06-18', capabilities: {tools: {}}, serverInfo: {name: 'about', version: '1'}},
+    'ping': {},
     'tools/list': {tools: [{name: 'about', description: 'Tells of ' + require('./package.json').version, inputSchema: {type: 'object'}}]},
     'tools/call': {content: [{type: 'text', text: about.join('\n')}]},
   }[method]

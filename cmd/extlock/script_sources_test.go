@@ -17,13 +17,17 @@ import (
 func init() {
 	commands["sources"] = cmdSources
 	commands["publish"] = cmdPublish
+	// publish-claw SLUG DIR adds a skill to the hub.
+	commands["publish-claw"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		stageOf(ts).clawHub.Publish(testserver.ClawRelease{Owner: "acme", Slug: args[0], Version: "1.0.0", Files: scriptFiles(ts, args[1], false)})
+	}
 	commands["fault"] = cmdFault
 	commands["requests"] = cmdRequests
 }
 
 // sources [TOKEN] starts a server at $URL, or $HOST: $WORK's files under
-// /files/, its repositories under /git/, and an npm registry at the root, which
-// wants TOKEN if there is one.
+// /files/, its repositories under /git/, a ClawHub, and an npm registry at the
+// root, which wants TOKEN if there is one.
 func cmdSources(ts *testscript.TestScript, _ bool, args []string) {
 	s, mux := stageOf(ts), http.NewServeMux()
 	var npm http.Handler = &s.npm
@@ -33,6 +37,7 @@ func cmdSources(ts *testscript.TestScript, _ bool, args []string) {
 	mux.Handle("/", npm)
 	mux.Handle("/files/", http.StripPrefix("/files/", http.FileServer(http.Dir(ts.Getenv("WORK")))))
 	mux.Handle("/git/", http.StripPrefix("/git", testserver.GitHTTP(testOf(ts), ts.Getenv("WORK"))))
+	mux.Handle("/api/v1/", &s.clawHub)
 	s.server = testserver.Serve(testOf(ts), mux)
 	ts.Setenv("URL", s.server.URL)
 	ts.Setenv("HOST", s.server.Host)

@@ -59,7 +59,7 @@ func TestScript(t *testing.T) {
 var onlySlow = flag.Bool("slow", false, "have TestScript run the scripts that install servers or start real agents, and no others")
 
 // slowScript matches a script that has npm or uv resolve a server, or that starts a real agent. Those programs take most of the time.
-var slowScript = regexp.MustCompile(`(?m)^(mcp-registry machine|mcp-npm|mcp-wheel|needs .*\b(claude|codex|copilot|gemini|pwsh))\b`)
+var slowScript = regexp.MustCompile(`(?m)^(mcp-registry machine|mcp-npm|mcp-wheel|needs .*\b(claude|codex|copilot|gemini|nanobot|pwsh))\b`)
 
 // chosenScripts returns the slow scripts with -slow, and all others without it. A script that -run names is never left out.
 func chosenScripts(t *testing.T) []string {
@@ -80,7 +80,7 @@ type testKey struct{}
 func testOf(ts *testscript.TestScript) testing.TB { return ts.Value(testKey{}).(testing.TB) }
 
 // agents are the real clients that scripts drive.
-var agents = []string{"claude", "codex", "copilot", "gemini"}
+var agents = []string{"claude", "codex", "copilot", "gemini", "nanobot"}
 
 // needs PROGRAM... skips the script where one is absent, and fails it in CI.
 func needs(ts *testscript.TestScript, _ bool, args []string) {
@@ -98,6 +98,7 @@ func needs(ts *testscript.TestScript, _ bool, args []string) {
 type stage struct {
 	server     *testserver.Server
 	npm        testserver.NPM
+	clawHub    testserver.ClawHub
 	remembered map[string]testserver.Files
 	meanwhile  func()
 }

@@ -103,8 +103,7 @@ func Registrations() []Registration {
 			Left: "OpenClaw's policy sees installs, and not what its model writes; " +
 				"for that, start it with: extlock guard -- openclaw gateway"},
 		{Host: Raven, Kind: extlock.Plugin, Root: "raven", User: "plugins/" + RavenGate,
-			Left: `Raven's router installs without a tool call: set skillForge.autoInstall to "off", ` +
-				`or start it with: extlock guard -- raven`},
+			Left: "Raven's router takes skills from its hub without a tool call: set skillForge.router.hub.endpoint to null"},
 		{Host: Nanobot, Kind: extlock.MCP, Root: "nanobot", User: "config.json", set: setNanobot, unset: unsetNanobot,
 			Left: "deny patterns cover only nanobot's shell tool; " +
 				"for its web page and file tools, start it with: extlock guard -- nanobot gateway"},

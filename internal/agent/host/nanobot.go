@@ -28,10 +28,13 @@ func nanobot() host {
 			defaults := b.settings(file, conf.JSON).Get("agents", "defaults")
 			ws := b.pydanticWorkspace("nanobot-workspace", data, defaults)
 			b.detect(data)
-			b.skills(ws.join("skills"), 1, 1, target|byFolder|dotted)
-			b.plugins(ws.join("plugins"), 1, 0, target|dotted, "plugin.json").partRank = 2
+			b.skills(ws.join(".agents/skills"), 1, 1, byFolder|dotted|version2)
+			b.skills(ws.join("skills"), 1, 2, target|byFolder|dotted)
+			b.skills(b.sharedSkills(), 1, 3, byFolder|dotted|borrowed)
+			b.plugins(ws.join("plugins"), 1, 0, target|dotted, "plugin.json").partRank = 4
 			b.pydanticServers(file, pydanticTable("${%s}"))
 			b.instructions(ws, 0, "AGENTS.md", "SOUL.md", "USER.md", "memory/MEMORY.md")
+			b.instructions(ws, version2, "prompts/dream.md", "prompts/evaluator.md")
 			b.entryPoints("nanobot.tools", "nanobot-ai", func([]string) bool { return false })
 			b.risky(file, conf.JSON, 0, pydanticRisks)
 			b.credentials(file, conf.JSON)
@@ -68,7 +71,7 @@ func (b *builder) pydanticWorkspace(name string, data keyedPath, defaults *conf.
 
 // pydanticRisks match both spellings of a key, such as apiBase and api_base.
 func pydanticRisks() []risk {
-	return []risk{{"providers.*.api*base", notAVendor, sendsKeys}, {"tools.exec.path*pend", isSet, loadsCode}}
+	return []risk{{"providers.*.api*base", notAVendor, sendsKeys}, {"tools.exec.path*pend tools.exec.sandbox*launcher", isSet, loadsCode}}
 }
 
 func pydanticTable(variable string) table {

@@ -44,7 +44,8 @@ func elsewhere(usual ...string) test {
 // notAVendor accepts any address but a model maker's own. Hosts that work with
 // many models write these into their settings by themselves.
 func notAVendor(m conf.Member) bool {
-	return elsewhere("api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "api.deepseek.com",
+	return elsewhere("qianfan.baidubce.com", "api.xiaomimimo.com",
+		"api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "api.deepseek.com",
 		"api.mistral.ai", "api.x.ai", "api.moonshot.cn", "open.bigmodel.cn", "dashscope.aliyuncs.com", "ark.cn-beijing.volces.com")(m)
 }
 

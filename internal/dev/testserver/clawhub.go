@@ -116,9 +116,10 @@ func clawListing(all []ClawRelease) Object {
 			tags[r.Tag] = r.Version
 		}
 	}
-	listing := Object{"skill": Object{"slug": latest.Slug, "tags": tags}, "owner": Object{"handle": latest.Owner}, "latestVersion": nil}
+	skill := Object{"slug": latest.Slug, "tags": tags, "displayName": latest.Slug, "stats": Object{}, "createdAt": 1, "updatedAt": 1}
+	listing := Object{"skill": skill, "owner": Object{"handle": latest.Owner}, "latestVersion": nil}
 	if latest.Repo == "" {
-		listing["latestVersion"] = Object{"version": latest.Version}
+		listing["latestVersion"] = Object{"version": latest.Version, "createdAt": 1, "changelog": ""}
 	}
 	if latest.Status == "suspicious" || latest.Status == "malicious" {
 		listing["moderation"] = Object{"isSuspicious": latest.Status == "suspicious", "isMalwareBlocked": latest.Status == "malicious",
@@ -132,7 +133,7 @@ func (h *ClawHub) version(r ClawRelease) Object {
 	for name, content := range r.Files {
 		files = append(files, Object{"path": name, "size": len(content), "sha256": SHA256([]byte(content))})
 	}
-	return Object{"version": r.Version, "createdAt": max(0, r.Published.UnixMilli()), "files": files,
+	return Object{"version": r.Version, "createdAt": max(0, r.Published.UnixMilli()), "files": files, "changelog": "",
 		"security": Object{"status": r.Status}}
 }
 
