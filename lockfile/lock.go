@@ -78,6 +78,8 @@ type Entry struct {
 	// Pin is zero for an adopted extension, which is known only by its bytes.
 	Pin   extlock.Pin
 	Files Table
+	// Links are the places where a link lets another host load a skill. Each has the name of its folder. Only version 2 has them.
+	Links []extlock.Key
 	// Signers are the authors whose signatures verified.
 	Signers []extlock.Signer
 	// Waived holds the rule and severity of each finding that a waiver let

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -35,6 +36,7 @@ type rawEntry struct {
 	Skill        string        `toml:"skill"`
 	Pin          rawPin        `toml:"pin"`
 	Fingerprint  string        `toml:"fingerprint"`
+	Links        []string      `toml:"links"`
 	Definition   string        `toml:"definition"`
 	Coverage     Coverage      `toml:"coverage"`
 	Uncovered    []string      `toml:"uncovered"`
@@ -186,6 +188,7 @@ func (r rawEntry) entry() (e Entry, err error) {
 		e.Capabilities = append(e.Capabilities, extlock.Capability(c))
 	}
 	e.Files, err = parseLines(r.Files, parseFile, err)
+	e.Links, err = parseLines(r.Links, extlock.ParseKey, err)
 	e.Installed, err = parseLines(r.Installed, parseInstalled, err)
 	e.Tools, err = parseLines(r.Tools, parseTool, err)
 	e.Code.Image = r.Image
@@ -231,6 +234,10 @@ func badImage(c Code) bool {
 		len(digest) != 64 || strings.Trim(digest, "0123456789abcdef") != "")
 }
 
+func (e Entry) badLink(link extlock.Key) bool {
+	return link == e.Key || link.Kind != extlock.Skill || e.Key.Kind != extlock.Skill || path.Base(link.Path) != path.Base(e.Key.Path)
+}
+
 // parseLines does nothing after an earlier error, which it passes on.
 func parseLines[T any](lines []string, parse func(string) (T, error), err error) ([]T, error) {
 	if err != nil || len(lines) == 0 {
@@ -269,6 +276,8 @@ func (e Entry) check() error {
 		return fmt.Errorf("its coverage %.40q is not full, partial or definition", e.Coverage)
 	case slices.ContainsFunc(e.AllCode(), badImage):
 		return errors.New("an image is not of the form REPOSITORY@sha256:DIGEST")
+	case slices.ContainsFunc(e.Links, e.badLink):
+		return errors.New("a link has to be another place for the same skill, under the same name")
 	case slices.ContainsFunc(e.Signers, extlock.Signer.IsZero):
 		return errors.New("it has an empty signer")
 	case slices.ContainsFunc(e.Waived, func(f extlock.Finding) bool { return f.Rule == "" || !f.Severity.Valid() }):

@@ -40,6 +40,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 			"revision", p.Revision, "path", p.Path, "via", p.Via))
 	}
 	w.field("fingerprint", e.Fingerprint())
+	w.list("links", len(e.Links), func(i int) string { return quote(e.Links[i].String()) })
 	w.field("definition", e.Definition)
 	w.field("coverage", string(e.Coverage))
 	w.list("uncovered", len(e.Uncovered), func(i int) string { return quote(e.Uncovered[i]) })

@@ -12,6 +12,9 @@ import (
 
 // skillClaim returns the origin that an installer left in or near a skill.
 func (v *view) skillClaim(f *found) *Claim {
+	if claim := v.apmClaim(f); claim != nil {
+		return claim
+	}
 	stamp := func(rel string) *conf.Value {
 		if top, _, _ := strings.Cut(rel, "/"); !v.holds(f.at, top) {
 			return nil

@@ -17,7 +17,7 @@ const nestedDepth = 4
 // dependencies or build output differ between checkouts, and are large.
 func searched(name string) bool {
 	switch name {
-	case "node_modules", "vendor", "venv", "site-packages", "__pycache__", "target", "build", "dist", "out":
+	case "node_modules", "apm_modules", "vendor", "venv", "site-packages", "__pycache__", "target", "build", "dist", "out":
 		return false
 	}
 	return name != "" && name[0] != '.'

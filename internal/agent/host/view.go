@@ -25,12 +25,13 @@ type view struct {
 	readingVersion2 bool                        // the source in hand has that trait
 	byScope         map[extlock.Scope][]*source // cleared when a source is added
 
-	listings map[string]result[[]fs.DirEntry]
-	docs     map[docKey]result[*conf.Value]
-	fronts   map[string]result[*conf.Value]
-	reals    map[string]string
-	checked  map[extlock.Key]result[struct{}]
-	records  map[string]map[string]*conf.Value // see [view.skillsRecord]
+	listings  map[string]result[[]fs.DirEntry]
+	docs      map[docKey]result[*conf.Value]
+	fronts    map[string]result[*conf.Value]
+	reals     map[string]string
+	checked   map[extlock.Key]result[struct{}]
+	records   map[string]map[string]*conf.Value // see [view.skillsRecord]
+	apmClaims map[string]result[map[string]*Claim]
 
 	claudeLayers []*conf.Value
 }
@@ -55,6 +56,7 @@ func newView(env Env, hosts []host) *view {
 		env: env, problems: map[scopedProblem]bool{}, listings: map[string]result[[]fs.DirEntry]{},
 		docs: map[docKey]result[*conf.Value]{}, fronts: map[string]result[*conf.Value]{}, reals: map[string]string{},
 		checked: map[extlock.Key]result[struct{}]{}, byScope: map[extlock.Scope][]*source{}, records: map[string]map[string]*conf.Value{},
+		apmClaims: map[string]result[map[string]*Claim]{},
 	}
 	for _, h := range hosts {
 		b := &builder{view: v, id: h.id, marks: h.marks}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/apm"
 	"github.com/extlock/extlock/internal/agent/manifest"
 	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/internal/tree"
@@ -42,7 +43,14 @@ func Compare(installer string, source, disk lockfile.Table) (differs, allowed []
 // Rewritten says what an installer is known to do that accounts for all the
 // files in which the copy in dir differs from its source, or returns "".
 func Rewritten(installer string, pin extlock.Pin, source fs.FS, dir string, differs []string, limits extlock.Limits) string {
+	onlyLinksDiffer := func(name string) bool {
+		theirs, errSource := fs.ReadFile(source, name)
+		ours, errCopy := text.ReadRaw(filepath.Join(dir, name), limits)
+		return errSource == nil && errCopy == nil && path.Ext(name) == ".md" && apm.SameButForLinks(theirs, ours)
+	}
 	switch {
+	case installer == apm.Name && len(differs) > 0 && !slices.ContainsFunc(differs, func(name string) bool { return !onlyLinksDiffer(name) }):
+		return "the links out of the skill, which apm rewrites"
 	case len(differs) != 1:
 	case differs[0] == "skill-card.md" && pin.Type == extlock.SourceClawHub:
 		return "skill-card.md, which the hub writes after publication"

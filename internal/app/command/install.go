@@ -46,7 +46,16 @@ func Install(ctx context.Context, options scope.Options, names []string, restore
 				rows = append(rows, row)
 			}
 		}
-		return commit(s, change, r, rows)
+		for _, row := range rows {
+			change.Did(row.Action, row.Key.Kind, row.Name)
+		}
+		if err := change.Commit(r); err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			restoreLinks(row)
+		}
+		return explain.Report(s, r, rows...), nil
 	})
 }
 

@@ -42,6 +42,7 @@ func (l *locker) lockPresent(ctx context.Context) error {
 	}
 	for i, row := range rows {
 		l.settle(row, refs[i])
+		l.recordLinks(row)
 	}
 	l.rows = append(l.rows, rows...)
 	locked := survey.Filter(rows, func(row *explain.Row) bool { return row.Entry != nil && !row.Editable && !row.Edited() })

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/apm"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -71,7 +72,7 @@ type proposal struct {
 }
 
 func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
-	renewable := survey.Filter(chosen, func(ref *extension.Ref) bool { return !ref.Editable && !ref.OnlyHostInstalls() })
+	renewable := survey.Filter(chosen, func(ref *extension.Ref) bool { return !ref.Editable && !ref.OnlyHostInstalls() && !pinnedByAPM(*ref) })
 	renewals, err := u.renew(ctx, renewable)
 	if err != nil {
 		return err
@@ -154,6 +155,7 @@ func (u *updater) planReplacement(ctx context.Context, all *proposal, n *renewal
 	if old.Held() && p.Scope.Trusted {
 		u.lists = append(u.lists, old.Hold.Refresh(p.Catalog)...)
 	}
+	p.Extension = evidence.AsInstalled(p.Extension)
 	next := p.NewEntry()
 	if !u.differs(ctx, n.request.Reference, entry, next) {
 		p.Extension = evidence.AtLockedPin(p.Extension)
@@ -175,7 +177,7 @@ func (u *updater) planReplacement(ctx context.Context, all *proposal, n *renewal
 // sees more is no reason. Neither is a repository that moved on without touching
 // these files, unless the pinned commit has left its history.
 func (u *updater) differs(ctx context.Context, reference registry.Reference, old, next lockfile.Entry) bool {
-	next.Capabilities, next.Findings = old.Capabilities, old.Findings
+	next.Capabilities, next.Findings, next.Links = old.Capabilities, old.Findings, old.Links
 	atOldPin := next
 	atOldPin.Pin = old.Pin
 	movedOn := next.Pin.Type == extlock.SourceGit && next.Pin.Revision != old.Pin.Revision && next.Reference == old.Reference
@@ -232,12 +234,17 @@ func noteOldTools(row *explain.Row) {
 	}
 }
 
+// pinnedByAPM reports whether the next "apm install" would take an update back.
+func pinnedByAPM(ref extension.Ref) bool { return ref.Claim != nil && ref.Claim.Installer == apm.Name }
+
 // nothingToUpdate returns the row of something that update has no source to ask about.
 func nothingToUpdate(ext *extension.Extension) *explain.Row {
 	row := skippedRow(ext)
 	switch {
 	case ext.Editable:
 		row.Note("is editable, so it is yours to update")
+	case pinnedByAPM(ext.Ref):
+		row.Note("%s pins it: run apm update, and then: %s", apm.LockFile, ext.Scope.Command("accept"))
 	case ext.OnlyHostInstalls():
 		row.Note("is installed by its host: update it there, and then accept it")
 		if ext.Holdable() {

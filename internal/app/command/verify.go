@@ -66,6 +66,7 @@ func verifyAll(ctx context.Context, s *scope.Scope, refs []*extension.Ref, opts 
 	rows, err := inspect(ctx, s, refs, evidence.Hashing)
 	for _, row := range rows {
 		noteLookalike(row)
+		noteMissingLinks(row)
 		for _, server := range row.PinnedServers() {
 			if len(server.Self().Code.Packages) > 0 && row.Allowed() {
 				row.Fail(start.CheckTree(ctx, server))

@@ -84,6 +84,9 @@ func (c *checker) installer(ctx context.Context, call cmdline.Install) *refusal 
 	case cmdline.VerbAddServer:
 		return c.addingServer(ctx, in)
 	}
+	if in.Replays {
+		return c.replaying(ctx, in)
+	}
 	if len(in.References) == 0 {
 		return in.unchecked("install", in.Uncertain).then("Check and install each extension", in.addCommand("REFERENCE"))
 	}

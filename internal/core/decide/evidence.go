@@ -23,7 +23,7 @@ func (c Case) evidence() verify.Evidence {
 		Pin: c.Pin, Main: c.Main, Runs: slices.Clip(self.Runs), Published: c.Published,
 		Signature: c.Signature, ApprovedSigners: c.ApprovedSigners,
 		Scanned: c.Scanned, Capabilities: c.Capabilities,
-		Findings: slices.Concat(c.Findings, c.definitionFindings(self), c.Remarks),
+		Findings: slices.Concat(c.Findings, c.definitionFindings(self), c.claimFindings(), c.Remarks),
 		Errors:   slices.Concat(c.Errors, c.Failures, c.Gaps),
 		Absent:   c.Absent, Editable: c.Editable, Generated: c.Generated, Follows: c.Follows,
 		HasLock: c.Scope.Lock != nil, LockLost: c.Scope.LockLost(),

@@ -173,15 +173,15 @@ func (d draft) orAtInstalledCommit(ctx context.Context, request Request, newest 
 	return installed.Extension
 }
 
-// WithSourceKept returns a plugin that its host has replaced, with a pin again
-// if the source that the host names has its new files.
+// WithSourceKept returns a plugin or skill that another installer has replaced,
+// with a pin again if the source that the installer names has its new files.
 func WithSourceKept(ctx context.Context, ext *extension.Extension) *extension.Extension {
 	d := extend(ext)
 	reference := ClaimedReference(d.Ref)
 	if d.IsEnabled() {
 		reference = "plugin:" + d.Name // as the project's settings name it
 	}
-	if d.Key.Kind != extlock.Plugin || d.Claim == nil || reference == "" {
+	if d.Key.Kind != extlock.Plugin && d.Key.Kind != extlock.Skill || d.Claim == nil || reference == "" {
 		return ext
 	}
 	if why := d.checkClaim(ctx, reference); why != "" {

@@ -18,7 +18,7 @@ import (
 func (e *Extension) AsEntry() lockfile.Entry {
 	self := e.Self()
 	entry := lockfile.Entry{
-		Key: e.Key, Name: secret.Redact(e.Name), Reference: e.Reference, Skill: e.Skill, Pin: e.Pin, Files: e.Table,
+		Key: e.Key, Name: secret.Redact(e.Name), Reference: e.Reference, Skill: e.Skill, Pin: e.Pin, Files: e.Table, Links: e.Links(),
 		Capabilities: report.Redacted(e.Capabilities, self.Secrets...),
 		Definition:   self.Shown, Installed: e.Installed(), Tools: self.Tools,
 	}

@@ -43,6 +43,8 @@ type Install struct {
 	// Uncertain says why the fields above do not tell exactly what would arrive:
 	// a variable, another registry, a list kept elsewhere. No lock can vouch for it then.
 	Uncertain string
+	// Replays is set if it installs just what the installer's own lock pins. NoServers leaves the servers of that out.
+	Replays, NoServers bool
 }
 
 // A Call is a command of extlock itself.

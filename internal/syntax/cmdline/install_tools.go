@@ -124,7 +124,7 @@ func (r *request) gh() {
 }
 
 func (r *request) apm() {
-	g := grammar{values: "--skill -t --target --mcp --url --transport --env --header --only --runtime --exclude"}
+	g := grammar{values: "--skill -t --target --mcp --url --transport --env --header --only --runtime --exclude --parallel-downloads"}
 	switch {
 	case r.sub("update") || r.sub("deps") && r.sub("update"):
 		r.begin(VerbUpdate, "", g)
@@ -139,6 +139,10 @@ func (r *request) apm() {
 			r.define(r.a.value("--mcp"), r.a.operands)
 			break
 		}
+		r.Replays, r.NoServers = r.apmReplays(), r.a.value("--only") == "apm"
+		if len(r.a.operands) == 0 && !r.Replays {
+			r.Uncertain = "an option or a variable may have it take other packages than apm.lock.yaml pins"
+		}
 		r.each(func(word string) string {
 			if isDownload(word) && !strings.Contains(word, "/") {
 				return r.t.source(word)
@@ -151,6 +155,19 @@ func (r *request) apm() {
 	if r.a.has("--dry-run") {
 		r.Verb = ""
 	}
+}
+
+// apmReplays reports whether an install names no package, and has no option or variable that could change what arrives.
+func (r *request) apmReplays() bool {
+	const harmless = "--frozen --force -v --verbose -t --target --runtime --exclude --only --parallel-downloads --ssh --https " +
+		"--allow-insecure -g --global"
+	for name := range r.env {
+		if !among("CI NO_COLOR", name) {
+			return false
+		}
+	}
+	return len(r.a.operands) == 0 && !strings.Contains(r.t.dir, unknown) &&
+		!slices.ContainsFunc(r.a.options, func(o option) bool { return !among(harmless, o.name) || strings.Contains(o.value, unknown) })
 }
 
 func (r *request) codexScript() {
