@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -98,8 +99,8 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
   extlock hook install --global --dry-run`,
 		Args: noArguments,
 		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, _ []string) (err error) {
-			if opts.Program, err = launch.Self(a.env); err != nil {
-				return scope.Usage(err)
+			if opts.Program, err = a.program(uninstall); err != nil {
+				return err
 			}
 			result, err := command.RegisterHook(ctx, options, opts)
 			if err != nil {
@@ -117,6 +118,15 @@ func (a *app) hookRegisterCommand(uninstall bool) *cobra.Command {
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)
 	return cmd
+}
+
+// program returns the path by which hosts are to start extlock. To take entries out, a copy in a cache will do.
+func (a *app) program(removing bool) (string, error) {
+	path, err := launch.Self(a.env)
+	if removing && errors.Is(err, launch.ErrInCache) {
+		return path, nil
+	}
+	return path, scope.Usage(err)
 }
 
 func printRegistered(out io.Writer, r *command.Registered, short func(string) string) error {

@@ -8,7 +8,6 @@ import (
 	"github.com/extlock/extlock/internal/app/command"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/server/launch"
 )
 
 func (a *app) protectCommand() *cobra.Command {
@@ -22,8 +21,8 @@ what is not. Run again, it does only what is new. A project has a lock of its ow
 		Example: "  extlock protect\n  extlock protect --dry-run\n  extlock protect --undo",
 		Args:    noArguments,
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, _ []string) (r *report.Report, err error) {
-			if opts.Program, err = launch.Self(a.env); err != nil {
-				return nil, scope.Usage(err)
+			if opts.Program, err = a.program(opts.Undo); err != nil {
+				return nil, err
 			}
 			opts.Person = a.person()
 			return command.Protect(ctx, options, opts)
