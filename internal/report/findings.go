@@ -36,6 +36,13 @@ func gather(findings []verify.Judgement) (list []repeated) {
 	return list
 }
 
+// repeats reports whether a part's finding is one that its plugin's own scan has found in it too.
+func repeats(j verify.Judgement, plugin Extension) bool {
+	return slices.ContainsFunc(plugin.Findings, func(o verify.Judgement) bool {
+		return o.Rule == j.Rule && o.Line == j.Line && o.Message == j.Message
+	})
+}
+
 // listedAsChange reports whether a finding only repeats a line of the changed files, or of the diff.
 func listedAsChange(e Extension, j verify.Judgement) bool {
 	switch j.Rule {
@@ -106,20 +113,27 @@ func (t *term) finding(r repeated, indent string) {
 	for _, line := range trace(r.Finding) {
 		detail(line)
 	}
-	var places []string
-	excerpts := map[string]bool{"": true, r.Excerpt: true}
-	for _, other := range r.others {
-		// A waiver would cover every place, so a harmless line must not stand for one that reads otherwise.
-		if r.Verdict == extlock.Block && !excerpts[other.Excerpt] {
-			excerpts[other.Excerpt] = true
-			detail("also " + placeOf(other.Finding, t.short) + ": " + other.Excerpt)
-		} else {
-			places = append(places, placeOf(other.Finding, t.short))
-		}
+	distinct, places := r.elsewhere(t.short)
+	for _, other := range distinct {
+		detail("also " + placeOf(other.Finding, t.short) + ": " + other.Excerpt)
 	}
 	if places != nil {
 		detail("also in " + t.some(places, 3))
 	}
+}
+
+// elsewhere returns the other findings whose text has to be shown, and the places of the rest.
+// A waiver would cover every place, so where it blocks, a harmless line must not stand for one that reads otherwise.
+func (r repeated) elsewhere(short func(string) string) (distinct []verify.Judgement, places []string) {
+	excerpts := map[string]bool{"": true, r.Excerpt: true}
+	for _, other := range r.others {
+		if r.Verdict == extlock.Block && !excerpts[other.Excerpt] {
+			excerpts[other.Excerpt], distinct = true, append(distinct, other)
+		} else {
+			places = append(places, placeOf(other.Finding, short))
+		}
+	}
+	return distinct, places
 }
 
 // trace says where a finding's value came from, and how the host gets to its file.

@@ -24,9 +24,10 @@ func saying(s string) *Report {
 		Pin:          extlock.Pin{Type: extlock.SourceGit, Source: s, URL: s, Version: s, Path: s},
 		Claim:        &Claim{Installer: s, Reference: s, Version: s},
 		Signature:    extlock.Signature{Status: extlock.Verified, Signers: []extlock.Signer{{Identity: s}}},
-		Changes:      []extlock.Change{{Path: s, Type: extlock.Added, Detail: s}}, Findings: []verify.Judgement{finding}, Next: steps,
-		Diff:    &Diff{Source: pair, Version: pair, Signer: pair, Definition: pair, Capabilities: sets},
-		Patches: []Patch{{Path: s, Hunks: s}, {Path: s, Omitted: s}},
+		Changes:      []extlock.Change{{Path: s, Type: extlock.Added, Detail: s}}, Findings: []verify.Judgement{finding, finding}, Next: steps,
+		Diff:      &Diff{Source: pair, Version: pair, Signer: pair, Definition: pair, Capabilities: sets},
+		Patches:   []Patch{{Path: s + "/", Hunks: "+" + s + "\n-" + s + "\n " + s + "\n" + s}, {Path: s, Omitted: s}},
+		Uncovered: []string{s},
 	}
 	part := plugin
 	part.Kind, part.Parent = extlock.MCP, "plugin "+s

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -35,13 +34,16 @@ type page struct {
 	style Style
 }
 
-func (p *page) put(format string, args ...any) {
+// put writes a line.
+func (p *page) put(format string, args ...any) { p.write(format+"\n", args...) }
+
+func (p *page) write(format string, args ...any) {
 	for i, arg := range args {
 		if _, number := arg.(int); !number {
 			args[i] = html.EscapeString(Visible(fmt.Sprint(arg)))
 		}
 	}
-	fmt.Fprintf(p.out, format+"\n", args...)
+	fmt.Fprintf(p.out, format, args...)
 }
 
 func (p *page) short(path string) string { return Short(path, p.Dir, p.Home) }
@@ -60,12 +62,18 @@ func HTML(w io.Writer, r *Report, style Style) error {
 	p.put(`<meta name="viewport" content="width=device-width, initial-scale=1"><title>extlock %s: %s</title>`, p.Command, summary(p.Report))
 	fmt.Fprintf(p.out, "<style>%s</style></head><body>\n", pageStyle)
 	p.header()
-	p.rest()
+	p.problems()
 	if len(p.Extensions) > 0 {
+		undecided, rest := p.rows()
 		p.filters()
+		p.put(`<main><p id="none" class="faint" hidden>Nothing matches these filters.</p>`)
+		p.list("Needs a decision", undecided, func(place int, _ row) bool { return place < unfolded })
+		p.coverage()
 		p.picture()
-		p.list()
+		p.list("Everything else", rest, func(place int, r row) bool { return place < unfolded && r.Action != "" && r.Action != Skipped })
+		p.put(`</main>`)
 	}
+	p.remarks()
 	p.put(`<footer>extlock %s. A pass means that these checks found nothing, and no more.</footer>`, style.Version)
 	fmt.Fprintf(p.out, "<script>%s</script></body></html>\n", pageScript)
 	return p.out.Flush()
@@ -80,22 +88,37 @@ func (p *page) header() {
 	p.put(`</header>`)
 }
 
-// rest writes what is not about one extension, which no filter hides.
-func (p *page) rest() {
+// problems writes what is wrong and is not about one extension, which no filter hides.
+func (p *page) problems() {
 	for _, problem := range p.Problems {
 		p.put(`<div class="card incomplete"><span class="badge">not checked</span> <code>%s</code> %s</div>`,
 			p.short(problem.Path), problem.Message)
 	}
 	for _, n := range p.Notes {
-		p.put(`<div class="card %s"><b>%s</b>`, n.Verdict, p.short(n.About))
-		p.finding(n.Judgement)
-		p.steps(n.Next)
-		p.put(`</div>`)
+		if n.Verdict != extlock.Pass {
+			p.note(n)
+		}
+	}
+}
+
+// remarks writes the rest of what is not about one extension.
+func (p *page) remarks() {
+	for _, n := range p.Notes {
+		if n.Verdict == extlock.Pass {
+			p.note(n)
+		}
 	}
 	for _, m := range p.SetAside {
 		before, between := m.words()
 		p.put(`<div class="card">%s <code>%s</code> %s <code>%s</code></div>`, before, p.short(m.From), between, p.short(m.To))
 	}
+}
+
+func (p *page) note(n Note) {
+	p.put(`<div class="card %s"><b>%s</b>`, n.Verdict, p.short(n.About))
+	p.finding(repeated{Judgement: n.Judgement})
+	p.steps(n.Next)
+	p.put(`</div>`)
 }
 
 func (p *page) filters() {
@@ -122,129 +145,80 @@ func (p *page) filters() {
 		`package"></label><output id="count"></output></form>`)
 }
 
-// list writes every extension, worst first. Its id is its place in the report.
-func (p *page) list() {
-	order := make([]int, len(p.Extensions))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return p.Extensions[b].Verdict.Compare(p.Extensions[a].Verdict) })
-	p.put(`<main><h2>Extensions</h2><p id="none" class="faint" hidden>Nothing matches these filters.</p>`)
-	for place, i := range order {
-		e := p.Extensions[i]
-		open := ""
-		if p.style.Verbose || len(order) == 1 || place < unfolded && (e.Verdict != extlock.Pass || e.Action != "") {
-			open = " open"
-		}
-		p.put(`<details id="e%d" class="card %s" data-verdict="%[2]s" data-kind="%s" data-hosts="%s"%s>`,
-			i, e.Verdict, kindNoun(e.Kind), strings.Join(e.Hosts, ","), open)
-		p.extension(e)
-		p.put(`</details>`)
-	}
-	p.put(`</main>`)
+// A row is an extension with its place in the report, which is its id in the page.
+type row struct {
+	Extension
+	id int
 }
 
-// gist is what there is to say of an extension before it is opened.
-func gist(e Extension, dryRun bool) string {
-	words := []string{headline(e, dryRun)}
-	if e.State != "active" {
-		words = append(words, e.State)
-	}
-	for _, j := range e.Findings {
-		if j.Verdict != extlock.Pass && len(words) < 5 && !slices.Contains(words, j.Rule) {
-			words = append(words, j.Rule)
+// rows returns what needs a decision, worst first, and all the rest.
+func (p *page) rows() (undecided, rest []row) {
+	var parent Extension
+	for i, e := range p.Extensions {
+		if e.Parent == "" {
+			parent = e
+		}
+		open := func(j verify.Judgement) bool {
+			return j.Verdict != extlock.Pass && !settled(j) && (e.Parent == "" || !repeats(j, parent))
+		}
+		if slices.ContainsFunc(e.Findings, open) || e.Parent == "" && (!e.Verdict.Allowed() || p.awaitsApproval(e)) {
+			undecided = append(undecided, row{e, i})
+		} else {
+			rest = append(rest, row{e, i})
 		}
 	}
-	return strings.Join(slices.DeleteFunc(words, func(s string) bool { return s == "" }), ", ")
+	worstFirst := func(a, b row) int { return b.Verdict.Compare(a.Verdict) }
+	slices.SortStableFunc(undecided, worstFirst)
+	slices.SortStableFunc(rest, worstFirst)
+	return undecided, rest
 }
 
-func (p *page) extension(e Extension) {
-	where := hostsTitle(e.Hosts)
-	if e.Parent != "" {
-		where = strings.TrimPrefix(where+" › "+e.Parent, " › ")
-	}
-	p.put(`<summary><span class="badge">%s</span> <span class="faint">%s</span> <b>%s</b> <span class="gist">%s</span> <span `+
-		`class="faint where">%s</span></summary>`,
-		e.Verdict, kindNoun(e.Kind), clip(e.Name, 200), gist(e, p.DryRun), clip(where, 200))
-	for _, j := range e.Findings {
-		p.finding(j)
-	}
-	p.steps(e.Next)
-	if e.Diff != nil || len(e.Changes) > 0 {
-		p.preformatted(viewLines(p.Report, p.style, func(t *term) {
-			if e.Diff != nil {
-				t.diff(e.Diff)
-			}
-			t.changes(e.Changes)
-		}))
-	}
-	p.preformatted(patchLines(e.Patches))
-	p.facts(e)
+// awaitsApproval reports whether the report shows a change that has not been agreed to yet.
+func (p *page) awaitsApproval(e Extension) bool {
+	return e.Action == Outdated || e.Action != "" && e.Action != Skipped && (p.Command == "diff" || p.DryRun)
 }
 
-func (p *page) preformatted(lines []string) {
-	if len(lines) == 0 {
+func (p *page) list(title string, rows []row, open func(place int, r row) bool) {
+	if len(rows) == 0 {
 		return
 	}
-	p.put(`<pre>`)
-	for _, line := range lines {
-		p.put(`%s`, line)
+	p.put(`<section class="list"><h2>%s <span class="faint">%d</span></h2>`, title, len(rows))
+	for place, r := range rows {
+		p.extension(r, p.style.Verbose || len(p.Extensions) == 1 || open(place, r))
 	}
-	p.put(`</pre>`)
+	p.put(`</section>`)
 }
 
-func (p *page) facts(e Extension) {
-	fact := func(name, value string) {
-		if value = strings.TrimSpace(value); value != "" {
-			p.put(`<dt>%s</dt><dd>%s</dd>`, name, value)
+// coverage says, for all that runs code, how much of that code is locked and what it may touch.
+func (p *page) coverage() {
+	var rows []row
+	for i, e := range p.Extensions {
+		if e.Parent == "" && (e.Kind == extlock.MCP || len(e.Uncovered) > 0) {
+			rows = append(rows, row{e, i})
 		}
 	}
-	p.put(`<dl>`)
-	fact("about", clip(e.Description, 1000))
-	fact("path", p.short(e.Path))
-	fact("hosts", strings.Join(e.Hosts, ", "))
-	fact("lock", fmt.Sprintf("%s, %s scope", e.Lock, cmp.Or(e.Scope, extlock.Project)))
-	fact("from", source(e.Pin)+" "+Version(e.Pin))
-	if e.Claim != nil {
-		fact("claimed", claimed(e.Claim))
+	if rows == nil {
+		return
 	}
-	fact("fingerprint", e.Digest)
-	fact("signature", string(e.Signature.Status)+" "+signers(e.Signature.Signers))
-	fact("can", joined(e.Capabilities))
-	fact("definition", e.Definition)
-	fact("runs", joined(e.Runs))
-	fact("coverage", e.Coverage)
-	fact("image", e.Image)
-	fact("packages", joined(e.Packages))
-	p.put(`</dl>`)
+	p.put(`<section class="list"><h2>What is locked of the code that runs</h2><table>`)
+	p.put(`<thead><tr><th>extension<th>coverage<th>not locked<th>how it starts</thead>`)
+	for _, r := range rows {
+		p.put(`<tr data-row="e%d"><th><span class="faint">%s</span> <a href="#e%[1]d">%[3]s</a>`, r.id, kindNoun(r.Kind), clip(r.Name, 200))
+		p.put(`<td data-label="coverage">%s</td><td data-label="not locked">%s</td><td data-label="how it starts">%s</td></tr>`,
+			r.Coverage, strings.Join(r.Uncovered, "; "), start(r.Extension))
+	}
+	p.put(`</table></section>`)
 }
 
-func joined[T any](list []T) string {
-	names := make([]string, len(list))
-	for i, v := range list {
-		names[i] = fmt.Sprint(v)
+// start says whether extlock stands between a host and a server or plugin.
+func start(e Extension) string {
+	switch {
+	case e.Pinned:
+		return "pinned"
+	case e.Kind == extlock.MCP || e.Kind == extlock.Plugin:
+		return "not pinned"
 	}
-	return strings.Join(names, ", ")
-}
-
-func (p *page) finding(j verify.Judgement) {
-	p.put(`<div class="finding %s"><span class="severity">%s</span><div>`, j.Verdict, j.Severity)
-	if j.Line > 0 {
-		p.put(`<code>%s:%d</code>`, p.short(j.Path), j.Line)
-	} else if j.Path != "" {
-		p.put(`<code>%s</code>`, p.short(j.Path))
-	}
-	p.put(`%s <span class="faint">[%s]</span>`, j.Message, j.Rule)
-	if j.Waiver != "" {
-		p.put(`<i>waived: %s</i>`, j.Waiver)
-	}
-	if j.Excerpt != "" {
-		p.preformatted([]string{j.Excerpt})
-	}
-	for _, line := range trace(j.Finding) {
-		p.put(`<div class="faint">%s</div>`, line)
-	}
-	p.put(`</div></div>`)
+	return ""
 }
 
 func (p *page) steps(steps []Step) {

@@ -3,7 +3,7 @@
   const byId = (id) => document.getElementById(id);
   const form = byId("filters");
   if (!form) return;
-  const rows = [...document.querySelectorAll("main > details")].map((element) => ({ element, text: element.textContent.toLowerCase() }));
+  const rows = [...document.querySelectorAll(".list > details")].map((element) => ({ element, text: element.textContent.toLowerCase() }));
   // Last first, so that a box comes after the boxes that hang from it.
   const boxes = [...document.querySelectorAll("g[data-members]")].reverse();
 
@@ -22,13 +22,15 @@
       const lit = box.dataset.members.split(" ").some((id) => shown.has(id)) || box.querySelector(":scope > g[data-members]:not(.dim)");
       box.classList.toggle("dim", !lit);
     }
+    for (const line of document.querySelectorAll("[data-row]")) line.hidden = !shown.has(line.dataset.row);
+    for (const list of document.querySelectorAll(".list")) list.hidden = !list.querySelector(":is(.card, [data-row]):not([hidden])");
     byId("count").value = `${shown.size} of ${rows.length}`;
     byId("none").hidden = shown.size > 0;
   }
 
   form.addEventListener("input", apply);
   form.addEventListener("submit", (event) => event.preventDefault());
-  document.querySelector(".picture")?.addEventListener("click", (event) => {
+  document.querySelector("main").addEventListener("click", (event) => {
     const row = byId(event.target.closest("a")?.getAttribute("href").slice(1));
     if (!row) return;
     if (row.hidden) {

@@ -103,7 +103,7 @@ func TestHTMLListsAThousandAndDrawsAFew(t *testing.T) {
 			Kind: extlock.MCP, Name: "files", Parent: "kit", Hosts: []string{"codex"}, Verdict: extlock.Review, Runs: []string{"npm:files"},
 		})
 	doc := parsePage(t, written(t, HTML, r))
-	rows := elements(doc, "details")
+	rows := slices.DeleteFunc(elements(doc, "details"), func(n *html.Node) bool { return attribute(n, "id") == "" })
 	if len(rows) != 1002 || attribute(rows[99], "data-verdict") != "block" || attribute(rows[100], "data-verdict") != "review" {
 		t.Errorf("%d rows, or not worst first", len(rows))
 	}

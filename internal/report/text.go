@@ -96,11 +96,8 @@ func (t *term) extension(f *family, whole bool) {
 		t.findings(*f.Extension, whole, "    ")
 	}
 	for _, p := range f.parts {
-		// A part repeats what its plugin's own scan found in it.
 		p.Findings = slices.DeleteFunc(p.Findings, func(j verify.Judgement) bool {
-			return j.Verdict == extlock.Pass || settled(j) || slices.ContainsFunc(f.Findings, func(o verify.Judgement) bool {
-				return o.Rule == j.Rule && o.Line == j.Line && o.Message == j.Message
-			})
+			return j.Verdict == extlock.Pass || settled(j) || repeats(j, *f.Extension)
 		})
 		if len(p.Findings) > 0 {
 			t.line("    %s %s %s", mark(p.Verdict), p.Kind, p.Name)
