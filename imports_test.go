@@ -18,6 +18,7 @@ var ranks = []string{
 	"syntax/conf  confine/readonly",
 	"syntax/confedit  syntax/script",
 	"source/web  source/gitcmd  source/pyindex  source/advisory  source/trustroot  agent/manifest  server/mcp",
+	"agent/apm",
 	"source/gitform  source/opinion  server/launch  agent/host  agent/watch  agent/watch/child",
 	"./lockfile  ./registry  ./scanner  ./verify  ./verify/signature",
 	"agent/installer  server/definition  server/deps  server/trace  state/store",

@@ -63,12 +63,14 @@ func docSettings(ts *testscript.TestScript, _ bool, args []string) {
 
 // doc-session PAGE [OLD NEW]... runs the command of each block that starts with
 // "$ ", with every OLD replaced, and requires the very output that is shown.
+// There, … stands for the rest of a word that is another in each run.
 func docSession(ts *testscript.TestScript, _ bool, args []string) {
 	id := regexp.MustCompile(`\d{8}-\d{6}-\w+`)
 	for _, block := range blocks(ts, args[0], "console") {
 		command, shown, _ := strings.Cut(strings.TrimPrefix(block, "$ "), "\n")
 		_ = ts.Exec("sh", "-c", strings.NewReplacer(args[1:]...).Replace(command)+" 2>&1") // a refusal may be what is shown
-		if id.ReplaceAllString(ts.ReadFile("stdout"), "ID") != id.ReplaceAllString(shown, "ID") {
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(id.ReplaceAllString(shown, "ID")), "…", `\S+`)
+		if !regexp.MustCompile(`\A` + pattern + `\z`).MatchString(id.ReplaceAllString(ts.ReadFile("stdout"), "ID")) {
 			ts.Fatalf("%s shows for %q:\n%s", args[0], command, shown)
 		}
 	}

@@ -117,7 +117,12 @@ func (a *adviser) forRule(rule string, line report.Extension) {
 		if len(line.Signature.Signers) > 0 {
 			signer = line.Signature.Signers[0].String()
 		}
-		a.add("If the publisher confirms it", "update", name, "--signer", signer)
+		// Naming the signer does not help where a [[signer]] table asks for another.
+		if !slices.ContainsFunc(line.Findings, func(j verify.Judgement) bool {
+			return j.Rule == verify.RuleSignerRequired || j.Rule == verify.RuleWrongSigner
+		}) {
+			a.add("If the publisher confirms it", "update", name, "--signer", signer)
+		}
 	case verify.RuleDeniedSource, verify.RuleDeniedDigest, verify.RuleDeniedCapability, verify.RuleReleaseAge,
 		verify.RuleSignerRequired, verify.RuleWrongSigner, verify.RuleUncovered:
 		a.add("See the rules in force", "policy")
