@@ -103,7 +103,7 @@ func TestDocsShowRealCommands(t *testing.T) {
 		for _, m := range block.FindAllStringSubmatch(content, -1) {
 			runner := map[string]string{"sh": "doc-run", "console": "doc-session"}[m[1]]
 			hasCommand := m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2])
-			isRun := runner != "" && strings.Contains(scripts, runner+" docs/"+page)
+			isRun := runner != "" && strings.Contains(strings.ReplaceAll(scripts, "'", ""), runner+" docs/"+page)
 			if hasCommand && !isRun {
 				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
 			}
