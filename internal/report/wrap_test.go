@@ -33,7 +33,8 @@ func FuzzWrapKeepsWordsAndFits(f *testing.F) {
 			t.Errorf("%q has other words than %q", wrapped, s)
 		}
 		for line := range strings.SplitSeq(wrapped, "\n") {
-			if columns > 0 && cells(line) > int(columns) && strings.Contains(strings.Trim(line, " "), " ") && !strings.Contains(line, "extlock") {
+			breakable := strings.Contains(strings.Trim(line, " "), " ") && !strings.Contains(line, "extlock")
+			if columns > 0 && cells(line) > int(columns) && breakable {
 				t.Errorf("%q is wider than %d", line, columns)
 			}
 		}

@@ -72,7 +72,9 @@ type proposal struct {
 }
 
 func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
-	renewable := survey.Filter(chosen, func(ref *extension.Ref) bool { return !ref.Editable && !ref.OnlyHostInstalls() && !pinnedByAPM(*ref) })
+	renewable := survey.Filter(chosen, func(ref *extension.Ref) bool {
+		return !ref.Editable && !ref.OnlyHostInstalls() && !pinnedByAPM(*ref)
+	})
 	renewals, err := u.renew(ctx, renewable)
 	if err != nil {
 		return err

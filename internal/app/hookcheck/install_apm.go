@@ -219,7 +219,7 @@ func (r *replay) judgePart(p apmPackage, part apm.Part) *refusal {
 		return firstRefusal(named, func(ref *extension.Ref) *refusal { return r.judgeSkill(p, part, ref) })
 	// apm rewrites the other kinds for each host, so their bytes are known only by their commit, or by a host that takes them as they are.
 	case !p.approved && !slices.ContainsFunc(named, func(ref *extension.Ref) bool { return ref.Editable || holdsCopy(ref, p.files, part) }):
-		return r.unchecked(fmt.Errorf("it rewrites the %s %s, and no pin in the lock vouches for this version of %s", part.Kind, part.Name, p))
+		return r.unchecked(fmt.Errorf("it rewrites the %s %s, and the lock pins no skill of this version of %s", part.Kind, part.Name, p))
 	}
 	return firstRefusal(named, func(ref *extension.Ref) *refusal {
 		if ref.Editable {

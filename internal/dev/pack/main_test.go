@@ -87,7 +87,8 @@ func TestLauncherNamesEachPlatformAndRunsNoScript(t *testing.T) {
 	check(t, err)
 	var m struct{ OptionalDependencies, Scripts map[string]string }
 	check(t, json.Unmarshal(data, &m))
-	if want := "map[@extlock/linux-x64:1.2.3-rc.1 @extlock/win32-arm64:1.2.3-rc.1]"; fmt.Sprint(m.OptionalDependencies) != want || m.Scripts != nil {
+	const want = "map[@extlock/linux-x64:1.2.3-rc.1 @extlock/win32-arm64:1.2.3-rc.1]"
+	if fmt.Sprint(m.OptionalDependencies) != want || m.Scripts != nil {
 		t.Errorf("the manifest is %s", data)
 	}
 }
@@ -113,7 +114,8 @@ func TestFormulaHasTheArchivesChecksum(t *testing.T) {
 
 func TestPythonVersion(t *testing.T) {
 	for version, want := range map[string]string{
-		"1.2.3": "1.2.3", "1.2.3-rc.1": "1.2.3rc1", "1.2.3-beta2": "1.2.3b2", "1.2.3-alpha.0": "1.2.3a0", "0.0.0-My-try": "0.0.0.dev0+my.try",
+		"1.2.3": "1.2.3", "1.2.3-rc.1": "1.2.3rc1", "1.2.3-beta2": "1.2.3b2", "1.2.3-alpha.0": "1.2.3a0",
+		"0.0.0-My-try": "0.0.0.dev0+my.try",
 	} {
 		if got := pythonVersion(version); got != want {
 			t.Errorf("%s gives %s, want %s", version, got, want)
