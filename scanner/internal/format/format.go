@@ -107,7 +107,9 @@ func (c *checker) field(key string, v *conf.Value, most int) string {
 
 func (c *checker) name(v *conf.Value, folder string) {
 	name := norm.NFKC.String(c.field("name", v, maxName))
-	illegal := func(r rune) bool { return r != '-' && !unicode.In(r, unicode.Letter, unicode.Number) || r != unicode.ToLower(r) }
+	illegal := func(r rune) bool {
+		return r != '-' && !unicode.In(r, unicode.Letter, unicode.Number) || r != unicode.ToLower(r)
+	}
 	switch {
 	case name == "":
 	case strings.ContainsFunc(name, illegal) || strings.Contains("-"+name+"-", "--"):
