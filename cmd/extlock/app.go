@@ -249,7 +249,12 @@ func show[T any](a *app, v T, text func(io.Writer, T) error) error {
 	if a.format == "json" {
 		return report.WriteJSON(a.stdout, v)
 	}
-	return text(a.stdout, report.Redacted(v))
+	var b strings.Builder
+	if err := text(&b, report.Redacted(v)); err != nil {
+		return err
+	}
+	_, err := io.WriteString(a.stdout, report.Wrap(b.String(), columns(a.stdout)))
+	return err
 }
 
 // done is [show] for a result that only confirms, which --quiet leaves out of text.

@@ -44,7 +44,7 @@ COSIGN_PASSWORD, or the terminal. A new key that gets none is not encrypted.`,
 				return err
 			}
 			return done(a, signed, func(out io.Writer, r command.Signed) error {
-				_, err := io.WriteString(out, report.Wrap(signedText(r, shortener(options)), columns(out)))
+				_, err := io.WriteString(out, signedText(r, shortener(options)))
 				return err
 			})
 		})),

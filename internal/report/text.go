@@ -247,18 +247,22 @@ func (t *term) changes(changes []extlock.Change) {
 	}
 }
 
-// steps writes commands in a column, or each below its reason if the terminal is too narrow for that.
+// steps writes commands in a column if the terminal has room for that. One that does not fit beside its reason goes below it.
 func (t *term) steps(steps []Step) {
+	fits := func(why, command int) bool { return t.style.Width == 0 || len("  :  ")+why+command <= t.style.Width }
 	why, command := 0, 0
 	for _, s := range steps {
 		why, command = max(why, len(s.Why)), max(command, cells(s.Command))
 	}
+	if !fits(why, command) {
+		why = 0
+	}
 	for _, s := range steps {
-		if t.style.Width > 0 && len("  :  ")+why+command > t.style.Width {
+		if fits(len(s.Why), cells(s.Command)) {
+			t.verbatim("  %s  %s", fmt.Sprintf("%-*s", why+1, s.Why+":"), painted{bold, s.Command})
+		} else {
 			t.line("  %s:", s.Why)
 			t.verbatim("    %s", painted{bold, s.Command})
-		} else {
-			t.verbatim("  %s  %s", fmt.Sprintf("%-*s", why+1, s.Why+":"), painted{bold, s.Command})
 		}
 	}
 }
