@@ -26,22 +26,25 @@ const OwnFolder = ".apm"
 // skillSources is a note in apm's copy of a plugin. Where it is, the skills below [OwnFolder] are spare copies.
 const skillSources = OwnFolder + "/.plugin-skill-sources.json"
 
-// A Part is a skill, prompt, hook or server that apm deploys. Its name is the one that a host will know it by.
+// A Part is one extension that apm deploys. Its name is the one that a host will know it by.
 type Part struct {
 	Kind       extlock.Kind
 	Name, Path string
 }
 
-// NameAt returns the name of a part of this kind whose folder or file is at a path.
+// NameAt returns the name of a part of this kind whose folder or file is at a path. Each host has its own suffixes for a file.
 func (p Part) NameAt(deployed string) string {
-	if p.Kind == extlock.Prompt {
-		return manifest.PromptName(filepath.Base(deployed))
+	if p.Kind == extlock.Skill {
+		return filepath.Base(deployed)
 	}
-	return filepath.Base(deployed)
+	return strings.TrimSuffix(manifest.PromptName(filepath.Base(deployed)), ".instructions")
+}
+
+func fileOf(kind extlock.Kind, file string) Part {
+	return Part{kind, Part{Kind: kind}.NameAt(file), file}
 }
 
 // Contents returns what apm would deploy from a package's files, whichever hosts it installs for.
-// Instructions are left out, since a lock does not hold those unless it is asked to.
 func (d Dependency) Contents(files *tree.Tree) ([]Part, error) {
 	entries, _ := fs.ReadDir(files, ".") // it fails only if there are no files
 	isPlugin := manifest.IsPlugin(files, entries)
@@ -54,7 +57,7 @@ func (d Dependency) Contents(files *tree.Tree) ([]Part, error) {
 		case p.Kind == extlock.Skill:
 			parts = append(parts, Part{p.Kind, path.Base(p.Path), p.Path})
 		case isPlugin && p.Kind == extlock.Prompt:
-			parts = append(parts, promptAt(p.Path))
+			parts = append(parts, fileOf(p.Kind, p.Path))
 		case isPlugin:
 			parts = append(parts, Part{p.Kind, p.Name, p.Path})
 		}
@@ -89,15 +92,15 @@ func partsIn(e tree.Entry) ([]Part, error) {
 		return []Part{{extlock.Skill, path.Base(dir), dir}}, nil
 	case dir == "." && (strings.HasSuffix(name, ".prompt.md") || strings.HasSuffix(name, ".agent.md")),
 		path.Ext(name) == ".md" && (below("prompts") || below("agents")):
-		return []Part{promptAt(e.Path)}, nil
+		return []Part{fileOf(extlock.Prompt, e.Path)}, nil
+	case strings.HasSuffix(name, ".instructions.md") && (dir == "." || below("instructions")):
+		return []Part{fileOf(extlock.Instructions, e.Path)}, nil
+	case below("extensions"):
+		return nil, errors.New("is code for Copilot's canvas, which no lock holds")
 	case path.Ext(name) == ".json" && (dir == "hooks" || dir == OwnFolder+"/hooks"):
 		return hooksIn(e)
 	}
 	return nil, nil
-}
-
-func promptAt(file string) Part {
-	return Part{extlock.Prompt, manifest.PromptName(path.Base(file)), file}
 }
 
 func hooksIn(e tree.Entry) (parts []Part, err error) {

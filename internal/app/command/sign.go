@@ -122,6 +122,9 @@ func makeKey(s *scope.Scope, opts SignOptions) (*signature.Key, *NewKey, error) 
 			return nil, nil, scope.Usagef("%s exists, and a key is never replaced; sign with --key, or choose another name", s.Short(path))
 		}
 	}
+	if _, inside := store.Within(s.Project.Dir, files.Private); inside && s.Project.Dir != s.Home {
+		s.UI.Notice(opts.KeyFile + " will lie in this project. Do not commit it.")
+	}
 	password, err := opts.Password()
 	if err != nil {
 		return nil, nil, scope.Usage(err)

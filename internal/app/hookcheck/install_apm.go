@@ -211,7 +211,7 @@ func (r *replay) judgePart(p apmPackage, part apm.Part) *refusal {
 		return ref.Key.Kind == part.Kind && strings.EqualFold(name, part.Name)
 	})
 	switch {
-	case part.Kind == extlock.MCP && r.in.NoServers:
+	case part.Kind == extlock.MCP && r.in.NoServers, part.Kind == extlock.Instructions && len(named) == 0:
 		return nil
 	case len(named) == 0:
 		return r.byHand(refuse("apm would install the %s %s from %s, which is not in the lock", part.Kind, part.Name, p))
@@ -248,8 +248,8 @@ func (r *replay) judgeSkill(p apmPackage, skill apm.Part, ref *extension.Ref) *r
 	return nil
 }
 
-// holdsCopy reports whether a locked prompt is a package's file, byte for byte.
+// holdsCopy reports whether a locked prompt or file of instructions is a package's file, byte for byte.
 func holdsCopy(ref *extension.Ref, files *tree.Tree, part apm.Part) bool {
 	table, err := lockfile.Hash(files.Filter(func(e tree.Entry) bool { return e.Path == part.Path }), ref.Scope.Limits())
-	return err == nil && part.Kind == extlock.Prompt && len(table) == 1 && ref.Entry.Files[0].SHA256 == table[0].SHA256
+	return err == nil && !ref.IsDefined() && len(table) == 1 && ref.Entry.Files[0].SHA256 == table[0].SHA256
 }
