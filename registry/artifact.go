@@ -51,6 +51,10 @@ type Artifact struct {
 	digests map[string]string
 	// siblings are the SHA-256 of the other files of a Python release, as its index states them.
 	siblings []string
+	// served is what the pin's revision is the digest of, as its source served it: an
+	// archive, which had the name archiveName there, or an OCI artifact's manifests and layer.
+	served      []tree.Entry
+	archiveName string
 
 	root   *tree.Tree // the whole commit or archive
 	files  *tree.Tree // what lies at Pin.Path

@@ -72,7 +72,8 @@ func unwrap(t *tree.Tree) (*tree.Tree, string) {
 
 // take makes the archive or lone file in b the content of a.
 func (c *Client) take(ctx context.Context, a *Artifact, b *blob, name string) error {
-	a.Pin.Revision, a.digests = b.digest(), b.digests()
+	a.Pin.Revision = b.digest()
+	a.keep(b, name)
 	base := path.Base(name)
 	t, err := c.unpack(ctx, b)
 	if errors.Is(err, tree.ErrNotArchive) && archiveStem(base) == "" {

@@ -26,6 +26,22 @@ type target struct {
 func isCommit(s string) bool      { return isHex(s) && (len(s) == 40 || len(s) == 64) }
 func isShortCommit(s string) bool { return isHex(s) && len(s) >= 7 && len(s) < 64 }
 
+// Commit returns the commit that a git reference means now, and fetches no files.
+// It is for a repository with few refs: it lists them all, which over https takes only one request.
+func (c *Client) Commit(ctx context.Context, ref Reference) (string, error) {
+	if ref.typ != extlock.SourceGit || ref.page+ref.at != "" {
+		return "", failf(ErrReference, "%s is not of the form REPOSITORY[//FOLDER][#REF]", ref)
+	}
+	r, err := c.remote(ctx, ref)
+	if err != nil {
+		return "", about(ref.String(), err)
+	}
+	inOneRequest := *r
+	inOneRequest.git.Config = append(slices.Clip(r.git.Config), [2]string{"protocol.version", "0"})
+	t, err := inOneRequest.find(ctx, ref.version)
+	return t.commit, about(ref.String(), err)
+}
+
 func (c gitSource) resolve(ctx context.Context, ref Reference) (*Artifact, error) {
 	a, err := c.get(ctx, ref)
 	absent := errors.Is(err, ErrNotFound) && !errors.Is(err, errNoRef) && !errors.Is(err, errNoCommit)

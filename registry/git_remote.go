@@ -226,7 +226,7 @@ func (r *remote) commits(ctx context.Context, t target, files bool) (dir string,
 		from = "refs/default"
 	}
 	ids, err = once(ctx, &r.memo, dir+" "+from, func() ([]string, error) {
-		out, err := gitcmd.Git{Env: r.opts.Env, Dir: dir}.Output(ctx, "--git-dir=.", "rev-list", from, "--")
+		out, err := gitcmd.Git{Env: r.opts.Env, Dir: dir}.Output(ctx, "--git-dir=.", "rev-list", "--date-order", from, "--")
 		return strings.Fields(string(out)), err
 	})
 	return dir, ids, err

@@ -129,7 +129,7 @@ func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
 	ts.Files{
 		".npmrc": "registry=https://npm.example.com", ".config/uv/uv.toml": `index-url = "https://uv.example.com"`,
 		".pip/pip.conf": "[global]\nindex-url = https://pip.example.com", ".netrc": "machine example.com login a password b",
-		".docker/config.json": `{"credsStore": "theirs"}`,
+		".docker/config.json": `{"auths": {"example.com": {"username": "theirs", "password": "b"}}}`,
 	}.Write(t, dir)
 	t.Chdir(dir)
 	c := open(t, Options{})
@@ -137,7 +137,7 @@ func TestWithoutAHomeTheWorkingFolderIsNotOne(t *testing.T) {
 	ok(t, err)
 	indexes, err := c.pythonIndexes(t.Context())
 	ok(t, err)
-	docker, err := c.dockerConfig()
+	docker, err := c.dockerLogin(t.Context(), "example.com")
 	ok(t, err)
 	if got := fmt.Sprint(npm.values, indexes, c.pythonUser().Login(nil, &url.URL{Host: "example.com"}) != nil,
 		docker); strings.Contains(got, "example.com") ||

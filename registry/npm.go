@@ -196,22 +196,19 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err != nil {
 		return nil, err
 	}
-	integrity := "sha512-" + base64.StdEncoding.EncodeToString(d.sha512.Sum(nil))
+	integrity := d.integrity()
 	if pinned != "" && integrity != pinned {
 		return nil, changed("version %s now has the integrity %s, and was pinned as %s", version, integrity, pinned)
 	}
 	if err := checkIntegrity(d.blob, release.Dist.Integrity, release.Dist.Shasum); err != nil {
 		return nil, err
 	}
-	t, err := once(ctx, &c.memo, "unpack npm "+integrity, func() (*tree.Tree, error) {
-		return tree.UnpackNPM(&d.spool, d.spool.Size(), c.opts.Limits)
-	})
-	if err != nil {
+	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version),
+		origin: hostOf(r.base),
+		Pin:    extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
+	if err := c.takeTarball(ctx, a, d.blob); err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version),
-		digests: d.digests(), root: stripFirst(t), origin: hostOf(r.base),
-		Pin: extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
 	if why := release.deprecation(); why != "" {
 		a.note(ruleDeprecated, extlock.Medium, "%s@%s is deprecated: %s", ref.name, version, why)
 	}
@@ -223,6 +220,18 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	}
 	c.attest(ctx, a, r, ref.name+"@"+version, release)
 	return a, nil
+}
+
+// takeTarball makes an npm package the content of a.
+func (c *Client) takeTarball(ctx context.Context, a *Artifact, b *blob) error {
+	t, err := once(ctx, &c.memo, "unpack npm "+b.integrity(), func() (*tree.Tree, error) {
+		return tree.UnpackNPM(&b.spool, b.spool.Size(), c.opts.Limits)
+	})
+	if err == nil {
+		a.root = stripFirst(t)
+		a.keep(b, "package.tgz")
+	}
+	return err
 }
 
 // tarballAddress moves an address of the default registry to the configured

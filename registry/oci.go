@@ -7,18 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	oci "github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/ocirepo"
 	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/tree"
 )
@@ -41,6 +40,7 @@ type ociManifest struct {
 	Annotations  map[string]string
 
 	digest string
+	raw    *blob
 }
 
 // An ociRepository is one repository of a registry, logged in to.
@@ -49,6 +49,7 @@ type ociRepository struct {
 	name   name.Repository
 	key    string
 	puller *oci.Puller
+	held   *tree.Tree // in place of a puller: the files of a snapshot, by digest
 }
 
 func (c ociSource) repository(ctx context.Context, ref Reference) (*ociRepository, error) {
@@ -67,54 +68,27 @@ func (c ociSource) repository(ctx context.Context, ref Reference) (*ociRepositor
 		}
 		// The registry names its token service and its blob store. Retries are the transport's.
 		paged := allPages{c.web.Transport(ref.from, hostOf("//"+repo.RegistryStr())), c.opts.Limits.ReplyBytes}
-		puller, err := oci.NewPuller(oci.WithAuth(auth), oci.WithTransport(paged),
-			oci.WithRetryStatusCodes(0), oci.WithRetryPredicate(func(error) bool { return false }))
+		puller, err := oci.NewPuller(append(ocirepo.WithoutRetries(), oci.WithAuth(auth), oci.WithTransport(paged))...)
 		return &ociRepository{Client: c.Client, name: repo, key: key, puller: puller}, err
 	})
 }
 
-// explain gives a failure of the library its kind.
-func (r *ociRepository) explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	if status, ok := errors.AsType[*transport.Error](err); ok {
-		err := error(&web.StatusError{Service: "the OCI registry", Host: r.name.RegistryStr(), Code: status.StatusCode})
-		if status.StatusCode == http.StatusUnauthorized || status.StatusCode == http.StatusForbidden {
-			err = fmt.Errorf("%w; it may not exist, or need \"docker login\"", err)
-		}
-		return err
-	}
-	// The library has no error types for these, and quotes signed URLs in others.
-	if s := err.Error(); strings.Contains(s, "error verifying") || strings.Contains(s, "does not match requested digest") {
-		return refuse(extlock.RuleIntegrity, "the OCI registry sent bytes that do not match their digest")
-	}
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err
-	}
-	if errors.Is(err, ErrNotAllowed) || errors.Is(err, ErrUnreachable) || errors.Is(err, context.Canceled) {
-		return fmt.Errorf("the OCI registry: %w", err)
-	}
-	return fmt.Errorf("%w: the OCI registry at %s: %w", ErrUnreachable, r.name.RegistryStr(), err)
+func (c *Client) dockerLogin(ctx context.Context, host string) (authn.Authenticator, error) {
+	user := ocirepo.User{Env: c.opts.Env, Home: c.opts.Home, Timeout: c.opts.Timeout, Limits: c.opts.Limits}
+	return once(ctx, &c.memo, "docker login "+host, func() (authn.Authenticator, error) { return user.Login(ctx, host) })
 }
+
+func (r *ociRepository) explain(err error) error { return ocirepo.Explain(r.name.RegistryStr(), err) }
 
 func (r *ociRepository) manifest(ctx context.Context, tagOrDigest string) (*ociManifest, error) {
 	return once(ctx, &r.memo, r.key+tagOrDigest, func() (*ociManifest, error) {
-		var at name.Reference = r.name.Tag(tagOrDigest)
-		if strings.Contains(tagOrDigest, ":") {
-			at = r.name.Digest(tagOrDigest)
-		}
-		got, err := r.puller.Get(ctx, at)
+		b, err := r.rawManifest(ctx, tagOrDigest)
 		if err != nil {
-			return nil, r.explain(err)
-		}
-		// Hashed here, so that no header of the registry's is believed.
-		b := newBlob()
-		if _, err := b.Write(got.Manifest); err != nil {
 			return nil, err
 		}
-		m := &ociManifest{digest: b.digest()}
-		if err := json.Unmarshal(got.Manifest, m); err != nil {
+		data, _ := b.spool.Entry("").ReadAll() // what cannot be read is not valid
+		m := &ociManifest{digest: b.digest(), raw: b}
+		if err := json.Unmarshal(data, m); err != nil {
 			return nil, failf(ErrUnreachable, "the OCI registry sent a manifest that is not valid: %v", err)
 		}
 		if isDigest(tagOrDigest) {
@@ -124,12 +98,37 @@ func (r *ociRepository) manifest(ctx context.Context, tagOrDigest string) (*ociM
 	})
 }
 
+// rawManifest hashes a manifest here, so that no header of the registry's is believed.
+func (r *ociRepository) rawManifest(ctx context.Context, tagOrDigest string) (*blob, error) {
+	if r.held != nil {
+		return heldBlob(r.held, heldName(tagOrDigest))
+	}
+	var at name.Reference = r.name.Tag(tagOrDigest)
+	if strings.Contains(tagOrDigest, ":") {
+		at = r.name.Digest(tagOrDigest)
+	}
+	got, err := r.puller.Get(ctx, at)
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	b := newBlob()
+	_, err = b.Write(got.Manifest)
+	return b, err
+}
+
 func (r *ociRepository) blob(ctx context.Context, d v1.Descriptor, limit int64, setting string) (*blob, error) {
 	tooLarge := refuse(extlock.RuleLimit, "a layer is larger than the limit of %s (limits.%s)", tree.Size(limit), setting)
 	if d.Size > limit {
 		return nil, tooLarge
 	}
 	return once(ctx, &r.memo, r.key+"blob "+d.Digest.String(), func() (*blob, error) {
+		if r.held != nil {
+			b, err := heldBlob(r.held, heldName(d.Digest.String()))
+			if err != nil {
+				return nil, err
+			}
+			return b, b.expect(d.Digest.String(), "the manifest")
+		}
 		for attempt := 1; ; attempt++ {
 			b := newBlob()
 			err := r.copyBlob(ctx, b, d, limit+1)
@@ -191,6 +190,7 @@ func (c ociSource) resolve(ctx context.Context, ref Reference) (*Artifact, error
 // read fetches the files of a skill or plugin, and none of an image.
 func (r *ociRepository) read(ctx context.Context, a *Artifact, top *ociManifest) (err error) {
 	m := top
+	a.keepByDigest(top.raw)
 	if strings.HasPrefix(top.ArtifactType, agentSkillsType+"collection") {
 		return failf(ErrAmbiguous, "it is a collection; name one of its skills")
 	}
@@ -199,6 +199,7 @@ func (r *ociRepository) read(ctx context.Context, a *Artifact, top *ociManifest)
 		if m, err = r.manifest(ctx, top.Manifests[max(i, 0)].Digest.String()); err != nil {
 			return err
 		}
+		a.keepByDigest(m.raw)
 	}
 	config := string(m.Config.MediaType)
 	types := []string{top.ArtifactType, m.ArtifactType, config}
@@ -222,6 +223,7 @@ func (r *ociRepository) read(ctx context.Context, a *Artifact, top *ociManifest)
 	if err != nil {
 		return err
 	}
+	a.keepByDigest(b)
 	if a.root, err = r.unpack(ctx, b); err != nil {
 		return err
 	}

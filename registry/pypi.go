@@ -204,15 +204,12 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		return nil, err
 	}
 	version := r.version.String()
-	a := &Artifact{Name: ref.name, Published: f.Uploaded, digests: d.digests(),
+	a := &Artifact{Name: ref.name, Published: f.Uploaded,
 		origin: hostOf(p.index), Pin: extlock.Pin{
 			Type: extlock.SourcePyPI, Source: ref.source, Version: version, Revision: d.digest(), Path: ref.path,
 		}}
-	if a.root, err = c.unpack(ctx, d.blob); err != nil {
-		return nil, fmt.Errorf("%s: %w", f.Filename, err)
-	}
-	if !strings.HasSuffix(f.Filename, ".whl") {
-		a.root, _ = unwrap(a.root)
+	if err := c.takeDistribution(ctx, a, d.blob, f.Filename); err != nil {
+		return nil, err
 	}
 	others := 0
 	for _, other := range r.files {
@@ -243,6 +240,18 @@ func (c pypiSource) read(ctx context.Context, ref Reference, p *project, r pytho
 		}
 	}
 	return a, nil
+}
+
+// takeDistribution makes a wheel or an sdist the content of a.
+func (c *Client) takeDistribution(ctx context.Context, a *Artifact, b *blob, name string) (err error) {
+	if a.root, err = c.unpack(ctx, b); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if !strings.HasSuffix(name, ".whl") {
+		a.root, _ = unwrap(a.root)
+	}
+	a.keep(b, name)
+	return nil
 }
 
 // pythonServer launches the command that is named after the package, or else

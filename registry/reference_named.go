@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/ocirepo"
 	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/syntax/pkgname"
 )
@@ -89,7 +90,7 @@ func parseOCI(s string) (Reference, error) {
 	}
 	repo, tag, tagged := strings.Cut(repo, ":")
 	host = u.Host
-	if isDockerHub(host) {
+	if ocirepo.IsDockerHub(host) {
 		host = "docker.io"
 		if !strings.Contains(repo, "/") {
 			repo = "library/" + repo
@@ -103,10 +104,6 @@ func parseOCI(s string) (Reference, error) {
 	folder, err := cleanFolder(sub)
 	return Reference{typ: extlock.SourceOCI, source: "oci://" + host + "/" + repo,
 		name: host + "/" + repo, version: tag, digest: digest, path: folder}, err
-}
-
-func isDockerHub(host string) bool {
-	return host == "docker.io" || host == "index.docker.io" || host == "registry-1.docker.io" || host == "registry.hub.docker.com"
 }
 
 func parseMCP(s string) (Reference, error) {

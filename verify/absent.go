@@ -31,7 +31,7 @@ func (j *judge) absent() {
 func (j *judge) lacks(need Need) string {
 	unread, unlocked := j.Fingerprint == "", j.Record == nil
 	switch {
-	case need == NeedsFingerprint && unread && (unlocked || j.Editable):
+	case (need == NeedsFingerprint || need == NeedsIdentity) && unread && (unlocked || j.Editable):
 		return "has no fingerprint"
 	case need == NeedsOrigin && unread && unlocked && j.Pin.IsZero() && j.hasOrigin() && j.policy.restrictsAdopted():
 		return "has no known source"

@@ -24,6 +24,7 @@ func Decide(e Evidence, p Policy, now time.Time) Decision {
 	}
 	state := j.lockState()
 	j.source()
+	j.catalogs()
 	j.signature()
 	j.content()
 	j.absent()
@@ -31,7 +32,7 @@ func Decide(e Evidence, p Policy, now time.Time) Decision {
 }
 
 func (j *judge) decision(state extlock.LockState) Decision {
-	d := Decision{Verdict: extlock.Pass, Lock: state, Findings: j.out}
+	d := Decision{Verdict: extlock.Pass, Lock: state, Findings: j.out, Approval: j.approval}
 	for i := range d.Findings {
 		f := &d.Findings[i]
 		if j.policy.Strict && f.Verdict == extlock.Review {
@@ -51,6 +52,8 @@ type judge struct {
 	policy Policy
 	now    time.Time
 	out    []Judgement
+
+	approval *Approval
 }
 
 // raise records one of the gate's own findings. Their weight is fixed: neither

@@ -75,6 +75,8 @@ type Evidence struct {
 	Runs []extlock.Pin
 	// Digests are further digests of what it runs, such as those of wheels.
 	Digests []string
+	// Tree is one digest of all its locked code that the fingerprint does not cover. An [Approval] names both.
+	Tree string
 	// Uncovered names, in words, the code that it runs and that a lock does not hold.
 	Uncovered []string
 	// Published is the registry's time for the release, if it gives one.
@@ -130,6 +132,7 @@ type Decision struct {
 	Verdict  extlock.Verdict
 	Lock     extlock.LockState
 	Findings []Judgement // worst first
+	Approval *Approval   // the one that counts, if a catalogue has one
 }
 
 // Waived returns the rules and severities that a lock must record, so that a

@@ -13,6 +13,8 @@ const (
 	NeedsReleaseTime
 	NeedsSignature
 	NeedsCoverage
+	// NeedsIdentity is a fingerprint too. For what is locked, a comparison of the files that it covers is enough.
+	NeedsIdentity
 )
 
 // A demand ties a policy key to the evidence that its rule needs.
@@ -30,6 +32,11 @@ var demands = []demand{
 		key: "deny_digests", need: NeedsFingerprint,
 		applies: func(p Policy, _ extlock.Pin) bool { return len(p.DenyDigests) > 0 },
 		unset:   func(p *Policy) { p.DenyDigests = nil },
+	},
+	{
+		key: "the catalogues", need: NeedsIdentity,
+		applies: func(p Policy, _ extlock.Pin) bool { return len(p.Catalogs) > 0 || p.RequireApproval },
+		unset:   func(p *Policy) { p.Catalogs, p.RequireApproval = nil, false },
 	},
 	{
 		key: "the rules about sources", need: NeedsOrigin,

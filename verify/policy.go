@@ -50,6 +50,10 @@ type Policy struct {
 	// not read it: give it to [DecideSigned].
 	LockSigners [][]SignerRule
 	Waivers     []Waiver
+	Catalogs    []Catalog
+	// RequireApproval blocks an extension that no catalogue approves. With
+	// ApprovalBindsEditable, as when a higher layer requires it, that holds for an editable one too.
+	RequireApproval, ApprovalBindsEditable bool
 	// Base says where the local sources that AllowSources and DenySources meet are.
 	Base Base
 }

@@ -42,6 +42,9 @@ const (
 	RuleSignerReplaced     = "signer-replaced"
 	RuleSourceReplaced     = "source-replaced"
 	RuleNoOrigin           = "no-origin"
+	RuleUnapproved         = "unapproved"
+	RuleRevoked            = "revoked"
+	RuleCatalogStale       = "catalog-stale"
 )
 
 type rule struct {
@@ -172,6 +175,15 @@ var table = []rule{
 	define(RuleDeniedDigest, extlock.Block, "These bytes are revoked",
 		"Policy denies this fingerprint, commit or package digest.",
 		"Move to another version with `extlock update NAME`, or remove it.", "AST02", "MCP04"),
+	define(RuleUnapproved, extlock.Block, "No catalogue approves it",
+		"Policy has `require_approval`, and no reviewer has approved these bytes, or a server's packages.",
+		"Send your reviewers the command that the report gives, and run `extlock catalog sync` once they have published.", "AST09", "MCP09"),
+	define(RuleRevoked, extlock.Block, "Revoked by a catalogue",
+		"Your reviewers have withdrawn these bytes, their source, or a package that they run.",
+		"Move to another release with `extlock update NAME`, or remove it.", "AST02", "MCP04"),
+	define(RuleCatalogStale, extlock.Incomplete, "A catalogue is missing or too old",
+		"It may have revoked something since this machine's copy was published.",
+		"Run `extlock catalog sync`. If that does not help, its owners have to publish it again."),
 	define(RuleDeniedCapability, extlock.Block, "Can do something that policy denies",
 		"Policy lists capabilities that no extension may have.",
 		"`extlock policy` shows the list and where it was set.", "AST03", "MCP02"),

@@ -66,7 +66,7 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand()}},
+		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.listCommand()}},
 		{"Change", []*cobra.Command{
 			a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand(),
 			a.undoCommand(), a.pruneCommand(),
@@ -74,6 +74,7 @@ func (a *app) root() *cobra.Command {
 		{"Enforce", []*cobra.Command{
 			a.protectCommand(), a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand(),
 		}},
+		{"Share", []*cobra.Command{a.catalogCommand(), a.mirrorCommand()}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

@@ -104,6 +104,7 @@ func TestDocsShowRealCommands(t *testing.T) {
 			runner := map[string]string{"sh": "doc-run", "console": "doc-session"}[m[1]]
 			hasCommand := m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2])
 			isRun := runner != "" && strings.Contains(strings.ReplaceAll(scripts, "'", ""), runner+" docs/"+page)
+			isRun = isRun || hasStep(scripts, page, content[:strings.Index(content, m[0])])
 			if hasCommand && !isRun {
 				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
 			}
@@ -125,4 +126,10 @@ func TestDocsShowRealCommands(t *testing.T) {
 	if spans == 0 {
 		t.Error("found no command in the manual")
 	}
+}
+
+// hasStep reports whether some script runs the section of a page that the text before a block ends in.
+func hasStep(scripts, page, before string) bool {
+	heading, _, _ := strings.Cut(before[strings.LastIndex(before, "\n## ")+len("\n## "):], "\n")
+	return strings.Contains(strings.ReplaceAll(scripts, "'", ""), "doc-step docs/"+page+" "+heading)
 }

@@ -68,6 +68,7 @@ var policyRows = map[string]policyRow{
 	"lock_signer":           {"[[lock_signer]]\nissuer = \"https://id.example.com\"\nidentity = \"ci@example.com\"", "diff; lock, new"},
 	"require_lock":          {`require_lock = true`, lockedCommands + "; lock, new"},
 	"require_full_coverage": {rule: `require_full_coverage = true`},
+	"require_approval":      {rule: `require_approval = true`},
 	"allow_exceptions":      {"fail_on = \"medium\"\nallow_exceptions = false", ""},
 	"nothing is written":    {``, lockedCommands + "; " + unlockedCommands},
 }

@@ -103,6 +103,7 @@ type Extension struct {
 	Packages    []extlock.Package `json:"packages,omitempty"`  // its locked tree
 	Image       string            `json:"image,omitempty"`
 	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run, or is a plugin that its host does not update
+	Approval    *Approval         `json:"approval,omitempty"`
 	Action      Action            `json:"action,omitempty"`
 	Diff        *Diff             `json:"diff,omitempty"`
 	Patches     []Patch           `json:"patches,omitempty"`
@@ -111,6 +112,14 @@ type Extension struct {
 	// NoWaivers is set where a waiver in extlock.toml would not count.
 	NoWaivers bool   `json:"-"`
 	Next      []Step `json:"next,omitempty"`
+}
+
+// An Approval is a catalogue's, of an extension as it is.
+type Approval struct {
+	Catalog string    `json:"catalog"`
+	By      string    `json:"by"`
+	Time    time.Time `json:"time"`
+	Note    string    `json:"note,omitempty"`
 }
 
 // Origin says how a locked extension is known.
@@ -148,6 +157,8 @@ const (
 	Unpinned  Action = "unpinned"
 	Unlocked  Action = "unlocked" // it left the lock, and is still where its host loads it
 	Changed   Action = "changed"  // two locks both have it, and differ
+	Approved  Action = "approved" // in a catalogue
+	Pushed    Action = "pushed"   // to a mirror
 	Pruned    Action = "pruned"
 	Upgraded  Action = "upgraded"  // its entry has what the latest version of the lock adds
 	Rederived Action = "rederived" // its entry was made again from its source, and agrees

@@ -75,7 +75,7 @@ func classOf(e Extension, r *Report) string {
 		return "to review"
 	case e.Lock == extlock.Editable || e.Lock == extlock.Generated:
 		return string(e.Lock)
-	case r.Command == "update":
+	case r.Command == "update" || r.Command == "mirror push":
 		return "up to date"
 	case r.Command == "pin":
 		return "unchanged"

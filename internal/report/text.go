@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/verify"
@@ -25,7 +26,8 @@ func Text(w io.Writer, r *Report, style Style) error {
 	}
 	groups := group(r.Extensions)
 	// What is about to be approved is shown whole; a long list only where it matters.
-	whole := style.Verbose || r.Command == "check" || r.Command == "add" || r.Command == "scan" && len(groups) == 1
+	whole := style.Verbose || r.Command == "check" || r.Command == "add" || r.Command == "catalog approve" ||
+		r.Command == "scan" && len(groups) == 1
 	var skipped []*family
 	for _, g := range groups {
 		switch passes := g.verdict() == extlock.Pass; {
@@ -145,6 +147,9 @@ func (t *term) facts(f *family) {
 		signature += "; the registry's own signature verified"
 	}
 	t.field("signature", signature)
+	if a := f.Approval; a != nil {
+		t.field("approved", strings.TrimSuffix(fmt.Sprintf("by %s on %s: %s", a.By, a.Time.Format(time.DateOnly), a.Note), ": "))
+	}
 	t.capabilities("can", f.Capabilities)
 	var parts []string
 	for _, p := range f.parts {

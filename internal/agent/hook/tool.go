@@ -175,7 +175,8 @@ func approves(call *cmdline.Call) bool {
 	switch call.Command {
 	case "trust", "sign", "quarantine restore", "hook uninstall":
 		return true
-	case "accept", "add", "remove", "update", "undo", "prune", "protect":
+	case "accept", "add", "remove", "update", "undo", "prune", "protect",
+		"catalog approve", "catalog revoke", "catalog publish", "catalog rotate", "mirror push":
 		return !rehearsal
 	case "lock":
 		return call.Flags["--check"] != "true" || hidden

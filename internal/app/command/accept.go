@@ -136,19 +136,19 @@ func (a *acceptor) decide(rows []*explain.Row, matters []*review.Matter) error {
 	if a.Person != nil {
 		return review.Walk(a.scope, a.Person, matters)
 	}
-	taken := false
+	open := false
 	for _, m := range matters {
 		if a.Waive != "" {
 			m.Waive(a.Waive)
 		}
 		m.Answer = review.Skip
 		if !m.Rows[0].Absent && !slices.ContainsFunc(m.Rows, func(row *explain.Row) bool { return !row.Allowed() }) {
-			m.Answer, taken = review.Accept, true
+			m.Answer, open = review.Accept, open || !m.Vouched()
 		} else {
 			m.Waivers, m.Lapsed = nil, nil
 		}
 	}
-	if !taken || a.scope.DryRun {
+	if !open || a.scope.DryRun {
 		return nil
 	}
 	return a.scope.UI.Confirm(explain.NewReport(a.scope, rows...), "Accept?")

@@ -47,7 +47,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, opts Ad
 		if err != nil {
 			return nil, err
 		}
-		request.Adding, request.Form = true, evidence.Standalone
+		request.Adding, request.PreferApproved, request.Form = true, true, evidence.Standalone
 		if len(request.Skills) > 0 { // without any, a source that has grown lists what it holds
 			request.Locked = v.SourcedEntries()
 		}
@@ -279,8 +279,10 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 	if s.DryRun {
 		return a.dryRun()
 	}
-	if err := s.UI.Confirm(preview, "Add it?"); err != nil {
-		return nil, err
+	if slices.ContainsFunc(a.planned, func(p placement) bool { return !p.Vouched() }) {
+		if err := s.UI.Confirm(preview, "Add it?"); err != nil {
+			return nil, err
+		}
 	}
 	for _, p := range a.planned {
 		entry := p.NewEntry()

@@ -27,6 +27,9 @@ func Audit(ctx context.Context, options scope.Options, opts AuditOptions) (*repo
 		return nil, err
 	}
 	defer s.Close()
+	if err := s.Sync(ctx); err != nil {
+		return nil, err
+	}
 	scopes := []*scope.Scope{s.User, s.Project}
 	if s.Global {
 		scopes = scopes[:1]

@@ -282,6 +282,9 @@ func (u *updater) choose() ([]*proposal, error) {
 	if len(allowed) == 0 || u.scope.DryRun {
 		return nil, nil
 	}
+	if !slices.ContainsFunc(allowed, func(p *proposal) bool { return !p.Vouched() }) {
+		return allowed, nil
+	}
 	return allowed, u.scope.UI.Confirm(explain.NewReport(u.scope, u.rows()...), "Update?")
 }
 

@@ -79,7 +79,7 @@ func (u *updater) lockedSources(copies []*extension.Ref) (renewals []*renewal, e
 			continue
 		}
 		request := evidence.Request{
-			Name: entry.Name, Kind: entry.Key.Kind, Setup: ref.Decl.Setup(),
+			Name: entry.Name, Kind: entry.Key.Kind, Setup: ref.Decl.Setup(), PreferApproved: true,
 			Enabled: entry.Key.Root == scope.EnabledRoot, Form: evidence.FormOf(*ref), Locked: []lockfile.Entry{*entry},
 		}
 		if request.Reference, err = registry.Parse(entry.Reference); err != nil {

@@ -196,6 +196,9 @@ func (c *checker) readScopes(ctx context.Context) {
 		return
 	}
 	c.broken = map[*scope.Scope]error{}
+	if !c.usual.IsUser() {
+		c.Store.NoteProject(c.usual.Dir)
+	}
 	if err := c.readFiles(ctx); err != nil {
 		c.broken[c.User], c.broken[c.Project] = err, err
 		c.UseDefaults()

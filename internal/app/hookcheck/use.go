@@ -140,7 +140,7 @@ func (c *checker) startingState(ctx context.Context) hook.Answer {
 	c.refs(ctx)
 	refs := survey.Filter(c.survey.Lockable(), func(ref *extension.Ref) bool {
 		s := ref.Scope
-		return c.broken[s] == nil && (s.Lock != nil || s.LockLost() || s.Config.Policy.RequireLock)
+		return c.broken[s] == nil && (s.Lock != nil || s.LockLost() || s.Config.Policy.RequireLock || len(s.Catalogs) > 0)
 	})
 	refusals, err := scope.Map(ctx, c.UI, "checking", scope.Cores, refs, func(ref *extension.Ref) *refusal {
 		return verdict(inspectForUse(ctx, *ref))
@@ -164,9 +164,12 @@ func (c *checker) startingState(ctx context.Context) hook.Answer {
 	case len(lines) > 0:
 		const opening = "do not use these, and tell the person that you work for; the commands are theirs to run:\n"
 		return hook.Answer{State: report.Redacted(opening+strings.Join(lines, "\n"), c.Secrets()...)}
-	case c.Project.Lock == nil && c.User.Lock == nil:
+	case c.Project.Lock == nil && c.User.Lock == nil && len(refs) == 0:
 		const state = "there is no lock, so the extensions that are here were not checked; new ones are refused"
 		return hook.Answer{State: state, Routine: true}
+	}
+	if c.Project.Lock == nil && c.User.Lock == nil {
+		return hook.Answer{State: fmt.Sprintf("there is no lock, and policy allows the extensions (%d checked)", len(refs)), Routine: true}
 	}
 	return hook.Answer{State: fmt.Sprintf("the extensions match the lock (%d checked)", len(refs)), Routine: true}
 }

@@ -37,6 +37,11 @@ func (m *Matter) allowed() bool {
 	return !slices.ContainsFunc(m.Rows, func(row *explain.Row) bool { return !row.Absent && !row.Allowed() })
 }
 
+// Vouched reports whether reviewers have answered for it already.
+func (m *Matter) Vouched() bool {
+	return len(m.Waivers) == 0 && !slices.ContainsFunc(m.Rows, func(row *explain.Row) bool { return !row.Vouched() })
+}
+
 // blockers returns the findings that keep it from being taken.
 func (m *Matter) blockers() []verify.Judgement {
 	return slices.DeleteFunc(m.row().Judge().Findings, func(j verify.Judgement) bool { return j.Verdict != extlock.Block })

@@ -65,6 +65,8 @@ func Walk(s *scope.Scope, person Person, matters []*Matter) error {
 	for _, m := range matters {
 		m.Answer, risks[m] = Skip, m.risk()
 		switch {
+		case m.Vouched():
+			m.Answer = Accept
 		case len(m.ways()) == 0:
 		case slices.Max(risks[m]) == 0:
 			plain = append(plain, m)

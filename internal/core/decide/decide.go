@@ -47,6 +47,7 @@ const (
 
 	Probe   // also start it, to read its tools
 	Resolve // only fetch what it runs, which is how its signature becomes known
+	Fetch   // only fetch more of it, so an approval is not asked for yet
 	Export  // also hand its name and its files to a program that installs it
 	Hold    // also make it the copy of a plugin that the user's host loads
 	Confine // also start an agent that is to load nothing but what was approved
@@ -150,6 +151,10 @@ func (c Case) Recordable() bool {
 func (c Case) VerdictIfTrusted() extlock.Verdict {
 	policy := c.Scope.Config.Policy
 	policy.Waivers = slices.Concat(policy.Waivers, c.Scope.Config.Withheld)
+	policy.Catalogs = slices.Clone(policy.Catalogs)
+	for i := range policy.Catalogs {
+		policy.Catalogs[i].Trusted = true
+	}
 	return c.judgeUnder(policy).Verdict
 }
 
@@ -232,6 +237,7 @@ func (c Case) applicable(policy verify.Policy) verify.Policy {
 	if _, fetches := c.Self().Launch(); fetches && (c.Purpose.Has(Resolve) || c.Offer != nil) && c.Self().Code.IsZero() {
 		policy.RequireFullCoverage = policy.RequireFullCoverage && c.Self().Unpinnable // its packages are about to be locked
 	}
+	policy.RequireApproval = policy.RequireApproval && !c.Purpose.Has(Resolve|Fetch) // an approval covers its packages too
 	switch {
 	case c.Purpose.Has(Edit):
 		return policy.Without(^verify.Need(0))

@@ -7,7 +7,6 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/server/definition"
-	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 	"github.com/extlock/extlock/verify/signature"
 )
@@ -36,6 +35,7 @@ func (c Case) evidence() verify.Evidence {
 		}
 	}
 	c.addCode(&e)
+	c.addReviewed(&e)
 	_, e.Uncovered = c.Coverage()
 	switch {
 	case c.Purpose.Has(Start): // only what is locked is started
@@ -87,8 +87,8 @@ func (c Case) addCode(e *verify.Evidence) {
 	all, tools := c.Code(), c.Self().Tools
 	for _, code := range all {
 		e.Runs = append(e.Runs, definition.Pins(code)...)
-		if len(c.Scope.Config.Policy.DenyDigests) > 0 {
-			e.Digests = append(e.Digests, packageDigests(code)...)
+		if policy := c.Scope.Config.Policy; len(policy.DenyDigests)+len(policy.Catalogs) > 0 {
+			e.Digests = append(e.Digests, definition.Digests(code)...)
 		}
 	}
 	hadWaivers := e.Record != nil && len(e.Record.Waived) > 0
@@ -103,21 +103,11 @@ func (c Case) addCode(e *verify.Evidence) {
 	}
 }
 
-func packageDigests(code lockfile.Code) (digests []string) {
-	for _, p := range code.Packages {
-		digests = append(digests, p.Digest)
-		for _, wheel := range p.Wheels {
-			digests = append(digests, "sha256:"+wheel)
-		}
-	}
-	return digests
-}
-
 // partEvidence is a part's share of its plugin's evidence, so that no file is read twice.
 func (c Case) partEvidence(part extension.Part, plugin Result) verify.Evidence {
 	whole := plugin.Evidence
 	// A waiver names the plugin's fingerprint.
-	e := verify.Evidence{Question: whole.Question, Kind: part.Key.Kind, Part: true, Fingerprint: whole.Fingerprint}
+	e := verify.Evidence{Question: whole.Question, Kind: part.Key.Kind, Part: true, Fingerprint: whole.Fingerprint, Tree: whole.Tree}
 	if whole.Record != nil && whole.Question == verify.Installed && plugin.Lock == extlock.Locked {
 		e.Fingerprint = whole.Record.Fingerprint
 	}

@@ -137,7 +137,11 @@ func resolve(ctx context.Context, client *registry.Client, text string) (*regist
 // as any source does, and the rest of its tree answers to policy and advisories.
 func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile.Code, error) {
 	if first := launch.Packages[0]; first.Type == extlock.SourceOCI {
-		image, err := resolve(ctx, d.Scope.Client(), first.Reference())
+		reference := first.Reference()
+		if approved, ok := d.approvedCode(launch); ok {
+			reference = "oci://" + approved.Image
+		}
+		image, err := resolve(ctx, d.Scope.Client(), reference)
 		if err != nil {
 			return lockfile.Code{}, err
 		}
@@ -171,6 +175,9 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 }
 
 func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tree, error) {
+	if approved, ok := d.approvedCode(launch); ok {
+		return deps.Confirm(ctx, d.DepsOptions(launch), approved.Packages)
+	}
 	request := deps.Request{Type: launch.Ecosystem(), Python: launch.Python, Before: d.Scope.NewestRelease()}
 	for _, p := range launch.Packages {
 		if p.Type == extlock.SourcePyPI {

@@ -68,7 +68,11 @@ func AllOnDisk(ctx context.Context, ui scope.UI, refs []*extension.Ref, depth De
 // entry there is nothing to compare, so its files are read only if policy asks about them.
 func ForUse(ctx context.Context, ref extension.Ref) *extension.Extension {
 	d := draft{Unread(ref)}
-	asked := d.policyNeedsScan() || ref.Scope.Config.Policy.Needs(d.Pin) != 0
+	needs := ref.Scope.Config.Policy.Needs(d.Pin)
+	if ref.Entry != nil {
+		needs &^= verify.NeedsIdentity
+	}
+	asked := d.policyNeedsScan() || needs != 0
 	if asked {
 		d.inspect(ctx, Hashing)
 	} else if ref.Entry != nil || ref.Editable || ref.IsDefined() {

@@ -60,7 +60,7 @@ func (d draft) fail(err error) bool {
 }
 
 // mayFetch asks the gate before anything more is requested for a candidate.
-func (d draft) mayFetch() bool { return decide.For(d.Extension, decide.Install).Allowed() }
+func (d draft) mayFetch() bool { return decide.For(d.Extension, decide.Install|decide.Fetch).Allowed() }
 
 // setFiles makes files the bytes that are hashed, scanned and installed.
 func (d draft) setFiles(files *tree.Tree) error {

@@ -81,7 +81,7 @@ func (h *holder) addInstalled(found trace.Installed) {
 	shared := h.shared(found.Path)
 	h.add(extension.Installed{
 		Installed: lockfile.Installed{Name: h.name(found.Path), SHA256: found.SHA256},
-		Portable:  found.Portable && shared, Optional: found.Optional || !shared,
+		Portable:  found.Portable && shared, Optional: found.Optional || !shared, Dir: found.Path,
 	})
 }
 

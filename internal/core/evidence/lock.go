@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/agent/installer"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -40,7 +39,7 @@ func FromLock(ctx context.Context, locked extension.Ref) *extension.Extension {
 	unproven := d.SignerUnproven()
 	if d.IsServer() {
 		if unproven || !d.offerFromCache(ctx) {
-			d.offerFromSource(ctx, unproven)
+			d.takeLockedOffer(ctx, d.anywhere(ctx), unproven)
 		}
 		return d.Extension
 	}
@@ -52,7 +51,7 @@ func FromLock(ctx context.Context, locked extension.Ref) *extension.Extension {
 	fromCache := inCache && d.setFiles(cached) == nil && d.Fingerprint == d.Entry.Fingerprint()
 	if !fromCache {
 		d.dropFiles()
-		d.fetchLocked(ctx, unproven)
+		d.takeLocked(ctx, d.anywhere(ctx), unproven)
 	}
 	if d.Tree == nil {
 		if inCache && len(d.Errors) > 0 {
@@ -75,18 +74,11 @@ func FromLock(ctx context.Context, locked extension.Ref) *extension.Extension {
 
 func (d draft) dropFiles() { d.Tree, d.Table, d.Fingerprint = nil, nil, d.Entry.Fingerprint() }
 
-// fetchLocked gives the draft the files of its entry's pin. If they are not the
+// takeLocked gives the draft the files of its entry's pin. If they are not the
 // entry's files, it gives none, and names each that differs.
-func (d draft) fetchLocked(ctx context.Context, withSignature bool) {
-	entry := d.Entry
-	if !entry.Sourced() {
-		d.fail(errors.New("its locked files are not in the cache, and it has no source"))
-		return
-	}
-	artifact, err := d.Scope.Client().Fetch(ctx, entry.Pin)
-	if err == nil {
-		err = d.takeBundle(ctx, artifact, ".", lockedForm(d.Ref))
-	}
+func (d draft) takeLocked(ctx context.Context, f fetched, withSignature bool) {
+	entry, artifact := d.Entry, f.Artifact
+	err := d.takeFetched(ctx, f, lockedForm(d.Ref))
 	shipped := d.Tree
 	// The installer that an entry was adopted from may have left some files out.
 	if err == nil && d.Fingerprint != entry.Fingerprint() && d.Decl == nil {
@@ -99,7 +91,7 @@ func (d draft) fetchLocked(ctx context.Context, withSignature bool) {
 	if d.Fingerprint != entry.Fingerprint() {
 		for _, change := range entry.Files.Diff(d.Table) {
 			reason := fmt.Sprintf("%s in %s since it was locked", change.Type, entry.Pin.Source)
-			d.fail(&extlock.Refusal{Rule: extlock.RuleSourceChanged, Path: change.Path, Reason: reason})
+			d.fail(f.changed(change.Path, reason))
 		}
 		d.dropFiles()
 		return
@@ -115,17 +107,15 @@ func (d draft) fetchLocked(ctx context.Context, withSignature bool) {
 // SourceHas reports whether the source of an entry still has its bytes.
 func SourceHas(ctx context.Context, locked extension.Ref) bool {
 	d := draft{OfEntry(locked)}
-	d.fetchLocked(ctx, false)
+	d.takeLocked(ctx, d.atSource(ctx), false)
 	return d.Tree != nil
 }
 
 // FilesAt returns what an entry's pin has, whether or not that is what the entry says.
 func FilesAt(ctx context.Context, s *scope.Scope, entry lockfile.Entry) (*tree.Tree, error) {
 	d := newDraft(extension.NewRef(s, host.Item{Key: entry.Key, Name: entry.Name}))
-	artifact, err := s.Client().Fetch(ctx, entry.Pin)
-	if err == nil {
-		err = d.takeBundle(ctx, artifact, ".", lockedForm(d.WithEntry(entry)))
-	}
+	locked := draft{extension.New(d.WithEntry(entry))}
+	err := d.takeFetched(ctx, locked.anywhere(ctx), lockedForm(locked.Ref))
 	return d.Tree, err
 }
 

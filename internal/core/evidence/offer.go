@@ -25,7 +25,7 @@ func (d draft) examineOffer(ctx context.Context, artifact *registry.Artifact, se
 	d.scan(ctx, d.Offer.Package)
 	d.self().Facts = definition.Describe(d.Offer.Launch, nil, definition.Loose)
 	d.addScan(scanner.ScanDefinition(d.Offer.Launch, scanner.Options{Kind: extlock.MCP, Name: d.Name}))
-	if d.mayFetch() {
+	if d.mayLockCode() {
 		d.lockCode(ctx)
 	}
 	// A tree that is missing now would be resolved later, unseen.
@@ -36,7 +36,7 @@ func (d draft) examineOffer(ctx context.Context, artifact *registry.Artifact, se
 func (d draft) takeOffer(artifact *registry.Artifact, setup definition.Setup) {
 	offered, err := setup.Apply(*pick.Launch(artifact))
 	d.fail(err)
-	d.Offer = &extension.Offer{Launch: offered, Package: d.Tree}
+	d.Offer = &extension.Offer{Launch: offered, Setup: setup, Package: d.Tree}
 	if !d.Offer.IsBundle() {
 		d.Tree = tree.New(nil) // its launcher fetches the package
 	}
@@ -90,7 +90,7 @@ func (d draft) offerFromCache(ctx context.Context) bool {
 		return false
 	}
 	trial := extend(d.Extension)
-	trial.Offer, trial.Tree = new(extension.Offer), cached.Sub(bundleDir)
+	trial.Offer, trial.Tree = &extension.Offer{Setup: d.Decl.Setup()}, cached.Sub(bundleDir)
 	data, err := fs.ReadFile(cached, launchFile)
 	if err != nil || json.Unmarshal(data, &trial.Offer.Launch) != nil || trial.spellEntry() != nil || trial.Fingerprint != d.Fingerprint {
 		return false
@@ -100,12 +100,14 @@ func (d draft) offerFromCache(ctx context.Context) bool {
 	return true
 }
 
-// offerFromSource gives the draft the launch that its entry was made from.
-func (d draft) offerFromSource(ctx context.Context, withSignature bool) {
-	pin, locked := d.Entry.Pin, d.Entry.Fingerprint()
+// takeLockedOffer gives the draft the launch that its entry was made from.
+func (d draft) takeLockedOffer(ctx context.Context, f fetched, withSignature bool) {
+	pin, locked, artifact := d.Entry.Pin, d.Entry.Fingerprint(), f.Artifact
 	defer func() { d.Pin, d.Fingerprint = pin, locked }()
-	artifact, err := fetchOffer(ctx, d.Scope.Client(), pin)
-	if d.failFetch(err) || d.failFetch(d.takeBundle(ctx, artifact, ".", FilesOnly)) {
+	if f.err == nil && (pick.Launch(artifact) == nil || artifact.Pin.Source != pin.Source || artifact.Pin.Revision != pin.Revision) {
+		f.err = f.changed("", pin.Source+" no longer offers the server that was locked")
+	}
+	if d.failFetch(d.takeFetched(ctx, f, FilesOnly)) {
 		return
 	}
 	d.Pin = pin
@@ -116,23 +118,10 @@ func (d draft) offerFromSource(ctx context.Context, withSignature bool) {
 	d.fail(d.spellEntry())
 	if len(d.Errors) == 0 && d.Fingerprint != locked {
 		reason := pin.Source + " now gives another launch than was locked, or its args or env in extlock.toml have changed"
-		d.fail(&extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: reason})
+		d.fail(f.changed("", reason))
 	}
 	d.scan(ctx, d.Offer.Package)
 	Cache(decide.For(d.Extension, decide.Install))
-}
-
-// fetchOffer asks the catalogue, where one gave the launch, and else the source.
-func fetchOffer(ctx context.Context, client *registry.Client, pin extlock.Pin) (artifact *registry.Artifact, err error) {
-	if via, notVia := registry.Parse(pin.Via); notVia == nil {
-		artifact, err = client.Resolve(ctx, via)
-	} else {
-		artifact, err = client.Fetch(ctx, pin)
-	}
-	if err == nil && (pick.Launch(artifact) == nil || artifact.Pin.Source != pin.Source || artifact.Pin.Revision != pin.Revision) {
-		err = &extlock.Refusal{Rule: extlock.RuleSourceChanged, Reason: pin.Source + " no longer offers the server that was locked"}
-	}
-	return artifact, err
 }
 
 // Respelled returns a locked server as the host of another key would have it written.

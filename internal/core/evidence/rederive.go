@@ -57,9 +57,9 @@ func (d draft) confirmSource(ctx context.Context) {
 	switch {
 	case d.failFetch(d.Scope.Client().Confirm(ctx, reference, d.Pin)):
 	case d.IsServer():
-		d.offerFromSource(ctx, true)
+		d.takeLockedOffer(ctx, d.atSource(ctx), true)
 	default:
-		d.fetchLocked(ctx, true)
+		d.takeLocked(ctx, d.atSource(ctx), true)
 	}
 	for i, err := range d.Errors {
 		refusal, ok := errors.AsType[*extlock.Refusal](err)

@@ -41,12 +41,14 @@ type Request struct {
 
 	Enabled bool // it is for a plugin that the project's settings enable
 	Typed   bool // a person typed it, so it does not come from the project's files
-	Adding  bool // what it selects is to be installed side by side
+	// PreferApproved takes an older release where policy requires approval, and the newest has none.
+	PreferApproved bool
+	Adding         bool // what it selects is to be installed side by side
 }
 
 // Declared returns the request of a table in extlock.toml.
 func Declared(d scope.Declaration) Request {
-	request := Request{Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Form: Standalone, Decl: &d}
+	request := Request{Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Form: Standalone, Decl: &d, PreferApproved: true}
 	if d.Skill != "" {
 		request.Skills = []string{d.Skill}
 	}

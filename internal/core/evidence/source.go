@@ -56,7 +56,9 @@ func FromSource(ctx context.Context, s *scope.Scope, request Request) ([]*extens
 		if err := d.checkSetup(request.Setup, artifact); err != nil {
 			return nil, scope.Usage(err)
 		}
-		d.examine(ctx, artifact, p.Dir, request)
+		newest := extend(d.Extension)
+		newest.examine(ctx, artifact, p.Dir, request)
+		d = d.newestApproved(ctx, newest, request)
 		if request.Typed && len(request.Skills) == 0 {
 			d.noteCollected(p.Dir)
 		}
@@ -121,13 +123,18 @@ func (d draft) examine(ctx context.Context, artifact *registry.Artifact, dir str
 	}
 	d.scanHeld(ctx)
 	d.noteLoose()
-	if d.Fetching() && d.mayFetch() {
+	if d.Fetching() && d.mayLockCode() {
 		d.lockCode(ctx)
 	}
 }
 
 // takeBundle gives the draft the files of one bundle, with its pin and its fingerprint.
 func (d draft) takeBundle(ctx context.Context, artifact *registry.Artifact, dir string, form Form) error {
+	return d.takeBundleOf(ctx, artifact, dir, form, true)
+}
+
+// takeBundleOf cleans a source that is a folder on disk, if it was read from there.
+func (d draft) takeBundleOf(ctx context.Context, artifact *registry.Artifact, dir string, form Form, fromSource bool) error {
 	if d.IsServer() && isEmpty(artifact.Files()) { // it is an image or a remote
 		d.Pin = artifact.Pin
 		return d.setFiles(tree.New(nil))
@@ -138,7 +145,7 @@ func (d draft) takeBundle(ctx context.Context, artifact *registry.Artifact, dir 
 	}
 	d.Pin = pin
 	var files *tree.Tree
-	if folder, ok := d.SourceFolder(); ok {
+	if folder, ok := d.SourceFolder(); ok && fromSource {
 		files, err = d.cleanFolder(ctx, folder, bundle)
 	} else {
 		files, err = tree.From(bundle, d.Scope.Limits())

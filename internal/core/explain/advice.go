@@ -108,6 +108,12 @@ func (a *adviser) forRule(rule string, line report.Extension) {
 		a.add("Drop the entry", "lock --prune")
 	case verify.RuleMode, verify.RuleBytecodeCache:
 		a.add("Mend it", "install")
+	case verify.RuleUnapproved:
+		a.forUnapproved(line)
+	case verify.RuleRevoked:
+		a.forRevoked()
+	case verify.RuleCatalogStale:
+		a.add("Fetch the latest", "catalog sync")
 	case verify.RuleUntrusted:
 		a.add("Read extlock.toml and .npmrc, then", "trust")
 	case extlock.RuleSourceChanged:
@@ -222,7 +228,7 @@ func (r *Row) trustWouldHelp(line report.Extension) bool {
 			return true
 		}
 	}
-	return len(settings.Withheld) > 0 && r.VerdictIfTrusted() != line.Verdict
+	return (len(settings.Withheld) > 0 || settings.CatalogsWithheld) && r.VerdictIfTrusted() != line.Verdict
 }
 
 // HostUninstall returns the host's own command that takes a plugin away, and whether that is known.

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"sort"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
@@ -120,7 +119,7 @@ func (r *Row) line(result decide.Result) report.Extension {
 	showServer(&line, r.Self())
 	coverage, uncovered := r.Coverage()
 	line.Coverage, line.Uncovered = string(coverage), uncovered
-	line.Pinned, line.Shown = r.Pinned(), r.Shown
+	line.Pinned, line.Shown, line.Approval = r.Pinned(), r.Shown, approvalOf(result.Approval)
 	line.Changes = slices.Clone(told.Changes)
 	line.NoWaivers = r.Scope.Config.Forbidden != "" || r.trustWouldHelp(line)
 	if r.ShownChanges != nil {
@@ -195,7 +194,7 @@ func (r *Row) partLine(part extension.Part, decision verify.Decision, plugin rep
 	}
 	line := Line(item, decision)
 	line.Parent, line.ParentKey, line.Lock = r.Name, plugin.Key, plugin.Lock
-	line.Capabilities, line.Digest = part.Capabilities, cmp.Or(part.Digest, r.fingerprintOf(part))
+	line.Capabilities, line.Digest = part.Capabilities, r.DigestOf(part)
 	if part.Definition != nil {
 		showServer(&line, r.Servers[part.Server])
 	}
@@ -209,22 +208,4 @@ func (r *Row) partLine(part extension.Part, decision verify.Decision, plugin rep
 		line.Lock = extlock.Locked
 	}
 	return line
-}
-
-// fingerprintOf returns the fingerprint of a part's share of the plugin's files, or "" if it has none.
-func (r *Row) fingerprintOf(part extension.Part) string {
-	from := func(path string) int {
-		return sort.Search(len(r.Table), func(i int) bool { return r.Table[i].Path >= path })
-	}
-	var share lockfile.Table
-	for _, file := range r.Table[from(part.Rel):from(part.Rel+"0")] { // "0" follows "/"
-		if path, own := part.Within(file.Path); own {
-			file.Path = path
-			share = append(share, file)
-		}
-	}
-	if share == nil {
-		return ""
-	}
-	return share.Fingerprint()
 }

@@ -33,6 +33,7 @@ type Installed struct {
 	lockfile.Installed
 	// Portable is set if it has the same bytes on every machine, and Optional if only some machines have it.
 	Portable, Optional bool
+	Dir                string // its path, if it is a package
 	Program            string // its path, if it is a program
 	Absent             bool   // a program that is looked for, and is not on this machine
 }

@@ -2,8 +2,10 @@ package extension
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/extlock/extlock/internal/server/definition"
+	"github.com/extlock/extlock/lockfile"
 )
 
 // StartsThroughExtlock reports whether it is a pinned plugin whose host lets extlock start its servers.
@@ -43,4 +45,25 @@ func (e *Extension) PinnedServerFor(argv []string) *Extension {
 		return nil
 	}
 	return servers[i]
+}
+
+// DigestOf returns that of a part's definition, or the fingerprint of its share of the plugin's files, or "" if it has none.
+func (e *Extension) DigestOf(part Part) string {
+	if part.Digest != "" {
+		return part.Digest
+	}
+	from := func(path string) int {
+		return sort.Search(len(e.Table), func(i int) bool { return e.Table[i].Path >= path })
+	}
+	var share lockfile.Table
+	for _, file := range e.Table[from(part.Rel):from(part.Rel+"0")] { // "0" follows "/"
+		if path, own := part.Within(file.Path); own {
+			file.Path = path
+			share = append(share, file)
+		}
+	}
+	if share == nil {
+		return ""
+	}
+	return share.Fingerprint()
 }

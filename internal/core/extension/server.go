@@ -44,6 +44,7 @@ func (s Server) Launch() (cmdline.Launch, bool) {
 // An Offer is a server as a source offers it, before it is spelled for any host.
 type Offer struct {
 	Launch extlock.Definition
+	Setup  definition.Setup // what a person has added to it
 	// Package is the code that was judged. Unless it is a bundle, the launcher fetches it.
 	Package *tree.Tree
 }
@@ -109,7 +110,7 @@ func (r Ref) DepsOptions(launch cmdline.Launch) deps.Options {
 		CacheDir: filepath.Join(s.Dirs.Cache, "servers"), Env: s.Env, Registry: launch.Registry, Client: s.HTTPClient(),
 		Offline: s.Offline, Timeout: s.Config.Timeout, Limits: s.Limits(), AllowScripts: s.Config.Run.AllowScripts,
 		Home: s.Home, PythonIndex: s.Config.Services.PyPI, Sources: s.Lock.Version() == lockfile.Latest, Trusted: s.Trusted,
-		StateDir: filepath.Join(s.Dirs.State, "built"), OwnDir: s.Store.ServerDir(s.Dir, r.Key.String()),
+		StateDir: filepath.Join(s.Dirs.State, "built"), OwnDir: s.Store.ServerDir(s.Dir, r.Key.String()), Mirror: s.Mirror(),
 		Precompile: !s.Mode.Unattended, // a host gives a start little time
 	}
 	for _, setting := range launch.Resolver {

@@ -27,6 +27,7 @@ type network struct {
 	gitform     gitform.Reader
 	osv         advisory.Silence
 	opinion     *opinion.Reader
+	mirrors     sync.Map // by address
 }
 
 type clientKey struct {
@@ -86,7 +87,9 @@ func (s *Scope) NewestRelease() time.Time {
 }
 
 // HTTPClient is for the libraries that make their own requests.
-func (s *Shared) HTTPClient() *http.Client {
+func (s *Shared) HTTPClient() *http.Client { return &http.Client{Transport: s.webClient().Transport()} }
+
+func (s *Shared) webClient() *web.Client {
 	n, settings := &s.network, s.User.Config
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -95,7 +98,7 @@ func (s *Shared) HTTPClient() *http.Client {
 			Env: s.Env, Offline: s.Offline, Timeout: settings.Timeout, UserAgent: s.userAgent(), Limits: settings.Limits,
 		})
 	}
-	return &http.Client{Transport: n.web.Transport()}
+	return n.web
 }
 
 // WithTrustedRoot adds Sigstore's trusted root, which is fetched only if it is needed.

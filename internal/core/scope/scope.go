@@ -33,6 +33,9 @@ type Mode struct {
 	AnyRelease bool
 	// Unattended is set when a host starts the command, so that nobody reads its messages.
 	Unattended bool
+	// Reviewing is the folder of a catalogue that it works on. The rules there stand in for all
+	// subscriptions, and no approval is required: to give one must not wait for another.
+	Reviewing string
 	// Kind chooses the scope. If it is empty, the options and the folder do.
 	Kind extlock.Scope
 }
@@ -170,6 +173,9 @@ func (s *Scope) Load(ctx context.Context) error {
 		return err
 	}
 	if err := s.ReadSettings(); err != nil {
+		return err
+	}
+	if err := s.Sync(ctx); err != nil {
 		return err
 	}
 	return s.ReadLock()

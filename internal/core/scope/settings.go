@@ -22,7 +22,8 @@ type Settings struct {
 	// TrustedForGood is set if a person has said so once, and not only for this call.
 	TrustedForGood bool
 	memory         store.Memory
-	layers         []*config.Layer // all that Config was made from
+	layers         []*config.Layer // the files that Config was made from
+	Subscribed
 }
 
 // ReadSettings reads every layer, and what is remembered of both scopes.
@@ -83,12 +84,19 @@ func (s *Scope) readSettings(above []*config.Layer) (Settings, error) {
 	forGood := s.IsUser() || memory.Trusted || s.InheritsTrust()
 	trusted := forGood || s.Trust
 	layers := append(slices.Clip(above), layer)
-	merged, err := config.Merge(layers, trusted, s.Home)
+	subscribed, err := s.subscribe(layers)
+	if err != nil {
+		return Settings{}, err
+	}
+	merged, err := config.Merge(subscribed.joined, trusted, s.Home)
 	if err != nil {
 		return Settings{}, err
 	}
 	merged.Policy.Strict = s.Strict
-	return Settings{Layer: layer, Config: merged, Trusted: trusted, TrustedForGood: forGood, memory: memory, layers: layers}, nil
+	merged.Policy.RequireApproval = merged.Policy.RequireApproval && s.Mode.Reviewing == ""
+	return Settings{
+		Layer: layer, Config: merged, Trusted: trusted, TrustedForGood: forGood, memory: memory, layers: layers, Subscribed: subscribed,
+	}, nil
 }
 
 // CheckSettingsUnchanged fails if the file of any layer is no longer as it was read.

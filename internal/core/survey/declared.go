@@ -20,7 +20,7 @@ func attach(ref *extension.Ref, declarations []scope.Declaration) {
 		}
 		if d.Editable && ref.Scope.Config.Exceptions && !ref.Absent {
 			ref.Editable = ref.Editable || d.Path != ""
-			ref.OwnCodeEditable = ref.IsDefined()
+			ref.OwnCodeEditable = ref.IsDefined() && !ref.Scope.Config.Policy.ApprovalBindsEditable
 		}
 		if ref.Decl == nil {
 			ref.Decl = &d

@@ -3,6 +3,7 @@ package definition
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -28,6 +29,26 @@ func CodeLines(all []lockfile.Code) []string {
 // CodeDigest is what a waiver names for a finding in locked code. Since people
 // write it down, it can never change.
 func CodeDigest(all []lockfile.Code) string { return digest(CodeLines(all)) }
+
+// TreeDigest is what an approval names beside a fingerprint. Where nothing is installed, it is the [CodeDigest].
+func TreeDigest(all []lockfile.Code, installed []lockfile.Installed) string {
+	lines := CodeLines(all)
+	for _, each := range installed {
+		lines = append(lines, fmt.Sprintf("installed %x %s", each.SHA256, each.Name))
+	}
+	return digest(lines)
+}
+
+// Digests returns those of some packages' files and wheels, which their pins do not have.
+func Digests(code lockfile.Code) (digests []string) {
+	for _, p := range code.Packages {
+		digests = append(digests, p.Digest)
+		for _, wheel := range p.Wheels {
+			digests = append(digests, "sha256:"+wheel)
+		}
+	}
+	return digests
+}
 
 // ToolsDigest is [CodeDigest] for recorded tools.
 func ToolsDigest(tools []extlock.Tool) string {

@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/mirror"
 )
 
 // Options are the machine's side of the work.
@@ -45,12 +46,13 @@ type Options struct {
 	// which take their registry and credentials from it and from the user's
 	// own settings. No project's settings are read.
 	Env         []string
-	Registry    string        // in place of the configured one, as a launcher's --registry or --index-url
-	Home        string        // the user's home folder; HOME of Env if empty
-	Resolver    []string      // what a launcher's command line tells uv, as uv's variables
-	PythonIndex string        // in place of all that uv is configured with, unless the launcher names one
-	Client      *http.Client  // for wheels; nil for the default
-	Timeout     time.Duration // for a registry that sends nothing; zero for the tool's own
+	Registry    string         // in place of the configured one, as a launcher's --registry or --index-url
+	Home        string         // the user's home folder; HOME of Env if empty
+	Resolver    []string       // what a launcher's command line tells uv, as uv's variables
+	PythonIndex string         // in place of all that uv is configured with, unless the launcher names one
+	Client      *http.Client   // for wheels; nil for the default
+	Timeout     time.Duration  // for a registry that sends nothing; zero for the tool's own
+	Mirror      *mirror.Mirror // asked first for locked packages, and never to resolve or confirm any; nil for none
 	Offline     bool
 	Limits      extlock.Limits // for each package
 	Sources     bool           // packages that are no ready release may be locked

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/server/launch"
@@ -122,19 +121,17 @@ func (o Options) keepMade(work string, p extlock.Package, archive []byte) (extlo
 
 // archiveOf fetches a package's source, and packs or builds it.
 func (o Options) archiveOf(ctx context.Context, work string, p extlock.Package, python map[string]string) ([]byte, error) {
-	f := o.newFetcher(time.Time{})
-	defer f.close()
-	s, err := f.locked(ctx, p)
+	files, err := o.sourceFiles(ctx, p)
 	switch {
 	case err != nil:
 		return nil, err
 	case !p.Build && p.Type == extlock.SourcePyPI:
-		return asWheel(s.files)
+		return asWheel(files)
 	case !p.Build:
-		return asTarball(s.files)
+		return asTarball(files)
 	}
 	dir, out := filepath.Join(work, "source"), filepath.Join(work, "out")
-	if err := errors.Join(writeSource(dir, s.files), os.Mkdir(out, 0o700)); err != nil {
+	if err := errors.Join(writeSource(dir, files), os.Mkdir(out, 0o700)); err != nil {
 		return nil, err
 	}
 	if p.Type == extlock.SourcePyPI {

@@ -120,7 +120,7 @@ func (t *npmTree) fetch(ctx context.Context, dir string) error {
 	if err := os.WriteFile(filepath.Join(work, "package.json"), []byte("{}"), 0o600); err != nil {
 		return err
 	}
-	if err := t.download(ctx, work, t.packages); err != nil {
+	if err := t.fetchTarballs(ctx, work, t.packages); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(dir)

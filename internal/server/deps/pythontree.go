@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/source/mirror"
 	"github.com/extlock/extlock/internal/tree"
 )
 
@@ -78,7 +79,14 @@ func (t *pythonTree) fetch(ctx context.Context, dir string) error {
 	g.SetLimit(8)
 	for _, p := range t.packages {
 		g.Go(func() error {
-			archive, err := t.wheelOf(ctx, p, tags, list)
+			if len(p.Wheels) == 1 {
+				if archive := t.cachedWheel(p, tags); archive != nil {
+					return writeFile(root, wheelFile(p), false, archive.Entry("").Open)
+				}
+			}
+			archive, err := mirror.Or(t.Mirror,
+				func() (*tree.Spool, error) { return t.wheelFromMirror(ctx, p, tags) },
+				func() (*tree.Spool, error) { return t.wheelOf(ctx, p, tags, list) })
 			if err != nil {
 				return err
 			}
@@ -91,11 +99,6 @@ func (t *pythonTree) fetch(ctx context.Context, dir string) error {
 // wheelOf returns the best of a package's locked wheels for this machine.
 // Only the index can say which that is, so a cached one has to do where there is no index to ask.
 func (t *pythonTree) wheelOf(ctx context.Context, p extlock.Package, tags wheelTags, list func() ([]release, error)) (*tree.Spool, error) {
-	if len(p.Wheels) == 1 {
-		if archive := t.cachedWheel(p, tags); archive != nil {
-			return archive, nil
-		}
-	}
 	releases, err := list()
 	if err != nil {
 		if archive := t.cachedWheel(p, tags); archive != nil {

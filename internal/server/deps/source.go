@@ -126,18 +126,25 @@ func (f *fetcher) open(from string, a *registry.Artifact) (*source, error) {
 	if s.files, err = tree.From(bundle, extlock.Limits{}); err != nil { // Bundle has applied the limits
 		return nil, err
 	}
+	if s.digest, err = sourceDigest(s.files); err != nil {
+		return nil, err
+	}
+	f.known[from] = s
+	return s, nil
+}
+
+func sourceDigest(files *tree.Tree) (string, error) {
 	var list []byte
-	for _, e := range s.files.Entries() {
+	for _, e := range files.Entries() {
 		h := sha256.New()
 		if e.Link != "" {
 			h.Write([]byte(e.Link))
 		} else if err := e.CopyTo(h); err != nil {
-			return nil, err
+			return "", err
 		}
 		list = fmt.Appendf(list, "%x  %s\n", h.Sum(nil), e.Path)
 	}
-	s.digest, f.known[from] = h1(list), s
-	return s, nil
+	return h1(list), nil
 }
 
 // findings returns what the sources' forges and indexes say of them.

@@ -110,7 +110,11 @@ func (c *Client) exchange(pool *http.Transport, req *http.Request) (*http.Respon
 	ctx, cancel := context.WithCancelCause(req.Context())
 	b := &body{ctx: ctx, cancel: cancel, host: req.URL.Host, timeout: c.opts.Timeout}
 	b.timer = time.AfterFunc(b.timeout, func() { cancel(errSilent) })
-	resp, err := pool.RoundTrip(req.WithContext(ctx))
+	req = req.WithContext(ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = upload{req.Body, b}
+	}
+	resp, err := pool.RoundTrip(req)
 	b.timer.Stop()
 	if err != nil {
 		defer cancel(nil)
@@ -124,6 +128,17 @@ func (c *Client) exchange(pool *http.Transport, req *http.Request) (*http.Respon
 		resp.Header.Del("Location")
 	}
 	return resp, nil
+}
+
+// An upload is a request's body. The other end is not silent as long as it takes more of that.
+type upload struct {
+	io.ReadCloser
+	reply *body
+}
+
+func (u upload) Read(p []byte) (int, error) {
+	u.reply.timer.Reset(u.reply.timeout)
+	return u.ReadCloser.Read(p)
 }
 
 type body struct {

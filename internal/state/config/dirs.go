@@ -88,3 +88,10 @@ func Abs(path, dir, home string) string {
 	}
 	return filepath.Join(dir, path)
 }
+
+func absUnlessAddress(path, dir, home string) string {
+	if strings.Contains(path, "://") {
+		return path
+	}
+	return Abs(path, dir, home)
+}

@@ -46,6 +46,7 @@ type Layer struct {
 	file file
 	// variables maps each setting that came from the environment to its variable.
 	variables map[string]string
+	joined    *joined // nil unless it is a catalogue's
 }
 
 // Declarations returns the layer's [[extension]] tables, in order.
@@ -180,7 +181,7 @@ func applyVariables(v *viper.Viper, env Env, cwd string) map[string]string {
 	set := map[string]string{}
 	for _, key := range []string{
 		"policy.fail_on", "policy.min_release_age", "policy.require_signature", "policy.require_lock", "policy.require_full_coverage",
-		"trusted_root", "advisories", "osv_archives", "timeout",
+		"policy.require_approval", "mirror", "trusted_root", "advisories", "osv_archives", "timeout",
 		"services.github_api", "services.clawhub", "services.cowhub", "services.ravenhub",
 		"services.mcp_registry", "services.pypi", "services.osv", "services.sigstore_tuf",
 	} {
@@ -193,6 +194,8 @@ func applyVariables(v *viper.Viper, env Env, cwd string) map[string]string {
 		switch key {
 		case "trusted_root":
 			v.Set(key, Abs(value, cwd, "~"))
+		case "mirror":
+			v.Set(key, absUnlessAddress(value, cwd, "~"))
 		case "osv_archives":
 			paths := filepath.SplitList(value)
 			for i, p := range paths {

@@ -27,10 +27,13 @@ type Config struct {
 	FailOnSetAbove, CapabilitiesDeniedAbove bool
 	// Withheld are the waivers that would count if the project were trusted.
 	Withheld []verify.Waiver
+	// CatalogsWithheld is set if the same goes for the waivers in some catalogue.
+	CatalogsWithheld bool
 	// AllowCleanInstalls lets the hook pass an unlocked extension that the gate passes.
 	AllowCleanInstalls bool
 
 	TrustedRoot string
+	Mirror      string // a folder's absolute path, or an oci:// address
 	Advisories  Advisories
 	OSVArchives []string
 	Timeout     time.Duration
@@ -75,7 +78,8 @@ func Merge(layers []*Layer, trusted bool, home string) (*Config, error) {
 	m := merger{layers: layers, trusted: trusted, home: home}
 	m.Policy.Base.Home = home
 	if len(layers) > 0 {
-		own := layers[len(layers)-1]
+		own := layers[len(layers)-1].owner()
+		m.Policy.ApprovalBindsEditable = m.above(own, requiresApproval)
 		m.Policy.Base.Dir, _ = filepath.Split(own.Path)
 		m.FailOnSetAbove = m.above(own, func(f *file) bool { return f.Policy.FailOn != nil })
 		m.CapabilitiesDeniedAbove = m.above(own, func(f *file) bool { return len(f.Policy.DenyCapabilities) > 0 })
@@ -91,7 +95,7 @@ func (m *merger) distrusts(l *Layer) bool { return l.Level == Project && !m.trus
 
 // above reports whether a layer higher than l has something.
 func (m *merger) above(l *Layer, has func(*file) bool) bool {
-	return slices.ContainsFunc(m.layers[:slices.Index(m.layers, l)], func(o *Layer) bool { return has(&o.file) })
+	return slices.ContainsFunc(m.layers[:slices.Index(m.layers, l.owner())], func(o *Layer) bool { return has(&o.file) })
 }
 
 func requiresSignature(f *file) bool {
@@ -115,6 +119,8 @@ func tighten[T comparable](m *merger, name string, value T, get func(*file) *T, 
 			m.note(l, name, *v, fmt.Sprintf("it would loosen the %s layer", by.Level))
 		case m.distrusts(l) && *v != value && !tighter(*v, value):
 			m.note(l, name, *v, untrusted)
+		case l.joined != nil && *v != value && !tighter(*v, value):
+			m.note(l, name, *v, "a catalogue only tightens")
 		default:
 			value, by = *v, l
 		}
@@ -137,6 +143,7 @@ func (m *merger) scalars() {
 	p.RequireFullCoverage = tighten(m, "policy.require_full_coverage", false, func(f *file) *bool { return f.Policy.FullCoverage }, on)
 	p.RequireSignature = tighten(m, "policy.require_signature", false, func(f *file) *bool { return f.Policy.RequireSignature }, on)
 	p.RequireLock = tighten(m, "policy.require_lock", false, func(f *file) *bool { return f.Policy.RequireLock }, on)
+	p.RequireApproval = tighten(m, "policy.require_approval", false, func(f *file) *bool { return f.Policy.RequireApproval }, on)
 	tighten(m, "policy.allow_exceptions", true, func(f *file) *bool { return f.Policy.AllowExceptions }, off)
 	m.AllowCleanInstalls = tighten(m, "policy.allow_clean_installs", false, func(f *file) *bool { return f.Policy.AllowCleanAdds }, off)
 
@@ -177,6 +184,12 @@ func (m *merger) addresses() {
 		}
 		if root := l.file.TrustedRoot; root != nil && *root != "" {
 			set("trusted_root", &m.TrustedRoot, m.path(l, *root))
+		}
+		// Only the lock says which files a commit has, so a stranger's lock and mirror could give any under a trusted name.
+		if address := l.file.Mirror; address != "" && m.distrusts(l) {
+			m.note(l, "mirror", address, untrusted)
+		} else if address != "" {
+			set("mirror", &m.Mirror, absUnlessAddress(address, filepath.Dir(l.Path), m.home))
 		}
 		have, want := &m.Services, l.file.Services
 		set("services.github_api", &have.GitHubAPI, want.GitHubAPI)
@@ -222,9 +235,14 @@ func (m *merger) lists() {
 // exceptions merges what loosens by its nature, and so needs a trusted layer
 // that no higher one has forbidden it to.
 func (m *merger) exceptions() {
-	forbidden := ""
+	forbidden, ignored := "", ""
 	for _, l := range m.layers {
-		ignored := forbidden
+		if l.joined != nil {
+			m.addCatalog(l, ignored)
+			forbidden = cmp.Or(forbidden, l.forbidsExceptions())
+			continue
+		}
+		ignored = forbidden
 		if ignored == "" && m.distrusts(l) {
 			ignored = untrusted
 		}
@@ -270,8 +288,14 @@ func (m *merger) exceptions() {
 				m.Hosts = append(m.Hosts, h)
 			}
 		}
-		if allow := l.file.Policy.AllowExceptions; allow != nil && !*allow && forbidden == "" {
-			forbidden = fmt.Sprintf("the %s layer sets allow_exceptions = false", l.Level)
-		}
+		forbidden = cmp.Or(forbidden, l.forbidsExceptions())
 	}
+}
+
+// forbidsExceptions says why the layers below l can make none, or returns "".
+func (l *Layer) forbidsExceptions() string {
+	if allow := l.file.Policy.AllowExceptions; allow != nil && !*allow {
+		return fmt.Sprintf("the %s layer sets allow_exceptions = false", l.Level)
+	}
+	return ""
 }

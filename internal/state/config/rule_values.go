@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"github.com/extlock/extlock/internal/source/mirror"
+	"github.com/extlock/extlock/internal/source/ocirepo"
 	"slices"
 	"strings"
 )
@@ -19,7 +21,8 @@ func eachValue(key string, values []string, check func(string) error) error {
 	return nil
 }
 
-func checkDigest(digest string) error {
+// CheckDigest fails for text that is no digest by which anything can be denied.
+func CheckDigest(digest string) error {
 	isHex := func(s string, length int) bool { return len(s) == length && strings.Trim(s, "0123456789abcdef") == "" }
 	if isHex(digest, 40) || isHex(strings.TrimPrefix(digest, "sha256:"), 64) {
 		return nil
@@ -69,4 +72,19 @@ func programName(name string) string {
 		return "pip"
 	}
 	return name
+}
+
+// CheckWaiver fails for a waiver that could cover nothing.
+func CheckWaiver(rule, digest, reason string) error {
+	return waiverSection{Rule: rule, Digest: digest, Reason: reason}.validate()
+}
+
+func checkMirror(address string) error {
+	if !strings.Contains(address, "://") {
+		return nil
+	}
+	if _, err := mirror.Open(address, ocirepo.User{}, nil); err != nil {
+		return keyError("mirror", "cannot be used: %v", err)
+	}
+	return nil
 }

@@ -23,10 +23,12 @@ type file struct {
 	LockSigner []Signer `mapstructure:"lock_signer"`
 	Waiver     []waiverSection
 	Host       []host.Custom
+	Catalog    []catalogSection
 
 	TrustedRoot *string     `mapstructure:"trusted_root"`
 	Advisories  *Advisories `mapstructure:"advisories"`
 	OSVArchives []string    `mapstructure:"osv_archives"`
+	Mirror      string
 	Timeout     *duration
 	Services    Services
 	Limits      limitsSection
@@ -45,6 +47,7 @@ type policySection struct {
 	FullCoverage     *bool             `mapstructure:"require_full_coverage"`
 	RequireSignature *bool             `mapstructure:"require_signature"`
 	RequireLock      *bool             `mapstructure:"require_lock"`
+	RequireApproval  *bool             `mapstructure:"require_approval"`
 	AllowExceptions  *bool             `mapstructure:"allow_exceptions"`
 	AllowCleanAdds   *bool             `mapstructure:"allow_clean_installs"`
 }
@@ -175,12 +178,14 @@ func (f *file) validate() error {
 	return errors.Join(
 		eachValue("allow_sources", f.Policy.AllowSources, verify.CheckPattern),
 		eachValue("deny_sources", f.Policy.DenySources, verify.CheckPattern),
-		eachValue("deny_digests", f.Policy.DenyDigests, checkDigest),
+		eachValue("deny_digests", f.Policy.DenyDigests, CheckDigest),
 		eachValue("deny_capabilities", f.Policy.DenyCapabilities, checkCapability),
 		each("extension", f.Extension, Declaration.validate),
 		each("signer", f.Signer, Signer.validate),
 		each("lock_signer", f.LockSigner, Signer.validateForLock),
 		each("waiver", f.Waiver, waiverSection.validate),
+		each("catalog", f.Catalog, catalogSection.validate),
+		checkMirror(f.Mirror),
 		each("host", f.Host, host.Custom.Validate),
 	)
 }

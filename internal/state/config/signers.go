@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
-	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/verify"
 	"github.com/extlock/extlock/verify/signature"
 )
@@ -142,7 +141,7 @@ func (m *merger) readPEM(l *Layer, value string, public func([]byte) ([]byte, er
 	if isPEM(value) {
 		return public([]byte(value))
 	}
-	if data, err = text.ReadFile(m.path(l, value), m.Limits); err != nil {
+	if data, err = m.readKey(l, value); err != nil {
 		return nil, err
 	}
 	return public(data)

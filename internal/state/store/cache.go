@@ -1,8 +1,6 @@
 package store
 
 import (
-	"archive/tar"
-	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -29,7 +27,7 @@ func (s Store) Keep(fingerprint string, t *tree.Tree) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if err := errors.Join(writeTar(f, t), f.Close()); err != nil {
+	if err := errors.Join(t.WriteTar(f), f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)
@@ -39,25 +37,6 @@ func (s Store) Keep(fingerprint string, t *tree.Tree) error {
 func (s Store) HasBundle(fingerprint string) bool {
 	_, err := os.Stat(s.bundleFile(fingerprint))
 	return err == nil
-}
-
-func writeTar(f *os.File, t *tree.Tree) error {
-	buffered := bufio.NewWriterSize(f, 64<<10)
-	archive := tar.NewWriter(buffered)
-	for _, e := range t.Entries() {
-		h := &tar.Header{Name: "./" + e.Path, Size: e.Size, Mode: int64(perm(e) & 0o755)}
-		if e.Link != "" {
-			h.Typeflag, h.Linkname = tar.TypeSymlink, e.Link
-		}
-		err := archive.WriteHeader(h)
-		if err == nil && e.Link == "" {
-			err = e.CopyTo(archive)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return errors.Join(archive.Close(), buffered.Flush())
 }
 
 // Cached returns a private copy of what the cache has under a fingerprint.

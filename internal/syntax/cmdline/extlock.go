@@ -21,7 +21,8 @@ func isExtlock(word string) bool {
 
 // extlockGrammar lists the flags of extlock that take a value.
 var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
-	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root --waive"}
+	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root --waive " +
+	"--in --note --by --digest --if-older --machine"}
 
 // pinnedCommand is [Unwrap] for any spelling and flags. It returns nil for another command.
 func pinnedCommand(argv []string) []string {
@@ -37,7 +38,7 @@ func pinnedCommand(argv []string) []string {
 
 func isExtlockCommand(word string) bool {
 	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign "+
-		"protect undo prune quarantine explain version completion", word)
+		"catalog mirror list protect undo prune quarantine explain version completion", word)
 }
 
 // extlock records a call, and returns the command that run or guard would start.
@@ -58,7 +59,7 @@ func (t *tracer) extlock(args []string, env map[string]string) []string {
 		return nil
 	}
 	call := &Call{Command: plain(own[0]), Args: plainAll(from(own, 1)), Flags: map[string]string{}, Env: plainMap(maps.Clone(env))}
-	if among("hook quarantine policy cache", call.Command) && len(call.Args) > 0 {
+	if among("hook quarantine policy cache catalog mirror", call.Command) && len(call.Args) > 0 {
 		call.Command, call.Args = call.Command+" "+call.Args[0], from(call.Args, 1)
 	}
 	call.Settings = plainAll(a.all("--env"))

@@ -1,0 +1,38 @@
+package scope
+
+import (
+	"os"
+	"slices"
+
+	"github.com/extlock/extlock/internal/state/store"
+)
+
+// SeenProjects opens each project that extlock has changed or trusted, or that
+// an agent has worked in under the hook, if it is still there. The caller has to close them.
+func (s *Scope) SeenProjects() (projects []*Scope) {
+	opened := []string{store.Real(s.Dir)}
+	for _, dir := range s.Store.Projects() {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			continue
+		}
+		if project := s.OpenAt(dir, false); !project.IsUser() && !slices.Contains(opened, project.Dir) {
+			project.Away, projects, opened = true, append(projects, project), append(opened, project.Dir)
+		}
+	}
+	return projects
+}
+
+// OpenUser opens the user's scope anew, so that a fault in the project's files does not keep it from being read.
+func (s *Scope) OpenUser() *Scope {
+	user := s.OpenAt(s.Cwd, false).User
+	user.chosen = user
+	return user
+}
+
+// OwnEnv returns the variables that say where the user's programs keep their files. With another home, this machine's do not.
+func (s *Shared) OwnEnv() []string {
+	if s.foreignHome {
+		return nil
+	}
+	return s.Env
+}
