@@ -172,7 +172,7 @@ refused, and the last good copy stays. verify, run and the hook read only that.`
 		Args:    noArguments,
 		RunE:    a.syncing(&opts),
 	}
-	cmd.Flags().BoolVar(&opts.All, "all", false, "also those of every project that extlock has seen")
+	cmd.Flags().BoolVar(&opts.All, "all", false, "also those of every project that you trust")
 	cmd.Flags().DurationVar(&opts.IfOlder, "if-older", 0, "skip one that was synced within this `TIME`, such as 1h")
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)

@@ -13,7 +13,7 @@ import (
 
 // SyncOptions are the flags of catalog sync.
 type SyncOptions struct {
-	All bool // also those of every project that extlock has seen
+	All bool // also those of every trusted project
 	// IfOlder leaves a catalogue alone that was synced within this time.
 	IfOlder time.Duration
 	// Status only says what the last copies are.
@@ -58,9 +58,9 @@ func CatalogSync(ctx context.Context, options scope.Options, opts SyncOptions) (
 			if err := project.ReadSettings(); err != nil {
 				s.UI.Alert(err.Error())
 				result.Verdict = extlock.Incomplete
-				continue
+			} else if project.Trusted { // a stranger's project must not have an address asked each hour
+				scopes = append(scopes, project)
 			}
-			scopes = append(scopes, project)
 		}
 	}
 	done := map[string]bool{}

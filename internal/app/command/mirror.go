@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -57,7 +58,7 @@ func MirrorPush(ctx context.Context, options scope.Options, target string) (*rep
 		r := s.NewReport()
 		explain.NoteUnplaced(r, s, v)
 		if sent := p.sent.Load(); sent > 0 {
-			explain.Note(r, s, target, verify.NewFinding(verify.RuleNote, "", "was sent "+tree.Size(sent)))
+			explain.Note(r, s, target, verify.NewFinding(verify.RuleNote, "", fmt.Sprintf("was sent %.1f MB", max(0.1, float64(sent)/1e6))))
 		}
 		return explain.Report(s, r, rows...), nil
 	})

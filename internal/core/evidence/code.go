@@ -176,7 +176,9 @@ func (d draft) resolveCode(ctx context.Context, launch cmdline.Launch) (lockfile
 
 func (d draft) resolveTree(ctx context.Context, launch cmdline.Launch) (deps.Tree, error) {
 	if approved, ok := d.approvedCode(launch); ok {
-		return deps.Confirm(ctx, d.DepsOptions(launch), approved.Packages)
+		confirmed, err := deps.Confirm(ctx, d.DepsOptions(launch), approved.Packages)
+		confirmed.Packages = approved.Packages // an index may list more wheels by now, and uv word a marker otherwise
+		return confirmed, err
 	}
 	request := deps.Request{Type: launch.Ecosystem(), Python: launch.Python, Before: d.Scope.NewestRelease()}
 	for _, p := range launch.Packages {

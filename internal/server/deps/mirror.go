@@ -163,6 +163,8 @@ func Push(ctx context.Context, o Options, to *mirror.Mirror, all, some []extlock
 		if err := o.fetchTarballs(ctx, work, slices.Clone(some)); err != nil {
 			return 0, err
 		}
+	} else {
+		o.CacheDir = work // the wheels of other platforms are large, and of no use here
 	}
 	index := sync.OnceValues(func() ([]release, error) { return o.listAllWheels(ctx, work, all) })
 	var sent atomic.Int64
