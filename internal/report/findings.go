@@ -61,7 +61,7 @@ func (t *term) findings(e Extension, whole bool, indent string) {
 		case listedAsChange(e, j):
 		case t.style.Verbose:
 			t.finding(repeated{Judgement: j}, indent)
-		case settled(j):
+		case settled(j) && j.Rule != verify.RuleNote:
 			known++
 		case j.Verdict != extlock.Pass || remark(j) || whole && (j.Waiver != "" || j.Rule == verify.RuleSignatureUntrusted):
 			shown = append(shown, j)

@@ -64,7 +64,7 @@ func (t *term) protection(r *Report) {
 	}
 	open := pick(families, func(f *family) bool { return f.verdict() == extlock.Block })
 	for _, f := range families {
-		if f.verdict() == extlock.Incomplete || t.style.Verbose {
+		if f.verdict() == extlock.Incomplete || t.style.Verbose && f.verdict() != extlock.Pass {
 			t.extension(f, false)
 		}
 	}
@@ -108,7 +108,11 @@ func (t *term) plan(r *Report, families []*family, planning bool) {
 	pinned := pick(families, func(f *family) bool { return slices.Contains(p.Pinned, f.Key) })
 	step("lock", "locked", kindCounts(did(Locked, Accepted)))
 	if noted := pick(families, func(f *family) bool { return f.Action == Locked && f.hasScannersFinding() }); noted != nil {
-		step("", "", "with findings worth a look in "+t.some(names(noted), 4)+"; see: extlock audit --global --verbose")
+		look := "extlock audit --global --verbose"
+		if planning {
+			look = "extlock protect --dry-run --verbose"
+		}
+		step("", "", "with findings worth a look in "+t.some(names(noted), 4)+"; see: "+look)
 	}
 	step("pin", "pinned", kindCounts(pinned))
 	if slices.ContainsFunc(pinned, func(e Extension) bool { return e.Kind == extlock.MCP }) {
@@ -122,7 +126,9 @@ func (t *term) plan(r *Report, families []*family, planning bool) {
 	}
 	var files []string
 	for _, file := range p.Files {
-		files = append(files, t.short(file))
+		if !strings.Contains(t.short(file), "/extlock/") || t.style.Verbose { // extlock's own say nothing to a person
+			files = append(files, t.short(file))
+		}
 	}
 	step("edit", "edited", t.some(files, 6))
 	if t.style.Preview && !p.Undo {

@@ -55,7 +55,7 @@ func (a *acceptor) matters(ctx context.Context, rows []*explain.Row) (matters []
 			continue
 		}
 		m := &review.Matter{Rows: []*explain.Row{row}, What: whatHappened(row), Others: a.others(row)}
-		if !row.Absent && (row.Entry == nil || row.Edited()) {
+		if onlyEntry := row.IsDefined() && len(row.Table) < 2; !onlyEntry && !row.Absent && (row.Entry == nil || row.Edited()) {
 			m.Patches = func() []report.Patch { return review.Edits(ctx, row.Extension) }
 		}
 		if a.Probe { // a server is not started while it is blocked

@@ -135,6 +135,9 @@ func restoreTree(ctx context.Context, r *report.Report, row *explain.Row, server
 
 // reinstall gets a row's locked bytes, and stages them if the gate allows. The row is then about the new copy.
 func reinstall(ctx context.Context, change *stage.Change, row *explain.Row) error {
+	if row.IsServer() && !row.Sourced() {
+		return restoreEntry(ctx, change, row)
+	}
 	old, oldState := row.Extension, row.Judge().Lock
 	row.Case, row.Outcome = decide.For(evidence.OfEntry(old.Ref), decide.Install), explain.Outcome{}
 	if old.Holdable() {

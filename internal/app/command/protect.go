@@ -150,10 +150,11 @@ func pinUnlessHandedBack(ctx context.Context, s *scope.Scope, change *stage.Chan
 
 // keepProtected pins the servers and plugins that a command has just approved, in a scope that protect has set up.
 func keepProtected(ctx context.Context, s *scope.Scope, r *report.Report, rows []*explain.Row) error {
+	approving := []report.Action{report.Accepted, report.Locked, report.Added, report.Restored}
 	approved := map[extlock.Key]*explain.Row{}
 	for _, row := range rows {
 		runs := row.IsServer() || row.Key.Kind == extlock.Plugin
-		if runs && !row.Pinned() && slices.Contains([]report.Action{report.Accepted, report.Locked, report.Added}, row.Action) {
+		if runs && !row.Pinned() && slices.Contains(approving, row.Action) {
 			approved[row.Key] = row
 		}
 	}
@@ -176,6 +177,7 @@ func keepProtected(ctx context.Context, s *scope.Scope, r *report.Report, rows [
 		if pin.Action == report.Pinned {
 			row.StaysPinned = true
 			row.SuggestNothing()
+			s.UI.Notice("pinning " + row.Name + " too, since this machine is protected")
 		}
 	}
 	return write(change, r, pins)

@@ -16,6 +16,7 @@ import (
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/core/start"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/lockfile"
@@ -311,7 +312,21 @@ func (u *updater) finish(ctx context.Context) (*report.Report, error) {
 	if err := stageWaivers(change, matters); err != nil {
 		return nil, err
 	}
+	u.prepareTrees(ctx)
 	return commit(s, change, s.NewReport(), u.rows())
+}
+
+// prepareTrees builds the new tree of each pinned server, since a host gives a start little time.
+func (u *updater) prepareTrees(ctx context.Context) {
+	pinned := survey.Filter(u.rows(), func(row *explain.Row) bool {
+		return row.Action == report.Updated && row.Pinned() && len(row.Self().Code.Packages) > 0
+	})
+	_ = scope.Each(ctx, u.scope.UI, "installing", scope.Cores, pinned, func(row *explain.Row) { // the first start builds what is left
+		if err := start.Prepare(ctx, row.Extension); err != nil {
+			row.Note("its new packages are not installed yet: %v", err)
+			row.Suggest("Try again", "install", row.Selector())
+		}
+	})
 }
 
 func (p *proposal) stage(ctx context.Context, change *stage.Change) error {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/extlock/extlock/internal/core/explain"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/verify"
@@ -137,14 +136,18 @@ func (w *walk) heading(format string, args ...any) string {
 
 func (w *walk) ask(m *Matter) error {
 	for shown := ""; ; {
+		m.markShown()
+		card, cut := m.card()
 		if now := m.state(); now != shown {
-			if err := w.person.Show(w.heading("%s %s%s", m.row().Name, m.What, m.history()), w.card(m)); err != nil {
+			if err := w.person.Show(w.heading("%s %s%s", m.row().Name, m.What, m.history()), card); err != nil {
 				return err
 			}
 			shown = now
 		}
 		offers := m.ways()
-		if m.Patches != nil {
+		if cut {
+			offers = append(offers, Offer{Patch, "patch, and all details"})
+		} else if m.Patches != nil {
 			offers = append(offers, Offer{Patch, "patch"})
 		}
 		answer, err := w.choose(offers)
@@ -242,26 +245,12 @@ func (m *Matter) history() string {
 // state changes whenever a matter has to be shown again.
 func (m *Matter) state() string { return fmt.Sprint(m.row().Fingerprint, m.blockers()) }
 
-// card returns the report that one question is about.
-func (w *walk) card(m *Matter) *report.Report {
-	r := explain.NewReport(w.scope, m.Rows...)
-	for i := range r.Extensions {
-		r.Extensions[i].Next = nil // the keys stand in their place
-	}
-	for _, row := range m.Rows {
-		row.Shown = true
-	}
-	return r
-}
-
 func (w *walk) together(matters []*Matter) error {
 	w.at++
 	var names []string
 	for _, m := range matters {
 		names = append(names, m.row().Name+" ("+m.extent()+")")
-		for _, row := range m.Rows {
-			row.Shown = true
-		}
+		m.markShown()
 	}
 	heading := w.heading("%d have changed, with no new capability, finding or signer\n%s", len(matters), strings.Join(names, ", "))
 	err := w.person.Show(heading, nil)
@@ -295,17 +284,29 @@ func (m *Matter) extent() string {
 	}
 }
 
+// showPatches shows whatever a card had no room for, and the lines that changed.
 func (w *walk) showPatches(matters ...*Matter) error {
-	r := w.scope.NewReport()
 	for _, m := range matters {
+		row, r := m.row(), w.scope.NewReport()
+		line := report.Extension{Kind: row.Key.Kind, Name: row.Name, Path: row.Path, Verdict: row.Judge().Verdict}
+		if _, cut := m.card(); cut || len(matters) > 1 {
+			r = m.whole()
+		} else {
+			r.Add(line)
+		}
 		if m.Patches != nil {
-			row := m.row()
-			r.Add(report.Extension{Kind: row.Key.Kind, Name: row.Name, Path: row.Path, Verdict: row.Judge().Verdict, Patches: m.Patches()})
+			r.Extensions[0].Patches = m.Patches()
+		}
+		r.Secrets = w.scope.Secrets()
+		if err := w.person.Show("", r); err != nil {
+			return err
 		}
 	}
-	if !slices.ContainsFunc(r.Extensions, func(e report.Extension) bool { return e.Patches != nil }) {
-		return w.person.Show("No lines of a file have changed.", nil)
+	return nil
+}
+
+func (m *Matter) markShown() {
+	for _, row := range m.Rows {
+		row.Shown = true
 	}
-	r.Secrets = w.scope.Secrets()
-	return w.person.Show("", r)
 }

@@ -29,9 +29,7 @@ func (r *Row) AgeOf(j verify.Judgement) Age {
 	if age, compared := r.Ages[j.Finding]; compared {
 		return age
 	}
-	was, existed := entry.Files.Lookup(j.Path)
-	is, _ := r.Table.Lookup(j.Path)
-	same := existed && was == is || r.Fingerprint == entry.Fingerprint()
+	same := r.sameFile(j.Path) || r.Fingerprint == entry.Fingerprint()
 	if j.Digest != "" {
 		same = j.Digest == definition.CodeDigest(entry.AllCode()) || j.Digest == definition.ToolsDigest(entry.Tools)
 	}
@@ -39,6 +37,12 @@ func (r *Row) AgeOf(j verify.Judgement) Age {
 		return Untouched
 	}
 	return New
+}
+
+func (r *Row) sameFile(path string) bool {
+	was, existed := r.Entry.Files.Lookup(path)
+	is, _ := r.Table.Lookup(path)
+	return existed && was == is
 }
 
 func records(entry lockfile.Entry, f extlock.Finding) bool {
@@ -58,7 +62,7 @@ func (r *Row) markKnown(result decide.Result) {
 		return
 	}
 	for i, j := range result.Findings {
-		result.Findings[i].Known = r.AgeOf(j) != New
+		result.Findings[i].Known = r.AgeOf(j) != New || j.Rule == verify.RuleNote && r.Entry != nil && r.sameFile(j.Path)
 	}
 	for _, part := range result.Parts {
 		for i, j := range part.Findings {

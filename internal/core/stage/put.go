@@ -143,7 +143,7 @@ func (c *Change) putServer(next, old *extension.Extension) (err error) {
 	err = c.edit(found, keep, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return confedit.Set(doc, syntax, pointer, def.Raw)
 	})
-	if err != nil || !next.Offer.IsBundle() {
+	if err != nil || next.Offer == nil || !next.Offer.IsBundle() {
 		return err
 	}
 	place, first, err := c.bundlePlace(next.Name)

@@ -12,6 +12,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/extlock/extlock"
 )
 
 // A server does not run from the tree in the cache, which every project shares,
@@ -36,15 +38,26 @@ func (o Options) ownPath(shared string) string {
 	return filepath.Join(o.OwnDir, fmt.Sprintf("%.6x", sha256.Sum256(identity)))
 }
 
-// TreesOf returns the trees in the cache that a server's [Options.OwnDir] has copies of.
+// TreesOf returns the trees in the cache that a server's [Options.OwnDir] has copies of, or is about to have.
 func TreesOf(ownDir string) (trees []string) {
 	entries, _ := os.ReadDir(ownDir) // absent before the first start
 	for _, e := range entries {
-		if tree, err := os.ReadFile(filepath.Join(ownDir, e.Name()+fromSuffix)); err == nil {
+		if tree, err := os.ReadFile(filepath.Join(ownDir, e.Name())); err == nil && filepath.Ext(e.Name()) == fromSuffix {
 			trees = append(trees, string(tree))
 		}
 	}
 	return trees
+}
+
+// Prepare builds the tree in the cache, and leaves the server's copy for [Ensure] to make.
+func Prepare(ctx context.Context, o Options, packages []extlock.Package) error {
+	ownDir := o.OwnDir
+	o.OwnDir = ""
+	shared, err := Ensure(ctx, o, packages)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(ownDir, 0o700), os.WriteFile(filepath.Join(ownDir, "next"+fromSuffix), []byte(shared), 0o600))
 }
 
 func (o Options) lastCopy() string {
