@@ -203,9 +203,8 @@ func (c npmSource) release(ctx context.Context, r *npmRegistry, p *packument, re
 	if err := checkIntegrity(d.blob, release.Dist.Integrity, release.Dist.Shasum); err != nil {
 		return nil, err
 	}
-	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version),
-		origin: hostOf(r.base),
-		Pin:    extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
+	a := &Artifact{Name: path.Base(ref.name), Published: p.published(version), origin: hostOf(r.base),
+		Pin: extlock.Pin{Type: extlock.SourceNPM, Source: ref.source, URL: ref.url, Version: version, Revision: integrity, Path: ref.path}}
 	if err := c.takeTarball(ctx, a, d.blob); err != nil {
 		return nil, err
 	}

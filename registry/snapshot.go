@@ -37,7 +37,9 @@ type snapshotAbout struct {
 // Snapshot returns a few files from which [Client.Restore] makes the artifact again, with no request.
 // Bundle is its files, as [Artifact.Bundle] gives them. It is kept only if the pin names no archive.
 func (a *Artifact) Snapshot(bundle fs.FS) (fs.FS, error) {
-	about := marshal(snapshotAbout{a.Name, a.archiveName, a.Published, a.Attestations, a.Findings, a.Server, a.Command, a.Inline, a.Listing})
+	about := marshal(snapshotAbout{
+		a.Name, a.archiveName, a.Published, a.Attestations, a.Findings, a.Server, a.Command, a.Inline, a.Listing,
+	})
 	files := append([]tree.Entry{tree.Bytes(aboutFile, about)}, a.served...)
 	if len(a.served) > 0 {
 		return tree.New(files), nil

@@ -50,38 +50,39 @@ func TestCatalogs(t *testing.T) {
 		catalog  C
 		want     string
 	}{
-		"approved":             {E{Fingerprint: "h1:a"}, team, "pass"},
-		"unapproved":           {E{Fingerprint: "h1:b"}, team, "block unapproved"},
-		"unread":               {E{}, team, "incomplete unchecked"},
-		"a lower layer's":      {E{Fingerprint: "h1:a"}, with(func(c *C) { c.Approves = false }), "block unapproved"},
-		"its tree":             {E{Fingerprint: "h1:server", Tree: "h1:tree"}, team, "pass"},
-		"another tree":         {E{Fingerprint: "h1:server", Tree: "h1:other"}, team, "block unapproved"},
-		"no tree":              {E{Fingerprint: "h1:server"}, team, "block unapproved"},
-		"waived":               {E{Fingerprint: "h1:a", Findings: found("bad")}, team, "pass"},
-		"waiver expired":       {E{Fingerprint: "h1:a", Findings: found("old")}, team, "block old"},
-		"waiver not trusted":   {E{Fingerprint: "h1:a", Findings: found("bad")}, with(func(c *C) { c.Trusted = false }), "block bad"},
-		"approved and revoked": {E{Fingerprint: "h1:revoked"}, team, "block revoked"},
-		"revoked, in a scan":   {E{Question: verify.Content, Fingerprint: "h1:revoked"}, team, "block revoked"},
-		"revoked tree":         {E{Fingerprint: "h1:server", Tree: "h1:badtree"}, team, "block revoked"},
-		"revoked source":       {E{Fingerprint: "h1:a", Pin: extlock.Pin{Source: "github.com/evil/x"}}, team, "block revoked"},
-		"in range":             {E{Fingerprint: "h1:a", Runs: pad("2.0.0", "1.2.0")}, team, "block revoked"},
-		"out of range":         {E{Fingerprint: "h1:a", Runs: pad("", "2.0.0")}, team, "pass"},
-		"floating":             {E{Fingerprint: "h1:a", Runs: pad("")}, team, "incomplete unchecked"},
-		"too old":              {E{Fingerprint: "h1:a"}, with(func(c *C) { c.MaxAge-- }), "incomplete catalog-stale"},
-		"too old, and revoked": {E{Fingerprint: "h1:revoked"}, with(func(c *C) { c.MaxAge-- }), "block revoked catalog-stale"},
-		"no copy":              {E{Fingerprint: "h1:a"}, C{Approves: true}, "incomplete catalog-stale"},
-		"own work":             {E{Fingerprint: "h1:b", Editable: true}, team, "pass"},
-		"instructions":         {E{Fingerprint: "h1:b", Kind: extlock.Instructions}, C{}, "pass"},
-		"line endings":         {E{Fingerprint: "h1:b", Record: record, Changes: changed(extlock.LineEndings)}, team, "review line-endings"},
-		"drift":                {E{Fingerprint: "h1:b", Record: record, Changes: changed(extlock.Modified)}, team, "block drift"},
-		"unreadable":           {E{Fingerprint: "h1:a"}, with(func(c *C) { c.Records = damaged }), "incomplete catalog-stale"},
+		"approved":        {E{Fingerprint: "h1:a"}, team, "pass"},
+		"unapproved":      {E{Fingerprint: "h1:b"}, team, "block unapproved"},
+		"unread":          {E{}, team, "incomplete unchecked"},
+		"a lower layer's": {E{Fingerprint: "h1:a"}, with(func(c *C) { c.Approves = false }), "block unapproved"},
+		"its tree":        {E{Fingerprint: "h1:server", Tree: "h1:tree"}, team, "pass"},
+		"another tree":    {E{Fingerprint: "h1:server", Tree: "h1:other"}, team, "block unapproved"},
+		"no tree":         {E{Fingerprint: "h1:server"}, team, "block unapproved"},
+		"waived":          {E{Fingerprint: "h1:a", Findings: found("bad")}, team, "pass"},
+		"waiver expired":  {E{Fingerprint: "h1:a", Findings: found("old")}, team, "block old"},
+		"not trusted":     {E{Fingerprint: "h1:a", Findings: found("bad")}, with(func(c *C) { c.Trusted = false }), "block bad"},
+		"revoked":         {E{Fingerprint: "h1:revoked"}, team, "block revoked"},
+		"in a scan":       {E{Question: verify.Content, Fingerprint: "h1:revoked"}, team, "block revoked"},
+		"revoked tree":    {E{Fingerprint: "h1:server", Tree: "h1:badtree"}, team, "block revoked"},
+		"revoked source":  {E{Fingerprint: "h1:a", Pin: extlock.Pin{Source: "github.com/evil/x"}}, team, "block revoked"},
+		"in range":        {E{Fingerprint: "h1:a", Runs: pad("2.0.0", "1.2.0")}, team, "block revoked"},
+		"out of range":    {E{Fingerprint: "h1:a", Runs: pad("", "2.0.0")}, team, "pass"},
+		"floating":        {E{Fingerprint: "h1:a", Runs: pad("")}, team, "incomplete unchecked"},
+		"too old":         {E{Fingerprint: "h1:a"}, with(func(c *C) { c.MaxAge-- }), "incomplete catalog-stale"},
+		"old, revoked":    {E{Fingerprint: "h1:revoked"}, with(func(c *C) { c.MaxAge-- }), "block revoked catalog-stale"},
+		"no copy":         {E{Fingerprint: "h1:a"}, C{Approves: true}, "incomplete catalog-stale"},
+		"own work":        {E{Fingerprint: "h1:b", Editable: true}, team, "pass"},
+		"instructions":    {E{Fingerprint: "h1:b", Kind: extlock.Instructions}, C{}, "pass"},
+		"crlf":            {E{Fingerprint: "h1:b", Record: record, Changes: changed(extlock.LineEndings)}, team, "review line-endings"},
+		"drift":           {E{Fingerprint: "h1:b", Record: record, Changes: changed(extlock.Modified)}, team, "block drift"},
+		"unreadable":      {E{Fingerprint: "h1:a"}, with(func(c *C) { c.Records = damaged }), "incomplete catalog-stale"},
 	} {
 		if got := outcome(verify.Decide(c.evidence, verify.Policy{Catalogs: []C{c.catalog}, RequireApproval: true}, now)); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 	}
+	policy := verify.Policy{Catalogs: []C{team}, RequireApproval: true}
 	followed := E{Fingerprint: "h1:b", Record: record, Changes: changed(extlock.Modified), Follows: true, Scanned: true}
-	if got := outcome(verify.Decide(followed, verify.Policy{Catalogs: []C{team}, RequireApproval: true}, now)); got != "block unapproved followed" {
+	if got := outcome(verify.Decide(followed, policy, now)); got != "block unapproved followed" {
 		t.Errorf("what a host has updated: %s", got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -64,7 +65,8 @@ func BenchmarkCatalog(b *testing.B) {
 	const decided = "by = \"ana@example.com\"\ntime = 2026-01-02T03:04:05Z\nnote = \"read by two of us, and it only formats text\"\n"
 	for i := range 100_000 {
 		sum := sha256.Sum256(fmt.Append(nil, i))
-		files[fmt.Sprintf("catalog/approvals/s%d/%d.toml", i/100, i)] = fmt.Sprintf("digest = \"h1:%s\"\n", base64.StdEncoding.EncodeToString(sum[:])) + decided
+		digest := "h1:" + base64.StdEncoding.EncodeToString(sum[:])
+		files[fmt.Sprintf("catalog/approvals/s%d/%d.toml", i/100, i)] = fmt.Sprintf("digest = %q\n", digest) + decided
 	}
 	for i := range 1000 {
 		files[fmt.Sprintf("catalog/revocations/%d.toml", i)] = fmt.Sprintf("what = \"npm:bad-%d@<2\"\n", i) + decided
@@ -74,12 +76,13 @@ func BenchmarkCatalog(b *testing.B) {
 	}
 	files["system.toml"] = fmt.Sprintf("[[catalog]]\nsource = %q\nkey = \"key.pub\"\nmax_age = \"7d\"\n", address)
 	files.Write(b, team)
-	plain.exits(0, "sign", "--new-key", filepath.Join(team, "key"))
+	key := filepath.Join(team, "key")
+	plain.exits(0, "sign", "--new-key", key)
 	plain.exits(0, "catalog", "approve", "notes", "server", "--in", folder, "--yes")
 	subscribed := *plain
-	subscribed.env = append(plain.env[:len(plain.env):len(plain.env)], "EXTLOCK_SYSTEM_CONFIG="+filepath.Join(team, "system.toml"))
+	subscribed.env = slices.Concat(plain.env, []string{"EXTLOCK_SYSTEM_CONFIG=" + filepath.Join(team, "system.toml")})
 	var publish, first cost
-	publish.add(b, plain.command(plain.program, "catalog", "publish", "--in", folder, "--key", filepath.Join(team, "key"), "--to", address), 0)
+	publish.add(b, plain.command(plain.program, "catalog", "publish", "--in", folder, "--key", key, "--to", address), 0)
 	first.add(b, subscribed.command(plain.program, "catalog", "sync"), 0)
 
 	for name, call := range map[string][]string{"skill": {"Skill", "skill", "notes"}, "server": {"mcp__server__tool", "text", "hello"}} {

@@ -108,7 +108,7 @@ names a key. With --dry-run the folder is only checked, which needs no key.`,
 		Example: `  extlock catalog publish --in . --key catalog.key
   extlock catalog publish --in . --cosign --to oci://ghcr.io/acme/catalog`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if cosign && opts.Key.Path != "" || !cosign && opts.Key.Path == "" && !a.dryRun {
+			if cosign && opts.KeyFile != "" || !cosign && opts.KeyFile == "" && !a.dryRun {
 				return errors.New("pass either --key or --cosign")
 			}
 			if cosign && cmd.ArgsLenAtDash() == 0 {
@@ -117,7 +117,7 @@ names a key. With --dry-run the folder is only checked, which needs no key.`,
 			return noArguments(cmd, args)
 		},
 		RunE: a.plain(a.work(func(ctx context.Context, options scope.Options, args []string) error {
-			opts.Key.Password, opts.CosignArgs, opts.Terminal = a.password, args, a.stderr
+			opts.Password, opts.CosignArgs, opts.Terminal = a.password, args, a.stderr
 			result, err := command.CatalogPublish(ctx, options, opts)
 			if err != nil {
 				return err
@@ -126,7 +126,7 @@ names a key. With --dry-run the folder is only checked, which needs no key.`,
 		})),
 	}
 	inFlag(cmd, &opts.In)
-	cmd.Flags().StringVar(&opts.Key.Path, "key", "", "the private key `FILE`")
+	cmd.Flags().StringVar(&opts.KeyFile, "key", "", "the private key `FILE`")
 	cmd.Flags().BoolVar(&cosign, "cosign", false, "have cosign sign")
 	cmd.Flags().StringVar(&opts.To, "to", "", "also push it to this oci:// `ADDRESS`")
 	cmd.Flags().BoolVar(&opts.Lift, "lift", false, "go on although a revocation is gone that was published before")
@@ -136,7 +136,7 @@ names a key. With --dry-run the folder is only checked, which needs no key.`,
 }
 
 func (a *app) rotateCommand() *cobra.Command {
-	var in, key, to string
+	opts := command.RotateOptions{Password: a.password}
 	cmd := &cobra.Command{
 		Use:   "rotate --in DIR --key FILE --to FILE.pub",
 		Short: "Hand a catalogue over from its key to a new one",
@@ -145,16 +145,16 @@ from then on refuse the old key.`,
 		Example: "  extlock catalog rotate --in . --key old.key --to new.key.pub",
 		Args:    noArguments,
 		RunE: a.plain(a.work(func(_ context.Context, options scope.Options, _ []string) error {
-			result, err := command.CatalogRotate(options, in, command.KeyFile{Path: key, Password: a.password}, to)
+			result, err := command.CatalogRotate(options, opts)
 			if err != nil {
 				return err
 			}
 			return done(a, result, printRotated)
 		})),
 	}
-	inFlag(cmd, &in)
-	cmd.Flags().StringVar(&key, "key", "", "the private key `FILE` that signs it now")
-	cmd.Flags().StringVar(&to, "to", "", "the public key `FILE` of the next")
+	inFlag(cmd, &opts.In)
+	cmd.Flags().StringVar(&opts.KeyFile, "key", "", "the private key `FILE` that signs it now")
+	cmd.Flags().StringVar(&opts.To, "to", "", "the public key `FILE` of the next")
 	_, _ = cmd.MarkFlagRequired("key"), cmd.MarkFlagRequired("to") // they fail only for a flag that does not exist
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)

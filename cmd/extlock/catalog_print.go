@@ -68,8 +68,8 @@ func printSynced(out io.Writer, s command.Synced) (err error) {
 		}
 		lines := append([]string{head}, c.Problems...)
 		if c.ID != "" {
-			lines = append(lines, fmt.Sprintf("this machine has %s, published at %s and last synced at %s", counted(c.Approvals, c.Revocations),
-				c.Published.Format(time.RFC3339), c.Checked.Format(time.RFC3339)), "signed by "+c.Signer)
+			times := fmt.Sprintf("published at %s, and last synced at %s", c.Published.Format(time.RFC3339), c.Checked.Format(time.RFC3339))
+			lines = append(lines, "this machine has "+counted(c.Approvals, c.Revocations), times, "signed by "+c.Signer)
 		}
 		err = printLines(out, lines...)
 	}

@@ -104,7 +104,8 @@ func TestDocsShowRealCommands(t *testing.T) {
 			runner := map[string]string{"sh": "doc-run", "console": "doc-session"}[m[1]]
 			hasCommand := m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2])
 			isRun := runner != "" && strings.Contains(strings.ReplaceAll(scripts, "'", ""), runner+" docs/"+page)
-			isRun = isRun || hasStep(scripts, page, content[:strings.Index(content, m[0])])
+			before, _, _ := strings.Cut(content, m[0])
+			isRun = isRun || hasStep(scripts, page, before)
 			if hasCommand && !isRun {
 				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
 			}

@@ -46,7 +46,8 @@ func writeFleet(a *account, machines int) (recipes []recipe) {
 			case i == 10:
 				row.Kind, row.Name = "mcp", "notes"
 			case i > 10:
-				row.Kind, row.Parent, row.From, row.Name = report.Package, "notes", "lock", map[bool]string{true: "left-pad", false: row.Name}[i == 11]
+				row.Kind, row.Parent, row.From = report.Package, "notes", "lock"
+				row.Name = strings.Replace(row.Name, "s11", "left-pad", 1)
 				row.Release(extlock.Pin{Type: extlock.SourceNPM, Source: "npm:" + row.Name, Version: fmt.Sprint("1.3.", m%5)})
 				if i == 11 && m%5 == 0 {
 					has = append(has, row.Machine+" /home/ana/site notes")

@@ -36,7 +36,11 @@ func (d Decision) folder(s *scope.Scope, hasToExist bool) (catalog.Folder, error
 	case err != nil || !info.IsDir():
 		return "", scope.Usagef("--in: %s is not a folder", path)
 	}
-	return catalog.Folder(path), nil
+	id, err := catalog.Folder(path).ID()
+	if id == "" && err == nil { // a decision in a mistyped folder would never be published
+		s.UI.Notice(s.Short(path) + " is no catalogue yet, so this starts a new one")
+	}
+	return catalog.Folder(path), scope.Usage(err)
 }
 
 // author is --by, or else whom git would name in the catalogue's repository.
@@ -48,6 +52,8 @@ func (d Decision) author(ctx context.Context, s *scope.Scope) string {
 	email, _ := git.Output(ctx, "config", "user.email") // it need not be set
 	return cmp.Or(d.By, strings.TrimSpace(string(email)), userName(s))
 }
+
+func wholeSeconds(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 
 func userName(s *scope.Scope) string {
 	return cmp.Or(s.Env.Get("USER"), s.Env.Get("USERNAME"), s.Env.Get("LOGNAME"), filepath.Base(s.Home))
@@ -84,18 +90,19 @@ func CatalogRevoke(ctx context.Context, options scope.Options, what string, d De
 	if err != nil {
 		return result, err
 	}
-	revocation := catalog.Revocation{What: strings.TrimSpace(what), By: d.author(ctx, s), Time: s.Now.UTC().Truncate(time.Second), Note: d.Note}
+	revocation := catalog.Revocation{What: strings.TrimSpace(what), By: d.author(ctx, s), Time: wholeSeconds(s.Now), Note: d.Note}
 	approvals, err := folder.Approvals()
 	if err = cmp.Or(err, revocation.Check(approvals)); err != nil {
 		return result, scope.Usage(err)
 	}
 	result = Revoked{Schema: 1, What: revocation.What, DryRun: s.DryRun, Approvals: overridden(s, revocation, approvals)}
 	earlier, _ := folder.Revocations() // they were read with the settings
-	if result.Already = slices.ContainsFunc(earlier, func(r catalog.Revocation) bool { return r.What == result.What }); result.Already || s.DryRun {
+	result.Already = slices.ContainsFunc(earlier, func(r catalog.Revocation) bool { return r.What == result.What })
+	if result.Already || s.DryRun {
 		return result, nil
 	}
-	preview := s.NewReport()
-	explain.Note(preview, s, result.What, verify.NewFinding(verify.RuleNote, "", "will be refused wherever the catalogue is used; "+result.Reach()))
+	preview, effect := s.NewReport(), "will be refused wherever the catalogue is used; "+result.Reach()
+	explain.Note(preview, s, result.What, verify.NewFinding(verify.RuleNote, "", effect))
 	if err := s.UI.Confirm(preview, "Revoke it?"); err != nil {
 		return result, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/app/review"
@@ -35,7 +34,8 @@ type ApproveOptions struct {
 // CatalogApprove records approvals in a catalogue's folder: all that were asked for,
 // or none. Each word is one of the scope's extensions, or a reference.
 func CatalogApprove(ctx context.Context, options scope.Options, words []string, opts ApproveOptions) (*report.Report, error) {
-	return reading(ctx, options, scope.Mode{Command: "catalog approve", Reviewing: opts.In}, func(s *scope.Scope) (*report.Report, error) {
+	mode := scope.Mode{Command: "catalog approve", Reviewing: opts.In}
+	return reading(ctx, options, mode, func(s *scope.Scope) (*report.Report, error) {
 		folder, err := opts.folder(s, false)
 		if err != nil {
 			return nil, err
@@ -84,18 +84,16 @@ func (a *approver) examine(ctx context.Context, word string) (rows []*explain.Ro
 		}
 		return ""
 	})
-	if _, notReference := registry.Parse(word); err != nil && notReference == nil && !isKey(word) {
+	if _, notReference := registry.Parse(word); err != nil && notReference == nil {
 		return a.examineReference(ctx, word)
+	}
+	if err == nil && (!a.Want.IsZero() || len(a.Want.Skills) > 0) {
+		return nil, scope.Usagef("%s is installed here, and is approved as it is; --skill, --env and arguments go with a reference", word)
 	}
 	for _, ref := range refs {
 		rows = append(rows, a.examineOwn(ctx, *ref))
 	}
 	return rows, err
-}
-
-func isKey(word string) bool {
-	_, err := extlock.ParseKey(word)
-	return err == nil && !strings.HasPrefix(word, "mcp:") || strings.HasPrefix(word, "mcp:project/") || strings.HasPrefix(word, "mcp:home/")
 }
 
 func (a *approver) examineReference(ctx context.Context, reference string) (rows []*explain.Row, err error) {
@@ -162,7 +160,7 @@ func (a *approver) plan(ctx context.Context, row *explain.Row) error {
 	if !row.Allowed() {
 		return nil
 	}
-	approval.By, approval.Time, approval.Note = a.by, a.scope.Now.UTC().Truncate(time.Second), a.Note
+	approval.By, approval.Time, approval.Note = a.by, wholeSeconds(a.scope.Now), a.Note
 	approval.Waivers = waiversOf(row, approval.Digest)
 	return a.compare(ctx, row, approval, entry)
 }
@@ -233,7 +231,8 @@ func (a *approver) report() *report.Report {
 		}
 		r.Extensions[i].NoWaivers = true
 		if rules != nil {
-			flags := "--waive " + strings.Join(slices.Compact(slices.Sorted(slices.Values(rules))), ",") + " --note 'why this is acceptable'"
+			slices.Sort(rules)
+			flags := "--waive " + strings.Join(slices.Compact(rules), ",") + " --note 'why this is acceptable'"
 			r.Extensions[i].Next = []report.Step{{Why: "If you have read it and approve it anyway, add", Command: flags}}
 		}
 	}

@@ -21,32 +21,14 @@ import (
 	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/verify"
-	"github.com/extlock/extlock/verify/signature"
 )
-
-// A KeyFile is the private key that signs a catalogue.
-type KeyFile struct {
-	Path     string
-	Password func() ([]byte, error) // called if the key is encrypted
-}
-
-func (k KeyFile) load(s *scope.Scope) (*signature.Key, error) {
-	pem, err := text.ReadFile(s.Abs(k.Path), s.Limits())
-	if err != nil {
-		return nil, scope.Usagef("cannot read the key: %w", err)
-	}
-	key, err := signature.LoadKey(pem, k.Password)
-	if err != nil {
-		return nil, scope.Usagef("%s: %w", k.Path, err)
-	}
-	return key, nil
-}
 
 // PublishOptions are the flags of catalog publish.
 type PublishOptions struct {
 	In, To string
-	// Key signs, unless its path is empty. Then cosign does, with CosignArgs.
-	Key        KeyFile
+	// KeyFile signs. If it is empty, cosign does, with CosignArgs.
+	KeyFile    string
+	Password   func() ([]byte, error) // called if the key is encrypted
 	CosignArgs []string
 	Terminal   io.Writer // where cosign tells a person how to log in
 	Lift       bool      // a revocation may be left out that the last publication had
@@ -78,18 +60,18 @@ func CatalogPublish(ctx context.Context, options scope.Options, opts PublishOpti
 		return result, err
 	}
 	clients := s.CatalogClients()
-	defer clients.Registry.Close()
+	defer clients.Close()
 	draft, err := folder.Draft(s.Now)
 	if err != nil {
 		return result, scope.Usage(err)
 	}
 	result = Published{Schema: 1, File: folder.Path(catalog.FileName), To: opts.To, DryRun: s.DryRun}
-	if result.Lifted, err = opts.follow(ctx, s, clients, draft); err != nil {
+	if result.Lifted, err = opts.follow(ctx, s, draft); err != nil {
 		return result, err
 	}
 	sign := func(data []byte) ([]byte, error) { return opts.cosign(ctx, s, data) }
-	if opts.Key.Path != "" {
-		key, err := opts.Key.load(s)
+	if opts.KeyFile != "" {
+		key, err := loadKey(s, opts.KeyFile, opts.Password)
 		if err == nil {
 			err = scope.Usage(folder.CheckKey(key))
 		}
@@ -113,7 +95,9 @@ func CatalogPublish(ctx context.Context, options scope.Options, opts PublishOpti
 
 // follow compares the draft with what it replaces. To publish from an old
 // checkout would otherwise take revocations back without anyone meaning to.
-func (o PublishOptions) follow(ctx context.Context, s *scope.Scope, clients catalog.Clients, draft *catalog.Draft) (lifted []string, err error) {
+func (o PublishOptions) follow(ctx context.Context, s *scope.Scope, draft *catalog.Draft) (lifted []string, err error) {
+	clients := s.CatalogClients()
+	defer clients.Close()
 	places := []string{s.Abs(o.In)}
 	if o.To != "" {
 		places = append(places, o.To)
@@ -140,8 +124,9 @@ func (o PublishOptions) follow(ctx context.Context, s *scope.Scope, clients cata
 		lifted = append(lifted, more...)
 	}
 	if lifted = slices.Compact(slices.Sorted(slices.Values(lifted))); len(lifted) > 0 && !o.Lift {
-		return nil, &extlock.Refusal{Rule: verify.RuleRevoked, Reason: "what was last published revokes " +
-			strings.Join(report.Few(lifted, 5), ", ") + ", and the folder does not\nIf this checkout is old, update it. If that is meant, pass --lift."}
+		reason := fmt.Sprintf("what was last published revokes %s, and the folder does not\n"+
+			"If this checkout is old, update it. If that is meant, pass --lift.", strings.Join(report.Few(lifted, 5), ", "))
+		return nil, &extlock.Refusal{Rule: verify.RuleRevoked, Reason: reason}
 	}
 	return lifted, nil
 }
@@ -178,21 +163,28 @@ type Rotated struct {
 	DryRun bool   `json:"dry_run,omitempty"`
 }
 
-// CatalogRotate has the key that signs a catalogue hand it over to another, whose public half is in the file to.
-func CatalogRotate(options scope.Options, in string, from KeyFile, to string) (result Rotated, err error) {
-	s, err := withSettings(options, scope.Mode{Command: "catalog rotate", Reviewing: in})
+// RotateOptions are the flags of catalog rotate.
+type RotateOptions struct {
+	In, KeyFile string
+	Password    func() ([]byte, error) // called if the key is encrypted
+	To          string                 // the file of the next public key
+}
+
+// CatalogRotate has the key that signs a catalogue hand it over to another.
+func CatalogRotate(options scope.Options, opts RotateOptions) (result Rotated, err error) {
+	s, err := withSettings(options, scope.Mode{Command: "catalog rotate", Reviewing: opts.In})
 	if err != nil {
 		return result, err
 	}
-	folder, err := Decision{In: in}.folder(s, true)
+	folder, err := Decision{In: opts.In}.folder(s, true)
 	if err != nil {
 		return result, err
 	}
-	key, err := from.load(s)
+	key, err := loadKey(s, opts.KeyFile, opts.Password)
 	if err != nil {
 		return result, err
 	}
-	next, err := text.ReadFile(s.Abs(to), s.Limits())
+	next, err := text.ReadFile(s.Abs(opts.To), s.Limits())
 	if err != nil {
 		return result, scope.Usagef("cannot read the new key: %w", err)
 	}

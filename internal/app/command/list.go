@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -35,7 +34,7 @@ func List(ctx context.Context, options scope.Options, opts ListOptions) (invento
 	defer s.Close()
 	host, _ := os.Hostname() // without one, the rows have none
 	l := &lister{Inventory: report.Inventory{Schema: 1}, caches: cached.New(s.OwnEnv(), s.Home)}
-	l.like = report.Item{Machine: cmp.Or(opts.Machine, host), User: userName(s), Time: s.Now.UTC().Truncate(time.Second)}
+	l.like = report.Item{Machine: cmp.Or(opts.Machine, host), User: userName(s), Time: wholeSeconds(s.Now)}
 	scopes := []*scope.Scope{s}
 	if opts.All {
 		scopes = append([]*scope.Scope{s.OpenUser()}, s.SeenProjects()...)

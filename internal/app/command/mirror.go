@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,9 @@ func MirrorPush(ctx context.Context, options scope.Options, target string) (*rep
 	return reading(ctx, options, scope.Mode{Command: "mirror push"}, func(s *scope.Scope) (*report.Report, error) {
 		if !strings.Contains(target, "://") {
 			target = s.Abs(target)
+		}
+		if info, err := os.Stat(target); err == nil && !info.IsDir() {
+			return nil, scope.Usagef("%s is not a folder", target)
 		}
 		to, err := s.OpenMirror(target)
 		if err != nil {
@@ -103,23 +107,13 @@ func (p *pusher) push(ctx context.Context, ref extension.Ref) *explain.Row {
 		if code.Image != "" {
 			row.Note("its image is not mirrored, since its container engine pulls that: %s", code.Image)
 		} else if row.Allowed() {
-			changed = p.pushTree(ctx, row, launchOf(ref), code.Packages) || changed
+			changed = p.pushTree(ctx, row, evidence.LaunchOf(&ref), code.Packages) || changed
 		}
 	}
 	if changed && row.Allowed() {
 		row.Action = report.Pushed
 	}
 	return row
-}
-
-// launchOf returns how a server on disk is started, which may name its registry.
-func launchOf(ref extension.Ref) (launch cmdline.Launch) {
-	if ref.IsServer() && ref.Definition != nil {
-		if server, _, err := evidence.Described(ref); err == nil {
-			launch, _ = server.Fetches()
-		}
-	}
-	return launch
 }
 
 // pushFiles reports whether the mirror lacked the extension's own item.

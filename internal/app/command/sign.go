@@ -63,7 +63,7 @@ func Sign(ctx context.Context, options scope.Options, opts SignOptions) (Signed,
 	if opts.NewKey {
 		key, result.NewKey, err = makeKey(s, opts)
 	} else {
-		key, err = loadKey(s, opts)
+		key, err = loadKey(s, opts.KeyFile, opts.Password)
 	}
 	if err != nil {
 		return result, err
@@ -103,14 +103,14 @@ func checkSignable(s *scope.Scope, opts SignOptions) error {
 	return nil
 }
 
-func loadKey(s *scope.Scope, opts SignOptions) (*signature.Key, error) {
-	pem, err := text.ReadFile(s.Abs(opts.KeyFile), s.Limits())
+func loadKey(s *scope.Scope, file string, password func() ([]byte, error)) (*signature.Key, error) {
+	pem, err := text.ReadFile(s.Abs(file), s.Limits())
 	if err != nil {
 		return nil, scope.Usagef("cannot read the key: %w", err)
 	}
-	key, err := signature.LoadKey(pem, opts.Password)
+	key, err := signature.LoadKey(pem, password)
 	if err != nil {
-		return nil, scope.Usagef("%s: %w", opts.KeyFile, err)
+		return nil, scope.Usagef("%s: %w", file, err)
 	}
 	return key, nil
 }

@@ -195,6 +195,9 @@ func (g *Guard) watch(extensions []*extension.Extension) {
 	}
 	for _, s := range g.scopesOf(refs) {
 		targets.Files = append(targets.Files, s.ManifestPath(), s.LockPath(), s.LockSignaturePath())
+		for _, c := range s.Catalogs {
+			targets.Files = append(targets.Files, c.Files()...)
+		}
 	}
 	g.watcher.Set(targets)
 }

@@ -78,7 +78,7 @@ func rereadLock(s *scope.Scope) error {
 	return nil
 }
 
-// changedRules returns the locks and settings files that differ from last time.
+// changedRules returns the locks, settings files and catalogues that differ from last time.
 func (g *Guard) changedRules(refs []*extension.Ref) (changed []string) {
 	note := func(path string, content []byte) {
 		if g.rules[path] != string(content) {
@@ -88,6 +88,9 @@ func (g *Guard) changedRules(refs []*extension.Ref) (changed []string) {
 	for _, s := range g.scopesOf(refs) {
 		note(s.LockPath(), s.LockText)
 		note(s.ManifestPath(), s.Layer.Text)
+		for _, c := range s.Catalogs {
+			note("the catalogue "+c.Source.Name, c.Content())
+		}
 	}
 	return changed
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/server/deps"
 	"github.com/extlock/extlock/internal/state/store"
-	"github.com/extlock/extlock/internal/syntax/cmdline"
 	"github.com/extlock/extlock/internal/tree"
 	"github.com/extlock/extlock/lockfile"
 )
@@ -129,7 +128,7 @@ func (f *finder) findReleases(ctx context.Context, entry, other lockfile.Entry) 
 				return nil, err
 			}
 		}
-		confirmed, err := deps.Confirm(ctx, f.place.DepsOptions(f.installedLaunch()), code.Packages)
+		confirmed, err := deps.Confirm(ctx, f.place.DepsOptions(evidence.LaunchOf(f.installed)), code.Packages)
 		if err != nil {
 			return nil, err
 		}
@@ -153,15 +152,4 @@ func hasTopPackage(entry lockfile.Entry, p extlock.Package) bool {
 		return q.Top && q.String() == p.String() && q.Digest == p.Digest && slices.Equal(q.Wheels, p.Wheels)
 	}
 	return slices.ContainsFunc(entry.AllCode(), func(code lockfile.Code) bool { return slices.ContainsFunc(code.Packages, same) })
-}
-
-// installedLaunch returns how the server on disk is started, which may name its registry.
-func (f *finder) installedLaunch() (launch cmdline.Launch) {
-	if f.installed == nil || !f.installed.IsServer() || f.installed.Definition == nil {
-		return launch
-	}
-	if server, _, err := evidence.Described(*f.installed); err == nil {
-		launch, _ = server.Fetches()
-	}
-	return launch
 }

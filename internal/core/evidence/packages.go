@@ -114,3 +114,14 @@ func installedPackages(server extension.Server) (code lockfile.Code) {
 	}
 	return code
 }
+
+// LaunchOf returns how a server on disk is started, which may name its registry. Installed may be nil.
+func LaunchOf(installed *extension.Ref) (launch cmdline.Launch) {
+	if installed == nil || !installed.IsServer() || installed.Definition == nil {
+		return launch
+	}
+	if server, _, err := Described(*installed); err == nil {
+		launch, _ = server.Fetches()
+	}
+	return launch
+}

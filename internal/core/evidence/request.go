@@ -48,7 +48,9 @@ type Request struct {
 
 // Declared returns the request of a table in extlock.toml.
 func Declared(d scope.Declaration) Request {
-	request := Request{Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Form: Standalone, Decl: &d, PreferApproved: true}
+	request := Request{
+		Reference: d.Reference, Name: d.Name, Kind: d.Kind, Setup: d.Setup(), Form: Standalone, Decl: &d, PreferApproved: true,
+	}
 	if d.Skill != "" {
 		request.Skills = []string{d.Skill}
 	}

@@ -91,7 +91,7 @@ func (s *Scope) ociUser() ocirepo.User {
 	return ocirepo.User{Env: s.Env, Home: s.Home, Timeout: s.Config.Timeout, Limits: s.Limits()}
 }
 
-// CatalogClients reach the places that catalogues are published in. The caller has to close the Registry.
+// CatalogClients reach the places that catalogues are published in. The caller has to close them.
 func (s *Scope) CatalogClients() catalog.Clients {
 	// The scope's own client is not made yet, since it keeps the rules that it is made under.
 	git := registry.New(registry.Options{
@@ -109,7 +109,7 @@ func (s *Scope) SyncCatalog(ctx context.Context, c *catalog.Subscription, dryRun
 	opts := catalog.SyncOptions{
 		Clients: s.CatalogClients(), Trust: s.WithTrustedRoot(signature.Trust{}), Limits: s.User.Limits(), DryRun: dryRun,
 	}
-	defer opts.Registry.Close()
+	defer opts.Close()
 	changed, err = c.Sync(ctx, opts)
 	if _, refused := errors.AsType[*extlock.Refusal](err); refused && !dryRun {
 		s.Log(s.Event("refused", "the catalogue "+c.Source.Name+": "+err.Error()))
@@ -119,7 +119,8 @@ func (s *Scope) SyncCatalog(ctx context.Context, c *catalog.Subscription, dryRun
 
 // syncs reports whether a command asks sources, and so brings its catalogues up to date first.
 func (m Mode) syncs() bool {
-	return !m.Offline && slices.Contains([]string{"add", "update", "install", "lock", "accept", "pin", "check", "audit", "mirror push"}, m.Command)
+	asking := []string{"add", "update", "install", "lock", "accept", "pin", "protect", "check", "audit", "mirror push"}
+	return !m.Offline && slices.Contains(asking, m.Command)
 }
 
 // Sync brings the catalogues up to date, if the command is one that does. Where

@@ -36,7 +36,7 @@ func Sigstore(tb testing.TB) (signingConfig, trustedRoot string) {
 		must(err)
 		return cert
 	}
-	ca := &x509.Certificate{Subject: pkix.Name{CommonName: "tests"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
+	ca := &x509.Certificate{Subject: pkix.Name{CommonName: "ca"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
 	ca = issue(ca, ca, caKey.Public())
 	stamping, _ := asn1.Marshal([]asn1.ObjectIdentifier{{1, 3, 6, 1, 5, 5, 7, 3, 8}})
 	clock := issue(&x509.Certificate{
@@ -58,7 +58,8 @@ func Sigstore(tb testing.TB) (signingConfig, trustedRoot string) {
 		must(err)
 		issuer, _ := asn1.MarshalWithParams(SigstoreIssuer, "utf8")
 		leaf := issue(&x509.Certificate{
-			EmailAddresses: []string{claims.Email}, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning},
+			EmailAddresses: []string{claims.Email}, KeyUsage: x509.KeyUsageDigitalSignature,
+			ExtKeyUsage:     []x509.ExtKeyUsage{x509.ExtKeyUsageCodeSigning},
 			ExtraExtensions: []pkix.Extension{{Id: asn1.ObjectIdentifier{1, 3, 6, 1, 4, 1, 57264, 1, 8}, Value: issuer}},
 		}, ca, key)
 		chain := []string{string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: leaf.Raw}))}
@@ -84,7 +85,8 @@ func Sigstore(tb testing.TB) (signingConfig, trustedRoot string) {
 	}
 	return JSON(Object{
 			"mediaType": "application/vnd.dev.sigstore.signingconfig.v0.2+json",
-			"caUrls":    service(""), "oidcUrls": service("/oidc"), "tsaUrls": service("/api/v1/timestamp"), "tsaConfig": Object{"selector": "ANY"},
+			"caUrls":    service(""), "oidcUrls": service("/oidc"),
+			"tsaUrls": service("/api/v1/timestamp"), "tsaConfig": Object{"selector": "ANY"},
 		}), JSON(Object{
 			"mediaType":              "application/vnd.dev.sigstore.trustedroot+json;version=0.1",
 			"certificateAuthorities": authority(Object{"rawBytes": ca.Raw}),

@@ -57,7 +57,7 @@ func TestRevocationsOfPackages(t *testing.T) {
 			}
 		}
 	}
-	for _, what := range []string{"", "pad", "pad@1", "@acme/pad", "npm:", "npm:pad@next", "pypi:acme^1", "sha256:abc", "./vendor", "a/**/b"} {
+	for what := range strings.SplitSeq(" pad pad@1 @acme/pad npm: npm:pad@next pypi:acme^1 sha256:abc ./vendor a/**/b", " ") {
 		if (Revocation{What: what}).Check(nil) == nil {
 			t.Errorf("%q was taken", what)
 		}

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -147,18 +146,16 @@ func decodeAll[T any](lines *io.SectionReader) (values []T, err error) {
 	if lines.Size() == 0 {
 		return nil, nil
 	}
-	for reader := bufio.NewReader(lines); ; {
-		line, err := reader.ReadBytes('\n')
-		if len(line) == 0 && err != nil {
-			return values, nil
-		}
+	data, err := io.ReadAll(io.NewSectionReader(lines, 0, lines.Size()))
+	for line := range bytes.Lines(data) {
 		var value T
-		_, data, _ := bytes.Cut(line, []byte("\t"))
-		if err := json.Unmarshal(data, &value); err != nil {
+		_, encoded, _ := bytes.Cut(line, []byte("\t"))
+		if err := json.Unmarshal(encoded, &value); err != nil {
 			return nil, fmt.Errorf("one of its records: %w", err)
 		}
 		values = append(values, value)
 	}
+	return values, err
 }
 
 func lookUp[T any](lines *io.SectionReader, key string) ([]T, error) {

@@ -34,6 +34,9 @@ type Clients struct {
 	Registry *registry.Client // for git
 }
 
+// Close frees what the clients hold.
+func (c Clients) Close() { c.Registry.Close() }
+
 // A Source is where a catalogue is published.
 type Source struct {
 	// Name is its address without credentials, or the absolute path of its folder.

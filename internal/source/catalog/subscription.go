@@ -118,3 +118,19 @@ func (s *Subscription) Policy() config.CatalogPolicy {
 	}
 	return s.Copy.Policy
 }
+
+// Files returns those that a sync writes last, for a command that waits for one.
+func (s *Subscription) Files() (files []string) {
+	for _, p := range s.Publishers {
+		files = append(files, s.fileFor(p))
+	}
+	return files
+}
+
+// Content stands for the copy's records and policy. It stays the same when they are only published again.
+func (s *Subscription) Content() []byte {
+	if s.Copy == nil {
+		return nil
+	}
+	return fmt.Append(nil, s.Copy.SHA256, s.Copy.Policy)
+}

@@ -132,7 +132,8 @@ func (s *Subscription) signedBy(p *publication, publisher config.Publisher, trus
 	case decision.Verdict == extlock.Incomplete:
 		return nil, errors.New(decision.Findings[0].Message)
 	case !decision.Verdict.Allowed():
-		return nil, refuse(decision.Findings[0].Rule, "it is not signed by %s: %s", rule, cmp.Or(found.Reason, decision.Findings[0].Message))
+		why := cmp.Or(found.Reason, decision.Findings[0].Message)
+		return nil, refuse(decision.Findings[0].Rule, "it is not signed by %s: %s", rule, why)
 	case id != "" && p.ID != id:
 		return nil, refuse(extlock.RuleSourceChanged,
 			"it is another catalogue than %q; if it was made anew on purpose, add id = %q to the [[catalog]] table", id, p.ID)
@@ -160,11 +161,13 @@ func (s *Subscription) copies() (all []*Copy) {
 func (s *Subscription) checkOrder(h Header, now time.Time) error {
 	const layout = "2006-01-02T15:04:05.000Z07:00"
 	if h.Published.After(now.Add(clockSkew)) {
-		return refuse(extlock.RuleSourceChanged, "it is dated %s, which is still to come; check this machine's clock", h.Published.Format(layout))
+		return refuse(extlock.RuleSourceChanged,
+			"it is dated %s, which is still to come; check this machine's clock", h.Published.Format(layout))
 	}
 	for _, seen := range s.copies() {
 		if seen.Published.After(h.Published) || seen.Published.Equal(h.Published) && seen.SHA256 != h.SHA256 {
-			return refuse(extlock.RuleSourceChanged, "it is older than the last one: it was published at %s, and this machine has seen that of %s",
+			return refuse(extlock.RuleSourceChanged,
+				"it is older than the last one: it was published at %s, and this machine has seen that of %s",
 				h.Published.Format(layout), seen.Published.Format(layout))
 		}
 	}

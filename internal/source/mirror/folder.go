@@ -52,11 +52,11 @@ func (d folder) Read(_ context.Context, f File) (io.ReadCloser, error) {
 // Has reads the file, so that a push mends one that is damaged.
 func (d folder) Has(ctx context.Context, f File) (bool, error) {
 	content, err := d.Read(ctx, f)
-	if err != nil {
-		return false, nil //nolint:nilerr // What cannot be read is written again, which reports a fault.
+	if err == nil {
+		defer content.Close()
+		err = copyChecked(io.Discard, content, f)
 	}
-	defer content.Close()
-	return copyChecked(io.Discard, content, f) == nil, nil
+	return err == nil, nil // what cannot be read is written again, which reports a fault
 }
 
 func (d folder) Write(_ context.Context, f File, content tree.Entry) error {

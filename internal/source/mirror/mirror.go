@@ -94,7 +94,7 @@ func (m *Mirror) List(ctx context.Context, key string) ([]File, error) {
 // Read returns a private copy of a file.
 func (m *Mirror) Read(ctx context.Context, f File) (*tree.Spool, error) {
 	if f.Size > m.limits.BundleBytes {
-		reason := fmt.Sprintf("the mirror's %s is larger than the limit of %s (limits.bundle_bytes)", f.Name, tree.Size(m.limits.BundleBytes))
+		reason := fmt.Sprintf("the mirror's %s is over the limit of %s (limits.bundle_bytes)", f.Name, tree.Size(m.limits.BundleBytes))
 		return nil, &extlock.Refusal{Rule: extlock.RuleLimit, Reason: reason}
 	}
 	for attempt := 1; ; attempt++ {

@@ -4,10 +4,11 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"github.com/extlock/extlock/internal/source/mirror"
-	"github.com/extlock/extlock/internal/source/ocirepo"
 	"slices"
 	"strings"
+
+	"github.com/extlock/extlock/internal/source/mirror"
+	"github.com/extlock/extlock/internal/source/ocirepo"
 )
 
 // A rule that could match nothing is refused, since it would seem to hold and would not.
