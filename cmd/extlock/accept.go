@@ -15,6 +15,7 @@ import (
 func (a *app) acceptCommand() *cobra.Command {
 	var opts command.AcceptOptions
 	var mine bool
+	var mutable []string
 	cmd := &cobra.Command{
 		Use:   "accept [NAME...]",
 		Short: "Decide on what is new, changed or gone",
@@ -30,16 +31,14 @@ extension is then known only by its bytes: it loses its source and its signer.`,
 			switch {
 			case waives && strings.TrimSpace(opts.Waive) == "":
 				return errors.New("--waive needs a reason")
-			case mine && (waives || opts.Probe):
-				return errors.New("--mine goes with neither --waive nor --probe")
-			case !a.dryRun && a.person() == nil || mine || waives || opts.Probe:
+			case !a.dryRun && a.person() == nil || mine || mutable != nil || waives || opts.Probe:
 				return takes(1, many, "the name of an extension")(cmd, args)
 			}
 			return nil
 		},
 		RunE: a.reporting(func(ctx context.Context, options scope.Options, args []string) (*report.Report, error) {
-			if mine {
-				return command.Own(ctx, options, args)
+			if mine || mutable != nil {
+				return command.Except(ctx, options, args, mutable)
 			}
 			if opts.Waive == "" {
 				opts.Person = a.person()
@@ -51,6 +50,9 @@ extension is then known only by its bytes: it loses its source and its signer.`,
 	f.BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")
 	f.BoolVar(&mine, "mine", false, "declare it as your own work, which may change without a question")
 	f.StringVar(&opts.Waive, "waive", "", "waive the findings that block it for 90 days, for this `REASON`")
+	f.StringArrayVar(&mutable, "mutable", nil, "declare that it makes the files of this `PATTERN` as it is used; may be repeated")
+	cmd.MarkFlagsMutuallyExclusive("mine", "mutable", "waive")
+	cmd.MarkFlagsMutuallyExclusive("mine", "mutable", "probe")
 	patchFlag(cmd, &opts.Patch)
 	a.dryRunFlag(cmd)
 	a.yesFlag(cmd)

@@ -154,37 +154,6 @@ func (a *acceptor) decide(rows []*explain.Row, matters []*review.Matter) error {
 	return a.scope.UI.Confirm(explain.NewReport(a.scope, rows...), "Accept?")
 }
 
-// Own declares extensions to be a person's own work, which is scanned at each use and not fingerprinted.
-func Own(ctx context.Context, options scope.Options, names []string) (*report.Report, error) {
-	return writing(ctx, options, "accept", func(s *scope.Scope) (*report.Report, error) {
-		v, err := survey.Take(s)
-		if err != nil {
-			return nil, err
-		}
-		refs, err := v.Choose(v.Refs, names, nil)
-		if err != nil {
-			return nil, err
-		}
-		a := newAcceptor(s, v, AcceptOptions{})
-		rows, err := a.rows(ctx, refs)
-		if err != nil {
-			return nil, err
-		}
-		preview := explain.NewReport(s, rows...)
-		for _, row := range rows {
-			if err := a.declareOwn(row); err != nil {
-				return nil, err
-			}
-		}
-		if !s.DryRun {
-			if err := s.UI.Confirm(preview, "Let it change from now on, without a question?"); err != nil {
-				return nil, err
-			}
-		}
-		return commit(s, a.change, s.NewReport(), rows)
-	})
-}
-
 // recordAgain returns the entry for what is on disk, and whether it is a new one.
 func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.Entry, bool) {
 	if len(row.Table) == 0 || row.Editable || row.Generated && row.Entry == nil {

@@ -3,11 +3,8 @@ package command
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
@@ -17,8 +14,6 @@ import (
 	"github.com/extlock/extlock/internal/core/stage"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
-	"github.com/extlock/extlock/internal/state/config"
-	"github.com/extlock/extlock/internal/state/store"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
@@ -83,42 +78,13 @@ func (a *acceptor) others(row *explain.Row) (answers []review.Answer) {
 	if (row.Absent || row.Edited()) && (row.Restorable() || row.Sourced() && (!row.OnlyHostInstalls() || row.Holdable() && !row.Absent)) {
 		answers = append(answers, review.Restore)
 	}
-	if _, why := ownTable(row); why == "" {
+	if whyNotOwn(row) == "" {
 		answers = append(answers, review.Mine)
 	}
 	if row.Entry == nil && !row.Editable && row.Removable() {
 		answers = append(answers, review.SetAside)
 	}
 	return answers
-}
-
-// ownTable returns the table that declares an extension to be a person's own work, or else why there can be none.
-func ownTable(row *explain.Row) (table config.Declaration, why string) {
-	s := row.Scope
-	ownCode := func(c extlock.Change) bool { return strings.HasPrefix(c.Path, scope.ProjectScripts+"/") }
-	switch {
-	case row.Absent:
-		return table, "is not here"
-	case row.Editable || row.Decl != nil && row.Decl.Editable:
-		return table, "is declared as your own already"
-	case !s.Config.Exceptions && (s.Trusted || !s.TrustedOnceWritten()):
-		return table, "cannot be editable here; see: " + s.Command("policy")
-	case row.Decl.HasSource() || !row.IsDefined() && !row.Installable():
-		return table, "is installed from a source, which would replace your edits"
-	case row.IsDefined() && (row.Entry == nil || !row.Edited() || len(survey.Filter(row.Changes, ownCode)) < len(row.Changes)):
-		return table, "is an entry in a host's settings, and only the project's own code behind one can be editable"
-	case !row.Allowed():
-		return table, "is blocked, and would be so as your own too"
-	case row.IsDefined():
-		return config.Declaration{Kind: row.Key.Kind, Name: row.Name, Editable: true}, ""
-	}
-	path := filepath.ToSlash(row.Path)
-	if rel, inProject := store.Within(s.Dir, row.Path); inProject && !s.IsUser() {
-		path = rel
-	} else if rel, inHome := store.Within(s.Home, row.Path); inHome {
-		path = "~/" + rel
-	}
-	return config.Declaration{Path: path, Editable: true}, ""
 }
 
 // carryOut stages the answers.
@@ -133,7 +99,7 @@ func (a *acceptor) carryOut(ctx context.Context, matters []*review.Matter) error
 			case m.Answer == review.Accept:
 				a.record(ctx, row)
 			case m.Answer == review.Mine:
-				err = a.declareOwn(row)
+				err = declareOwn(a.change, row)
 			case m.Answer == review.Restore:
 				err = a.restore(ctx, row)
 			default:
@@ -168,20 +134,6 @@ func (a *acceptor) record(ctx context.Context, row *explain.Row) {
 	if row.Entry == nil {
 		row.Extension = row.Against(entry)
 	}
-}
-
-func (a *acceptor) declareOwn(row *explain.Row) error {
-	table, why := ownTable(row)
-	if why != "" {
-		return scope.Usagef("%s %s", row.Title(), why)
-	}
-	a.change.EnsureLock()
-	if row.Entry != nil && !row.IsDefined() {
-		a.change.Forget(row.Entry.Key)
-	}
-	row.MarkRemoved(report.Declared)
-	row.LockState, row.Diff = extlock.Editable, nil
-	return a.change.Declare(table)
 }
 
 func (a *acceptor) restore(ctx context.Context, row *explain.Row) error {

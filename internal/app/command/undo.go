@@ -3,10 +3,12 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/stage"
+	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
 	"github.com/extlock/extlock/internal/state/store"
 )
@@ -53,9 +55,11 @@ func Undo(ctx context.Context, options scope.Options, agree func(*Undone) error)
 	if err != nil {
 		return nil, fmt.Errorf("cannot take back extlock %s: %w; nothing was changed", last.Command, err)
 	}
+	isFile := func(place stage.Reverted) bool { return place.File }
+	folders := slices.DeleteFunc(slices.Clone(reversal.Places), isFile) // they come first, since they mean most to a person
 	result := &Undone{
-		Schema: 1, DryRun: s.DryRun, Command: last.Command, Time: last.Time, Changes: last.Deeds, Places: reversal.Places,
-		Earlier: len(history) - 1,
+		Schema: 1, DryRun: s.DryRun, Command: last.Command, Time: last.Time, Changes: last.Deeds,
+		Places: append(folders, survey.Filter(reversal.Places, isFile)...), Earlier: len(history) - 1,
 	}
 	if s.DryRun {
 		return result, nil

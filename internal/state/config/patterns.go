@@ -1,0 +1,4 @@
+package config
+
+// Check fails for a pattern that a table may not have.
+func (ps Patterns) Check() error { return Declaration{Name: "any", Mutable: ps}.validate() }
