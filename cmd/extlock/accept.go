@@ -27,10 +27,12 @@ extension is then known only by its bytes: it loses its source and its signer.`,
   extlock accept notes --mine
   extlock accept --probe files`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			waives := cmd.Flags().Changed("waive")
+			waives := opts.Waive != nil
 			switch {
-			case waives && strings.TrimSpace(opts.Waive) == "":
-				return errors.New("--waive needs a reason")
+			case waives && strings.TrimSpace(opts.Note) == "":
+				return errors.New("--waive needs a reason: pass --note")
+			case !waives && opts.Note != "":
+				return errors.New("--note goes with --waive")
 			case !a.dryRun && a.person() == nil || mine || mutable != nil || waives || opts.Probe:
 				return takes(1, many, "the name of an extension")(cmd, args)
 			}
@@ -40,7 +42,7 @@ extension is then known only by its bytes: it loses its source and its signer.`,
 			if mine || mutable != nil {
 				return command.Except(ctx, options, args, mutable)
 			}
-			if opts.Waive == "" {
+			if opts.Waive == nil {
 				opts.Person = a.person()
 			}
 			return command.Accept(ctx, options, args, opts)
@@ -49,7 +51,8 @@ extension is then known only by its bytes: it loses its source and its signer.`,
 	f := cmd.Flags()
 	f.BoolVar(&opts.Probe, "probe", false, "also start or contact a server, and record its tools anew")
 	f.BoolVar(&mine, "mine", false, "declare it as your own work, which may change without a question")
-	f.StringVar(&opts.Waive, "waive", "", "waive the findings that block it for 90 days, for this `REASON`")
+	f.StringSliceVar(&opts.Waive, "waive", nil, "waive the findings of this `RULE` for 90 days; may be repeated")
+	f.StringVar(&opts.Note, "note", "", "the reason for the waivers, as `TEXT`")
 	f.StringArrayVar(&mutable, "mutable", nil, "declare that it makes the files of this `PATTERN` as it is used; may be repeated")
 	cmd.MarkFlagsMutuallyExclusive("mine", "mutable", "waive")
 	cmd.MarkFlagsMutuallyExclusive("mine", "mutable", "probe")

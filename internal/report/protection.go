@@ -51,7 +51,7 @@ func (t *term) protection(r *Report) {
 		return
 	}
 	for _, host := range p.Hosts {
-		if p.Undo && host.NotEnforced == nil || t.style.Quiet {
+		if p.Undo && len(host.NotEnforced) == 0 || t.style.Quiet {
 			continue
 		}
 		t.line("%s", painted{bold, host.Host})
@@ -77,7 +77,7 @@ func (t *term) protection(r *Report) {
 	case planning || t.style.Quiet:
 	case p.Undo && p.HasWork(r):
 		t.line("Protection is off. Your lock stays, for the next time that you run: extlock protect")
-	case !p.Undo && p.Hosts != nil:
+	case !p.Undo && len(p.Hosts) > 0:
 		t.line("To take it off: extlock protect --undo")
 	}
 }
@@ -87,12 +87,14 @@ func (t *term) plan(r *Report, families []*family, planning bool) {
 	switch {
 	case p.Undo && !p.HasWork(r):
 		t.line("Nothing is pinned, and no hook is registered.")
-	case p.Hosts == nil && len(families) == 0:
+	case len(p.Hosts)+len(families) == 0:
 		t.line("No agent is set up here yet. Once one is, run this again.")
 	case !p.HasWork(r):
 		t.line("Nothing new to lock, pin or register.")
 	case planning:
 		t.line("extlock would:")
+	default:
+		t.line("extlock has:")
 	}
 	step := func(verb, past, what string) {
 		if !planning {

@@ -23,9 +23,11 @@ import (
 
 // AcceptOptions are the flags of accept.
 type AcceptOptions struct {
-	Probe bool   // record a server's tools anew
-	Patch bool   // show the lines that changed
-	Waive string // the reason to waive the findings that block it
+	Probe bool // record a server's tools anew
+	Patch bool // show the lines that changed
+	// Waive lists the rules whose findings may be waived, and Note is the reason.
+	Waive []string
+	Note  string
 	// Person, if not nil, decides on one extension at a time.
 	Person review.Person
 }
@@ -138,8 +140,9 @@ func (a *acceptor) decide(rows []*explain.Row, matters []*review.Matter) error {
 	}
 	open := false
 	for _, m := range matters {
-		if a.Waive != "" {
-			m.Waive(a.Waive)
+		unnamed := func(w verify.Waiver) bool { return !slices.Contains(a.Waive, w.Rule) }
+		if !slices.ContainsFunc(m.Needed(), unnamed) {
+			m.Waive(a.Note)
 		}
 		m.Answer = review.Skip
 		if !m.Rows[0].Absent && !slices.ContainsFunc(m.Rows, func(row *explain.Row) bool { return !row.Allowed() }) {

@@ -55,7 +55,7 @@ func (p *protector) protect(ctx context.Context) (*report.Report, error) {
 	}
 	l.change.EnsureLock()
 	preview, err := p.rehearse(ctx, l)
-	if err != nil || s.DryRun {
+	if err != nil || s.DryRun || len(preview.Extensions)+len(preview.Protection.Hosts) == 0 {
 		return preview, err
 	}
 	if preview.Protection.HasWork(preview) {
@@ -132,8 +132,19 @@ func (p *protector) write(change *stage.Change, r *report.Report, rows []*explai
 		p.scope.Remember(func(m *store.Memory) { m.Protected = true })
 	}
 	change.KeepOriginals()
-	p.files = slices.Compact(slices.Sorted(slices.Values(slices.Concat(p.files, change.SettingsFiles()))))
+	p.noteFiles(change)
 	return write(change, r, rows)
+}
+
+// noteFiles adds the hosts' files that a change edits. A dry run stages no registration, so those are asked apart.
+func (p *protector) noteFiles(change *stage.Change) {
+	files := slices.Concat(p.files, change.SettingsFiles())
+	for _, host := range p.hooks.Hosts {
+		if host.Action == report.Installed || host.Action == report.Removed {
+			files = append(files, host.Path)
+		}
+	}
+	p.files = slices.Compact(slices.Sorted(slices.Values(files)))
 }
 
 // pinUnlessHandedBack stages a pin for each locked server and plugin, unless a person has unpinned it.
@@ -201,7 +212,7 @@ func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 		err = g.stage(ctx)
 	}
 	if err == nil {
-		err = change.PreferOriginals()
+		err = change.BackToOriginals()
 	}
 	if err != nil {
 		return nil, err
@@ -209,8 +220,9 @@ func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 	for _, row := range rows {
 		row.SuggestNothing()
 	}
+	p.noteFiles(change)
 	r := explain.NewReport(s, rows...)
-	r.Protection = &report.Protection{Undo: true, Hosts: p.hookedHosts(), Files: change.SettingsFiles()}
+	r.Protection = &report.Protection{Undo: true, Hosts: p.hookedHosts(), Files: p.files}
 	if s.DryRun {
 		return r, nil
 	}
@@ -224,5 +236,5 @@ func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	s.Log(g.events...)
-	return r, s.Store.ForgetOriginals(s.Dir)
+	return r, nil
 }

@@ -109,13 +109,17 @@ func describeHost(host *report.HostProtection, rows []*explain.Row) {
 	if host.Hook == "" {
 		host.NotEnforced = append(host.NotEnforced, "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND")
 	}
+	unresolved := func(row *explain.Row) bool {
+		return row.IsServer() && row.Fetching() && row.Scope.Offline && len(row.Code()) == 0
+	}
+	say(&host.NotEnforced, "", "not pinned until you run this online: NAMES", unresolved)
 	say(&host.NotEnforced, "", "not pinned: NAMES", func(row *explain.Row) bool {
-		return !row.Pinned() && (row.IsServer() && !remote(row) || isPlugin(row) && !row.Installable())
+		return !row.Pinned() && !unresolved(row) && (row.IsServer() && !remote(row) || isPlugin(row) && !row.Installable())
 	})
 	say(&host.NotEnforced, "", "remote, so only the address is locked: NAMES", remote)
-	say(&host.NotEnforced, "", "some code is not locked: NAMES", func(row *explain.Row) bool {
+	say(&host.NotEnforced, "", "may run code that is not locked: NAMES; see: extlock verify --global --verbose", func(row *explain.Row) bool {
 		_, uncovered := row.Coverage()
-		return len(uncovered) > 0 && !remote(row)
+		return len(uncovered) > 0 && !remote(row) && !unresolved(row)
 	})
 }
 

@@ -56,10 +56,14 @@ func Undo(ctx context.Context, options scope.Options, agree func(*Undone) error)
 		return nil, fmt.Errorf("cannot take back extlock %s: %w; nothing was changed", last.Command, err)
 	}
 	isFile := func(place stage.Reverted) bool { return place.File }
-	folders := slices.DeleteFunc(slices.Clone(reversal.Places), isFile) // they come first, since they mean most to a person
+	places := survey.Filter(reversal.Places, func(place stage.Reverted) bool {
+		_, inState := store.Within(store.Real(s.Store.State), place.Path)
+		return !inState
+	})
+	folders := slices.DeleteFunc(slices.Clone(places), isFile) // they come first, since they mean most to a person
 	result := &Undone{
 		Schema: 1, DryRun: s.DryRun, Command: last.Command, Time: last.Time, Changes: last.Deeds,
-		Places: append(folders, survey.Filter(reversal.Places, isFile)...), Earlier: len(history) - 1,
+		Places: append(folders, survey.Filter(places, isFile)...), Earlier: len(history) - 1,
 	}
 	if s.DryRun {
 		return result, nil

@@ -47,8 +47,8 @@ func (m *Matter) blockers() []verify.Judgement {
 	return slices.DeleteFunc(m.row().Judge().Findings, func(j verify.Judgement) bool { return j.Verdict != extlock.Block })
 }
 
-// needed returns the waivers that would let it through, or nil if none would.
-func (m *Matter) needed() []verify.Waiver {
+// Needed returns the waivers that would let it through, or nil if none would.
+func (m *Matter) Needed() []verify.Waiver {
 	if m.allowed() || !m.row().Scope.TrustedOnceWritten() {
 		return nil
 	}

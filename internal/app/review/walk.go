@@ -103,9 +103,9 @@ func (m *Matter) ways() (offers []Offer) {
 		offers = []Offer{{Accept, "accept, and forget it"}}
 	case m.allowed():
 		offers = []Offer{{Accept, "accept"}}
-	case m.needed() != nil && m.renewable():
+	case m.Needed() != nil && m.renewable():
 		offers = []Offer{{Accept, "accept, and waive again"}}
-	case m.needed() != nil:
+	case m.Needed() != nil:
 		offers = []Offer{{Waive, "waive with a reason"}}
 	case m.newSigner() != "":
 		offers = []Offer{{Signer, "trust the new signer"}}
@@ -205,7 +205,7 @@ func (w *walk) lift(m *Matter, answer Answer) (settled bool, err error) {
 
 // Waive puts the waivers in force that a matter needs, until the command ends. With no reason, each keeps its former one.
 func (m *Matter) Waive(reason string) {
-	s, needed := m.row().Scope, m.needed()
+	s, needed := m.row().Scope, m.Needed()
 	for i, w := range needed {
 		former, had := m.lapsed(m.blockers()[slices.IndexFunc(m.blockers(), func(j verify.Judgement) bool {
 			return j.Rule == w.Rule && cmp.Or(j.Digest, m.row().Fingerprint) == w.Digest
@@ -234,7 +234,7 @@ func (m *Matter) withdrawWaivers() {
 // history says what was decided before about the findings that block a matter, on a line of its own.
 func (m *Matter) history() string {
 	switch reason := m.formerReason(); {
-	case reason == "" || m.needed() == nil:
+	case reason == "" || m.Needed() == nil:
 		return ""
 	case m.renewable():
 		return "\nWaived before, in files that have not changed: " + reason

@@ -78,23 +78,6 @@ func (c *Change) SettingsFiles() (paths []string) {
 	return slices.Sorted(slices.Values(paths))
 }
 
-// KeepOriginals has the commit save each host's file that it is the first to alter, for [Change.PreferOriginals].
-func (c *Change) KeepOriginals() { c.keepsOriginals = true }
-
-// PreferOriginals gives each file its saved bytes back, if the edits so far leave it with the same values.
-func (c *Change) PreferOriginals() error {
-	originals, err := c.scope.Store.Originals(c.scope.Dir)
-	for _, path := range slices.Sorted(maps.Keys(originals)) {
-		err = cmp.Or(err, c.EditSettings(path, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
-			if file := c.settings[store.Real(path)]; file != nil && confedit.Same(doc, originals[path], syntax) {
-				return originals[path], nil
-			}
-			return doc, nil
-		}))
-	}
-	return err
-}
-
 func (c *Change) stageSettings() error {
 	files := slices.SortedFunc(maps.Values(c.settings), func(a, b *settingsFile) int { return strings.Compare(a.path, b.path) })
 	for _, file := range files {
@@ -107,15 +90,11 @@ func (c *Change) stageSettings() error {
 		return err
 	}
 	for _, file := range files {
-		err := c.stageSettingsFile(file)
-		if err == nil && c.keepsOriginals && !bytes.Equal(file.doc, file.read) {
-			err = c.scope.Store.KeepOriginal(c.scope.Dir, file.path, file.read)
-		}
-		if err != nil {
+		if err := c.stageSettingsFile(file); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.stageOriginals()
 }
 
 // catchUp makes the edits again on what a running host has saved since.

@@ -28,8 +28,8 @@ type Change struct {
 	manifest []byte // extlock.toml as it has been edited; nil until it is
 	declared bool   // a table has been added to it
 	// madeTrusted is set if the change is what makes its project trusted.
-	madeTrusted    bool
-	keepsOriginals bool
+	madeTrusted bool
+	originals   originalsPlan
 
 	mu       sync.Mutex
 	settings map[string]*settingsFile // by real path

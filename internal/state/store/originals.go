@@ -1,37 +1,40 @@
 package store
 
 import (
-	"errors"
-	"io/fs"
+	"encoding/json"
 	"os"
 	"path/filepath"
 )
 
-func (s Store) originalsFile(dir string) string {
-	return filepath.Join(s.scopeDir(dir), "originals.json")
+// Originals are hosts' files as they were before protect, by path. Nil is a file that did not exist.
+type Originals map[string][]byte
+
+func (tx *Tx) originalsPlace() Place {
+	return Place{Root: Real(tx.store.scopeDir(tx.dir)), Rel: originalsFile}
 }
 
-// Originals returns hosts' files as they were before protect, by path. Nil is a file that did not exist.
-func (s Store) Originals(dir string) (map[string][]byte, error) {
-	originals := map[string][]byte{}
-	_, err := readJSON(s.originalsFile(dir), &originals)
+const originalsFile = "originals.json"
+
+// Originals returns those of the scope in dir.
+func (s Store) Originals(dir string) (Originals, error) {
+	originals := Originals{}
+	_, err := readJSON(filepath.Join(s.scopeDir(dir), originalsFile), &originals)
 	return originals, err
 }
 
-// KeepOriginal adds a file to the originals, unless they have it.
-func (s Store) KeepOriginal(dir, path string, data []byte) error {
-	originals, err := s.Originals(dir)
-	if _, kept := originals[path]; kept || err != nil {
+// PutOriginals stages the scope's originals, so that they change together with the files. None deletes them.
+func (tx *Tx) PutOriginals(originals Originals) error {
+	place := tx.originalsPlace()
+	was, _ := os.ReadFile(place.Path()) // if it is there after all, the commit says so
+	old := Replace{Was: SeenFile(was)}
+	if len(originals) == 0 && was == nil {
+		return nil
+	} else if len(originals) == 0 {
+		return tx.Remove(place, old)
+	}
+	data, err := json.Marshal(originals)
+	if err != nil {
 		return err
 	}
-	originals[path] = data
-	return writeJSON(s.originalsFile(dir), originals)
-}
-
-// ForgetOriginals deletes them.
-func (s Store) ForgetOriginals(dir string) error {
-	if err := os.Remove(s.originalsFile(dir)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
+	return tx.PutFile(place, data, 0o600, old)
 }
