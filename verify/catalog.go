@@ -174,9 +174,15 @@ func (j *judge) revocations(c Catalog, fingerprint string) {
 	if len(pins) == 0 {
 		return
 	}
+	// A server has hundreds of packages, and most patterns are about repositories.
+	others := slices.DeleteFunc(slices.Clone(pins), func(pin extlock.Pin) bool { return isPackage(pin.Source) && pin.Via == "" })
 	for _, r := range lookUp("") {
-		if i := slices.IndexFunc(pins, parsePattern(r.Source, j.policy.Base).covers); i >= 0 {
-			j.revoked(c, r, pins[i].Source)
+		pattern, among := parsePattern(r.Source, j.policy.Base), others
+		if start := pattern.places[0][0]; isPackage(start) || strings.Contains(start, "*") {
+			among = pins
+		}
+		if i := slices.IndexFunc(among, pattern.covers); i >= 0 {
+			j.revoked(c, r, among[i].Source)
 		}
 	}
 	for _, pin := range pins {

@@ -31,7 +31,7 @@ func TestCatalogs(t *testing.T) {
 			"h1:revoked": {{}},
 		},
 		revocations: map[string][]verify.Revocation{
-			"h1:revoked": {{}}, "h1:badtree": {{}}, "": {{Source: "github.com/evil"}},
+			"h1:revoked": {{}}, "h1:badtree": {{}}, "": {{Source: "github.com/evil"}, {Source: "npm:@evil/*"}},
 			"npm:pad": {{InRange: func(version string) bool { return strings.HasPrefix(version, "1.") }}},
 		},
 	}
@@ -64,6 +64,7 @@ func TestCatalogs(t *testing.T) {
 		"in a scan":       {E{Question: verify.Content, Fingerprint: "h1:revoked"}, team, "block revoked"},
 		"revoked tree":    {E{Fingerprint: "h1:server", Tree: "h1:badtree"}, team, "block revoked"},
 		"revoked source":  {E{Fingerprint: "h1:a", Pin: extlock.Pin{Source: "github.com/evil/x"}}, team, "block revoked"},
+		"revoked scope":   {E{Fingerprint: "h1:a", Runs: []extlock.Pin{{Source: "npm:@evil/x"}}}, team, "block revoked"},
 		"in range":        {E{Fingerprint: "h1:a", Runs: pad("2.0.0", "1.2.0")}, team, "block revoked"},
 		"out of range":    {E{Fingerprint: "h1:a", Runs: pad("", "2.0.0")}, team, "pass"},
 		"floating":        {E{Fingerprint: "h1:a", Runs: pad("")}, team, "incomplete unchecked"},

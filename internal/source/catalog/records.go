@@ -93,7 +93,10 @@ type Records struct {
 
 func newRecords(data io.ReaderAt, size int64) *Records {
 	r := &Records{all: io.NewSectionReader(data, 0, size)}
-	r.revoked = sync.OnceValue(func() *io.SectionReader { return between(r.all, revokedKey, revokedKey+"\xff") })
+	r.revoked = sync.OnceValue(func() *io.SectionReader {
+		start := search(r.all, revokedKey)
+		return io.NewSectionReader(r.all, start, search(r.all, revokedKey+"\xff")-start)
+	})
 	r.sources = sync.OnceValues(func() ([]verify.Revocation, error) { return r.revocations("") })
 	return r
 }
@@ -102,12 +105,6 @@ func newRecords(data io.ReaderAt, size int64) *Records {
 func RecordsOf(approvals []Approval, revocations []Revocation) *Records {
 	data := encodeRecords(approvals, revocations)
 	return newRecords(bytes.NewReader(data), int64(len(data)))
-}
-
-// between returns the lines that sort from first up to, but not including, last.
-func between(lines *io.SectionReader, first, last string) *io.SectionReader {
-	start := search(lines, first)
-	return io.NewSectionReader(lines, start, search(lines, last)-start)
 }
 
 // search returns the offset of the first line that does not sort before key.
@@ -143,9 +140,6 @@ func lineFrom(lines *io.SectionReader, offset int64, buffer []byte) int64 {
 
 // decodeAll returns the values of some lines.
 func decodeAll[T any](lines *io.SectionReader) (values []T, err error) {
-	if lines.Size() == 0 {
-		return nil, nil
-	}
 	data, err := io.ReadAll(io.NewSectionReader(lines, 0, lines.Size()))
 	for line := range bytes.Lines(data) {
 		var value T
@@ -159,7 +153,11 @@ func decodeAll[T any](lines *io.SectionReader) (values []T, err error) {
 }
 
 func lookUp[T any](lines *io.SectionReader, key string) ([]T, error) {
-	return decodeAll[T](between(lines, key+"\t", key+"\n"))
+	start, found := search(lines, key+"\t"), make([]byte, len(key)+1)
+	if n, _ := lines.ReadAt(found, start); string(found[:n]) != key+"\t" { // most keys have none
+		return nil, nil
+	}
+	return decodeAll[T](io.NewSectionReader(lines, start, search(lines, key+"\n")-start))
 }
 
 // Approvals implements [verify.Records].
