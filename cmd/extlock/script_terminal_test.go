@@ -20,6 +20,7 @@ import (
 func init() {
 	commands["meanwhile"] = cmdMeanwhile
 	commands["terminal"] = cmdTerminal
+	commands["doc-typed"] = docTyped
 }
 
 // meanwhile FILE TEXT is put, done while the question of the next terminal command waits.
@@ -31,15 +32,25 @@ func cmdMeanwhile(ts *testscript.TestScript, _ bool, args []string) {
 // question the next part of TYPED up to a "|", and requires that exit code.
 // The screen becomes stdout.
 // It is $COLUMNS wide, or else so wide that nothing wraps.
-func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
+func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) { onTerminal(ts, args) }
+
+// doc-typed PAGE TYPED CODE is terminal for the command of a page's first console block. It requires the very screen that is shown.
+func docTyped(ts *testscript.TestScript, _ bool, args []string) {
+	command, shown, _ := strings.Cut(strings.TrimPrefix(blocks(ts, args[0], "console")[0], "$ "), "\n")
+	screen := onTerminal(ts, append(args[1:3:3], strings.Fields(command)...))
+	screen = regexp.MustCompile(`\r\x1b\[K([|/\\-] [^\r]*)?`).ReplaceAllString(screen, "") // progress is gone by the end
+	if !regexp.MustCompile(`\A` + strings.ReplaceAll(regexp.QuoteMeta(shown), "…", `\S+`) + `\z`).MatchString(screen) {
+		ts.Fatalf("%s shows for %q:\n%s", args[0], command, shown)
+	}
+}
+
+func onTerminal(ts *testscript.TestScript, args []string) string {
 	typed := unescaped(ts, args[0])
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, args[2], args[3:]...)
-	cmd.Dir, cmd.Env = ts.MkAbs("."), []string{"TERM=xterm"}
-	for _, name := range strings.Fields("PATH HOME TMPDIR HTTPS_PROXY GIT_CONFIG_NOSYSTEM NO_COLOR EXTLOCK_ADVISORIES") {
-		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
-	}
+	ts.Check(ts.Exec("env", "-0")) // testscript does not list a script's variables
+	cmd.Dir, cmd.Env = ts.MkAbs("."), strings.Split(ts.ReadFile("stdout")+"TERM=xterm", "\x00")
 	columns := scriptInt(ts, cmp.Or(ts.Getenv("COLUMNS"), "500"))
 	tty, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: uint16(columns)})
 	if errors.Is(err, pty.ErrUnsupported) {
@@ -64,8 +75,10 @@ func cmdTerminal(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	_ = cmd.Wait() // the exit code is compared below
-	fmt.Fprint(ts.Stdout(), strings.ReplaceAll(string(screen), "\r\n", "\n"))
+	text := strings.ReplaceAll(string(screen), "\r\n", "\n")
+	fmt.Fprint(ts.Stdout(), text)
 	if code := strconv.Itoa(cmd.ProcessState.ExitCode()); code != args[1] || ctx.Err() != nil {
 		ts.Fatalf("exit code %s, want %s; time-out: %v", code, args[1], ctx.Err())
 	}
+	return text
 }

@@ -66,7 +66,8 @@ func (f *family) eventful() bool {
 // remark reports whether a finding that passes is still shown, since it says
 // what was not checked, or what its author has to mend.
 func remark(j verify.Judgement) bool {
-	return j.Rule == verify.RuleNote && !j.Known || j.Rule == verify.RuleMutable || j.Rule == verify.RuleLockUpgrade || j.Rule == "skill-format"
+	return j.Rule == verify.RuleNote && !j.Known ||
+		j.Rule == verify.RuleMutable || j.Rule == verify.RuleLockUpgrade || j.Rule == "skill-format"
 }
 
 func headline(e Extension, dryRun bool) string {

@@ -53,7 +53,7 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, opts Ad
 		}
 		var waived []*review.Matter
 		for { // a server's packages are resolved only once nothing blocks the server, and may then need a waiver too
-			a := &adder{scope: s, survey: v, change: stage.New(s), request: request, hosts: opts.Hosts, signedBy: opts.SignedBy, waived: waived}
+			a := &adder{AddOptions: opts, scope: s, survey: v, change: stage.New(s), request: request, waived: waived}
 			if err := a.planAll(ctx); err != nil {
 				return nil, err
 			}
@@ -73,13 +73,12 @@ func Add(ctx context.Context, options scope.Options, want evidence.Want, opts Ad
 }
 
 type adder struct {
-	scope    *scope.Scope
-	survey   *survey.Survey
-	change   *stage.Change
-	request  evidence.Request
-	hosts    []string
-	signedBy SignedBy
-	waived   []*review.Matter
+	AddOptions
+	scope   *scope.Scope
+	survey  *survey.Survey
+	change  *stage.Change
+	request evidence.Request
+	waived  []*review.Matter
 
 	planned []placement
 	rows    []*explain.Row
@@ -138,8 +137,8 @@ func (a *adder) tableFor(candidate *extension.Extension) *scope.Declaration {
 // hostsFor returns the hosts that were named or declared, or else those in use here that can take the candidate.
 func (a *adder) hostsFor(candidate *extension.Extension, table *scope.Declaration) (hosts []string, guessed bool) {
 	s := a.scope
-	if len(a.hosts) > 0 {
-		return a.hosts, false
+	if len(a.Hosts) > 0 {
+		return a.Hosts, false
 	}
 	if table != nil && len(table.Hosts) > 0 {
 		return table.Hosts, false
@@ -289,7 +288,7 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 		if p.occupant.Sourced() {
 			signers := entry.Signers
 			entry = *p.occupant.Entry
-			if a.signedBy != (SignedBy{}) { // it may have been added before anyone had the key
+			if a.SignedBy != (SignedBy{}) { // it may have been added before anyone had the key
 				entry.Signers = signers
 			}
 		}

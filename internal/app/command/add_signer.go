@@ -13,7 +13,7 @@ import (
 // keepSigner writes the signer that add was given into extlock.toml, for just
 // what is being added, so that updates and teammates are held to it too.
 func (a *adder) keepSigner() error {
-	if a.signedBy == (SignedBy{}) {
+	if a.SignedBy == (SignedBy{}) {
 		return nil
 	}
 	s := a.scope

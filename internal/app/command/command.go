@@ -83,7 +83,9 @@ func commit(s *scope.Scope, change *stage.Change, r *report.Report, rows []*expl
 }
 
 // commitApproved is [commit] for a change that may approve a server or plugin.
-func commitApproved(ctx context.Context, s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row) (*report.Report, error) {
+func commitApproved(
+	ctx context.Context, s *scope.Scope, change *stage.Change, r *report.Report, rows []*explain.Row,
+) (*report.Report, error) {
 	if err := write(change, r, rows); err != nil {
 		return nil, err
 	}

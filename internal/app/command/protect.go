@@ -70,11 +70,7 @@ func (p *protector) protect(ctx context.Context) (*report.Report, error) {
 	if err := p.enforce(ctx, r, surveyAgain); err != nil {
 		return nil, err
 	}
-	v, err := surveyAgain(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	return p.report(r, v, l.rows), nil
+	return p.report(r, l.rows), nil
 }
 
 // rehearse returns the report that protect would give, on the lock as it is planned.
@@ -88,7 +84,7 @@ func (p *protector) rehearse(ctx context.Context, l *locker) (*report.Report, er
 	if err != nil {
 		return nil, err
 	}
-	return rehearsal.report(r, l.survey, l.rows), nil
+	return rehearsal.report(r, l.rows), nil
 }
 
 // enforce pins, and then registers the hook, since one host's registration depends on the pins.
@@ -150,7 +146,8 @@ func (p *protector) noteFiles(change *stage.Change) {
 // pinUnlessHandedBack stages a pin for each locked server and plugin, unless a person has unpinned it.
 func pinUnlessHandedBack(ctx context.Context, s *scope.Scope, change *stage.Change, refs []*extension.Ref) ([]*explain.Row, error) {
 	refs = survey.Filter(refs, func(ref *extension.Ref) bool {
-		return ref.Entry != nil && !ref.InAgentProject && unfitForPin(ref, false) == "" && !slices.Contains(s.Memory().Unpinned, ref.Key.String())
+		handedBack := slices.Contains(s.Memory().Unpinned, ref.Key.String())
+		return ref.Entry != nil && !ref.InAgentProject && unfitForPin(ref, false) == "" && !handedBack
 	})
 	rows, err := inspect(ctx, s, refs, evidence.Hashing)
 	if err != nil {
@@ -178,7 +175,8 @@ func keepProtected(ctx context.Context, s *scope.Scope, r *report.Report, rows [
 	}
 	change := stage.New(s)
 	change.KeepOriginals()
-	pins, err := pinUnlessHandedBack(ctx, s, change, survey.Filter(v.Refs, func(ref *extension.Ref) bool { return approved[ref.Key] != nil }))
+	refs := survey.Filter(v.Refs, func(ref *extension.Ref) bool { return approved[ref.Key] != nil })
+	pins, err := pinUnlessHandedBack(ctx, s, change, refs)
 	if err != nil {
 		return err
 	}
@@ -201,7 +199,8 @@ func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := inspect(ctx, s, survey.Filter(v.Refs, func(ref *extension.Ref) bool { return unfitForPin(ref, true) == "" }), evidence.Hashing)
+	refs := survey.Filter(v.Refs, func(ref *extension.Ref) bool { return unfitForPin(ref, true) == "" })
+	rows, err := inspect(ctx, s, refs, evidence.Hashing)
 	if err != nil {
 		return nil, err
 	}

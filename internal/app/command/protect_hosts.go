@@ -1,6 +1,7 @@
 package command
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // report adds to r the rows of the lock, with what pin did to them, and what that means for each host.
-func (p *protector) report(r *report.Report, v *survey.Survey, locked []*explain.Row) *report.Report {
+func (p *protector) report(r *report.Report, locked []*explain.Row) *report.Report {
 	s := p.scope
 	pins := map[extlock.Key]*explain.Row{}
 	for _, pin := range p.pins {
@@ -92,35 +93,48 @@ func hookRefuses(host string) string {
 
 // describeHost says what the lock and the pins enforce of a host's extensions, and what they do not.
 func describeHost(host *report.HostProtection, rows []*explain.Row) {
-	say := func(list *[]string, noun, format string, fits func(*explain.Row) bool) {
-		var names []string
-		for _, row := range survey.Filter(rows, fits) {
-			names = append(names, row.Name)
+	var servers, plugins int
+	gaps := map[string][]string{} // names, by what is said of them
+	const (
+		unresolved = "not pinned until you run this online: %s"
+		unpinned   = "not pinned: %s"
+		remote     = "remote, so only the address is locked: %s"
+		partial    = "may run code that is not locked: %s; see: extlock verify --global --verbose"
+	)
+	for _, row := range rows {
+		note := func(gap string) { gaps[gap] = append(gaps[gap], row.Name) }
+		switch {
+		case row.IsServer() && row.Self().Definition.Transport != extlock.Stdio:
+			note(remote)
+			continue
+		case row.IsServer() && row.Scope.Offline && row.Fetching() && len(row.Code()) == 0:
+			note(unresolved)
+			continue
+		case row.IsServer() && row.Pinned():
+			servers++
+		case row.Pinned():
+			plugins++
+		case row.IsServer() || row.Key.Kind == extlock.Plugin && !row.Installable():
+			note(unpinned)
 		}
-		if names != nil {
-			*list = append(*list, strings.NewReplacer("COUNT", report.Plural(len(names), noun),
-				"NAMES", strings.Join(report.Few(names, 3), ", ")).Replace(format))
+		if _, uncovered := row.Coverage(); len(uncovered) > 0 {
+			note(partial)
 		}
 	}
-	isPlugin := func(row *explain.Row) bool { return row.Key.Kind == extlock.Plugin }
-	remote := func(row *explain.Row) bool { return row.IsServer() && row.Self().Definition.Transport != extlock.Stdio }
-	say(&host.Enforced, "server", "only locked code starts for COUNT", func(row *explain.Row) bool { return row.IsServer() && row.Pinned() })
-	say(&host.Enforced, "plugin", "no update reaches COUNT until you take it", func(row *explain.Row) bool { return isPlugin(row) && row.Pinned() })
+	if servers > 0 {
+		host.Enforced = append(host.Enforced, "only locked code starts for "+report.Plural(servers, "server"))
+	}
+	if plugins > 0 {
+		host.Enforced = append(host.Enforced, "no update reaches "+report.Plural(plugins, "plugin")+" until you take it")
+	}
 	if host.Hook == "" {
 		host.NotEnforced = append(host.NotEnforced, "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND")
 	}
-	unresolved := func(row *explain.Row) bool {
-		return row.IsServer() && row.Fetching() && row.Scope.Offline && len(row.Code()) == 0
+	for _, gap := range []string{unresolved, unpinned, remote, partial} {
+		if names := gaps[gap]; names != nil {
+			host.NotEnforced = append(host.NotEnforced, fmt.Sprintf(gap, strings.Join(report.Few(names, 3), ", ")))
+		}
 	}
-	say(&host.NotEnforced, "", "not pinned until you run this online: NAMES", unresolved)
-	say(&host.NotEnforced, "", "not pinned: NAMES", func(row *explain.Row) bool {
-		return !row.Pinned() && !unresolved(row) && (row.IsServer() && !remote(row) || isPlugin(row) && !row.Installable())
-	})
-	say(&host.NotEnforced, "", "remote, so only the address is locked: NAMES", remote)
-	say(&host.NotEnforced, "", "may run code that is not locked: NAMES; see: extlock verify --global --verbose", func(row *explain.Row) bool {
-		_, uncovered := row.Coverage()
-		return len(uncovered) > 0 && !remote(row) && !unresolved(row)
-	})
 }
 
 // noteProject says that the extensions of the project that protect runs in are for a lock of its own.
@@ -136,7 +150,7 @@ func (p *protector) noteProject(r *report.Report) {
 		}
 	}
 	if n > 0 {
-		explain.NoteLock(r, project, verify.RuleNote, "does not exist, so this project's own "+report.Plural(n, "extension")+" can still change",
-			project.Step("Lock them too", "lock"))
+		message := "does not exist, so this project's own " + report.Plural(n, "extension") + " can still change"
+		explain.NoteLock(r, project, verify.RuleNote, message, project.Step("Lock them too", "lock"))
 	}
 }

@@ -112,7 +112,8 @@ func (u *updater) proposeRelease(ctx context.Context, n *renewal) (*proposal, er
 			if next, err := u.proposeRelease(ctx, n); err == nil && next.Rows != nil {
 				p.rows, p.replacements, p.Rows, p.Patches = next.rows, next.replacements, next.Rows, next.Patches
 			} else {
-				p.Rows[0].Fail(cmp.Or(err, errors.Join(n.candidate.Errors...), errors.New("its source has gone back to the locked release")))
+				wentBack := errors.New("its source has gone back to the locked release")
+				p.Rows[0].Fail(cmp.Or(err, errors.Join(n.candidate.Errors...), wentBack))
 			}
 		}
 	}

@@ -35,7 +35,8 @@ func (m *Matter) card() (r *report.Report, cut bool) {
 		findings := fewFindings(line.Findings)
 		if left := len(line.Findings) - len(findings); left > 0 {
 			message := fmt.Sprintf("has %s more to review; press %c to see all", report.Plural(left, "finding"), Patch)
-			findings, cut = append(findings, verify.Judgement{Finding: verify.NewFinding(verify.RuleNote, "", message), Verdict: extlock.Pass}), true
+			note := verify.Judgement{Finding: verify.NewFinding(verify.RuleNote, "", message), Verdict: extlock.Pass}
+			findings, cut = append(findings, note), true
 		}
 		line.Findings = findings
 		if line.Parent != "" { // what its plugin leaves out must not show here instead
@@ -96,7 +97,8 @@ func fewPackages(all report.Sets) report.Sets {
 		words := strings.Fields(line)
 		return words[0] != "oci" && !slices.Contains(words, "top") && !slices.Contains(words, "scripts")
 	}
-	few := report.Sets{Added: slices.DeleteFunc(slices.Clone(all.Added), minor), Removed: slices.DeleteFunc(slices.Clone(all.Removed), minor)}
+	var few report.Sets
+	few.Added, few.Removed = slices.DeleteFunc(slices.Clone(all.Added), minor), slices.DeleteFunc(slices.Clone(all.Removed), minor)
 	few.Added = append(few.Added, fmt.Sprintf("%d more", len(all.Added)-len(few.Added)))
 	return few
 }

@@ -129,7 +129,9 @@ func (tx *Tx) addToRecord(dir string) error {
 	}
 	earlier := r.Steps
 	for _, s := range tx.journal.Steps {
-		past := PastStep{Place: s.Place, Name: path.Base(s.Name), File: s.File, Was: !s.Was.absent(), Now: s.Now, Carry: s.Carry, Made: s.Made}
+		past := PastStep{
+			Place: s.Place, Name: path.Base(s.Name), File: s.File, Was: !s.Was.absent(), Now: s.Now, Carry: s.Carry, Made: s.Made,
+		}
 		if slices.ContainsFunc(earlier, func(other PastStep) bool { return other.Name == past.Name }) {
 			continue
 		}

@@ -111,7 +111,8 @@ func (s Store) Surplus(lockName string, all bool, treesOf func(serverDir string)
 		}
 	}
 	add("cached extensions that no lock names", s.unusedBundles(u))
-	add("package trees that no server runs from", slices.DeleteFunc(list(filepath.Join(s.Cache, "servers", "trees"), "*"), func(path string) bool {
+	trees := list(filepath.Join(s.Cache, "servers", "trees"), "*")
+	add("package trees that no server runs from", slices.DeleteFunc(trees, func(path string) bool {
 		return u.needed[path] || strings.Contains(filepath.Base(path), ".") // that one is being built
 	}))
 	if all {
