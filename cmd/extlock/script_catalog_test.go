@@ -103,12 +103,11 @@ func docStep(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	asks := regexp.MustCompile(`extlock catalog (approve|revoke)\b`)
 	for _, block := range blocks {
-		text := asks.ReplaceAllString(block[2], "$0 --yes")
-		first, rest, _ := strings.Cut(text, "\n")
-		ts.Logf("%s", text)
+		first, rest, _ := strings.Cut(block[2], "\n")
+		ts.Logf("%s", block[2])
 		switch block[1] {
 		case "sh":
-			ts.Check(ts.Exec("sh", "-ec", text))
+			ts.Check(ts.Exec("sh", "-ec", asks.ReplaceAllString(block[2], "$0 --yes")))
 		case "toml":
 			ts.Check(ts.Exec("sh", "-ec", `printf %s "$0" >>`+strings.TrimPrefix(first, "# "), rest))
 		case "console":
