@@ -18,9 +18,10 @@ func Isolate() error {
 	return failure("mount", "/", unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""))
 }
 
-// Clone returns a second view of what is at a path. It does not follow a link at the end.
+// Clone returns a second view of what is at a path, or of dir itself for an empty one. It does not follow a link at the end.
 func Clone(dir int, path string) (Tree, error) {
-	fd, err := unix.OpenTree(dir, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW)
+	const how = unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_RECURSIVE | unix.AT_SYMLINK_NOFOLLOW | unix.AT_EMPTY_PATH
+	fd, err := unix.OpenTree(dir, path, how)
 	return Tree(fd), failure("bind", path, err)
 }
 

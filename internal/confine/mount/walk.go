@@ -6,19 +6,34 @@ import (
 	"strings"
 )
 
-// Walk follows a path as the kernel does, as far as it exists. It returns where
-// the path leads, and every folder and link on the way there.
-func Walk(path string) (target string, way []string) {
+// A Walker follows paths as the kernel does. It reads each link once, so it serves for one moment.
+type Walker struct{ links map[string]string }
+
+// Link returns what a link says, or "" for anything else.
+func (w *Walker) Link(path string) string {
+	leads, known := w.links[path]
+	if !known {
+		if w.links == nil {
+			w.links = map[string]string{}
+		}
+		leads, _ = os.Readlink(path)
+		w.links[path] = leads
+	}
+	return leads
+}
+
+// Walk returns where a path leads, whether that exists or not, and every folder and link on the way there.
+func (w *Walker) Walk(path string) (target string, way []string) {
 	const maxLinks = 40
 	target, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {
-		if target != "/" {
+		if target != "/" && rest[0] != "" {
 			way = append(way, target)
 		}
 		next := filepath.Join(target, rest[0])
 		rest = rest[1:]
-		leads, err := os.Readlink(next)
-		if err != nil || links == maxLinks {
+		leads := w.Link(next)
+		if leads == "" || links == maxLinks {
 			target = next
 			continue
 		}
@@ -29,3 +44,6 @@ func Walk(path string) (target string, way []string) {
 	}
 	return target, way
 }
+
+// Walk is [Walker.Walk] for a single path.
+func Walk(path string) (target string, way []string) { return new(Walker).Walk(path) }

@@ -127,7 +127,7 @@ func BenchmarkFirstReply(b *testing.B) {
 	dir := b.TempDir()
 	first := func(argv []string) time.Duration {
 		start := time.Now()
-		p, pipes, err := proc.StartPiped(proc.Command(argv, o.Env, dir))
+		p, pipes, err := proc.Starter(nil).StartPiped(proc.Command(argv, o.Env, dir))
 		check(b, err)
 		defer pipes.Close()
 		defer p.Stop(0)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -22,6 +23,9 @@ type Server struct {
 	Argv []string // a bare Argv[0] is looked up with [Find]
 	Env  []string // all of it: see [Environment]
 	Dir  string   // empty for the current one
+	Tree string   // the folder of its locked packages, if it has one
+	// Starter confines it, or is nil.
+	Starter proc.Starter
 	// Tools are the recorded definitions. If there are any, they are enforced.
 	Tools  []extlock.Tool
 	Limits extlock.Limits
@@ -43,21 +47,22 @@ func (s Server) Target() (mcp.Target, error) {
 	if program != s.Argv[0] { // a launcher needs its neighbours: npx needs node, docker its helpers
 		env = WithPath(env, filepath.Dir(program))
 	}
-	return mcp.Target{Transport: extlock.Stdio, Argv: append([]string{program}, s.Argv[1:]...), Env: env, Dir: s.Dir, Limits: s.Limits}, nil
+	argv := append([]string{program}, s.Argv[1:]...)
+	return mcp.Target{Transport: extlock.Stdio, Argv: argv, Env: env, Dir: s.Dir, Starter: s.Starter, Limits: s.Limits}, nil
 }
 
 // Run runs the server on this process's standard streams and returns its exit
 // status. Signals and the end of input reach it, and nothing that it starts is
 // left behind. Since Run passes signals on, ctx should not be one that a signal ends.
 //
-// With no recorded tools, on Unix, the server replaces this process: Run does
-// not return, and the server's output is not filtered.
+// With no recorded tools the server's output is not filtered. On Unix, one that
+// is not confined either replaces this process, and Run does not return.
 func Run(ctx context.Context, s Server) (status int, err error) {
 	t, err := s.Target()
 	if err != nil {
 		return 0, err
 	}
-	if len(s.Tools) == 0 {
+	if len(s.Tools) == 0 && s.Starter == nil {
 		if err := proc.Replace(t.Argv, t.Env, t.Dir); !errors.Is(err, errors.ErrUnsupported) {
 			return 0, err
 		}
@@ -71,11 +76,11 @@ func Run(ctx context.Context, s Server) (status int, err error) {
 	var p *proc.Process
 	proxied := make(chan error, 1)
 	if len(s.Tools) == 0 {
-		p, err = proc.Start(cmd)
+		p, err = s.Starter.Start(cmd)
 		proxied <- nil
 	} else {
 		var server *proc.Pipes
-		if p, server, err = proc.StartPiped(cmd); err == nil {
+		if p, server, err = s.Starter.StartPiped(cmd); err == nil {
 			defer server.Close()
 			proxy := mcp.Proxy{Name: s.Name, Recorded: s.Tools, Limits: s.Limits, Log: s.Log}
 			if proxy.Log == nil {
@@ -90,6 +95,8 @@ func Run(ctx context.Context, s Server) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	// What the checks needed is not needed again, and this process now lasts as long as the server.
+	defer time.AfterFunc(2*time.Second, debug.FreeOSMemory).Stop()
 	// Both must end: the server's last replies may still be on their way out.
 	for exited, cancelled := p.Done(), ctx.Done(); exited != nil || proxied != nil; {
 		select {

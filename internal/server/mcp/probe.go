@@ -12,15 +12,17 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server/proc"
 )
 
 // A Target is a server to probe.
 type Target struct {
 	Transport extlock.Transport // streamable HTTP falls back to SSE, as hosts do
 
-	Argv []string // for stdio; Argv[0] is a path
-	Env  []string // all of the server's environment
-	Dir  string
+	Argv    []string // for stdio; Argv[0] is a path
+	Env     []string // all of the server's environment
+	Dir     string
+	Starter proc.Starter
 
 	URL     string
 	Headers map[string]string // sent only to the URL's own origin

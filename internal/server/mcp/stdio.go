@@ -24,7 +24,7 @@ func dialStdio(t Target, deliver func(event) bool) (link, error) {
 	cmd := proc.Command(t.Argv, t.Env, t.Dir)
 	cmd.Stderr = &l.stderr
 	var err error
-	if l.process, l.pipes, err = proc.StartPiped(cmd); err != nil {
+	if l.process, l.pipes, err = t.Starter.StartPiped(cmd); err != nil {
 		return nil, err
 	}
 	go func() {

@@ -51,6 +51,10 @@ func watch(attr *syscall.SysProcAttr, pid string) (*group, error) {
 }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
+	if leadsNamespace(cmd.SysProcAttr) { // it could not join a group outside, and watches this process by itself
+		cmd.SysProcAttr.Setpgid = true
+		return new(group), cmd.Start()
+	}
 	g, err := watch(&syscall.SysProcAttr{Setpgid: true}, "")
 	if os.IsNotExist(err) {
 		g = new(group)

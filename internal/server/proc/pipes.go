@@ -16,8 +16,8 @@ type Pipes struct {
 	exited <-chan struct{}
 }
 
-// StartPiped is [Start] with pipes for the program's input and output.
-func StartPiped(cmd *exec.Cmd) (*Process, *Pipes, error) {
+// StartPiped is [Starter.Start] with pipes for the program's input and output.
+func (start Starter) StartPiped(cmd *exec.Cmd) (*Process, *Pipes, error) {
 	stdin, in, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
@@ -31,7 +31,7 @@ func StartPiped(cmd *exec.Cmd) (*Process, *Pipes, error) {
 	defer stdout.Close()
 	pipes := &Pipes{In: in, out: out}
 	cmd.Stdin, cmd.Stdout = stdin, stdout
-	p, err := Start(cmd)
+	p, err := start.Start(cmd)
 	if err != nil {
 		pipes.Close()
 		return nil, nil, err

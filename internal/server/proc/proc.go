@@ -30,8 +30,22 @@ func Command(argv, env []string, dir string) *exec.Cmd {
 	return &exec.Cmd{Path: argv[0], Args: argv, Env: append([]string{}, env...), Dir: dir, WaitDelay: 200 * time.Millisecond}
 }
 
+// A Starter is [Start], or a function that also confines the program. Nil means [Start].
+type Starter func(*exec.Cmd) (*Process, error)
+
+// Start starts cmd.
+func (start Starter) Start(cmd *exec.Cmd) (*Process, error) {
+	if start == nil {
+		return Start(cmd)
+	}
+	return start(cmd)
+}
+
 // Start starts cmd. When it exits, its descendants are killed.
-func Start(cmd *exec.Cmd) (*Process, error) {
+func Start(cmd *exec.Cmd) (*Process, error) { return StartThen(cmd, func() {}) }
+
+// StartThen is [Start], and calls then after that, before the process counts as done.
+func StartThen(cmd *exec.Cmd, then func()) (*Process, error) {
 	g, err := startInGroup(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the program: %w", err)
@@ -40,14 +54,18 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	go func() {
 		p.err = cmd.Wait()
 		g.close()
+		then()
 		close(p.done)
 	}()
 	return p, nil
 }
 
 // Run starts cmd and waits for it, or kills it when ctx ends.
-func Run(ctx context.Context, cmd *exec.Cmd) error {
-	p, err := Start(cmd)
+func Run(ctx context.Context, cmd *exec.Cmd) error { return Starter(nil).Run(ctx, cmd) }
+
+// Run is [Run] with this starter.
+func (start Starter) Run(ctx context.Context, cmd *exec.Cmd) error {
+	p, err := start.Start(cmd)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ func Loopback(host string) bool {
 	return err == nil && ip.Unmap().IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-func private(ip netip.Addr) bool {
+// Private reports whether an address is not one of the public internet.
+func Private(ip netip.Addr) bool {
 	ip = ip.Unmap()
 	b := ip.As16()
 	if ip.Is6() && netip.MustParsePrefix("64:ff9b::/96").Contains(ip) { // NAT64
@@ -31,7 +32,7 @@ func private(ip netip.Addr) bool {
 func privateName(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	name := "." + strings.TrimSuffix(strings.ToLower(host), ".")
-	return err == nil && private(ip) || strings.HasSuffix(name, ".localhost")
+	return err == nil && Private(ip) || strings.HasSuffix(name, ".localhost")
 }
 
 func errPrivate(host string) error {
@@ -68,7 +69,7 @@ func (c *Client) Public(ctx context.Context, host string) bool {
 }
 
 func (c *Client) remember(host string, addrs []netip.Addr) (public bool) {
-	if slices.ContainsFunc(addrs, func(ip netip.Addr) bool { return !private(ip) }) {
+	if slices.ContainsFunc(addrs, func(ip netip.Addr) bool { return !Private(ip) }) {
 		c.hosts.Store(host, true)
 	}
 	stored, _ := c.hosts.LoadOrStore(host, false)
@@ -89,7 +90,7 @@ func (c *Client) Permit(ctx context.Context, from, host string) error {
 		return nil
 	}
 	// If this fails, so will the other program, with a better message.
-	if addrs, _ := c.lookup(ctx, host); slices.ContainsFunc(addrs, private) {
+	if addrs, _ := c.lookup(ctx, host); slices.ContainsFunc(addrs, Private) {
 		return errPrivate(host)
 	}
 	return nil
@@ -107,7 +108,7 @@ func (c *Client) dialer(guarded bool) func(context.Context, string, string) (net
 			return nil, err
 		}
 		c.remember(host, addrs)
-		if guarded && slices.ContainsFunc(addrs, private) {
+		if guarded && slices.ContainsFunc(addrs, Private) {
 			return nil, errPrivate(host)
 		}
 		err = fmt.Errorf("%s has no address", host)
