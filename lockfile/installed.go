@@ -29,7 +29,7 @@ func parseInstalled(line string) (Installed, error) {
 
 // inVersion1 leaves out what a lock of version 1 cannot say of an entry's code.
 func (e Entry) inVersion1() Entry {
-	e.Installed, e.Uncovered = nil, nil
+	e.Installed, e.Uncovered, e.Sandbox = nil, nil, nil
 	switch {
 	case e.Coverage != CoveragePartial:
 	case e.Key.Kind.Defined():

@@ -98,6 +98,8 @@ type Entry struct {
 	Installed  []Installed    // in order of name
 	Code       Code           // what a server runs
 	Tools      []extlock.Tool // what it offered when it was probed
+	// Sandbox is nil for a server that is not confined. Only version 2 has it.
+	Sandbox *extlock.Grants
 	// Servers is the code of a plugin's own servers, by name.
 	Servers map[string]Code
 }

@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/syntax/conf"
+	"github.com/extlock/extlock/internal/syntax/grant"
 	"github.com/extlock/extlock/internal/syntax/text"
 )
 
@@ -41,6 +43,7 @@ type rawEntry struct {
 	Coverage     Coverage      `toml:"coverage"`
 	Uncovered    []string      `toml:"uncovered"`
 	Installed    []string      `toml:"installed"`
+	Sandbox      *[]string     `toml:"sandbox"`
 	Signers      []rawSigner   `toml:"signers"`
 	Waived       []rawWaived   `toml:"waived"`
 	Findings     *[]rawFinding `toml:"findings"`
@@ -110,6 +113,9 @@ func Parse(data []byte) (*Lock, error) {
 		e, err := raw.entry()
 		if err == nil && e.Findings != nil && doc.Version < Latest {
 			err = fmt.Errorf("it has findings, which need version = %d", Latest)
+		}
+		if err == nil && e.Sandbox != nil && doc.Version < Latest {
+			err = fmt.Errorf("it has a sandbox, which needs version = %d", Latest)
 		}
 		if err == nil && e.Key.Kind == extlock.Settings && doc.Version < Latest {
 			err = fmt.Errorf("it is a setting, which needs version = %d", Latest)
@@ -181,6 +187,12 @@ func (r rawEntry) entry() (e Entry, err error) {
 	}
 	if r.Findings != nil {
 		if e.Findings, err = parseFindings(*r.Findings); err != nil {
+			return e, err
+		}
+	}
+	if r.Sandbox != nil {
+		e.Sandbox = new(extlock.Grants)
+		if *e.Sandbox, err = extlock.ParseGrants(*r.Sandbox); err != nil {
 			return e, err
 		}
 	}
@@ -282,6 +294,9 @@ func (e Entry) check() error {
 		return errors.New("it has an empty signer")
 	case slices.ContainsFunc(e.Waived, func(f extlock.Finding) bool { return f.Rule == "" || !f.Severity.Valid() }):
 		return errors.New("a waived finding needs a rule and a severity")
+	}
+	if e.Sandbox != nil {
+		return cmp.Or(grant.Check(*e.Sandbox), e.Files.check())
 	}
 	return e.Files.check()
 }

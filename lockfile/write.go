@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/extlock/extlock"
 )
 
 // Bytes returns the lock as it is written to disk. It fails for an entry that
@@ -44,6 +46,7 @@ func (e Entry) appendTo(out []byte) ([]byte, error) {
 	w.field("definition", e.Definition)
 	w.field("coverage", string(e.Coverage))
 	w.list("uncovered", len(e.Uncovered), func(i int) string { return quote(e.Uncovered[i]) })
+	w.sandbox(e.Sandbox)
 	w.list("signers", len(e.Signers), func(i int) string {
 		s := e.Signers[i]
 		return inline("issuer", s.Issuer, "identity", s.Identity, "repository", s.Repository,
@@ -108,6 +111,18 @@ func (w *writer) findings(all *Findings) {
 		w.line("findings = []")
 	}
 	w.list("findings", len(lines), func(i int) string { return lines[i] })
+}
+
+// sandbox writes an empty list too, since no list means that the server is not confined.
+func (w *writer) sandbox(grants *extlock.Grants) {
+	if grants == nil {
+		return
+	}
+	lines := grants.Lines()
+	if len(lines) == 0 {
+		w.line("sandbox = []")
+	}
+	w.list("sandbox", len(lines), func(i int) string { return quote(lines[i]) })
 }
 
 func (w *writer) code(c Code) {

@@ -79,6 +79,8 @@ type Evidence struct {
 	Tree string
 	// Uncovered names, in words, the code that it runs and that a lock does not hold.
 	Uncovered []string
+	// Unconfined says, in words, why a server that it starts on this machine has no sandbox.
+	Unconfined string
 	// Published is the registry's time for the release, if it gives one.
 	Published time.Time
 	// Signature is nil when none was examined: the record's signers then stand.

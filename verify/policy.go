@@ -43,6 +43,8 @@ type Policy struct {
 	RequireLock   bool // what is installed in a scope without a lock blocks
 	// RequireFullCoverage blocks an extension that has anything in [Evidence.Uncovered].
 	RequireFullCoverage bool
+	// RequireSandbox blocks an extension that has [Evidence.Unconfined].
+	RequireSandbox bool
 	// Signers holds the rules of each layer. Where a layer has rules for a
 	// source, one of them has to be met.
 	Signers [][]SignerRule

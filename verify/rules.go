@@ -32,6 +32,9 @@ const (
 	RuleDeniedDigest       = "denied-digest"
 	RuleDeniedCapability   = "denied-capability"
 	RuleUncovered          = "uncovered"
+	RuleUnconfined         = "unconfined"
+	RuleGrantsChanged      = "grants-changed"
+	RuleSandboxDenied      = "sandbox-denied"
 	RuleReleaseAge         = "release-age"
 	RuleSignatureInvalid   = "signature-invalid"
 	RuleSignatureUntrusted = "signature-untrusted"
@@ -190,6 +193,15 @@ var table = []rule{
 	define(RuleUncovered, extlock.Block, "Runs code that is not locked",
 		"Policy has `require_full_coverage`, and this code could change unnoticed.",
 		"Install what it fetches into the project, or start it in a way that extlock can follow.", "AST07", "MCP04"),
+	define(RuleUnconfined, extlock.Block, "A server has no sandbox",
+		"Policy has `require_sandbox`, and this server could reach all your files and the network.",
+		"Pin it, and then run `extlock sandbox NAME`.", "AST06", "MCP02"),
+	define(RuleGrantsChanged, extlock.Block, "A server's grants differ from the lock",
+		"A grant counts only once a person has seen it and it is in the lock.",
+		"`extlock sandbox NAME` shows the difference, and records it.", "AST03", "MCP02"),
+	define(RuleSandboxDenied, extlock.Review, "A confined server was denied something",
+		"It may lack a grant that it needs, or be reaching for what it should not have.",
+		"If it does need that, run the command in the finding.", "AST03", "MCP02"),
 	define(RuleReleaseAge, extlock.Block, "Too new",
 		"Most malicious releases are found and withdrawn within hours or days.",
 		"Wait, or ask for an older version.", "AST02", "MCP04"),

@@ -40,6 +40,9 @@ func (j *judge) source() {
 	if j.policy.RequireFullCoverage && len(j.Uncovered) > 0 {
 		j.raise(RuleUncovered, "", "runs code that is not locked, and policy requires full coverage: %s", strings.Join(j.Uncovered, "; "))
 	}
+	if j.policy.RequireSandbox && j.Unconfined != "" {
+		j.raise(RuleUnconfined, "", "%s, and policy requires a sandbox", j.Unconfined)
+	}
 	if !j.Pin.IsZero() || j.needsOrigin() {
 		j.allow(j.Pin)
 	}

@@ -72,7 +72,8 @@ func (a *app) root() *cobra.Command {
 			a.undoCommand(), a.pruneCommand(),
 		}},
 		{"Enforce", []*cobra.Command{
-			a.protectCommand(), a.pinCommand(), a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand(),
+			a.protectCommand(), a.pinCommand(), a.sandboxCommand(),
+			a.runCommand(), a.hookCommand(), a.guardCommand(), a.quarantineCommand(),
 		}},
 		{"Share", []*cobra.Command{a.catalogCommand(), a.mirrorCommand()}},
 		{"Policy", []*cobra.Command{a.trustCommand(), a.policyCommand(), a.signCommand(), a.explainCommand()}},

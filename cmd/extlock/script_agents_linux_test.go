@@ -177,7 +177,15 @@ func hookLoopback() error {
 
 // mcpWord WORD is a server whose tool "read", prompt "greet" and resource note://WORD each give a text with that word.
 func mcpWord(args []string) error {
-	word := args[0]
+	return wordServer(args[0]).Run(context.Background(), &mcp.StdioTransport{})
+}
+
+// worldServer is the same over HTTP.
+func worldServer() http.Handler {
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return wordServer("remote") }, nil)
+}
+
+func wordServer(word string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "word", Version: "1"}, nil)
 	server.AddTool(&mcp.Tool{Name: "read", InputSchema: json.RawMessage(`{"type":"object"}`)},
 		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -191,7 +199,7 @@ func mcpWord(args []string) error {
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{Text: "resource says " + word}}}, nil
 		})
-	return server.Run(context.Background(), &mcp.StdioTransport{})
+	return server
 }
 
 // hookTrustCodex does what a person does in /hooks: it stores the hash that

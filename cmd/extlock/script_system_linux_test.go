@@ -9,9 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
+	"unsafe"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sys/unix"
 
 	"github.com/extlock/extlock/internal/dev/testenv"
 )
@@ -20,6 +23,7 @@ func init() {
 	programs["as-user"] = func() { exitWith(asUser(os.Args[1:])) }
 	programs["as-root"] = func() { exitWith(asRoot(os.Args[1:])) }
 	programs["no-namespaces"] = func() { exitWith(withoutNamespaces(os.Args[1:])) }
+	programs["without"] = func() { exitWith(without(os.Args[1], os.Args[2:])) }
 	// needs-namespaces skips the script on a system that refuses them.
 	commands["needs-namespaces"] = func(ts *testscript.TestScript, _ bool, _ []string) {
 		if exec.Command(testenv.Program(testOf(ts), "unshare"), "-rm", "true").Run() != nil {
@@ -92,4 +96,37 @@ func asRoot(argv []string) error {
 func withoutNamespaces(argv []string) error {
 	const script = `echo 0 >/proc/sys/user/max_user_namespaces && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`
 	return become(append([]string{"unshare", "--map-current-user", "--keep-caps", "sh", "-c", script, "sh"}, argv...))
+}
+
+// without FEATURE COMMAND... runs it on a system that lacks one of these:
+//
+//	mounts    a namespace can be made and not used, as on Ubuntu 24.04
+//	landlock  the kernel has none
+//	listener  another program holds the only seccomp listener, as WSL may
+func without(feature string, argv []string) error {
+	number := map[string]uint32{"mounts": unix.SYS_MOUNT, "landlock": unix.SYS_LANDLOCK_CREATE_RULESET, "listener": unix.SYS_ACCT}[feature]
+	verdict, flags := uint32(unix.SECCOMP_RET_ERRNO|unix.EACCES), uintptr(0)
+	if feature == "listener" {
+		verdict, flags = unix.SECCOMP_RET_USER_NOTIF, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+	}
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, {Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: number, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: verdict}, {Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+	}
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	program := unix.SockFprog{Len: 4, Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	// This process stays, so that it keeps the listener.
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		return err
+	}
+	os.Exit(cmd.ProcessState.ExitCode())
+	return nil
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ type Diff struct {
 	Findings     Sets  `json:"findings,omitzero"`
 	Packages     Sets  `json:"packages,omitzero"`
 	Tools        Sets  `json:"tools,omitzero"`
+	// Sandbox is "on" or "off", and Grants are the lines of [extlock.Grants].
+	Sandbox *Pair `json:"sandbox,omitempty"`
+	Grants  Sets  `json:"grants,omitzero"`
 }
 
 // A Pair is a value before and after. Either may be empty.
@@ -51,7 +55,26 @@ func Between(old, next lockfile.Entry) *Diff {
 		}),
 		Packages: sets(codeLines(old), codeLines(next), func(s string) string { return s }),
 		Tools:    sets(old.Tools, next.Tools, toolLine),
+		Sandbox:  pair(onOrOff[old.Sandbox != nil], onOrOff[next.Sandbox != nil]),
+		Grants:   sets(grantLines(old), grantLines(next), func(s string) string { return s }),
 	}
+}
+
+var onOrOff = map[bool]string{true: "on", false: "off"}
+
+func grantLines(e lockfile.Entry) []string {
+	if e.Sandbox == nil {
+		return nil
+	}
+	return e.Sandbox.Lines()
+}
+
+// GrantsText words a server's grants, or is empty if it is not confined.
+func GrantsText(grants *extlock.Grants) string {
+	if grants == nil {
+		return ""
+	}
+	return cmp.Or(strings.Join(grants.Lines(), ", "), "nothing but its own code and data")
 }
 
 // codeLines lists the packages, images and installed code of an entry.

@@ -102,7 +102,8 @@ type Extension struct {
 	Runs        []string          `json:"runs,omitempty"`      // a server's packages, image or address, as its entry has them
 	Packages    []extlock.Package `json:"packages,omitempty"`  // its locked tree
 	Image       string            `json:"image,omitempty"`
-	Pinned      bool              `json:"pinned,omitempty"` // it starts through extlock run, or is a plugin that its host does not update
+	Sandbox     *extlock.Grants   `json:"sandbox,omitempty"` // a confined server's grants, as they are locked
+	Pinned      bool              `json:"pinned,omitempty"`  // it starts through extlock run, or is a plugin that its host does not update
 	Approval    *Approval         `json:"approval,omitempty"`
 	Action      Action            `json:"action,omitempty"`
 	Diff        *Diff             `json:"diff,omitempty"`
@@ -162,6 +163,10 @@ const (
 	Pruned    Action = "pruned"
 	Upgraded  Action = "upgraded"  // its entry has what the latest version of the lock adds
 	Rederived Action = "rederived" // its entry was made again from its source, and agrees
+
+	Confined   Action = "confined"
+	Unconfined Action = "unconfined"
+	Learning   Action = "learning" // its sandbox records what it uses
 )
 
 // said words an action that a dry run has not taken as such.

@@ -139,6 +139,7 @@ func (t *term) facts(f *family) {
 		t.field("tree", plural(len(f.Packages), "package"))
 	}
 	t.field("image", f.Image)
+	t.field("sandbox", GrantsText(f.Sandbox))
 	signature := string(f.Signature.Status)
 	if len(f.Signature.Signers) > 0 {
 		signature += ", by " + signers(f.Signature.Signers)
@@ -187,7 +188,7 @@ func (t *term) diff(d *Diff) {
 	for _, p := range []struct {
 		name string
 		*Pair
-	}{{"source", d.Source}, {"version", d.Version}, {"signer", d.Signer}, {"definition", d.Definition}} {
+	}{{"source", d.Source}, {"version", d.Version}, {"signer", d.Signer}, {"definition", d.Definition}, {"sandbox", d.Sandbox}} {
 		if p.Pair != nil {
 			t.field(p.name, orNone(p.Old)+" → "+orNone(p.New))
 		}
@@ -207,7 +208,7 @@ func (t *term) diff(d *Diff) {
 	for _, s := range []struct {
 		name string
 		Sets
-	}{{"package", packages}, {"tool", d.Tools}} {
+	}{{"package", packages}, {"tool", d.Tools}, {"grant", d.Grants}} {
 		for _, line := range s.Removed {
 			t.field(s.name, "- "+t.brief(s.name, line))
 		}

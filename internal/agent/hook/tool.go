@@ -178,6 +178,8 @@ func approves(call *cmdline.Call) bool {
 	case "accept", "add", "remove", "update", "undo", "prune", "protect",
 		"catalog approve", "catalog revoke", "catalog publish", "catalog rotate", "mirror push":
 		return !rehearsal
+	case "sandbox": // with no name it only lists
+		return (len(call.Args) > 0 || call.Has("--learn") || call.Has("--off")) && !rehearsal
 	case "lock":
 		return call.Flags["--check"] != "true" || hidden
 	case "install":

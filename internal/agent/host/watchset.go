@@ -18,7 +18,8 @@ type LoadPath struct {
 	File          bool
 	NeedsVersion2 bool // a lock of version 1 cannot hold what is there
 
-	risky []*source
+	risky           []*source
+	inWorkingFolder bool
 }
 
 // LoadPaths returns every place that any host would load from, existing or
@@ -42,6 +43,7 @@ func (m *Machine) LoadPaths() []LoadPath {
 		}
 		p := &paths[i]
 		p.NeedsVersion2 = p.NeedsVersion2 && s.has(version2)
+		p.inWorkingFolder = p.inWorkingFolder || s.work == v.env.Project
 		if s.risks != nil {
 			p.risky = append(p.risky, s)
 		}
@@ -104,4 +106,17 @@ func (m *Machine) WatchSet() WatchSet {
 		}
 	}
 	return r
+}
+
+// InAnyProject reports whether a load path has its name in the project because every project's does.
+func (p LoadPath) InAnyProject() bool { return p.inWorkingFolder }
+
+// Deciding returns the settings files that say where hosts load from.
+func (m *Machine) Deciding() (files []string) {
+	v, done := m.view()
+	defer done()
+	for _, b := range v.builders {
+		files = append(files, b.deciding...)
+	}
+	return files
 }

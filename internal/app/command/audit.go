@@ -7,6 +7,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/permit"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
@@ -56,6 +57,11 @@ func Audit(ctx context.Context, options scope.Options, opts AuditOptions) (*repo
 		published := row.Key.Kind == extlock.Skill || row.Key.Kind == extlock.Plugin
 		if published && row.Pin.IsZero() && row.Claim == nil && !row.Editable && !row.Generated {
 			row.Remark(verify.RuleNoOrigin, "nothing says where it came from")
+		}
+		if row.IsServer() && row.Entry != nil {
+			for _, denial := range permit.Denials(row.Ref) {
+				row.Remark(verify.RuleSandboxDenied, "%s", denial)
+			}
 		}
 	}
 	if opts.Online || len(s.User.Config.OSVArchives) > 0 {

@@ -23,6 +23,7 @@ func (c *Case) addConditions(first Result) {
 	if reason := c.distrust(first); reason != "" {
 		c.Remark(verify.RuleUntrusted, "%s", reason)
 	}
+	c.checkGrants()
 	if c.AwaitsUpgrade() && c.Purpose.Has(Adopt|Install) {
 		c.Remark(verify.RuleLockOutdated, "cannot be recorded in a lock of version 1")
 	}
@@ -73,6 +74,8 @@ func (c *Case) distrust(first Result) string {
 	case c.Purpose.Has(Adopt|Accept) && c.exceptionWouldApply():
 		return "is declared editable or mutable, and the project is not trusted"
 	case c.Purpose.Has(Pin) && first.Allowed() && c.NeedsPin() && c.unpinnable() == nil:
+		return "would not start: the project is not trusted"
+	case c.Purpose.Has(Grant):
 		return "would not start: the project is not trusted"
 	case c.Purpose.Has(Hold):
 		return "would be what its host loads for you, and the project is not trusted"

@@ -31,6 +31,7 @@ const (
 	Listed                     // keep its entry, wherever its files are
 	Adopt                      // lock it as it is
 	Accept                     // lock it as it is, in place of its entry
+	Grant                      // change its sandbox, and nothing else of its entry
 
 	// The purposes for what comes from a source.
 

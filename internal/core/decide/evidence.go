@@ -37,6 +37,9 @@ func (c Case) evidence() verify.Evidence {
 	c.addCode(&e)
 	c.addReviewed(&e)
 	_, e.Uncovered = c.Coverage()
+	if c.Purpose.Has(Load | Start | Use | Watch) { // a server is locked and pinned before it can have a sandbox
+		e.Unconfined = c.unconfined()
+	}
 	switch {
 	case c.Purpose.Has(Start): // only what is locked is started
 		e.HasLock, e.Generated, e.Editable = !e.LockLost, false, false

@@ -79,6 +79,7 @@ func (h *holder) addFile(file trace.File, depth Depth) error {
 
 func (h *holder) addInstalled(found trace.Installed) {
 	shared := h.shared(found.Path)
+	h.Folders = append(h.Folders, found.Path)
 	h.add(extension.Installed{
 		Installed: lockfile.Installed{Name: h.name(found.Path), SHA256: found.SHA256},
 		Portable:  found.Portable && shared, Optional: found.Optional || !shared, Dir: found.Path,

@@ -114,6 +114,10 @@ func (a *adviser) forRule(rule string, line report.Extension) {
 		a.forRevoked()
 	case verify.RuleCatalogStale:
 		a.add("Fetch the latest", "catalog sync")
+	case verify.RuleGrantsChanged:
+		a.add("See the difference, and record it", "sandbox", name)
+	case verify.RuleUnconfined:
+		a.forUnconfined()
 	case verify.RuleUntrusted:
 		a.add("Read extlock.toml and .npmrc, then", "trust")
 	case extlock.RuleSourceChanged:
@@ -255,4 +259,16 @@ func GitRestore(ext *extension.Extension) (report.Step, bool) {
 	rel, err := filepath.Rel(s.Cwd, s.PathOf(ext.Entry.Key))
 	command := "git restore -- " + report.ShellWord(filepath.ToSlash(rel))
 	return report.Step{Why: "Go back to git's copy, and lose any edit", Command: command}, noRepository == nil && err == nil
+}
+
+func (a *adviser) forUnconfined() {
+	switch {
+	case !a.IsServer() || a.Self().Unconfinable() != "":
+		a.add("See the rules in force", "policy")
+	case a.Entry == nil:
+	case a.NeedsPin():
+		a.add("Have it start through extlock", "pin", a.Selector())
+	default:
+		a.add("Confine it", "sandbox", a.Selector())
+	}
 }

@@ -142,6 +142,9 @@ func (r *Row) line(result decide.Result) report.Extension {
 // showEntry fills in from the lock what was not gathered again.
 func (r *Row) showEntry(line *report.Extension, told verify.Evidence) {
 	line.Origin = report.Sourced
+	if r.Entry != nil {
+		line.Sandbox = r.Entry.Sandbox
+	}
 	if told.Pin.IsZero() {
 		line.Origin = report.Adopted
 	}

@@ -15,7 +15,9 @@ import (
 type Loaded struct {
 	// Paths are the files on disk that are held one by one.
 	Paths []string
-	// Built are those of them that the fingerprint does not cover. They are scanned all the same.
+	// Folders are the installed packages and the files that are held as a whole.
+	Folders []string
+	// Built are those of Paths that the fingerprint does not cover. They are scanned all the same.
 	Built []tree.Entry
 	// Installed is the rest of its code, and Recorded the part of that which goes in the lock.
 	Installed []Installed

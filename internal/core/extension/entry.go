@@ -20,7 +20,7 @@ func (e *Extension) AsEntry() lockfile.Entry {
 	entry := lockfile.Entry{
 		Key: e.Key, Name: secret.Redact(e.Name), Reference: e.Reference, Skill: e.Skill, Pin: e.Pin, Files: e.Table, Links: e.Links(),
 		Capabilities: report.Redacted(e.Capabilities, self.Secrets...),
-		Definition:   self.Shown, Installed: e.Installed(), Tools: self.Tools,
+		Definition:   self.Shown, Installed: e.Installed(), Tools: self.Tools, Sandbox: e.Grants(),
 	}
 	entry.Coverage, entry.Uncovered = e.Coverage()
 	if e.Scope.Lock.Version() < lockfile.Latest && entry.Coverage == lockfile.CoverageFull && !self.Local && self.Code.IsZero() {

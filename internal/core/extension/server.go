@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/confine/sandbox"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/server/deps"
 	"github.com/extlock/extlock/internal/source/pyindex"
@@ -111,6 +112,11 @@ func (r Ref) DepsOptions(launch cmdline.Launch) deps.Options {
 		Offline: s.Offline, Timeout: s.Config.Timeout, Limits: s.Limits(), AllowScripts: s.Config.Run.AllowScripts,
 		Home: s.Home, PythonIndex: s.Config.Services.PyPI, Sources: s.Lock.Version() == lockfile.Latest, Trusted: s.Trusted,
 		StateDir: filepath.Join(s.Dirs.State, "built"), OwnDir: s.Store.ServerDir(s.Dir, r.Key.String()), Mirror: s.Mirror(),
+		RequireSandbox: s.Config.Policy.RequireSandbox, Announce: func(e sandbox.Enforcement) {
+			if e.Level == sandbox.None {
+				s.UI.Alert("an install script or a build is NOT confined, since " + e.Reason)
+			}
+		},
 		Precompile: !s.Mode.Unattended, // a host gives a start little time
 	}
 	for _, setting := range launch.Resolver {

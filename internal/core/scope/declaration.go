@@ -10,8 +10,10 @@ import (
 // A Declaration is an [[extension]] table of extlock.toml.
 type Declaration struct {
 	config.Declaration
-	Index     int                // its place among the tables
-	Reference registry.Reference // its source, spelled as a lock spells it
+	Index int // its place among the tables
+	// SandboxIndex is the place of the table that has its sandbox, where several are merged into this one.
+	SandboxIndex int
+	Reference    registry.Reference // its source, spelled as a lock spells it
 }
 
 // Declarations returns the scope's tables.

@@ -77,6 +77,8 @@ type Shared struct {
 	// HostsInUse and ServerKeys say what the last survey found on this machine.
 	HostsInUse []string
 	ServerKeys map[extlock.Key]bool
+	// ScriptsInUse returns the scripts that its servers and hooks name.
+	ScriptsInUse func() []string
 
 	chosen *Scope
 	// foreignHome is set when the home folder is not the environment's own.

@@ -1,5 +1,6 @@
 // Package start turns a locked server into the process to start: its locked
-// code in place of its launcher, with only the variables that its entry declares.
+// code in place of its launcher, with only the variables that its entry declares,
+// and in its sandbox if it has one.
 // Both extlock run and a probe get their process from [Plan].
 //
 // It does not ask whether a server may start. The caller has asked package decide.
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"mvdan.cc/sh/v3/shell"
 
@@ -30,9 +32,19 @@ import (
 	"github.com/extlock/extlock/verify"
 )
 
+const bytecodeVariable = "PYTHONPYCACHEPREFIX"
+
 // Plan returns the direct start of a server's locked code. Argv and env are
 // what a host has made of its entry. Dir is empty for the current folder.
 func Plan(ctx context.Context, ext *extension.Extension, argv []string, env config.Env, dir string) (launch.Server, error) {
+	plan, err := unconfined(ctx, ext, argv, env, dir)
+	if err != nil {
+		return plan, err
+	}
+	return confine(ctx, ext, plan)
+}
+
+func unconfined(ctx context.Context, ext *extension.Extension, argv []string, env config.Env, dir string) (launch.Server, error) {
 	self, s := ext.Self(), ext.Scope
 	// A host may still hold an older entry, so the locked values win where they are written out.
 	env = slices.Clone(env)
@@ -58,7 +70,7 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 	workDir := cmp.Or(dir, s.Cwd)
 	if self.Loaded != nil && self.Loaded.Python && s.Lock.Version() == lockfile.Latest {
 		// Python would run bytecode that lies beside a locked file in place of that file.
-		plan.Env = append(plan.Env, "PYTHONPYCACHEPREFIX="+filepath.Join(s.Dirs.Cache, "bytecode"))
+		plan.Env = append(plan.Env, bytecodeVariable+"="+filepath.Join(s.Dirs.Cache, "bytecode"))
 	}
 	if self.Loaded != nil && self.Loaded.Lacks != "" {
 		return plan, errors.New(self.Loaded.Lacks)
@@ -100,6 +112,7 @@ func Plan(ctx context.Context, ext *extension.Extension, argv []string, env conf
 	if plan.Argv, err = behindRelays(ctx, ext, way.Hops, slices.Concat(direct, asked.Args), treeDir); err != nil {
 		return plan, err
 	}
+	plan.Tree = treeDir
 	plan.Env = deps.Environment(launch.Environment(env, declared, asked.Env), treeDir, direct)
 	return plan, nil
 }
@@ -153,6 +166,9 @@ func Tree(ctx context.Context, ext *extension.Extension) (dir string, err error)
 		return "", err
 	}
 	dir, err = deps.Ensure(ctx, opts, ext.Self().Code.Packages)
+	if errors.Is(err, syscall.EROFS) {
+		err = fmt.Errorf("%w\nUnder guard --read-only, a tree has to be built from outside", err)
+	}
 	if _, refused := errors.AsType[*extlock.Refusal](err); err != nil && !refused {
 		return "", &BuildError{err}
 	}

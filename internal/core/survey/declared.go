@@ -23,8 +23,12 @@ func attach(ref *extension.Ref, declarations []scope.Declaration) {
 			ref.OwnCodeEditable = ref.IsDefined() && !ref.Scope.Config.Policy.ApprovalBindsEditable
 		}
 		if ref.Decl == nil {
+			d.SandboxIndex = d.Index
 			ref.Decl = &d
 			continue
+		}
+		if ref.Decl.Sandbox == nil && d.Sandbox != nil { // of several, the first counts
+			ref.Decl.Sandbox, ref.Decl.SandboxIndex = d.Sandbox, d.Index
 		}
 		ref.Decl.Mutable = slices.Concat(ref.Decl.Mutable, d.Mutable)
 		ref.Decl.Editable = ref.Decl.Editable || d.Editable

@@ -47,6 +47,7 @@ func Take(scopes ...*scope.Scope) (*Survey, error) {
 		}
 	}
 	v := &Survey{scope: last, Notes: inventory.Notes, byReference: map[string][]*extension.Ref{}}
+	last.ScriptsInUse = v.scripts
 	v.index = sync.OnceValue(func() *index { return newIndex(v.Refs) })
 	for _, s := range scopes {
 		if err := v.add(s, inventory, len(scopes) > 1); err != nil {

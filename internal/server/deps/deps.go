@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/confine/sandbox"
 	"github.com/extlock/extlock/internal/source/mirror"
 )
 
@@ -65,7 +66,12 @@ type Options struct {
 	// against a path in the tree, and never covers locked code.
 	Mutable []string
 
-	onlyCheck bool // nothing is to be made
+	// RequireSandbox keeps scripts and builds from running where they cannot be confined. Announce is told how they are.
+	RequireSandbox bool
+	Announce       func(sandbox.Enforcement)
+
+	onlyCheck   bool            // nothing is to be made
+	confinement *sandbox.Policy // of npm and uv, while they run a package's code
 }
 
 // A Request is what a launcher's command line asks for.

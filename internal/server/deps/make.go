@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/server/confined"
 	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/tree"
 )
@@ -158,6 +159,8 @@ func (o Options) buildWheel(ctx context.Context, work, dir, out, version, python
 		"SETUPTOOLS_SCM_PRETEND_VERSION": version, "PDM_BUILD_SCM_VERSION": version,
 		"UV_DYNAMIC_VERSIONING_BYPASS": version, "POETRY_DYNAMIC_VERSIONING_BYPASS": version,
 	})
+	o = o.confinedTo(ctx, python, work)
+	o.confinement.Code = append(o.confinement.Code, confined.Runtime(python, o.confinement.Home)...)
 	return o.uv(ctx, work, "build", "--wheel", "--no-sources", "--python="+python, "--out-dir="+out, dir)
 }
 
@@ -166,6 +169,7 @@ func (o Options) buildTarball(ctx context.Context, work, dir, out string) error 
 	if err := o.npm(ctx, o.Env, dir, work, "install", "--include=dev", "--no-save"); err != nil {
 		return err
 	}
+	o = o.confinedTo(ctx, work, work)
 	env := launch.Environment(o.Env, nil, nil)
 	if err := o.npm(ctx, env, dir, work, "run-script", "prepare"); err != nil {
 		return err

@@ -265,7 +265,8 @@ func (t *npmTree) finish(ctx context.Context, _ *plan, dir string) error {
 				return fmt.Errorf("%s: %w", p, err)
 			}
 			for _, step := range m.installSteps(exists(filepath.Join(folder, "binding.gyp"))) {
-				if err := t.npm(ctx, launch.Environment(t.Env, nil, nil), folder, work, step...); err != nil {
+				o := t.confinedTo(ctx, dir, folder, work)
+				if err := o.npm(ctx, launch.Environment(o.Env, nil, nil), folder, work, step...); err != nil {
 					return fmt.Errorf("an install script of %s: %w", p, err)
 				}
 			}

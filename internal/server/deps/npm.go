@@ -46,7 +46,7 @@ func (o Options) npm(ctx context.Context, env []string, dir, work string, args .
 	if o.Registry != "" {
 		argv = append(argv, "--registry="+o.Registry)
 	}
-	return runTool(ctx, "npm", append(argv, args...), env, dir)
+	return o.runTool(ctx, "npm", append(argv, args...), env, dir)
 }
 
 func exists(name string) bool {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/extlock/extlock/internal/confine/sandbox"
+	"github.com/extlock/extlock/internal/server/confined"
 	"github.com/extlock/extlock/internal/server/launch"
 	"github.com/extlock/extlock/internal/server/proc"
 	"github.com/extlock/extlock/internal/syntax/environ"
@@ -42,7 +44,7 @@ func (e *toolError) Error() string {
 }
 func (e *toolError) Unwrap() error { return e.err }
 
-func runTool(ctx context.Context, name string, argv, env []string, dir string) error {
+func (o Options) runTool(ctx context.Context, name string, argv, env []string, dir string) error {
 	var output proc.Tail
 	// As for extlock's own requests, no proxy stands before this machine.
 	direct := strings.TrimPrefix(cmp.Or(environ.Get(env, "no_proxy"), environ.Get(env, "NO_PROXY"))+",localhost,127.0.0.1,::1", ",")
@@ -51,7 +53,14 @@ func runTool(ctx context.Context, name string, argv, env []string, dir string) e
 	env = append(env, "NO_PROXY="+direct, "no_proxy="+direct)
 	cmd := proc.Command(argv, launch.WithPath(env, filepath.Dir(argv[0])), dir)
 	cmd.Stdout, cmd.Stderr = &output, &output
-	if err := proc.Run(ctx, cmd); err != nil {
+	var starter proc.Starter
+	if o.confinement != nil {
+		policy := *o.confinement
+		policy.Code = slices.Concat(policy.Code, confined.Runtime(argv[0], policy.Home))
+		policy.Note = func(a sandbox.Access) { fmt.Fprintf(&output, "\n(its sandbox denied: %s %s)\n", a.Kind, a.Subject) }
+		starter = policy.Start
+	}
+	if err := starter.Run(ctx, cmd); err != nil {
 		return &toolError{name, output.String(), err}
 	}
 	return nil

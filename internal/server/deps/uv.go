@@ -81,7 +81,7 @@ func (o Options) uv(ctx context.Context, work string, args ...string) error {
 		env = append(env, "UV_DEFAULT_INDEX="+settings.Fallback)
 	}
 	common := []string{"--quiet", "--color=never", "--no-python-downloads", "--cache-dir=" + filepath.Join(work, "cache")}
-	return runTool(ctx, "uv", slices.Concat([]string{program}, common, args), env, work)
+	return o.runTool(ctx, "uv", slices.Concat([]string{program}, common, args), env, work)
 }
 
 // compile has uv resolve requirements to wheels. It builds nothing.

@@ -9,6 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/syntax/grant"
 )
 
 // A Declaration is one [[extension]] table. It asks for something from a
@@ -25,6 +26,8 @@ type Declaration struct {
 	Editable bool         `json:"editable,omitempty"`
 	Mutable  Patterns     `json:"mutable,omitempty"`
 	Follow   bool         `json:"follow,omitempty"`
+	// Sandbox is nil for a server that is not confined.
+	Sandbox *extlock.Grants `json:"sandbox,omitempty"`
 }
 
 func (d Declaration) validate() error {
@@ -39,6 +42,14 @@ func (d Declaration) validate() error {
 		return errors.New("is editable, and so needs the path of your own folder, or the kind and name of your own server or hook")
 	case d.Kind != "" && !d.Kind.Valid():
 		return keyError("kind", "is %q; use skill, plugin, mcp, hook, prompt, instructions or settings", d.Kind)
+	}
+	if d.Sandbox != nil {
+		if d.Kind != "" && d.Kind != extlock.MCP {
+			return errors.New("has a sandbox, which only an MCP server can have")
+		}
+		if err := grant.Check(*d.Sandbox); err != nil {
+			return keyError("sandbox", "has a grant that cannot be read: %v", err)
+		}
 	}
 	for _, p := range d.Mutable {
 		if !doublestar.ValidatePattern(p) || strings.Trim(p, "/.") == "" || slices.Contains(strings.Split(p, "/"), "..") {

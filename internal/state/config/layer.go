@@ -181,7 +181,7 @@ func applyVariables(v *viper.Viper, env Env, cwd string) map[string]string {
 	set := map[string]string{}
 	for _, key := range []string{
 		"policy.fail_on", "policy.min_release_age", "policy.require_signature", "policy.require_lock", "policy.require_full_coverage",
-		"policy.require_approval", "mirror", "trusted_root", "advisories", "osv_archives", "timeout",
+		"policy.require_approval", "policy.require_sandbox", "mirror", "trusted_root", "advisories", "osv_archives", "timeout",
 		"services.github_api", "services.clawhub", "services.cowhub", "services.ravenhub",
 		"services.mcp_registry", "services.pypi", "services.osv", "services.sigstore_tuf",
 	} {

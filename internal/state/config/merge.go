@@ -140,6 +140,7 @@ func (m *merger) scalars() {
 		func(a, b extlock.Severity) bool { return a.Compare(b) < 0 })
 	p.MinReleaseAge = time.Duration(tighten(m, "policy.min_release_age", 0, func(f *file) *duration { return f.Policy.MinReleaseAge },
 		func(a, b duration) bool { return a > b }))
+	p.RequireSandbox = tighten(m, "policy.require_sandbox", false, func(f *file) *bool { return f.Policy.RequireSandbox }, on)
 	p.RequireFullCoverage = tighten(m, "policy.require_full_coverage", false, func(f *file) *bool { return f.Policy.FullCoverage }, on)
 	p.RequireSignature = tighten(m, "policy.require_signature", false, func(f *file) *bool { return f.Policy.RequireSignature }, on)
 	p.RequireLock = tighten(m, "policy.require_lock", false, func(f *file) *bool { return f.Policy.RequireLock }, on)

@@ -45,6 +45,7 @@ type policySection struct {
 	DenyDigests      []string          `mapstructure:"deny_digests"`
 	DenyCapabilities []string          `mapstructure:"deny_capabilities"`
 	FullCoverage     *bool             `mapstructure:"require_full_coverage"`
+	RequireSandbox   *bool             `mapstructure:"require_sandbox"`
 	RequireSignature *bool             `mapstructure:"require_signature"`
 	RequireLock      *bool             `mapstructure:"require_lock"`
 	RequireApproval  *bool             `mapstructure:"require_approval"`

@@ -38,7 +38,7 @@ func pinnedCommand(argv []string) []string {
 
 func isExtlockCommand(word string) bool {
 	return among("audit scan check add remove lock install verify update accept diff pin run hook guard demo trust policy sign "+
-		"catalog mirror list protect undo prune quarantine explain version completion", word)
+		"catalog mirror list sandbox protect undo prune quarantine explain version completion", word)
 }
 
 // extlock records a call, and returns the command that run or guard would start.
