@@ -46,10 +46,7 @@ func Install(ctx context.Context, options scope.Options, names []string, restore
 				rows = append(rows, row)
 			}
 		}
-		for _, row := range rows {
-			change.Did(row.Action, row.Key.Kind, row.Name)
-		}
-		if err := change.Commit(r); err != nil {
+		if err := write(change, r, rows); err != nil {
 			return nil, err
 		}
 		for _, row := range rows {

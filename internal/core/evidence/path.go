@@ -170,8 +170,7 @@ func (b *Bundle) Scan(ctx context.Context, s *scope.Scope) *extension.Extension 
 	return d.Extension
 }
 
-// name takes a skill's name from its files. Its description is left unread: a
-// scan is about what it does, and parsing YAML would be a twentieth of the work.
+// name takes a skill's name from its files. Its description is left out, since a scan is about what it does.
 func (b *Bundle) name(files *tree.Tree) string {
 	name, folder := b.manifest.Name, filepath.Base(b.path)
 	if e, ok := files.Lookup(b.manifest.Unread); ok && e.Held != nil {
