@@ -28,7 +28,7 @@ func saying(s string) *Report {
 		Findings:     []verify.Judgement{finding, finding}, Next: steps,
 		Diff:      &Diff{Source: pair, Version: pair, Signer: pair, Definition: pair, Capabilities: sets},
 		Patches:   []Patch{{Path: s + "/", Hunks: "+" + s + "\n-" + s + "\n " + s + "\n" + s}, {Path: s, Omitted: s}},
-		Uncovered: []string{s},
+		Uncovered: []string{s}, Sandbox: &extlock.Grants{Read: []string{s}}, Approval: &Approval{By: s, Note: s},
 	}
 	part := plugin
 	part.Kind, part.Parent = extlock.MCP, "plugin "+s

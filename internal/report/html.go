@@ -193,28 +193,36 @@ func (p *page) list(title string, rows []row, open func(place int, r row) bool) 
 func (p *page) coverage() {
 	var rows []row
 	for i, e := range p.Extensions {
-		if e.Parent == "" && (e.Kind == extlock.MCP || len(e.Uncovered) > 0) {
+		if e.Sandbox != nil || e.Parent == "" && (e.Kind == extlock.MCP || len(e.Uncovered) > 0) {
 			rows = append(rows, row{e, i})
 		}
 	}
 	if rows == nil {
 		return
 	}
-	p.put(`<section class="list"><h2>What is locked of the code that runs</h2><table>`)
-	p.put(`<thead><tr><th>extension<th>coverage<th>not locked<th>how it starts</thead>`)
+	p.put(`<section class="list"><h2>Coverage and grants</h2><table>`)
+	p.put(`<thead><tr><th>extension<th>coverage<th>not locked<th>how it starts<th>sandbox</thead>`)
 	for _, r := range rows {
 		p.put(`<tr data-row="e%d"><th><span class="faint">%s</span> <a href="#e%[1]d">%[3]s</a>`, r.id, kindNoun(r.Kind), clip(r.Name, 200))
-		p.put(`<td data-label="coverage">%s</td><td data-label="not locked">%s</td><td data-label="how it starts">%s</td></tr>`,
-			r.Coverage, strings.Join(r.Uncovered, "; "), start(r.Extension))
+		p.put(`<td data-label="coverage">%s</td><td data-label="not locked">%s</td><td data-label="how it starts">%s</td>`,
+			r.Coverage, strings.Join(r.Uncovered, "; "), p.start(r.Extension))
+		grants := GrantsText(r.Sandbox)
+		if grants == "" && r.Kind == extlock.MCP {
+			grants = "none"
+		}
+		p.put(`<td data-label="sandbox">%s</td></tr>`, grants)
 	}
 	p.put(`</table></section>`)
 }
 
 // start says whether extlock stands between a host and a server or plugin.
-func start(e Extension) string {
+func (p *page) start(e Extension) string {
 	switch {
 	case e.Pinned:
 		return "pinned"
+	case p.Command != "audit" && p.Command != "verify": // its row may be about a source or a lock, and not a host's entry
+	case e.Sandbox != nil:
+		return "not pinned, so its sandbox does not hold"
 	case e.Kind == extlock.MCP || e.Kind == extlock.Plugin:
 		return "not pinned"
 	}

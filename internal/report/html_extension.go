@@ -192,6 +192,8 @@ func (p *page) facts(e Extension) {
 	fact("runs", joined(e.Runs))
 	fact("coverage", e.Coverage)
 	fact("not locked", strings.Join(e.Uncovered, "; "))
+	fact("sandbox", GrantsText(e.Sandbox))
+	fact("approved", e.Approval.words())
 	fact("image", e.Image)
 	fact("packages", joined(e.Packages))
 	p.put(`</dl>`)

@@ -4,6 +4,7 @@
 package report
 
 import (
+	"strings"
 	"time"
 
 	"github.com/extlock/extlock"
@@ -121,6 +122,14 @@ type Approval struct {
 	By      string    `json:"by"`
 	Time    time.Time `json:"time"`
 	Note    string    `json:"note,omitempty"`
+}
+
+// words is empty for no approval.
+func (a *Approval) words() string {
+	if a == nil {
+		return ""
+	}
+	return strings.TrimSuffix("by "+a.By+" on "+a.Time.Format(time.DateOnly)+": "+a.Note, ": ")
 }
 
 // Origin says how a locked extension is known.

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/verify"
@@ -148,9 +147,7 @@ func (t *term) facts(f *family) {
 		signature += "; the registry's own signature verified"
 	}
 	t.field("signature", signature)
-	if a := f.Approval; a != nil {
-		t.field("approved", strings.TrimSuffix(fmt.Sprintf("by %s on %s: %s", a.By, a.Time.Format(time.DateOnly), a.Note), ": "))
-	}
+	t.field("approved", f.Approval.words())
 	t.capabilities("can", f.Capabilities)
 	var parts []string
 	for _, p := range f.parts {
