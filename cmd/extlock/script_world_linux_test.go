@@ -62,7 +62,7 @@ const worldSetUp = `ip link set lo up && ip route add local 203.0.113.0/24 dev l
 // worldInside serves these on every address while a command runs:
 //
 //	80, 443  HTTP and HTTPS. /mcp is a remote MCP server, and /bytes/N that many bytes. The certificate is in $WORK/ca.pem
-//	5000     a service that speaks first, and then echoes
+//	5000     a service that speaks first, and then echoes; on 127.0.0.1 also at 5001
 //	3128     a proxy, for the user "me" with the password "word"
 //
 // The same echo is at $WORK/project/echo.sock, at an abstract socket and on UDP.
@@ -87,9 +87,9 @@ func worldInside(argv []string) error {
 		":443": func(l net.Listener) {
 			_ = http.Serve(tls.NewListener(l, &tls.Config{Certificates: []tls.Certificate{certificate}}), worldSite())
 		},
-		":5000": worldEcho, socket: worldEcho, "@echo": worldEcho, ":3128": worldProxy,
+		":5000": worldEcho, "127.0.0.1:5001": worldEcho, socket: worldEcho, "@echo": worldEcho, ":3128": worldProxy,
 	} {
-		l, err := net.Listen(map[bool]string{true: "tcp", false: "unix"}[address[0] == ':'], address)
+		l, err := net.Listen(map[bool]string{true: "tcp", false: "unix"}[strings.Contains(address, ":")], address)
 		if err != nil {
 			return err
 		}

@@ -40,7 +40,8 @@ func (g *Gate) Relay(client net.Conn, route Route) {
 	}()
 	if route.name != "" && !g.Open {
 		var opening bytes.Buffer
-		if name := nameAskedFor(io.TeeReader(client, &opening)); name != "" && name != route.name && !g.grantsHost(name, route.to.Port()) {
+		name := nameAskedFor(io.TeeReader(client, &opening), slices.Contains(grant.WebPorts, route.to.Port()))
+		if name != "" && name != route.name && !g.grantsHost(name, route.to.Port()) {
 			g.Note(grant.Target(name, route.to.Port()), false)
 			Reset(client)
 			return
@@ -97,7 +98,8 @@ const unreadable = "unreadable.invalid"
 
 // nameAskedFor returns the server's name in a TLS greeting or an HTTP request, which one
 // address may serve many of. It returns "" for another protocol, and for a greeting without a name.
-func nameAskedFor(client io.Reader) string {
+// With onlyWeb, no other protocol is expected but SSH, which some forges serve on port 443.
+func nameAskedFor(client io.Reader, onlyWeb bool) string {
 	const handshakeRecord, most = 0x16, 128 << 10
 	opening := bufio.NewReader(io.LimitReader(client, most))
 	first, err := opening.Peek(1)
@@ -107,16 +109,14 @@ func nameAskedFor(client io.Reader) string {
 	if first[0] == handshakeRecord {
 		return serverName(opening)
 	}
+	// Another protocol may wait for an answer after a few bytes, so elsewhere only a whole request line counts.
 	start, _ := opening.Peek(opening.Buffered())
-	method, target, _ := bytes.Cut(start, []byte(" "))
-	// Redis has a GET too, whose line does not name the protocol.
-	line, _, whole := bytes.Cut(target, []byte("\n"))
-	methods := strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT")
-	if !slices.Contains(methods, string(method)) || whole && !bytes.Contains(line, []byte(" HTTP/")) {
+	line, _, _ := bytes.Cut(start, []byte("\n"))
+	if !bytes.Contains(line, []byte(" HTTP/1.")) && (!onlyWeb || bytes.HasPrefix(line, []byte("SSH-"))) {
 		return ""
 	}
 	request, err := http.ReadRequest(opening)
-	if err != nil {
+	if err != nil || request.ProtoMajor != 1 {
 		return unreadable
 	}
 	return hostName((&url.URL{Host: request.Host}).Hostname())

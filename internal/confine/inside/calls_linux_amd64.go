@@ -8,9 +8,9 @@ const auditArch = unix.AUDIT_ARCH_X86_64
 var (
 	olderSupervised = []uint32{
 		unix.SYS_OPEN, unix.SYS_CREAT, unix.SYS_ACCESS, unix.SYS_MKDIR, unix.SYS_RMDIR, unix.SYS_UNLINK, unix.SYS_RENAME,
-		unix.SYS_SYMLINK, unix.SYS_LINK, unix.SYS_CHMOD,
+		unix.SYS_SYMLINK, unix.SYS_LINK, unix.SYS_CHMOD, unix.SYS_CHOWN, unix.SYS_LCHOWN,
 	}
-	olderRefused = []uint32{unix.SYS_CHOWN, unix.SYS_LCHOWN, unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
+	olderRefused = []uint32{unix.SYS_UTIME, unix.SYS_UTIMES, unix.SYS_FUTIMESAT}
 )
 
 // Modern returns a call in its newer form, which has a folder for each path.
@@ -37,6 +37,10 @@ func Modern(number int32, a [6]uint64) (int32, [6]uint64) {
 		return unix.SYS_LINKAT, [6]uint64{here, a[0], here, a[1]}
 	case unix.SYS_CHMOD:
 		return unix.SYS_FCHMODAT, [6]uint64{here, a[0], a[1]}
+	case unix.SYS_CHOWN:
+		return unix.SYS_FCHOWNAT, [6]uint64{here, a[0], a[1], a[2]}
+	case unix.SYS_LCHOWN:
+		return unix.SYS_FCHOWNAT, [6]uint64{here, a[0], a[1], a[2], unix.AT_SYMLINK_NOFOLLOW}
 	}
 	return number, a
 }

@@ -23,9 +23,13 @@ var refused = []uint32{
 var refusedWithoutNamespaces = slices.Concat([]uint32{
 	unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL, unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL,
 	unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
-	unix.SYS_FCHOWNAT, unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_SETXATTRAT,
-	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
 }, olderRefused)
+
+// unsupported are the calls about extended attributes, which could give a file capabilities. Programs expect a file system to lack them.
+var unsupported = []uint32{
+	unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT,
+	unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT,
+}
 
 // absent are the calls that a program does without if it is told that the kernel lacks them. The filter could not see what they do.
 var absent = []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER, unix.SYS_OPENAT2}
@@ -34,7 +38,7 @@ var absent = []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS
 var supervised = slices.Concat([]uint32{
 	unix.SYS_OPENAT, unix.SYS_FACCESSAT, unix.SYS_FACCESSAT2, unix.SYS_EXECVE, unix.SYS_MKDIRAT, unix.SYS_UNLINKAT, unix.SYS_RENAMEAT,
 	unix.SYS_RENAMEAT2, unix.SYS_SYMLINKAT, unix.SYS_LINKAT, unix.SYS_TRUNCATE, unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2, unix.SYS_UTIMENSAT,
-	unix.SYS_CONNECT, unix.SYS_BIND,
+	unix.SYS_FCHMOD, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_CONNECT, unix.SYS_BIND,
 }, olderSupervised)
 
 // A program is classic BPF over struct seccomp_data.
@@ -56,7 +60,7 @@ func load(offset uint32) program {
 // argument loads the low half of one, which is all that the kernel reads of an int.
 func argument(n uint32) program { return load(16 + 8*n) }
 
-// when runs the parts, which have to end in a verdict, if a test of what is loaded holds.
+// when runs the parts, which have to end in a verdict or load the same again, if a test of what is loaded holds.
 func when(test uint16, value uint32, parts ...program) program {
 	body := slices.Concat(parts...)
 	return append(program{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}}, body...) //nolint:gosec // short
@@ -76,7 +80,10 @@ func filter(spec Spec, supervisor bool) program {
 	const x32 = 1 << 30
 	calls := slices.Concat(
 		load(number), when(unix.BPF_JSET, x32, give(fail(unix.ENOSYS))),
-		each(refused, fail(unix.EPERM)), each(absent, fail(unix.ENOSYS)),
+		each(refused, fail(unix.EPERM)), each(absent, fail(unix.ENOSYS)), each(unsupported, fail(unix.EOPNOTSUPP)),
+		// A process that has outlived the supervisor could otherwise become its own.
+		is(unix.SYS_SECCOMP, argument(1), when(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, give(fail(unix.EBUSY))), give(allow)),
+		is(unix.SYS_FCHMOD, argument(1), when(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID, give(fail(unix.EPERM))), load(number)),
 		is(unix.SYS_IOCTL, argument(1), each([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, fail(unix.EPERM)), give(allow)),
 		is(unix.SYS_SOCKET, sockets(spec, supervisor)),
 	)

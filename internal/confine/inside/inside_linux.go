@@ -5,6 +5,7 @@ package inside
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"runtime"
@@ -28,6 +29,9 @@ func init() {
 	parent := helper.Parent()
 	var spec Spec
 	_, err := parent.Receive(&spec)
+	if err == nil { // a folder that the host has left open would lead out of the server's view
+		_ = unix.CloseRange(3, math.MaxInt32, unix.CLOSE_RANGE_CLOEXEC) // a kernel without it has neither level
+	}
 	if err == nil && spec.Namespaces {
 		err = stay(parent, spec)
 	} else if err == nil {
@@ -92,7 +96,7 @@ func announce(parent *helper.Channel, listener, landlock int) error {
 
 // stay builds the server's world, starts it, and serves as its process 1. It returns only on failure.
 func stay(parent *helper.Channel, spec Spec) error {
-	if err := mount.Isolate(); err != nil {
+	if err := mount.Isolate(unix.MS_PRIVATE); err != nil { // a mount that arrived later would be writable
 		return refusal(err)
 	}
 	if err := raiseNetwork(); err != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,8 +41,23 @@ func buildRoot(places []Place, supervised bool) error {
 		}
 	}
 	r.addProc()
+	if changes, err := mount.Changes(); err == nil {
+		defer func() { go r.keepHidden(places, changes) }()
+	}
 	return errors.Join(r.SetTop(unix.MOUNT_ATTR_RDONLY, 0), unix.Fchdir(int(r.Tree)), unix.PivotRoot(".", "."),
 		unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
+}
+
+// keepHidden covers a hidden path again when another process replaces it, which takes its mount away.
+func (r *root) keepHidden(places []Place, changes unix.PollFd) {
+	hidden := slices.DeleteFunc(slices.Clone(places), func(p Place) bool { return p.Kind != Hidden })
+	for wait := []unix.PollFd{changes}; len(hidden) > 0; _, _ = unix.Poll(wait, -1) {
+		for _, place := range hidden {
+			if mounted, exists := mount.IsPoint(mount.Here, place.Path); exists && !mounted {
+				_ = r.add(place, true) // it may have been replaced again, which wakes this loop
+			}
+		}
+	}
 }
 
 func (r *root) add(place Place, supervised bool) error {

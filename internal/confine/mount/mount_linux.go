@@ -12,10 +12,10 @@ const Here = unix.AT_FDCWD
 // A Tree is a mount, with those below it.
 type Tree int
 
-// Isolate keeps this namespace's mounts from spreading. Those made outside still arrive.
-// It is a helper's first mount, and so tells whether the system allows any.
-func Isolate() error {
-	return failure("mount", "/", unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""))
+// Isolate keeps this namespace's mounts from spreading. With unix.MS_SLAVE those made outside still
+// arrive, and with unix.MS_PRIVATE they do not. It is a helper's first mount, and so tells whether the system allows any.
+func Isolate(propagation uintptr) error {
+	return failure("mount", "/", unix.Mount("", "/", "", unix.MS_REC|propagation, ""))
 }
 
 // Clone returns a second view of what is at a path, or of dir itself for an empty one. It does not follow a link at the end.
@@ -84,4 +84,17 @@ func failure(op, path string, err error) error {
 		return nil
 	}
 	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+// Changes returns what to poll for a mount that comes or goes in this namespace.
+func Changes() (unix.PollFd, error) {
+	fd, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return unix.PollFd{Fd: int32(fd), Events: unix.POLLPRI}, err //nolint:gosec // a descriptor
+}
+
+// IsPoint reports whether something is mounted at a path. It is false too for one that does not exist.
+func IsPoint(dir int, path string) (mounted, exists bool) {
+	var stat unix.Statx_t
+	err := unix.Statx(dir, path, unix.AT_SYMLINK_NOFOLLOW, 0, &stat)
+	return stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err == nil
 }

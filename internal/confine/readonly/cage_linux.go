@@ -22,7 +22,7 @@ type Cage struct {
 	placeholders *placeholder.Set
 	hideout      string
 	keeper       int
-	namespace    string
+	namespace    uint64
 }
 
 func ledgerIn(state string) string { return filepath.Join(state, "placeholders") }

@@ -45,7 +45,7 @@ type outcome struct {
 	Refused bool
 	// The first one also names the keeper's process and its namespace.
 	Keeper    int
-	Namespace string
+	Namespace uint64
 }
 
 // enter runs on the main thread, which is the one that the signal at the parent's death is set for.
@@ -93,12 +93,12 @@ func setUp(parent *helper.Channel, l layout) outcome {
 	if err != nil {
 		return outcome{Error: err.Error()}
 	}
-	return outcome{Faults: faults, Keeper: keeper, Namespace: namespaceOf(os.Getpid())}
+	return outcome{Faults: faults, Keeper: keeper, Namespace: ownNamespace()}
 }
 
 // hideView mounts a second view of all files at a folder, and covers it with what that folder held.
 func hideView(hideout string) (view mount.Tree, err error) {
-	if err := mount.Isolate(); err != nil {
+	if err := mount.Isolate(unix.MS_SLAVE); err != nil {
 		return -1, err
 	}
 	cover, err := mount.Clone(mount.Here, hideout)
@@ -130,9 +130,7 @@ func (l layout) establish(view mount.Tree) (faults []string) {
 		}
 	}
 	for _, path := range l.Pins {
-		var stat unix.Statx_t
-		err := unix.Statx(int(view), "."+path, unix.AT_SYMLINK_NOFOLLOW, 0, &stat)
-		if err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+		if mounted, exists := mount.IsPoint(int(view), "."+path); exists && !mounted {
 			note(path, mount.Rebind(int(view), "."+path, func(mount.Tree) error { return nil }))
 		}
 	}
@@ -170,12 +168,12 @@ func startKeeper(parent *helper.Channel, view mount.Tree, l layout) (pid int, er
 func keep() {
 	var l layout
 	fds, err := helper.Parent().Receive(&l)
-	table, tableErr := unix.Open("/proc/self/mountinfo", unix.O_RDONLY, 0)
+	table, tableErr := mount.Changes()
 	if err != nil || tableErr != nil || len(fds) != 2 {
 		os.Exit(1)
 	}
 	parent, view := &helper.Channel{File: os.NewFile(uintptr(fds[0]), "channel")}, mount.Tree(fds[1])
-	waits := []unix.PollFd{{Fd: int32(fds[0]), Events: unix.POLLIN}, {Fd: int32(table), Events: unix.POLLPRI}} //nolint:gosec // small
+	waits := []unix.PollFd{{Fd: int32(fds[0]), Events: unix.POLLIN}, table} //nolint:gosec // small
 	for l.establish(view); ; {
 		if helper.Retry(func() error { _, err := unix.Poll(waits, -1); return err }) != nil {
 			os.Exit(1)

@@ -5,19 +5,40 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
-// namespaceOf names the mount namespace of a process, or is "" if that cannot be read.
-func namespaceOf(pid int) string {
-	name, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/mnt")
-	return name
+// ownNamespace returns the number of this process's user namespace.
+func ownNamespace() uint64 {
+	var stat unix.Stat_t
+	_ = unix.Stat("/proc/self/ns/user", &stat) // no helper starts without /proc
+	return stat.Ino
 }
 
-// occupants returns the processes that share the keeper's namespace.
-func occupants(keeper int, namespace string) (pids []int) {
-	entries, _ := os.ReadDir("/proc") // no helper starts without it
+// isIn reports whether a process is in a user namespace, or in one below it, as those of an agent's own sandbox are.
+func isIn(pid int, namespace uint64) bool {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/ns/user", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	for err == nil {
+		var stat unix.Stat_t
+		found, child := unix.Fstat(fd, &stat) == nil && stat.Ino == namespace, fd
+		if !found {
+			fd, err = unix.IoctlRetInt(child, unix.NS_GET_PARENT)
+		}
+		if unix.Close(child); found {
+			// A process that has ended keeps its user namespace until it is reaped, and no other.
+			_, err := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/mnt")
+			return err == nil
+		}
+	}
+	return false
+}
+
+// occupants returns the processes in the keeper's namespace.
+func occupants(keeper int, namespace uint64) (pids []int) {
+	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != keeper && namespaceOf(pid) == namespace {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != keeper && isIn(pid, namespace) {
 			pids = append(pids, pid)
 		}
 	}
@@ -33,7 +54,7 @@ func evict() {
 	var killed []int
 	for more := true; more; {
 		more = false
-		for _, pid := range occupants(own, namespaceOf(own)) {
+		for _, pid := range occupants(own, ownNamespace()) {
 			if !slices.Contains(killed, pid) {
 				more, killed = true, append(killed, pid)
 				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended

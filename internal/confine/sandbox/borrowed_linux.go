@@ -4,8 +4,11 @@ package sandbox
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -22,7 +25,8 @@ import (
 type borrowedNetwork struct {
 	*session
 	sockets []socket // those that are neither connected nor listening yet, the oldest first
-	ports   []uint16 // those that the program has listened on
+	// listening holds the inode of the last socket that the program had listen at each place.
+	listening map[netip.AddrPort]uint64
 }
 
 type socket struct {
@@ -54,12 +58,16 @@ func (n *borrowedNetwork) decide(s *supervisor, c *call) answer {
 		return result(unix.EISCONN)
 	case i < 0 && c.number == unix.SYS_BIND:
 		return goOn // it is a netlink socket. If it turns out to be another, listen still refuses it
+	case i < 0 && c.number == unix.SYS_LISTEN && slices.Contains(slices.Collect(maps.Values(n.listening)), stat.Ino):
+		return result(nil)
 	case i < 0:
 		return result(unix.EACCES)
 	case c.number != unix.SYS_LISTEN && (!ok || n.sockets[i].family == unix.AF_INET && at.Addr().Is6()):
 		return result(unix.EAFNOSUPPORT)
 	case c.number == unix.SYS_BIND:
-		return result(n.bind(n.sockets[i], at))
+		sock := n.sockets[i]
+		n.dropClosed(c, at.Port())
+		return result(n.bind(sock, at))
 	}
 	sock := n.sockets[i]
 	n.sockets = slices.Delete(n.sockets, i, i+1)
@@ -67,7 +75,7 @@ func (n *borrowedNetwork) decide(s *supervisor, c *call) answer {
 	if c.number == unix.SYS_LISTEN {
 		return result(n.listen(sock, c.int(1)))
 	}
-	return result(n.connect(sock, at))
+	return result(n.connect(c, sock, at))
 }
 
 // create makes only plain TCP sockets. Any other could send without a connect.
@@ -91,6 +99,21 @@ func (n *borrowedNetwork) create(c *call) answer {
 		n.sockets = n.sockets[1:]
 	}
 	return answer{given: true, file: given, hasFile: true, closeOnExec: kind&unix.SOCK_CLOEXEC != 0}
+}
+
+// dropClosed lets go of the copies that hold a port, and that the caller no longer has. Programs find a free port by binding it once.
+func (n *borrowedNetwork) dropClosed(c *call, port uint16) {
+	n.sockets = slices.DeleteFunc(n.sockets, func(s socket) bool {
+		if port == 0 || s.name().Port() != port {
+			return false
+		}
+		open, _ := os.ReadDir(c.proc("fd"))
+		held := slices.ContainsFunc(open, func(fd os.DirEntry) bool {
+			name, _ := os.Readlink(c.proc("fd/" + fd.Name()))
+			return name == fmt.Sprintf("socket:[%d]", s.inode)
+		})
+		return !held && unix.Close(s.fd) == nil
+	})
 }
 
 // bind keeps a socket to loopback, also where the program asks for every address.
@@ -134,20 +157,28 @@ func (n *borrowedNetwork) listen(s socket, backlog int) error {
 	if err := unix.Listen(s.fd, backlog); err != nil {
 		return err
 	}
-	n.ports = append(n.ports, s.name().Port())
+	n.listening[s.name()] = s.inode
 	return nil
 }
 
-func (n *borrowedNetwork) connect(s socket, at netip.AddrPort) error {
+func (n *borrowedNetwork) connect(c *call, s socket, at netip.AddrPort) error {
 	if at.Addr().IsUnspecified() {
 		at = netip.AddrPortFrom(localhost, at.Port())
 	}
 	if at.Port() == dnsPort {
 		return s.divert(egress.Resolver{Gate: n.gate}.ServeStream)
 	}
-	if at.Addr().IsLoopback() && slices.Contains(n.ports, at.Port()) {
-		s.allowIPv4(at)
-		return connectSocket(s.fd, at, s.family)
+	for own, inode := range n.listening {
+		stillListens := func(_, listener string) bool { return listener == strconv.FormatUint(inode, 10) }
+		if own.Port() != at.Port() || !at.Addr().IsLoopback() || !anyListener(c, own.Port(), stillListens) {
+			continue
+		}
+		// Its own address is used, since another program may have the same port on another.
+		if s.family == unix.AF_INET && own.Addr().Is6() {
+			return unix.ECONNREFUSED
+		}
+		s.allowIPv4(own)
+		return connectSocket(s.fd, own, s.family)
 	}
 	route, allowed := n.gate.Admit(at)
 	if !allowed {

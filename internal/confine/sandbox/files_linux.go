@@ -4,7 +4,6 @@ package sandbox
 
 import (
 	"bytes"
-	"encoding/binary"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -41,87 +40,10 @@ func (s *supervisor) decideFile(c *call) answer {
 		return s.change(c, target{path: s.path(c, 0, false), follow: true, unconfined: true}, func(at spot) error {
 			return at.opened(func(path string) error { return unix.Truncate(path, int64(c.argument[1])) }) //nolint:gosec // signed
 		})
-	case unix.SYS_FCHMODAT, unix.SYS_FCHMODAT2:
-		follow := c.number == unix.SYS_FCHMODAT || c.int(3)&unix.AT_SYMLINK_NOFOLLOW == 0
-		return s.change(c, target{path: s.path(c, 1, true), follow: follow, unconfined: true}, func(at spot) error {
-			return at.opened(func(path string) error { return unix.Chmod(path, uint32(c.argument[2]&0o777)) })
-		})
-	case unix.SYS_UTIMENSAT:
-		return s.touch(c)
+	default:
+		return s.decideAttributes(c)
 	}
 	return goOn
-}
-
-// A spot is a name in a folder that is held open, so that it stays the place that was judged.
-type spot struct {
-	dir        int
-	name, path string // path has no link in it
-}
-
-// locate finds a path as this process sees it. It fails if the folder does not exist.
-func locate(path string, follow bool) (at spot, ok bool) {
-	const maxLinks = 40
-	for range maxLinks {
-		folder, name := filepath.Split(strings.TrimRight(path, "/"))
-		if name == "." || name == ".." {
-			if path, ok = realFolder(path); !ok {
-				return at, false
-			}
-			folder, name = filepath.Split(path)
-		}
-		dir, err := openFolder(folder)
-		if err != nil || name == "" {
-			unix.Close(dir)
-			return at, false
-		}
-		folder, _ = os.Readlink(descriptorPath(dir))
-		leads := make([]byte, unix.PathMax)
-		n, err := unix.Readlinkat(dir, name, leads)
-		if !follow || err != nil {
-			return spot{dir, name, filepath.Join(folder, name)}, true
-		}
-		unix.Close(dir)
-		if path = string(leads[:n]); path[0] != '/' {
-			path = folder + "/" + path
-		}
-	}
-	return at, false
-}
-
-// openFolder does not go through the links in /proc, which would be this process's own.
-func openFolder(path string) (int, error) {
-	return unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{
-		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS,
-	})
-}
-
-func realFolder(path string) (string, bool) {
-	dir, err := openFolder(path)
-	if err != nil {
-		return "", false
-	}
-	defer unix.Close(dir)
-	path, err = os.Readlink(descriptorPath(dir))
-	return path, err == nil
-}
-
-func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
-// opened calls do with a path to the very file that is at the spot, for a call that would otherwise follow a link there.
-func (at spot) opened(do func(path string) error) error {
-	fd, err := unix.Openat2(at.dir, at.name, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	return do(descriptorPath(fd))
-}
-
-// kind returns the type of file that is at the spot, or 0.
-func (at spot) kind() uint32 {
-	var stat unix.Stat_t
-	_ = unix.Fstatat(at.dir, at.name, &stat, unix.AT_SYMLINK_NOFOLLOW)
-	return stat.Mode & unix.S_IFMT
 }
 
 // A target is the path that a call wants to change, and in what way.
@@ -155,7 +77,7 @@ func (s *supervisor) admit(c *call, t target) (at spot, ok bool) {
 	if at, ok = locate(t.path, t.follow); !ok {
 		return at, false
 	}
-	if a := s.areaOf(at.path); s.level == Landlock && a.zone == private && a.path != at.path {
+	if a := s.areaOf(at.path); s.level == Landlock && a.zone == private {
 		ok = t.unconfined
 	} else {
 		outcome := s.judgeWrite(at.path, t.how)
@@ -331,6 +253,8 @@ func (s *supervisor) move(c *call) answer {
 		defer unix.Close(to.dir)
 	}
 	switch {
+	case fromOK && toOK && s.isData(from.path) != s.isData(to.path): // no name is protected among its data
+		return result(unix.EXDEV)
 	case fromOK && toOK && links:
 		return result(unix.Linkat(from.dir, from.name, to.dir, to.name, 0))
 	case fromOK && toOK:
@@ -341,21 +265,8 @@ func (s *supervisor) move(c *call) answer {
 	return goOn
 }
 
+func (s *supervisor) isData(path string) bool { return s.Data != "" && within(s.Data, path) }
+
 func (s *supervisor) isPrivate(path string) bool {
 	return s.areaOf(filepath.Clean(path)).zone == private
-}
-
-func (s *supervisor) touch(c *call) answer {
-	if c.argument[1] == 0 { // it names a descriptor
-		return goOn
-	}
-	var times []unix.Timespec
-	if c.argument[2] != 0 {
-		times = make([]unix.Timespec, 2)
-		if _, err := binary.Decode(s.read(c, c.argument[2], binary.Size(times)), binary.NativeEndian, times); err != nil {
-			return result(unix.EFAULT)
-		}
-	}
-	t := target{path: s.path(c, 1, true), follow: c.int(3)&unix.AT_SYMLINK_NOFOLLOW == 0, unconfined: true}
-	return s.change(c, t, func(at spot) error { return unix.UtimesNanoAt(at.dir, at.name, times, unix.AT_SYMLINK_NOFOLLOW) })
 }

@@ -218,6 +218,7 @@ func (n *ownNetwork) decide(s *supervisor, c *call) answer {
 	case at == netip.AddrPortFrom(localhost, dnsPort):
 	case !isTCP(c):
 	case c.number == unix.SYS_BIND && at.Port() != 0:
+		n.giveWay(at.Port())
 		if port := int(at.Port()); n.OpenNetwork || slices.Contains(n.Listen, port) {
 			n.note("listen", strconv.Itoa(port), Allowed)
 			n.offer(port)
@@ -228,6 +229,15 @@ func (n *ownNetwork) decide(s *supervisor, c *call) answer {
 		n.prepare(c, at)
 	}
 	return goOn
+}
+
+// giveWay stops relaying a port that the program wants for itself.
+func (n *ownNetwork) giveWay(port uint16) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.listeners = slices.DeleteFunc(n.listeners, func(l listener) bool {
+		return l.at.Port() == port && port != dnsPort && l.Close() == nil
+	})
 }
 
 func (n *ownNetwork) prepare(c *call, at netip.AddrPort) {
@@ -247,14 +257,19 @@ func (n *ownNetwork) prepare(c *call, at netip.AddrPort) {
 
 // listensItself reports whether something in the caller's namespace listens on a port of loopback.
 func listensItself(c *call, port uint16) bool {
-	const listening = "0A"
 	// The tables have each address in hexadecimal words. These are 0.0.0.0, 127.0.0.1, :: and ::1.
 	local := []string{"00000000", "0100007F", strings.Repeat("0", 32), strings.Repeat("0", 24) + "01000000"}
+	return anyListener(c, port, func(address, _ string) bool { return slices.Contains(local, address) })
+}
+
+// anyListener tests the address and the inode of each socket that listens on a port in the caller's namespace.
+func anyListener(c *call, port uint16, test func(address, inode string) bool) bool {
+	const listening = "0A"
 	for _, table := range []string{"net/tcp", "net/tcp6"} {
 		text, _ := os.ReadFile(c.proc(table))
 		for line := range strings.Lines(string(text)) {
-			if f := strings.Fields(line); len(f) > 3 && f[3] == listening {
-				if address, ok := strings.CutSuffix(f[1], fmt.Sprintf(":%04X", port)); ok && slices.Contains(local, address) {
+			if f := strings.Fields(line); len(f) > 9 && f[3] == listening {
+				if address, ok := strings.CutSuffix(f[1], fmt.Sprintf(":%04X", port)); ok && test(address, f[9]) {
 					return true
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -98,7 +99,7 @@ func (s *session) start(p *Policy, program *exec.Cmd, reason string) (*proc.Proc
 	case err != nil:
 		return process, err
 	}
-	var network network = &borrowedNetwork{session: s}
+	var network network = &borrowedNetwork{session: s, listening: map[netip.AddrPort]uint64{}}
 	if s.level == Namespaces {
 		if network, err = newOwnNetwork(s, listener >= 0); err != nil {
 			return process, err
