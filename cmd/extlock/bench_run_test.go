@@ -26,12 +26,12 @@ var (
 	benchPythonServer = []string{"uvx", "--exclude-newer=2026-12-01", "mcp-server-time"}
 )
 
-// benchRunUser builds extlock, and has it lock and probe a server.
-func benchRunUser(b *testing.B, argv []string) *mcpUser {
+// benchRunUser has extlock lock, probe and pin a server.
+func benchRunUser(b *testing.B, argv []string) *mcpUser { return benchLockedUser(b, argv, "--probe") }
+
+func benchLockedUser(b *testing.B, argv []string, lockFlags ...string) *mcpUser {
 	testenv.Program(b, argv[0])
 	u := newMCPUser(b, b.TempDir(), b.TempDir())
-	u.program = filepath.Join(b.TempDir(), "extlock")
-	testserver.Run(b, append(os.Environ(), "CGO_ENABLED=0"), ".", "go", "build", "-o", u.program, ".")
 	machine, err := testnpm.MachineEnv()
 	u.check(err)
 	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true", "UV_PYTHON_DOWNLOADS=never",
@@ -40,7 +40,7 @@ func benchRunUser(b *testing.B, argv []string) *mcpUser {
 	testserver.Files{".mcp.json": testserver.JSON(settings), "hello.txt": "hello",
 		"extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
 	u.extlock("trust")
-	u.extlock("lock", "--probe")
+	u.extlock(append([]string{"lock"}, lockFlags...)...)
 	u.extlock("pin")
 	return u
 }
