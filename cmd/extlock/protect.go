@@ -25,7 +25,9 @@ what is not. Run again, it does only what is new. A project has a lock of its ow
 				return nil, err
 			}
 			opts.Person = a.person()
-			return command.Protect(ctx, options, opts)
+			r, err = command.Protect(ctx, options, opts)
+			a.ui.asked = false // a sandbox that is declined is no failure, and the verdict covers what else was skipped
+			return r, err
 		}),
 	}
 	cmd.Flags().BoolVar(&opts.Undo, "undo", false, "give every host's file its original bytes back, and keep the lock")

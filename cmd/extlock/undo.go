@@ -36,8 +36,10 @@ to go further back.`,
 				for _, move := range u.SetAside {
 					p.add("What was in %s is kept in %s", short(move.From), short(move.To))
 				}
-				if !u.DryRun {
+				if !u.DryRun && u.Earlier > 0 {
 					p.add("undone; %s before it can be undone too", report.Plural(u.Earlier, "change"))
+				} else if !u.DryRun {
+					p.add("undone")
 				}
 				return a.write(out, p)
 			})

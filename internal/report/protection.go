@@ -120,6 +120,7 @@ func (t *term) plan(r *Report, families []*family, planning bool) {
 	if slices.ContainsFunc(pinned, func(e Extension) bool { return e.Kind == extlock.MCP }) {
 		step("", "", "a pinned server gets only the variables that its entry names")
 	}
+	step("confine", "confined", kindCounts(did(Confined)))
 	step("unpin", "unpinned", kindCounts(did(Unpinned)))
 	if p.Undo {
 		step("unhook", "unhooked", strings.Join(p.hooked(), ", "))

@@ -54,6 +54,9 @@ func (t *term) afterDecision(f *family) {
 	if f.Action != "" && f.Action != Outdated && (len(f.Next) > 0 || !f.Verdict.Allowed()) {
 		left := *f.Extension
 		left.Diff, left.Changes = nil, nil
+		left.Findings = slices.DeleteFunc(slices.Clone(f.Findings), func(j verify.Judgement) bool {
+			return j.Verdict.Allowed() && (j.Rule != verify.RuleNote || j.Path != "")
+		})
 		t.extension(&family{Extension: &left}, false)
 	}
 }

@@ -118,6 +118,11 @@ func (a *acceptor) rows(ctx context.Context, refs []*extension.Ref) ([]*explain.
 func (a *acceptor) examine(ctx context.Context, rows []*explain.Row) error {
 	entries, err := scope.Map(ctx, a.scope.UI, "checking", 2*scope.Cores, rows, func(row *explain.Row) *lockfile.Entry {
 		entry, changed := recordAgain(ctx, row, a.Probe)
+		if !changed && a.Person != nil && row.Entry != nil && row.GrantsDiffer() && row.DeclaredGrants() != nil {
+			entry, changed, row.Purpose = *row.Entry, true, decide.Grant
+			entry.Sandbox = row.DeclaredGrants()
+			row.Diff = report.Between(*row.Entry, entry)
+		}
 		if !changed {
 			showUnrecordable(ctx, row)
 			return nil
@@ -177,9 +182,6 @@ func recordAgain(ctx context.Context, row *explain.Row, probe bool) (lockfile.En
 	}
 	if edited {
 		row.Extension = evidence.WithSourceKept(ctx, row.Extension)
-	}
-	if edited && row.Key.Kind == extlock.Skill && evidence.ClaimedReference(row.Ref) != "" { // its installer may have updated it
-		row.Extension = evidence.WithClaimChecked(ctx, row.Extension)
 	}
 	if edited && old.Sourced() && row.Pin.IsZero() {
 		row.Note("is now known only by its bytes: install cannot fetch it, and update does not ask its source")

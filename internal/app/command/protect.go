@@ -42,9 +42,10 @@ type protector struct {
 	ProtectOptions
 	scope *scope.Scope
 
-	pins  []*explain.Row // the servers and plugins, as pin left them
-	hooks Registered
-	files []string // the hosts' files that are edited
+	pins     []*explain.Row // the servers and plugins, as pin left them
+	confined []*explain.Row
+	hooks    Registered
+	files    []string // the hosts' files that are edited
 }
 
 func (p *protector) protect(ctx context.Context) (*report.Report, error) {
@@ -69,6 +70,11 @@ func (p *protector) protect(ctx context.Context) (*report.Report, error) {
 	}
 	if err := p.enforce(ctx, r, surveyAgain); err != nil {
 		return nil, err
+	}
+	if p.Person != nil {
+		if err := p.offerSandboxes(ctx, r); err != nil {
+			return nil, err
+		}
 	}
 	return p.report(r, l.rows), nil
 }

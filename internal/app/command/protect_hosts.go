@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ func (p *protector) report(r *report.Report, locked []*explain.Row) *report.Repo
 			shown.SuggestNothing()
 		} else if pin != nil {
 			shown.Fail(pin.Failures...)
+		}
+		if i := slices.IndexFunc(p.confined, func(other *explain.Row) bool { return other.Key == row.Key }); i >= 0 {
+			shown.Case, shown.Action = p.confined[i].Case, cmp.Or(shown.Action, report.Confined)
 		}
 		rows = append(rows, &shown)
 	}
@@ -93,12 +97,13 @@ func hookRefuses(host string) string {
 
 // describeHost says what the lock and the pins enforce of a host's extensions, and what they do not.
 func describeHost(host *report.HostProtection, rows []*explain.Row) {
-	var servers, plugins int
+	var servers, plugins, confined int
 	gaps := map[string][]string{} // names, by what is said of them
 	const (
 		unresolved = "not pinned until you run this online: %s"
 		unpinned   = "not pinned: %s"
 		remote     = "remote, so only the address is locked: %s"
+		unconfined = "no sandbox: %s; for one: extlock sandbox --global NAME"
 		partial    = "may run code that is not locked: %s; see: extlock verify --global --verbose"
 	)
 	for _, row := range rows {
@@ -112,6 +117,11 @@ func describeHost(host *report.HostProtection, rows []*explain.Row) {
 			continue
 		case row.IsServer() && row.Pinned():
 			servers++
+			if row.Entry != nil && row.Entry.Sandbox != nil {
+				confined++
+			} else if row.Self().Unconfinable() == "" {
+				note(unconfined)
+			}
 		case row.Pinned():
 			plugins++
 		case row.IsServer() || row.Key.Kind == extlock.Plugin && !row.Installable():
@@ -124,13 +134,16 @@ func describeHost(host *report.HostProtection, rows []*explain.Row) {
 	if servers > 0 {
 		host.Enforced = append(host.Enforced, "only locked code starts for "+report.Plural(servers, "server"))
 	}
+	if confined > 0 {
+		host.Enforced = append(host.Enforced, "a sandbox is set for "+report.Plural(confined, "server"))
+	}
 	if plugins > 0 {
 		host.Enforced = append(host.Enforced, "no update reaches "+report.Plural(plugins, "plugin")+" until you take it")
 	}
 	if host.Hook == "" {
 		host.NotEnforced = append(host.NotEnforced, "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND")
 	}
-	for _, gap := range []string{unresolved, unpinned, remote, partial} {
+	for _, gap := range []string{unresolved, unpinned, unconfined, remote, partial} {
 		if names := gaps[gap]; names != nil {
 			host.NotEnforced = append(host.NotEnforced, fmt.Sprintf(gap, strings.Join(report.Few(names, 3), ", ")))
 		}

@@ -171,7 +171,7 @@ func noteSandbox(row *explain.Row, grants *extlock.Grants, opts SandboxOptions) 
 
 func recordGrants(s *scope.Scope, rows []*explain.Row, grants *extlock.Grants, changed, learn bool) (*report.Report, error) {
 	change := stage.New(s)
-	for i, row := range rows {
+	for _, row := range rows {
 		wasLearning := row.SandboxState().Learning()
 		switch {
 		case learn:
@@ -181,21 +181,11 @@ func recordGrants(s *scope.Scope, rows []*explain.Row, grants *extlock.Grants, c
 		case changed || wasLearning:
 			row.Action = report.Confined
 		}
-		if s.DryRun || !changed {
-			continue
+	}
+	if !s.DryRun && changed {
+		if err := stageGrants(change, rows, grants); err != nil {
+			return nil, err
 		}
-		entry := *row.Entry
-		entry.Sandbox = grants
-		change.Record(entry)
-		shared := slices.ContainsFunc(rows[:i], func(other *explain.Row) bool {
-			return other.Decl == nil && row.Decl == nil || other.Decl != nil && row.Decl != nil && other.Decl.SandboxIndex == row.Decl.SandboxIndex
-		})
-		if !shared {
-			if err := change.DeclareGrants(row.Ref, grants); err != nil {
-				return nil, err
-			}
-		}
-		row.Extension = row.Against(entry)
 	}
 	r, err := commit(s, change, s.NewReport(), rows)
 	for _, row := range rows {
@@ -204,4 +194,26 @@ func recordGrants(s *scope.Scope, rows []*explain.Row, grants *extlock.Grants, c
 		}
 	}
 	return r, err
+}
+
+// stageGrants records the grants of a server and its namesakes.
+func stageGrants(change *stage.Change, rows []*explain.Row, grants *extlock.Grants) error {
+	for i, row := range rows {
+		entry := *row.Entry
+		entry.Sandbox = grants
+		change.Record(entry)
+		shared := slices.ContainsFunc(rows[:i], func(other *explain.Row) bool {
+			if other.Decl == nil || row.Decl == nil {
+				return other.Decl == row.Decl
+			}
+			return other.Decl.SandboxIndex == row.Decl.SandboxIndex
+		})
+		if !shared {
+			if err := change.DeclareGrants(row.Ref, grants); err != nil {
+				return err
+			}
+		}
+		row.Extension = row.Against(entry)
+	}
+	return nil
 }

@@ -92,7 +92,9 @@ func (u *updater) plan(ctx context.Context, chosen []*extension.Ref) error {
 		if !ref.Absent && len(ref.Entry.AllCode()) > 0 {
 			return u.proposeTree(ctx, *ref)
 		}
-		return &proposal{rows: []*explain.Row{nothingToUpdate(evidence.OnDisk(ctx, *ref, evidence.Hashing))}}
+		row := nothingToUpdate(evidence.OnDisk(ctx, *ref, evidence.Hashing))
+		row.Shown = u.Person != nil && ref.Key.Kind == extlock.Hook && row.LockState == extlock.Locked // nobody expects an update of one
+		return &proposal{rows: []*explain.Row{row}}
 	})
 	u.proposals = append(u.proposals, rest...)
 	return err

@@ -122,8 +122,8 @@ func (m *Matter) risk() []int {
 	}
 	return []int{
 		blocks, one(diff.Signer != nil), one(diff.Source != nil && row.Entry != nil), findings,
-		len(diff.Capabilities.Added) + len(diff.Tools.Added) + newPackages(diff.Packages),
-		one(!m.allowed() || diff.Definition != nil || row.Entry == nil), one(row.Absent),
+		len(diff.Capabilities.Added) + len(diff.Tools.Added) + len(diff.Grants.Added) + newPackages(diff.Packages),
+		one(!m.allowed() || diff.Definition != nil || diff.Sandbox != nil || row.Entry == nil), one(row.Absent),
 	}
 }
 

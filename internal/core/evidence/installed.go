@@ -121,7 +121,7 @@ func (d draft) allowOwnCode() {
 		return
 	}
 	if _, err := os.Lstat(filepath.Join(s.Dir, ".git")); err == nil {
-		d.note("only the project's own code has changed; if git is its review, add to extlock.toml:\n"+
-			"[[extension]]\nkind = %q\nname = %q\neditable = true", d.Key.Kind, d.Name)
+		d.note("only the project's own code has changed; if git is its review, make it editable: %s",
+			s.Command("accept --mine", d.Selector()))
 	}
 }

@@ -200,6 +200,6 @@ func adviseMutable(ext *extension.Extension, err error) error {
 	if !ok {
 		return err
 	}
-	return fmt.Errorf("%w\nIf the server writes that file itself, say so in extlock.toml:\n[[extension]]\nname = %q\nmutable = [%q]",
-		err, ext.Name, written.Path)
+	return fmt.Errorf("%w\nIf the server writes that file itself, declare it mutable: %s",
+		err, ext.Scope.Command("accept --mutable", written.Path, cmp.Or(ext.ParentName, ext.Selector())))
 }

@@ -117,10 +117,11 @@ func (tx *Tx) addToRecord(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	r := Record{Heading: *tx.journal.Heading}
-	r.Deeds = nil
-	if _, err := readJSON(filepath.Join(dir, recordFile), &r); err != nil {
+	var r Record
+	if begun, err := readJSON(filepath.Join(dir, recordFile), &r); err != nil {
 		return err
+	} else if !begun {
+		r.Heading = *tx.journal.Heading
 	}
 	for _, deed := range tx.journal.Heading.Deeds {
 		if !slices.Contains(r.Deeds, deed) {

@@ -26,6 +26,8 @@ type Memory struct {
 	// apart from the keys in Unpinned, which a person has handed back.
 	Protected bool     `json:"protected,omitempty"`
 	Unpinned  []string `json:"unpinned,omitempty"`
+	// OfferedSandbox names the servers that protect has asked about.
+	OfferedSandbox []string `json:"offered_sandbox,omitempty"`
 }
 
 // Held is one machine's record of the programs and compiled packages that an entry loads.
