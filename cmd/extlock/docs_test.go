@@ -105,7 +105,7 @@ func TestDocsShowRealCommands(t *testing.T) {
 			hasCommand := m[1] != "yaml" && regexp.MustCompile(`(?m)^(\$ )?extlock `).MatchString(m[2])
 			isRun := runner != "" && strings.Contains(strings.ReplaceAll(scripts, "'", ""), runner+" docs/"+page)
 			before, _, _ := strings.Cut(content, m[0])
-			isRun = isRun || hasStep(scripts, page, before)
+			isRun = isRun || hasStep(scripts, page, before) || m[1] == "console" && strings.Contains(scripts, "doc-typed 'docs/"+page)
 			if hasCommand && !isRun {
 				t.Errorf("no script runs this block of %s:\n%s", page, m[0])
 			}
