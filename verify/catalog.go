@@ -41,6 +41,8 @@ type Approval struct {
 	Time     time.Time
 	// Tree is the [Evidence.Tree] that was reviewed with it.
 	Tree string
+	// Grants, unless they are nil, say that it is approved only in a sandbox, and with no more than these.
+	Grants *extlock.Grants
 	// Waivers count where the approval does. One without a Digest is about the extension's own files.
 	Waivers []Waiver
 }
@@ -88,17 +90,18 @@ func (j *judge) catalogs() {
 			j.revocations(c, fingerprint)
 		}
 	}
-	otherTree := j.approvals(fingerprint)
+	nearMiss := j.approvals(fingerprint)
 	drifted := j.Record != nil && j.Question == Installed && fingerprint != j.Record.Fingerprint && !j.Follows && !j.Editable
 	switch {
-	case !j.needsApproval() || j.approval != nil || fingerprint == "" || !current:
+	case !j.needsApproval() || fingerprint == "":
+	case j.approval != nil && j.approval.Grants != nil && j.Unconfined != "":
+		j.raise(RuleUnconfined, "", "%s, and is approved only in a sandbox", j.Unconfined)
+	case j.approval != nil || !current:
 	case drifted, j.raised(RuleRevoked): // to ask for an approval would not help
 	case !slices.ContainsFunc(j.policy.Catalogs, func(c Catalog) bool { return c.Approves }):
 		j.raise(RuleUnapproved, "", "is not approved: the layer of policy that requires approval names no [[catalog]]")
-	case otherTree:
-		j.raise(RuleUnapproved, "", "is approved only together with its locked packages, and these are not the ones that were reviewed")
 	default:
-		j.raise(RuleUnapproved, "", "is in no catalogue's approvals, and policy requires one")
+		j.raise(RuleUnapproved, "", "%s", cmp.Or(nearMiss, "is in no catalogue's approvals, and policy requires one"))
 	}
 }
 
@@ -112,9 +115,9 @@ func (j *judge) needsApproval() bool {
 	return j.policy.RequireApproval && !exempt
 }
 
-// approvals finds the approval that counts, and takes on the waivers that go
-// with any. It reports whether the fingerprint is approved with another tree.
-func (j *judge) approvals(fingerprint string) (otherTree bool) {
+// approvals finds the approval that counts, and takes on the waivers that go with
+// any. It says why an approval of the fingerprint does not fit, if one does not.
+func (j *judge) approvals(fingerprint string) (nearMiss string) {
 	for _, c := range j.policy.Catalogs {
 		if c.Records == nil || fingerprint == "" {
 			continue
@@ -122,13 +125,18 @@ func (j *judge) approvals(fingerprint string) (otherTree bool) {
 		found, err := c.Records.Approvals(fingerprint)
 		j.unreadable(c, err)
 		for _, a := range found {
-			if a.Tree != j.Tree {
-				otherTree = otherTree || c.Approves
-				continue
-			}
 			a.Catalog, a.Trusted = c.Name, c.Trusted
-			if c.Approves && j.approval == nil {
+			switch beyond := a.lacks(j.Grants); {
+			case !c.Approves:
+			case a.Tree != j.Tree:
+				nearMiss = cmp.Or(nearMiss, "is approved only together with its packages, and these are not the ones that were reviewed")
+			case beyond != nil:
+				nearMiss = "has grants that its approval does not: " + strings.Join(beyond, ", ")
+			case j.approval == nil || j.approval.Grants != nil && a.Grants == nil:
 				j.approval = &a
+			}
+			if a.Tree != j.Tree {
+				continue
 			}
 			for _, w := range a.Waivers {
 				if w.Digest = cmp.Or(w.Digest, fingerprint); c.Trusted {
@@ -137,7 +145,21 @@ func (j *judge) approvals(fingerprint string) (otherTree bool) {
 			}
 		}
 	}
-	return otherTree
+	return nearMiss
+}
+
+// lacks returns those of a sandbox's grants that the approval does not allow.
+func (a Approval) lacks(grants *extlock.Grants) (beyond []string) {
+	if a.Grants == nil || grants == nil {
+		return nil
+	}
+	allowed := a.Grants.With(extlock.Grants{Read: a.Grants.Write}).Lines()
+	for _, line := range grants.Lines() {
+		if !slices.Contains(allowed, line) {
+			beyond = append(beyond, line)
+		}
+	}
+	return beyond
 }
 
 func (j *judge) unreadable(c Catalog, err error) {

@@ -29,6 +29,7 @@ func TestCatalogs(t *testing.T) {
 			"h1:a":       {{Waivers: []verify.Waiver{{Rule: "bad", Reason: "read"}, {Rule: "old", Reason: "read", Expires: now}}}},
 			"h1:server":  {{Tree: "h1:tree"}},
 			"h1:revoked": {{}},
+			"h1:boxed":   {{Grants: &extlock.Grants{Write: []string{"."}}}},
 		},
 		revocations: map[string][]verify.Revocation{
 			"h1:revoked": {{}}, "h1:badtree": {{}}, "": {{Source: "github.com/evil"}, {Source: "npm:@evil/*"}},
@@ -57,6 +58,9 @@ func TestCatalogs(t *testing.T) {
 		"its tree":        {E{Fingerprint: "h1:server", Tree: "h1:tree"}, team, "pass"},
 		"another tree":    {E{Fingerprint: "h1:server", Tree: "h1:other"}, team, "block unapproved"},
 		"no tree":         {E{Fingerprint: "h1:server"}, team, "block unapproved"},
+		"fewer grants":    {E{Fingerprint: "h1:boxed", Grants: &extlock.Grants{Read: []string{"."}}}, team, "pass"},
+		"more grants":     {E{Fingerprint: "h1:boxed", Grants: &extlock.Grants{Net: []string{"*"}}}, team, "block unapproved"},
+		"no sandbox":      {E{Fingerprint: "h1:boxed", Unconfined: "has no grants"}, team, "block unconfined"},
 		"waived":          {E{Fingerprint: "h1:a", Findings: found("bad")}, team, "pass"},
 		"waiver expired":  {E{Fingerprint: "h1:a", Findings: found("old")}, team, "block old"},
 		"not trusted":     {E{Fingerprint: "h1:a", Findings: found("bad")}, with(func(c *C) { c.Trusted = false }), "block bad"},

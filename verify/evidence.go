@@ -81,6 +81,8 @@ type Evidence struct {
 	Uncovered []string
 	// Unconfined says, in words, why a server that it starts on this machine has no sandbox.
 	Unconfined string
+	// Grants are what its sandbox lets it reach, or nil if it has none.
+	Grants *extlock.Grants
 	// Published is the registry's time for the release, if it gives one.
 	Published time.Time
 	// Signature is nil when none was examined: the record's signers then stand.

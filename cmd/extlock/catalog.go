@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/extlock/extlock/internal/app/command"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/state/config"
 )
 
 func (a *app) catalogCommand() *cobra.Command {
@@ -71,6 +73,8 @@ and asks. NAME is one of this scope's extensions. REF, --env and what follows
 	cmd.Flags().StringVar(&opts.Digest, "digest", "", "refuse it unless it has this `FINGERPRINT`")
 	cmd.Flags().StringSliceVar(&opts.Waive, "waive", nil, "waive the findings of this `RULE`; may be repeated")
 	cmd.Flags().BoolVar(&opts.Edited, "edited", false, "approve the copy on disk, although it differs from the lock")
+	cmd.Flags().BoolVar(&opts.Sandbox, "sandbox", false, "approve a server only in a sandbox, which any grant implies")
+	grantFlags(cmd, &opts.Grants)
 	a.decisionFlags(cmd, &opts.Decision)
 	return cmd
 }
@@ -163,6 +167,7 @@ from then on refuse the old key.`,
 
 func (a *app) syncCommand() *cobra.Command {
 	var opts command.SyncOptions
+	var ifOlder string
 	cmd := &cobra.Command{
 		Use:   "sync",
 		Short: "Fetch and check every catalogue that you subscribe to",
@@ -170,10 +175,14 @@ func (a *app) syncCommand() *cobra.Command {
 refused, and the last good copy stays. verify, run and the hook read only that.`,
 		Example: "  extlock catalog sync\n  extlock catalog sync --all --if-older 1h --quiet",
 		Args:    noArguments,
-		RunE:    a.syncing(&opts),
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			opts.IfOlder, err = config.ParseDuration(cmp.Or(ifOlder, "0"))
+			return err
+		},
+		RunE: a.syncing(&opts),
 	}
 	cmd.Flags().BoolVar(&opts.All, "all", false, "also those of every project that you trust")
-	cmd.Flags().DurationVar(&opts.IfOlder, "if-older", 0, "skip one that was synced within this `TIME`, such as 1h")
+	cmd.Flags().StringVar(&ifOlder, "if-older", "", "skip one that was synced within this `TIME`, such as 1h")
 	a.dryRunFlag(cmd)
 	a.idleYesFlag(cmd)
 	return cmd

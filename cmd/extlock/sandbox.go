@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/app/command"
 	"github.com/extlock/extlock/internal/confine/sandbox"
 	"github.com/extlock/extlock/internal/core/scope"
@@ -56,10 +57,7 @@ no name, it lists each server's grants, and what this machine can enforce.`,
 		return list(cmd, args)
 	}
 	f := cmd.Flags()
-	f.StringArrayVar(&opts.Add.Read, "read", nil, "let it read `PATH`; may be repeated")
-	f.StringArrayVar(&opts.Add.Write, "write", nil, "let it read and write `PATH`; may be repeated")
-	f.StringSliceVar(&opts.Add.Net, "net", nil, "let it reach `HOST[:PORT]`, *.HOST, or * for any public one; ports 80 and 443 by default")
-	f.IntSliceVar(&opts.Add.Listen, "listen", nil, "let this machine call it on `PORT`, as a sign-in does")
+	grantFlags(cmd, &opts.Add)
 	f.BoolVar(&opts.Learn, "learn", false, "record what it uses, to propose that next time")
 	f.BoolVar(&opts.Off, "off", false, "take its sandbox away")
 	f.BoolVar(&appArmor, "apparmor", false, "print the AppArmor profile that Ubuntu needs for the full sandbox")
@@ -79,4 +77,12 @@ func (a *app) printAppArmorProfile() error {
 	}
 	_, err = fmt.Fprint(a.stdout, profile)
 	return err
+}
+
+func grantFlags(cmd *cobra.Command, grants *extlock.Grants) {
+	f := cmd.Flags()
+	f.StringArrayVar(&grants.Read, "read", nil, "let it read `PATH`; may be repeated")
+	f.StringArrayVar(&grants.Write, "write", nil, "let it read and write `PATH`; may be repeated")
+	f.StringSliceVar(&grants.Net, "net", nil, "let it reach `HOST[:PORT]`, *.HOST, or * for any public one; ports 80 and 443 by default")
+	f.IntSliceVar(&grants.Listen, "listen", nil, "let this machine call it on `PORT`, as a sign-in does")
 }

@@ -1,11 +1,13 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/app/review"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -81,10 +83,13 @@ type adder struct {
 	waived  []*review.Matter
 
 	planned []placement
-	rows    []*explain.Row
+	// grants are the sandboxes of the servers that get a new table, as they were approved, by name.
+	grants map[string]*extlock.Grants
+	rows   []*explain.Row
 }
 
 func (a *adder) planAll(ctx context.Context) error {
+	a.grants = map[string]*extlock.Grants{}
 	candidates, err := evidence.FromSource(ctx, a.scope, a.request)
 	for i := 0; err == nil && i < len(candidates); i++ {
 		err = a.plan(ctx, evidence.WithOpinion(ctx, candidates[i], nil))
@@ -244,9 +249,12 @@ func (a *adder) declare(candidate *extension.Extension, table *scope.Declaration
 		if !slices.ContainsFunc(placements, func(p placement) bool { return !p.lockedFromSameSource() }) {
 			return nil // it has a table already, which spells its source another way
 		}
+		if a.scope.Lock.Version() == lockfile.Latest {
+			a.grants[candidate.Name] = placements[0].ApprovedGrants()
+		}
 		return a.change.Declare(config.Declaration{
 			Source: candidate.Reference, Skill: candidate.Skill, Name: candidate.Name, Kind: candidate.Key.Kind,
-			Hosts: hosts, Args: setup.Args, Env: setup.Env,
+			Hosts: hosts, Args: setup.Args, Env: setup.Env, Sandbox: a.grants[candidate.Name],
 		})
 	}
 	if !slices.Equal(table.Args, setup.Args) || !slices.Equal(table.Env, setup.Env) {
@@ -285,6 +293,7 @@ func (a *adder) finish(ctx context.Context) (*report.Report, error) {
 	}
 	for _, p := range a.planned {
 		entry := p.NewEntry()
+		entry.Sandbox = cmp.Or(entry.Sandbox, a.grants[p.Name])
 		if p.occupant.Sourced() {
 			signers := entry.Signers
 			entry = *p.occupant.Entry

@@ -56,7 +56,8 @@ func (d Decision) author(ctx context.Context, s *scope.Scope) string {
 func wholeSeconds(t time.Time) time.Time { return t.UTC().Truncate(time.Second) }
 
 func userName(s *scope.Scope) string {
-	return cmp.Or(s.Env.Get("USER"), s.Env.Get("USERNAME"), s.Env.Get("LOGNAME"), filepath.Base(s.Home))
+	env := s.OwnEnv()
+	return cmp.Or(env.Get("USER"), env.Get("USERNAME"), env.Get("LOGNAME"), filepath.Base(s.Home))
 }
 
 func (d Decision) noteUnpublished(r *report.Report, s *scope.Scope, files []string) {

@@ -28,7 +28,10 @@ type ApproveOptions struct {
 	Want   evidence.Want // what is wanted of each reference
 	Digest string        // the fingerprint that was asked for
 	Waive  []string      // rules
-	Edited bool          // take the copy on disk, although it differs from its entry
+	// Grants, if there are any or Sandbox is set, are the sandbox that a server is approved in, in place of its own.
+	Grants  extlock.Grants
+	Sandbox bool
+	Edited  bool // take the copy on disk, although it differs from its entry
 }
 
 // CatalogApprove records approvals in a catalogue's folder: all that were asked for,
@@ -45,6 +48,9 @@ func CatalogApprove(ctx context.Context, options scope.Options, words []string, 
 			return nil, err
 		}
 		a := &approver{ApproveOptions: opts, scope: s, survey: v, folder: folder, by: opts.author(ctx, s)}
+		if a.Grants, err = spellGrants(s, opts.Grants); err != nil {
+			return nil, err
+		}
 		for _, word := range words {
 			rows, err := a.examine(ctx, word)
 			for i := 0; i < len(rows) && err == nil; i++ {
@@ -142,6 +148,16 @@ func (a *approver) plan(ctx context.Context, row *explain.Row) error {
 	if row.Entry != nil && !row.Purpose.Has(decide.Accept) {
 		entry = *row.Entry
 	}
+	if a.Sandbox || len(a.Grants.Lines()) > 0 {
+		entry.Sandbox = &a.Grants
+		switch {
+		case row.Table == nil && row.Entry == nil: // its row says why it could not be had
+		case !row.IsServer():
+			return scope.Usagef("%s is no MCP server of its own, and only those can be confined", row.Title())
+		case row.Self().Unconfinable() != "":
+			return scope.Usagef("%s %s", row.Title(), row.Self().Unconfinable())
+		}
+	}
 	approval := catalog.NewApproval(entry)
 	approval.Spellings = evidence.Spellings(row.Extension)
 	if slices.Contains(a.covered, approval.Digest+approval.Tree) && row.Allowed() {
@@ -162,6 +178,9 @@ func (a *approver) plan(ctx context.Context, row *explain.Row) error {
 	}
 	approval.By, approval.Time, approval.Note = a.by, wholeSeconds(a.scope.Now), a.Note
 	approval.Waivers = waiversOf(row, approval.Digest)
+	if entry.Sandbox != nil {
+		row.Note("may run only in a sandbox, with at most: %s", report.GrantsText(entry.Sandbox))
+	}
 	return a.compare(ctx, row, approval, entry)
 }
 
@@ -176,15 +195,13 @@ func (a *approver) compare(ctx context.Context, row *explain.Row, approval catal
 	if err != nil {
 		return scope.Usage(err)
 	}
-	same := slices.IndexFunc(earlier, func(old catalog.Approval) bool {
-		return old.Tree == approval.Tree && slices.Contains(old.Fingerprints(), approval.Digest)
-	})
+	same := slices.IndexFunc(earlier, approval.Replaces)
 	switch {
 	case same >= 0 && earlier[same].Covers(approval):
 		row.Note("is approved already, in %s", earlier[same].File)
 		return nil
 	case same >= 0:
-		approval.File = earlier[same].File
+		approval.File, row.Diff = earlier[same].File, report.Between(*earlier[same].Entry, entry)
 		row.Note("takes the place of the approval in %s", approval.File)
 	case row.Purpose.Has(decide.Accept): // what is new in an edit is its difference from the lock
 		row.Diff, row.Patches = report.Between(*row.Entry, entry), review.Edits(ctx, row.Extension)

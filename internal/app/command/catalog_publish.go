@@ -18,7 +18,6 @@ import (
 	"github.com/extlock/extlock/internal/source/catalog"
 	"github.com/extlock/extlock/internal/source/gitcmd"
 	"github.com/extlock/extlock/internal/source/ocirepo"
-	"github.com/extlock/extlock/internal/source/web"
 	"github.com/extlock/extlock/internal/syntax/text"
 	"github.com/extlock/extlock/verify"
 )
@@ -108,7 +107,7 @@ func (o PublishOptions) follow(ctx context.Context, s *scope.Scope, draft *catal
 			return nil, scope.Usagef("--to takes oci://HOST/NAME[:TAG]; for git or https, commit or upload the file that publish writes")
 		}
 		earlier, err := source.Open(ctx, clients)
-		if errors.Is(err, web.ErrNotFound) {
+		if ocirepo.IsAbsent(err) {
 			continue
 		}
 		var more []string

@@ -11,6 +11,7 @@ import (
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
+	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/core/survey"
 	"github.com/extlock/extlock/internal/report"
@@ -33,24 +34,23 @@ func List(ctx context.Context, options scope.Options, opts ListOptions) (invento
 	}
 	defer s.Close()
 	host, _ := os.Hostname() // without one, the rows have none
-	l := &lister{Inventory: report.Inventory{Schema: 1}, caches: cached.New(s.OwnEnv(), s.Home)}
+	l := &lister{Inventory: report.Inventory{Schema: 1}, caches: cached.New(s.OwnEnv(), s.Home), listed: map[[2]string]bool{}}
 	l.like = report.Item{Machine: cmp.Or(opts.Machine, host), User: userName(s), Time: wholeSeconds(s.Now)}
-	scopes := []*scope.Scope{s}
-	if opts.All {
-		scopes = append([]*scope.Scope{s.OpenUser()}, s.SeenProjects()...)
-		if !s.IsUser() {
-			scopes = slices.Insert(scopes, 1, s)
+	if !opts.All {
+		err = l.list(ctx, s)
+	} else {
+		// A host may keep a project's own servers in the user's settings, so that scope is read from each project.
+		for _, each := range append([]*scope.Scope{s}, s.SeenProjects()...) {
+			if err := l.list(ctx, each.User, each.Project); err != nil {
+				l.problem(extlock.Problem{Path: each.Dir, Message: scope.Describe(err)})
+			}
+			each.Close()
 		}
 	}
-	for _, each := range scopes {
-		err := l.list(ctx, each)
-		each.Close()
-		if err != nil && (!opts.All || ctx.Err() != nil) {
-			return inventory, "", err
-		} else if err != nil {
-			l.Problems = append(l.Problems, extlock.Problem{Path: each.Dir, Message: scope.Describe(err)})
-		}
+	if err = cmp.Or(scope.Interruption(ctx), err); err != nil {
+		return inventory, "", err
 	}
+	slices.SortStableFunc(l.Rows, func(a, b report.Item) int { return strings.Compare(a.Project, b.Project) })
 	l.Secrets = s.Secrets()
 	return l.Inventory, s.Home, nil
 }
@@ -59,29 +59,47 @@ type lister struct {
 	report.Inventory
 	like   report.Item // what all rows share
 	caches *cached.Caches
+	listed map[[2]string]bool // by key, and path or project
 }
 
-func (l *lister) list(ctx context.Context, s *scope.Scope) error {
-	// What a broken file hides is listed all the same, as if it were in no lock.
+func (l *lister) problem(p extlock.Problem) {
+	if !slices.Contains(l.Problems, p) {
+		l.Problems = append(l.Problems, p)
+	}
+}
+
+// list adds what some scopes of one command hold. What a broken file hides is listed all the same, as if it were in no lock.
+func (l *lister) list(ctx context.Context, scopes ...*scope.Scope) error {
+	s := scopes[0]
 	fault := s.ReadSettings()
 	if fault != nil {
 		s.UseDefaults()
 	} else {
-		fault = s.ReadLock()
+		for _, each := range scopes {
+			fault = cmp.Or(fault, each.ReadLock())
+		}
 	}
-	v, err := survey.Take(s)
+	v, err := survey.Take(scopes...)
 	if err != nil {
 		return err
 	}
-	rows, err := inspect(ctx, s, v.Lockable(), evidence.Hashing)
-	if err != nil {
-		return err
+	fresh := survey.Filter(v.Lockable(), func(ref *extension.Ref) bool {
+		place := [2]string{ref.Key.String(), ref.Path}
+		if !ref.Scope.IsUser() {
+			place[1] = ref.Scope.Dir
+		}
+		known := l.listed[place]
+		l.listed[place] = true
+		return !known
+	})
+	rows, err := inspect(ctx, s, fresh, evidence.Hashing)
+	for _, problem := range v.Problems {
+		l.problem(problem)
 	}
-	l.Problems = append(l.Problems, v.Problems...)
 	for _, row := range rows {
 		l.add(row)
 	}
-	return fault
+	return cmp.Or(err, fault)
 }
 
 func (l *lister) add(row *explain.Row) {

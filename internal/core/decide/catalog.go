@@ -19,6 +19,9 @@ func (c Case) addReviewed(e *verify.Evidence) {
 		installed = c.Entry.Installed
 	}
 	e.Tree = definition.TreeDigest(c.Code(), installed)
+	if e.Grants = c.Granting; !c.Purpose.Has(Grant) { // grants that are too wide must not keep a person from changing them
+		e.Grants = c.Grants()
+	}
 	for _, part := range c.Parts {
 		e.Digests = append(e.Digests, c.DigestOf(part))
 	}

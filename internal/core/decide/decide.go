@@ -75,6 +75,8 @@ type Case struct {
 	Purpose Purpose
 	// ApprovedSigners are the names that a person gave for a change of signer.
 	ApprovedSigners []string
+	// Granting is the sandbox that the command is about to give it, if it is.
+	Granting *extlock.Grants
 	// Remarks and Failures are what the command found beside the extension's
 	// own evidence, such as a place that is taken.
 	Remarks  []extlock.Finding

@@ -56,7 +56,7 @@ func (d draft) noteHeldBack(newest draft) {
 		return
 	}
 	d.note("%s was held back: it is not approved; to ask for it, send your reviewers:\n%s",
-		report.Version(newest.Pin), usual.ApprovalRequest(false))
+		report.Version(newest.Pin), usual.ApprovalRequest(false, nil))
 }
 
 // approvedBefore returns the approved pins of the same extension that are older than one, the newest first.

@@ -268,6 +268,8 @@ func (a *adviser) forUnconfined() {
 	case a.Entry == nil:
 	case a.NeedsPin():
 		a.add("Have it start through extlock", "pin", a.Selector())
+	case a.ApprovedGrants() != nil:
+		a.add("Confine it as it was approved", "sandbox", append([]string{a.Selector()}, extension.GrantFlags(*a.ApprovedGrants())...)...)
 	default:
 		a.add("Confine it", "sandbox", a.Selector())
 	}

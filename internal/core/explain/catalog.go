@@ -13,8 +13,8 @@ func (a *adviser) forUnapproved(line report.Extension) {
 		return
 	}
 	edited := a.Entry != nil && (a.Purpose.Has(decide.Accept) || line.Lock == extlock.Drifted && a.told.Question == verify.Installed)
-	a.addStep(report.Step{Why: "Ask your reviewers to run", Command: a.ApprovalRequest(edited)}, true)
-	if a.told.Question == verify.Installed {
+	a.addStep(report.Step{Why: "Ask your reviewers to run", Command: a.ApprovalRequest(edited, a.told.Grants)}, true)
+	if a.told.Question == verify.Installed && a.Granting == nil {
 		a.add("Once they have published", "catalog sync")
 		a.toApprovedRelease()
 	}
@@ -41,6 +41,14 @@ func (r *Row) Vouched() bool {
 	result := r.Judge()
 	newTools := r.Diff != nil && len(r.Diff.Tools.Added) > 0
 	return result.Approval != nil && result.Approval.Trusted && result.Allowed() && !r.Absent && !newTools
+}
+
+// ApprovedGrants returns the sandbox that goes with the extension's approval, or nil.
+func (r *Row) ApprovedGrants() *extlock.Grants {
+	if approval := r.Judge().Approval; approval != nil {
+		return approval.Grants
+	}
+	return nil
 }
 
 func approvalOf(a *verify.Approval) *report.Approval {

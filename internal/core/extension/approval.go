@@ -10,8 +10,8 @@ import (
 )
 
 // ApprovalRequest returns the command with which a reviewer approves these very bytes.
-// Edited says that they are a copy on disk which differs from its entry.
-func (e *Extension) ApprovalRequest(edited bool) string {
+// Edited says that they are a copy on disk which differs from its entry. Grants may be nil.
+func (e *Extension) ApprovalRequest(edited bool, grants *extlock.Grants) string {
 	setup := e.Decl.Setup()
 	if e.Offer != nil {
 		setup = e.Offer.Setup
@@ -33,11 +33,23 @@ func (e *Extension) ApprovalRequest(edited bool) string {
 	if digest := e.lockedFingerprint(edited); digest != "" {
 		words = append(words, "--digest", digest)
 	}
+	if grants != nil {
+		words = append(append(words, "--sandbox"), GrantFlags(*grants)...)
+	}
 	words = append(words, "--in", "CATALOG")
 	if len(setup.Args) > 0 && !edited {
 		words = append(append(words, "--"), setup.Args...)
 	}
 	return report.CommandLine("catalog approve", words...)
+}
+
+// GrantFlags spells grants as a command takes them.
+func GrantFlags(grants extlock.Grants) (words []string) {
+	for _, line := range grants.Lines() {
+		kind, subject, _ := strings.Cut(line, " ")
+		words = append(words, "--"+kind, subject)
+	}
+	return words
 }
 
 // lockedFingerprint is the entry's for a copy that differs from it only in ways that the lock tolerates.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/extlock/extlock/internal/state/config"
 	"github.com/extlock/extlock/internal/state/store"
 )
 
@@ -22,15 +23,8 @@ func (s *Scope) SeenProjects() (projects []*Scope) {
 	return projects
 }
 
-// OpenUser opens the user's scope anew, so that a fault in the project's files does not keep it from being read.
-func (s *Scope) OpenUser() *Scope {
-	user := s.OpenAt(s.Cwd, false).User
-	user.chosen = user
-	return user
-}
-
 // OwnEnv returns the variables that say where the user's programs keep their files. With another home, this machine's do not.
-func (s *Shared) OwnEnv() []string {
+func (s *Shared) OwnEnv() config.Env {
 	if s.foreignHome {
 		return nil
 	}

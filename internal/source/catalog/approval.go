@@ -14,6 +14,7 @@ import (
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/internal/state/config"
+	"github.com/extlock/extlock/internal/syntax/grant"
 	"github.com/extlock/extlock/lockfile"
 	"github.com/extlock/extlock/verify"
 )
@@ -31,7 +32,9 @@ type Approval struct {
 	By        string    `toml:"by"`
 	Time      time.Time `toml:"time"`
 	Note      string    `toml:"note,omitempty"`
-	Waivers   []Waiver  `toml:"waiver,omitempty"`
+	// Grants are the lines of the widest sandbox that a server may have. They are nil if it needs none.
+	Grants  *[]string `toml:"grants,omitempty,multiline"`
+	Waivers []Waiver  `toml:"waiver,omitempty"`
 
 	// Entry is what was reviewed. It is nil for an approval that was written by hand.
 	Entry *lockfile.Entry `toml:"-"`
@@ -72,13 +75,14 @@ func (w Waiver) forGate() verify.Waiver {
 // Fingerprints returns all that it approves.
 func (a Approval) Fingerprints() []string { return append([]string{a.Digest}, a.Spellings...) }
 
-// Covers reports whether it has all the fingerprints and waivers of another approval of the same bytes.
+// Covers reports whether it has the grants, and all the fingerprints and waivers, of another approval of the same bytes.
 func (a Approval) Covers(other Approval) bool {
 	lacksFingerprint := func(f string) bool { return !slices.Contains(a.Fingerprints(), f) }
 	lacksWaiver := func(w Waiver) bool {
 		return !slices.ContainsFunc(a.Waivers, func(have Waiver) bool { return have.forGate() == w.forGate() })
 	}
-	return !slices.ContainsFunc(other.Fingerprints(), lacksFingerprint) && !slices.ContainsFunc(other.Waivers, lacksWaiver)
+	return a.grantsKey() == other.grantsKey() &&
+		!slices.ContainsFunc(other.Fingerprints(), lacksFingerprint) && !slices.ContainsFunc(other.Waivers, lacksWaiver)
 }
 
 func (a Approval) validate() error {
@@ -89,12 +93,38 @@ func (a Approval) validate() error {
 	case a.By == "" || a.Time.IsZero():
 		return errors.New("needs by and time")
 	}
+	if _, err := parseGrants(a.Grants); err != nil {
+		return fmt.Errorf("grants: %w", err)
+	}
 	for _, w := range a.Waivers {
 		if err := config.CheckWaiver(w.Rule, cmp.Or(w.Digest, a.Digest), w.Reason); err != nil {
 			return fmt.Errorf("[[waiver]] %w", err)
 		}
 	}
 	return nil
+}
+
+func parseGrants(lines *[]string) (*extlock.Grants, error) {
+	if lines == nil {
+		return nil, nil
+	}
+	grants, err := extlock.ParseGrants(*lines)
+	return &grants, cmp.Or(err, grant.Check(grants))
+}
+
+// grantsKey is the same for two approvals just when their grants are.
+func (a Approval) grantsKey() string {
+	if a.Grants == nil {
+		return ""
+	}
+	return fmt.Sprintf("%q", slices.Sorted(slices.Values(*a.Grants)))
+}
+
+// Replaces reports whether it takes the place of an earlier approval. Two of one server with different sandboxes
+// stand side by side, since each project uses one. But one with no sandbox would make the other pointless.
+func (a Approval) Replaces(earlier Approval) bool {
+	sameBytes := earlier.Tree == a.Tree && slices.Contains(earlier.Fingerprints(), a.Digest)
+	return sameBytes && (a.Grants == nil || earlier.Grants == nil || a.grantsKey() == earlier.grantsKey())
 }
 
 // ReleaseOf returns an entry's pin, or for an adopted server that of the package that it runs.
@@ -119,6 +149,9 @@ func NewApproval(e lockfile.Entry) Approval {
 	a := Approval{
 		Kind: e.Key.Kind, Name: e.Name, Source: e.Pin.Source, Version: ReleaseOf(e).Version,
 		Digest: e.Fingerprint(), Tree: definition.TreeDigest(e.AllCode(), e.Installed), Entry: &e,
+	}
+	if e.Sandbox != nil {
+		a.Grants = new(e.Sandbox.Lines())
 	}
 	if e.Pin.Type == extlock.SourceGit {
 		a.Version = fmt.Sprintf("%.12s", e.Pin.Revision)

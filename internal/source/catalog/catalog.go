@@ -18,7 +18,7 @@
 // is a record: a key, a tab and JSON. They are in byte order, so that a lookup
 // reads only a few.
 //
-//	approval FINGERPRINT    who approved it, with which tree and waivers
+//	approval FINGERPRINT    who approved it, with which tree, grants and waivers
 //	release SOURCE          an approved fingerprint from that source
 //	revoked KEY             a revocation of a digest or a package; with no key, of a source
 //	tree DIGEST             the packages of a server

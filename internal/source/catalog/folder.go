@@ -169,7 +169,8 @@ func (f Folder) readEntry(a *Approval) error {
 // Approve writes an approval that has an entry, in place of the one that its File names, and returns that path.
 func (f Folder) Approve(a Approval) (string, error) {
 	if a.File == "" {
-		a.File = path.Join(family(*a.Entry), strings.TrimPrefix(slug(a.Version)+"-"+shortHash(a.Digest, a.Tree), "-")+".toml")
+		name := slug(a.Version) + "-" + shortHash(a.Digest, a.Tree, a.grantsKey())
+		a.File = path.Join(family(*a.Entry), strings.TrimPrefix(name, "-")+".toml")
 	}
 	lock := lockfile.New()
 	lock.Set(*a.Entry)

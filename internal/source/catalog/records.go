@@ -30,6 +30,7 @@ type approvalRecord struct {
 	Note    string      `json:"note,omitempty"`
 	Pin     extlock.Pin `json:"pin,omitzero"`
 	Tree    string      `json:"tree,omitempty"`
+	Grants  *[]string   `json:"grants,omitempty"`
 	Waivers []Waiver    `json:"waivers,omitempty"`
 }
 
@@ -51,7 +52,7 @@ func encodeRecords(approvals []Approval, revocations []Revocation) []byte {
 		byKey[r.key()] = append(byKey[r.key()], r)
 	}
 	for _, a := range approvals {
-		record := approvalRecord{Time: a.Time, By: a.By, Note: a.Note, Tree: a.Tree, Waivers: a.Waivers}
+		record := approvalRecord{Time: a.Time, By: a.By, Note: a.Note, Tree: a.Tree, Grants: a.Grants, Waivers: a.Waivers}
 		for _, spelling := range a.Spellings {
 			add(approvalKey+spelling, record)
 		}
@@ -165,6 +166,10 @@ func (r *Records) Approvals(fingerprint string) (all []verify.Approval, err erro
 	records, err := lookUp[approvalRecord](r.all, approvalKey+fingerprint)
 	for _, record := range records {
 		a := verify.Approval{By: record.By, Note: record.Note, Time: record.Time, Tree: record.Tree}
+		var fault error
+		if a.Grants, fault = parseGrants(record.Grants); fault != nil {
+			return nil, fault
+		}
 		for _, w := range record.Waivers {
 			a.Waivers = append(a.Waivers, w.forGate())
 		}

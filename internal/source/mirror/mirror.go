@@ -151,7 +151,7 @@ func (m *Mirror) Get(ctx context.Context, key string) (*tree.Tree, error) {
 // Has reports whether an item is there, with all its files.
 func (m *Mirror) Has(ctx context.Context, key string) (bool, error) {
 	files, err := m.store.List(ctx, key)
-	if _, damaged := errors.AsType[*extlock.Refusal](err); damaged || errors.Is(err, web.ErrNotFound) {
+	if _, damaged := errors.AsType[*extlock.Refusal](err); damaged || ocirepo.IsAbsent(err) {
 		return false, nil
 	}
 	has := len(files) > 0

@@ -222,6 +222,12 @@ func (u upload) Compressed() (io.ReadCloser, error)  { return u.content.Open() }
 
 func (r *Repository) explain(err error) error { return Explain(r.name.RegistryStr(), err) }
 
+// IsAbsent reports whether an error says that there is nothing to read, to a caller that is about to write.
+// Some registries refuse a request to a repository that does not exist yet. If they mean it, the write fails too.
+func IsAbsent(err error) bool {
+	return errors.Is(err, web.ErrNotFound) || web.Status(err) == http.StatusForbidden
+}
+
 // Explain gives a failure of the library one of the kinds of package web, or makes it a refusal.
 func Explain(host string, err error) error {
 	if err == nil {

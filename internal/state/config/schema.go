@@ -112,6 +112,13 @@ const (
 
 type duration time.Duration
 
+// ParseDuration reads a length of time as the settings have it.
+func ParseDuration(text string) (time.Duration, error) {
+	var d duration
+	err := d.UnmarshalText([]byte(text))
+	return time.Duration(d), err
+}
+
 // UnmarshalText adds days to the units of [time.ParseDuration].
 func (d *duration) UnmarshalText(text []byte) error {
 	s, unit := strings.ReplaceAll(string(text), " ", ""), int64(1)
