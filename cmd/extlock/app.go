@@ -66,7 +66,9 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Look", []*cobra.Command{a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.listCommand()}},
+		{"Look", []*cobra.Command{
+			a.auditCommand(), a.scanCommand(), a.checkCommand(), a.verifyCommand(), a.diffCommand(), a.listCommand(),
+		}},
 		{"Change", []*cobra.Command{
 			a.addCommand(), a.removeCommand(), a.lockCommand(), a.installCommand(), a.updateCommand(), a.acceptCommand(),
 			a.undoCommand(), a.pruneCommand(),

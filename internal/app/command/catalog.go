@@ -139,3 +139,14 @@ func overridden(s *scope.Scope, revocation catalog.Revocation, approvals []catal
 	}
 	return files
 }
+
+// withinApproval reports whether the gate lets some servers have a sandbox. To learn is to have nearly all grants for a while.
+func withinApproval(rows []*explain.Row, grants *extlock.Grants, learn bool) bool {
+	if learn {
+		grants = &extlock.Grants{Write: []string{"/"}, Net: []string{"*"}}
+	}
+	for _, row := range rows {
+		row.Granting = grants
+	}
+	return !slices.ContainsFunc(rows, func(row *explain.Row) bool { return !row.Allowed() })
+}

@@ -43,6 +43,9 @@ func Sandbox(ctx context.Context, options scope.Options, name string, opts Sandb
 			return explain.NewReport(s, rows...), err
 		}
 		grants := nextGrants(rows, added, opts)
+		if !withinApproval(rows, grants, opts.Learn) {
+			return explain.NewReport(s, rows...), nil
+		}
 		changed := false
 		for _, row := range rows {
 			entry := *row.Entry
