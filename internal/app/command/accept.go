@@ -120,7 +120,7 @@ func (a *acceptor) examine(ctx context.Context, rows []*explain.Row) error {
 		entry, changed := recordAgain(ctx, row, a.Probe)
 		if !changed && a.Person != nil && row.Entry != nil && row.GrantsDiffer() && row.DeclaredGrants() != nil {
 			entry, changed, row.Purpose = *row.Entry, true, decide.Grant
-			entry.Sandbox = row.DeclaredGrants()
+			entry.Sandbox, row.Granting = row.DeclaredGrants(), row.DeclaredGrants()
 			row.Diff = report.Between(*row.Entry, entry)
 		}
 		if !changed {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/server/definition"
 	"github.com/extlock/extlock/verify"
@@ -25,6 +26,15 @@ func (c Case) addReviewed(e *verify.Evidence) {
 	for _, part := range c.Parts {
 		e.Digests = append(e.Digests, c.DigestOf(part))
 	}
+}
+
+// ApprovedOnlyInSandbox reports whether the approval that lets a server run has grants.
+func ApprovedOnlyInSandbox(ext *extension.Extension) bool {
+	if !ext.Scope.Config.Policy.RequireApproval || ext.Grants() == nil {
+		return false
+	}
+	approval := For(ext, Start).Judge().Approval
+	return approval != nil && approval.Grants != nil
 }
 
 // Revoked reports whether a catalogue revokes any of some packages or images.

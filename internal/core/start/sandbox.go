@@ -13,6 +13,7 @@ import (
 
 	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/confine/sandbox"
+	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/extension"
 	"github.com/extlock/extlock/internal/core/scope"
 	"github.com/extlock/extlock/internal/server/confined"
@@ -27,7 +28,8 @@ import (
 // confine puts a plan in the server's sandbox, if it has one or is learning what it needs.
 func confine(ctx context.Context, ext *extension.Extension, plan launch.Server) (launch.Server, error) {
 	s, state, grants := ext.Scope, ext.SandboxState(), ext.Grants()
-	learning := state.Learning()
+	bound := decide.ApprovedOnlyInSandbox(ext)
+	learning := state.Learning() && !bound
 	if grants == nil && !learning && !s.Config.Policy.RequireSandbox || ext.Self().Unconfinable() != "" && grants == nil {
 		return plan, nil
 	}
@@ -43,7 +45,7 @@ func confine(ctx context.Context, ext *extension.Extension, plan launch.Server) 
 		}
 	}
 	policy := confined.Policy(s.Home, s.Env)
-	policy.Required, policy.Browse = s.Config.Policy.RequireSandbox, func(address string) { browse(s, address) }
+	policy.Required, policy.Browse = s.Config.Policy.RequireSandbox || bound, func(address string) { browse(s, address) }
 	policy.Closed = append(policy.Closed, s.Dirs.State)
 	if policy.OwnHome, err = state.Folder("home"); err != nil {
 		return plan, err
