@@ -70,7 +70,7 @@ func (p *Policy) start(cmd *exec.Cmd) (*proc.Process, error) {
 }
 
 func (s *session) start(p *Policy, program *exec.Cmd, reason string) (*proc.Process, error) {
-	cmd := proc.Command(program.Args, nil, "/")
+	cmd := proc.Command(program.Args, []string{"GOMAXPROCS=1"}, "/") // the helper starts fewer threads, and passes none of this on
 	cmd.Path, cmd.Stdin, cmd.Stdout, cmd.Stderr = program.Path, program.Stdin, program.Stdout, program.Stderr
 	var err error
 	if s.channel, err = inside.Role.Adapt(cmd); err != nil {
