@@ -121,7 +121,7 @@ func (g *Gate) makeUp(name string) netip.Addr {
 		return g.madeUp[name]
 	}
 	bytes, n := madeUpRange.Addr().As4(), len(g.madeUp)+1
-	bytes[2], bytes[3] = byte(n>>8), byte(n) //nolint:gosec // the two low bytes are meant
+	bytes[2], bytes[3] = byte(n>>8), byte(n)
 	g.madeUp[name] = netip.AddrFrom4(bytes)
 	if !g.Knows(name) && len(g.unused) < maxNames {
 		if g.unused == nil {

@@ -56,7 +56,7 @@ func (c *Channel) Send(value any, fds ...int) error {
 	if len(fds) > 0 {
 		rights = unix.UnixRights(fds...)
 	}
-	header := binary.LittleEndian.AppendUint32(nil, uint32(len(body))) //nolint:gosec // no message comes near 4 GiB
+	header := binary.LittleEndian.AppendUint32(nil, uint32(len(body)))
 	if err := Retry(func() error { return unix.Sendmsg(int(c.Fd()), header, rights, nil, unix.MSG_NOSIGNAL) }); err != nil {
 		return err
 	}

@@ -49,7 +49,7 @@ const (
 	notify = unix.SECCOMP_RET_USER_NOTIF
 )
 
-func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) } //nolint:gosec // small
+func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
 
 func give(verdict uint32) program { return program{{Code: unix.BPF_RET | unix.BPF_K, K: verdict}} }
 
@@ -63,7 +63,7 @@ func argument(n uint32) program { return load(16 + 8*n) }
 // when runs the parts, which have to end in a verdict or load the same again, if a test of what is loaded holds.
 func when(test uint16, value uint32, parts ...program) program {
 	body := slices.Concat(parts...)
-	return append(program{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}}, body...) //nolint:gosec // short
+	return append(program{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}}, body...)
 }
 
 func is(value uint32, parts ...program) program { return when(unix.BPF_JEQ, value, parts...) }
@@ -141,12 +141,12 @@ func installFilter(spec Spec) (listener int, err error) {
 		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, 0,
 	} {
 		p := filter(spec, flags != 0)
-		text := unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]} //nolint:gosec // short
+		text := unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]}
 		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&text)))
 		if errno == 0 && flags == 0 {
 			return -1, nil
 		} else if errno == 0 {
-			return int(fd), nil //nolint:gosec // a descriptor
+			return int(fd), nil
 		}
 		err = errno
 	}

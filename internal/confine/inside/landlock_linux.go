@@ -32,7 +32,7 @@ func landlockVersion() int {
 	if errno != 0 {
 		return 0
 	}
-	return int(version) //nolint:gosec // a small number
+	return int(version)
 }
 
 // knownRights returns the rights to files that a version of Landlock can withhold.
@@ -127,7 +127,7 @@ func enforce(handled unix.LandlockRulesetAttr, rules []rule, rights func(rule) u
 		return fmt.Errorf("cannot make Landlock's rules: %w", errno)
 	}
 	for _, r := range rules {
-		allowed := unix.LandlockPathBeneathAttr{Allowed_access: rights(r) & handled.Handled_access_fs, Parent_fd: int32(r.fd)} //nolint:gosec // small
+		allowed := unix.LandlockPathBeneathAttr{Allowed_access: rights(r) & handled.Handled_access_fs, Parent_fd: int32(r.fd)}
 		if !r.folder {
 			allowed.Allowed_access &= ofFiles
 		}
@@ -141,5 +141,5 @@ func enforce(handled unix.LandlockRulesetAttr, rules []rule, rights func(rule) u
 	if _, _, errno = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, set, 0, 0); errno != 0 {
 		return fmt.Errorf("cannot enforce Landlock's rules: %w", errno)
 	}
-	return unix.Close(int(set)) //nolint:gosec // a descriptor
+	return unix.Close(int(set))
 }

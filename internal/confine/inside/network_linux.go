@@ -27,7 +27,7 @@ func raiseNetwork() error {
 	}
 	// A resolver asks only for the kinds of address that the machine has one of, and loopback does not count.
 	address := func(family uint8, addr ...byte) error {
-		header := unix.IfAddrmsg{Family: family, Prefixlen: uint8(8 * len(addr)), Flags: unix.IFA_F_NODAD, Index: loopback} //nolint:gosec // 128
+		header := unix.IfAddrmsg{Family: family, Prefixlen: uint8(8 * len(addr)), Flags: unix.IFA_F_NODAD, Index: loopback}
 		return ask(fd, unix.RTM_NEWADDR, header, unix.IFA_LOCAL, addr)
 	}
 	err = ask(fd, unix.RTM_SETLINK, unix.IfInfomsg{Index: loopback, Flags: unix.IFF_UP, Change: unix.IFF_UP}, 0, nil)
@@ -50,11 +50,11 @@ func raiseNetwork() error {
 func ask[Header unix.RtMsg | unix.IfAddrmsg | unix.IfInfomsg](fd int, kind uint16, header Header, attribute uint16, value []byte) error {
 	body, _ := binary.Append(nil, binary.NativeEndian, header) // all three have a fixed size
 	if value != nil {
-		body, _ = binary.Append(body, binary.NativeEndian, unix.RtAttr{Len: uint16(unix.SizeofRtAttr + len(value)), Type: attribute}) //nolint:gosec // short
+		body, _ = binary.Append(body, binary.NativeEndian, unix.RtAttr{Len: uint16(unix.SizeofRtAttr + len(value)), Type: attribute})
 		body = append(body, value...)
 	}
 	message, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{
-		Len: uint32(unix.SizeofNlMsghdr + len(body)), Type: kind, Flags: unix.NLM_F_REQUEST | unix.NLM_F_ACK | unix.NLM_F_CREATE, //nolint:gosec // short
+		Len: uint32(unix.SizeofNlMsghdr + len(body)), Type: kind, Flags: unix.NLM_F_REQUEST | unix.NLM_F_ACK | unix.NLM_F_CREATE,
 	})
 	if _, err := unix.Write(fd, append(message, body...)); err != nil {
 		return err

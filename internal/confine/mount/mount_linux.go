@@ -89,7 +89,7 @@ func failure(op, path string, err error) error {
 // Changes returns what to poll for a mount that comes or goes in this namespace.
 func Changes() (unix.PollFd, error) {
 	fd, err := unix.Open("/proc/self/mountinfo", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	return unix.PollFd{Fd: int32(fd), Events: unix.POLLPRI}, err //nolint:gosec // a descriptor
+	return unix.PollFd{Fd: int32(fd), Events: unix.POLLPRI}, err
 }
 
 // IsPoint reports whether something is mounted at a path. It is false too for one that does not exist.

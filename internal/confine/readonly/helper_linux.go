@@ -173,7 +173,7 @@ func keep() {
 		os.Exit(1)
 	}
 	parent, view := &helper.Channel{File: os.NewFile(uintptr(fds[0]), "channel")}, mount.Tree(fds[1])
-	waits := []unix.PollFd{{Fd: int32(fds[0]), Events: unix.POLLIN}, table} //nolint:gosec // small
+	waits := []unix.PollFd{{Fd: int32(fds[0]), Events: unix.POLLIN}, table}
 	for l.establish(view); ; {
 		if helper.Retry(func() error { _, err := unix.Poll(waits, -1); return err }) != nil {
 			os.Exit(1)

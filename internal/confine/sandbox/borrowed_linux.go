@@ -89,7 +89,7 @@ func (n *borrowedNetwork) create(c *call) answer {
 		return result(err)
 	}
 	var stat unix.Stat_t
-	given, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) //nolint:gosec // a descriptor
+	given, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil || unix.Fstat(fd, &stat) != nil {
 		unix.Close(fd)
 		return result(unix.EMFILE)
@@ -138,9 +138,9 @@ func (s socket) allowIPv4(at netip.AddrPort) {
 func (s socket) name() netip.AddrPort {
 	switch name, _ := unix.Getsockname(s.fd); name := name.(type) {
 	case *unix.SockaddrInet4:
-		return netip.AddrPortFrom(netip.AddrFrom4(name.Addr), uint16(name.Port)) //nolint:gosec // a port
+		return netip.AddrPortFrom(netip.AddrFrom4(name.Addr), uint16(name.Port))
 	case *unix.SockaddrInet6:
-		return netip.AddrPortFrom(netip.AddrFrom16(name.Addr).Unmap(), uint16(name.Port)) //nolint:gosec // a port
+		return netip.AddrPortFrom(netip.AddrFrom16(name.Addr).Unmap(), uint16(name.Port))
 	}
 	return netip.AddrPort{}
 }

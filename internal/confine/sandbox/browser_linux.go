@@ -26,7 +26,7 @@ func (s *session) offerBrowser(p *Policy) (string, error) {
 		return "", err
 	}
 	name := filepath.Join(dir, "urls")
-	if err := errors.Join(os.WriteFile(filepath.Join(dir, opener), []byte(openerScript), 0o700), unix.Mkfifo(name, 0o600)); err != nil { //nolint:gosec // a program
+	if err := errors.Join(os.WriteFile(filepath.Join(dir, opener), []byte(openerScript), 0o700), unix.Mkfifo(name, 0o600)); err != nil {
 		return "", err
 	}
 	pipe, err := os.OpenFile(name, os.O_RDWR, 0) // so that it does not end when a writer does

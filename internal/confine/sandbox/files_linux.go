@@ -38,7 +38,7 @@ func (s *supervisor) decideFile(c *call) answer {
 		return s.move(c)
 	case unix.SYS_TRUNCATE:
 		return s.change(c, target{path: s.path(c, 0, false), follow: true, unconfined: true}, func(at spot) error {
-			return at.opened(func(path string) error { return unix.Truncate(path, int64(c.argument[1])) }) //nolint:gosec // signed
+			return at.opened(func(path string) error { return unix.Truncate(path, int64(c.argument[1])) })
 		})
 	default:
 		return s.decideAttributes(c)
@@ -110,7 +110,7 @@ func creationMode(c *call, n int) uint32 {
 	status, _ := os.ReadFile(c.proc("status")) // without it, this process's own umask still applies
 	_, rest, _ := bytes.Cut(status, []byte("\nUmask:\t"))
 	mask, _ := strconv.ParseUint(string(rest[:min(len(rest), 4)]), 8, 32)
-	return uint32(c.argument[n] & 0o777 &^ mask) //nolint:gosec // nine bits
+	return uint32(c.argument[n] & 0o777 &^ mask)
 }
 
 func (s *supervisor) open(c *call) answer {
@@ -234,7 +234,7 @@ func (s *supervisor) access(c *call) answer {
 	if s.judgeWrite(name, inPlace) != Allowed {
 		return goOn
 	}
-	return result(unix.Faccessat(at.dir, at.name, uint32(c.int(2)&0o7), 0)) //nolint:gosec // three bits
+	return result(unix.Faccessat(at.dir, at.name, uint32(c.int(2)&0o7), 0))
 }
 
 // move answers a rename or a hard link. The old name has to be writable too, or the new one would make it so.
@@ -258,7 +258,7 @@ func (s *supervisor) move(c *call) answer {
 	case fromOK && toOK && links:
 		return result(unix.Linkat(from.dir, from.name, to.dir, to.name, 0))
 	case fromOK && toOK:
-		return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags&^unix.RENAME_WHITEOUT))) //nolint:gosec // flags
+		return result(unix.Renameat2(from.dir, from.name, to.dir, to.name, uint(flags&^unix.RENAME_WHITEOUT)))
 	case fromOK != toOK && (s.isPrivate(oldPath) || s.isPrivate(newPath)):
 		return result(unix.EXDEV) // on which a program copies instead
 	}

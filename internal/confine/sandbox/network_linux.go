@@ -101,7 +101,7 @@ func (n *ownNetwork) socket(kind int, at netip.AddrPort, connect bool) (*os.File
 		unix.Close(fd)
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), "socket"), nil //nolint:gosec // a descriptor
+	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
 // listen serves a place in the namespace, unless something does already. The caller holds the lock.
@@ -188,7 +188,7 @@ func (n *ownNetwork) offer(port int) {
 		n.onEnd(func() { l.Close() })
 		go accept(l, func(caller net.Conn) {
 			for _, addr := range loopbacks {
-				if conn, err := n.dial(netip.AddrPortFrom(addr, uint16(port))); err == nil { //nolint:gosec // a port
+				if conn, err := n.dial(netip.AddrPortFrom(addr, uint16(port))); err == nil {
 					egress.Join(caller, conn)
 					return
 				}

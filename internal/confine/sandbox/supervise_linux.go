@@ -35,7 +35,7 @@ type call struct {
 }
 
 // int returns an argument that is a C int.
-func (c *call) int(n int) int { return int(int32(c.argument[n])) } //nolint:gosec // the kernel reads only those bits
+func (c *call) int(n int) int { return int(int32(c.argument[n])) }
 
 // proc returns a path in the caller's folder in /proc.
 func (c *call) proc(rest string) string { return "/proc/" + strconv.Itoa(int(c.pid)) + "/" + rest }
@@ -57,7 +57,7 @@ func result(err error) answer { return answer{given: true, err: err} }
 func (s *supervisor) control(request uintptr, argument unsafe.Pointer) (value uintptr, err error) {
 	err = helper.Retry(func() error {
 		var errno unix.Errno
-		if value, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(s.listener), request, uintptr(argument)); errno != 0 { //nolint:gosec // a descriptor
+		if value, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(s.listener), request, uintptr(argument)); errno != 0 {
 			return errno
 		}
 		return nil
@@ -71,7 +71,7 @@ func (s *supervisor) serve() {
 	defer s.network.close()
 	// Since Linux 6.6 this hands the processor straight over, which halves the cost of a call.
 	_ = unix.IoctlSetInt(s.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	wait := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}} //nolint:gosec // a descriptor
+	wait := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
 	for helper.Retry(func() error { _, err := unix.Poll(wait, -1); return err }) == nil && wait[0].Revents&unix.POLLIN != 0 {
 		var c call
 		if _, err := s.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)); err != nil {
@@ -101,17 +101,17 @@ func (s *supervisor) respond(c *call, a answer) {
 		addition := struct { // seccomp_notif_addfd
 			id                            uint64
 			_, source, _, descriptorFlags uint32
-		}{id: c.id, source: uint32(a.file)} //nolint:gosec // a descriptor
+		}{id: c.id, source: uint32(a.file)}
 		if a.closeOnExec {
 			addition.descriptorFlags = unix.O_CLOEXEC
 		}
 		var number uintptr
 		number, a.err = s.control(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&addition))
-		response.value = int64(number) //nolint:gosec // a descriptor
+		response.value = int64(number)
 		unix.Close(a.file)
 	}
 	if errno, ok := errors.AsType[unix.Errno](a.err); ok {
-		response.value, response.errno = 0, -int32(errno) //nolint:gosec // small
+		response.value, response.errno = 0, -int32(errno)
 	} else if a.err != nil {
 		response.value, response.errno = 0, -int32(unix.EIO)
 	} else if !a.given {
@@ -130,9 +130,9 @@ func (s *supervisor) waits(c *call) bool {
 func (s *supervisor) read(c *call, address uint64, size int) []byte {
 	size = min(max(size, 0), len(s.buffer))
 	// The kernel copies each piece whole or not at all, so the first ends with its page.
-	first := min(size, os.Getpagesize()-int(address%uint64(os.Getpagesize())))                                                       //nolint:gosec // less than a page
-	local := []unix.Iovec{{Base: &s.buffer[0], Len: uint64(size)}}                                                                   //nolint:gosec // not negative
-	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: size - first}} //nolint:gosec // likewise
+	first := min(size, os.Getpagesize()-int(address%uint64(os.Getpagesize())))
+	local := []unix.Iovec{{Base: &s.buffer[0], Len: uint64(size)}}
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: first}, {Base: uintptr(address) + uintptr(first), Len: size - first}}
 	n, _ := unix.ProcessVMReadv(int(c.pid), local, remote, 0)
 	return s.buffer[:max(n, 0)]
 }

@@ -125,7 +125,7 @@ func addGrants(policy *sandbox.Policy, s *scope.Scope, grants extlock.Grants, di
 			continue
 		}
 		if name := filepath.Base(path); !strings.Contains(name[1:], ".") { // a folder that a fresh checkout lacks
-			_ = os.MkdirAll(path, 0o777) //nolint:gosec // as the server would have made it
+			_ = os.MkdirAll(path, 0o777)
 		}
 		policy.Write = append(policy.Write, path)
 	}
