@@ -19,7 +19,8 @@ func init() {
 	commands["publish"] = cmdPublish
 	// publish-claw SLUG DIR adds a skill to the hub.
 	commands["publish-claw"] = func(ts *testscript.TestScript, _ bool, args []string) {
-		stageOf(ts).clawHub.Publish(testserver.ClawRelease{Owner: "acme", Slug: args[0], Version: "1.0.0", Files: scriptFiles(ts, args[1], false)})
+		files := scriptFiles(ts, args[1], false)
+		stageOf(ts).clawHub.Publish(testserver.ClawRelease{Owner: "acme", Slug: args[0], Version: "1.0.0", Files: files})
 	}
 	commands["fault"] = cmdFault
 	commands["requests"] = cmdRequests

@@ -195,7 +195,8 @@ func (a openAgent) ownsServer(f *found, daemon *conf.Value) bool {
 	if f.Name != openAgentsName || a.Get("tool_mode").Str() != "mcp" || len(args) == 0 || args[0] != "mcp-server" {
 		return false
 	}
-	variables := slices.DeleteFunc(slices.Collect(maps.Keys(def.Env)), func(name string) bool { return name == "OPENAGENTS_REQUESTER_EMAIL" })
+	variables := slices.Collect(maps.Keys(def.Env))
+	variables = slices.DeleteFunc(variables, func(name string) bool { return name == "OPENAGENTS_REQUESTER_EMAIL" })
 	if !slices.Equal(variables, []string{"OA_WORKSPACE_TOKEN"}) {
 		return false
 	}

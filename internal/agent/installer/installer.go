@@ -49,7 +49,8 @@ func Rewritten(installer string, pin extlock.Pin, source fs.FS, dir string, diff
 		return errSource == nil && errCopy == nil && path.Ext(name) == ".md" && apm.SameButForLinks(theirs, ours)
 	}
 	switch {
-	case installer == apm.Name && len(differs) > 0 && !slices.ContainsFunc(differs, func(name string) bool { return !onlyLinksDiffer(name) }):
+	case installer == apm.Name && len(differs) > 0 &&
+		!slices.ContainsFunc(differs, func(name string) bool { return !onlyLinksDiffer(name) }):
 		return "the links out of the skill, which apm rewrites"
 	case len(differs) != 1:
 	case differs[0] == "skill-card.md" && pin.Type == extlock.SourceClawHub:

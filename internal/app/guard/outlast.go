@@ -28,7 +28,8 @@ func (g *Guard) Outlast(agent <-chan struct{}) <-chan struct{} {
 				return
 			}
 			if round == 8 { // by now, those that were ending have gone
-				g.UI.Notice(fmt.Sprintf("the agent has left processes running (%d), and guard stays until they end; Ctrl-C ends them", len(left)))
+				const staying = "the agent has left processes running (%d), and guard stays until they end; Ctrl-C ends them"
+				g.UI.Notice(fmt.Sprintf(staying, len(left)))
 			}
 			select {
 			case <-time.After(interval):

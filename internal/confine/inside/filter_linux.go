@@ -125,7 +125,8 @@ func withoutNamespaces(supervisor bool) program {
 		each(refusedWithoutNamespaces, fail(unix.EPERM)),
 		is(unix.SYS_SENDTO, noFastOpen(3)), is(unix.SYS_SENDMSG, noFastOpen(2)), is(unix.SYS_SENDMMSG, noFastOpen(3)),
 		// One of a pair of datagram sockets could send to any other.
-		is(unix.SYS_SOCKETPAIR, argument(0), is(unix.AF_UNIX, argument(1), program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: typeMask}},
+		is(unix.SYS_SOCKETPAIR, argument(0), is(unix.AF_UNIX, argument(1),
+			program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: typeMask}},
 			each([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow), give(fail(unix.EACCES))), give(fail(unix.EACCES))),
 	)
 	if supervisor {

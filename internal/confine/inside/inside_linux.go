@@ -53,7 +53,8 @@ func become(parent *helper.Channel, spec Spec) error {
 		return err
 	}
 	// The server takes this process's number, and so its folder in /proc.
-	rules, err := openRules(append(spec.Places, Place{Path: "/proc/self"})) // once the filter is in place, an open would wait for the supervisor
+	// Once the filter is in place, an open would wait for the supervisor.
+	rules, err := openRules(append(spec.Places, Place{Path: "/proc/self"}))
 	if err != nil {
 		return err
 	}

@@ -132,7 +132,8 @@ func enforce(handled unix.LandlockRulesetAttr, rules []rule, rights func(rule) u
 			allowed.Allowed_access &= ofFiles
 		}
 		if allowed.Allowed_access != 0 {
-			_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, set, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&allowed)), 0, 0, 0)
+			_, _, errno = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, set, unix.LANDLOCK_RULE_PATH_BENEATH,
+				uintptr(unsafe.Pointer(&allowed)), 0, 0, 0)
 		}
 		if unix.Close(r.fd); errno != 0 {
 			return fmt.Errorf("cannot give the server %s: %w", r.Path, errno)

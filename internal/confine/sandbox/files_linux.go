@@ -192,7 +192,8 @@ func (s *supervisor) watchRead(c *call, path string) {
 	}
 	path = filepath.Clean(path)
 	a := s.areaOf(path)
-	if a.zone == system || a.zone == code || a.zone > closed && !s.NoteUses || within("/proc", path) || within("/dev", path) || within("/sys", path) {
+	ofKernel := within("/proc", path) || within("/dev", path) || within("/sys", path)
+	if a.zone == system || a.zone == code || a.zone > closed && !s.NoteUses || ofKernel {
 		return
 	}
 	if _, leads := s.way[path]; leads || path == "/" {

@@ -143,7 +143,8 @@ func (n *ownNetwork) open(at netip.AddrPort) {
 		return
 	}
 	n.listeners = append(n.listeners, *l)
-	if oldest := slices.IndexFunc(n.listeners, func(l listener) bool { return !l.at.Addr().IsLoopback() }); len(n.listeners) > maxListeners && oldest >= 0 {
+	oldest := slices.IndexFunc(n.listeners, func(l listener) bool { return !l.at.Addr().IsLoopback() })
+	if len(n.listeners) > maxListeners && oldest >= 0 {
 		n.listeners[oldest].Close()
 		n.listeners = slices.Delete(n.listeners, oldest, oldest+1)
 	}

@@ -21,7 +21,9 @@ var ownFiles = map[string]string{
 }
 
 // procFiles are those that say nothing of other processes.
-var procFiles = strings.Fields("/proc/cpuinfo /proc/meminfo /proc/stat /proc/uptime /proc/loadavg /proc/version /proc/filesystems /proc/sys")
+var procFiles = []string{
+	"/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/uptime", "/proc/loadavg", "/proc/version", "/proc/filesystems", "/proc/sys",
+}
 
 // place returns what an area is to the helper.
 func (v *view) place(a area) inside.Place {

@@ -150,7 +150,10 @@ func Detect(home string) (found Enforcement, err error) {
 
 // withoutOutside drops the variables that point to what the program cannot reach. The gate uses a proxy for it.
 func withoutOutside(env []string, ownHome bool) []string {
-	names := strings.Fields("HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy TMPDIR XDG_RUNTIME_DIR DISPLAY WAYLAND_DISPLAY")
+	names := []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy",
+		"TMPDIR", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY",
+	}
 	if ownHome {
 		names = append(names, "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME")
 	}

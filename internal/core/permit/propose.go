@@ -142,7 +142,8 @@ func (p *proposal) forValue(value string) {
 	}
 	info, err := os.Stat(path)
 	switch {
-	case strings.HasPrefix(path, "/usr/") || strings.HasPrefix(path, "/etc/") || strings.HasPrefix(path, "/opt/"): // it can read those anyway
+	case strings.HasPrefix(path, "/usr/") || strings.HasPrefix(path, "/etc/") || strings.HasPrefix(path, "/opt/"):
+		// It can read those anyway.
 	case dataFile.MatchString(path) && !p.readOnly && !isTooWide(p.Ref, filepath.Dir(path)):
 		p.addPath(&p.grants.Write, spell(filepath.Dir(path)))
 	case err != nil:

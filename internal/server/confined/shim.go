@@ -25,7 +25,8 @@ func BehindShim(ctx context.Context, program string, env []string, dir string) s
 		return program
 	}
 	var said strings.Builder
-	cmd := proc.Command(append([]string{program}, args...), launch.Environment(env, []string{"MISE_*", "ASDF_*", "PYENV_*", "VOLTA_*"}, nil), dir)
+	env = launch.Environment(env, []string{"MISE_*", "ASDF_*", "PYENV_*", "VOLTA_*"}, nil)
+	cmd := proc.Command(append([]string{program}, args...), env, dir)
 	cmd.Stdout = &said
 	if proc.Run(ctx, cmd) != nil || !filepath.IsAbs(said.String()) {
 		return program

@@ -109,7 +109,8 @@ func checkPath(name string) error {
 		return fmt.Errorf("%.200q has a variable or a pattern, and a grant is one file or folder; ~ stands for the home folder", name)
 	case strings.HasPrefix(name, "~") && name != "~" && !strings.HasPrefix(name, "~/"):
 		return fmt.Errorf("%.200q names another user's home folder; write it out", name)
-	case slices.Contains(strings.Split(name, "/"), "..") && path.Clean(name) != strings.TrimSuffix(name, "/"), strings.HasPrefix(name, "~/.."):
+	case slices.Contains(strings.Split(name, "/"), "..") && path.Clean(name) != strings.TrimSuffix(name, "/"),
+		strings.HasPrefix(name, "~/.."):
 		return fmt.Errorf("%.200q goes through \"..\"; write the path that it leads to", name)
 	}
 	return nil
