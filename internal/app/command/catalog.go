@@ -140,11 +140,8 @@ func overridden(s *scope.Scope, revocation catalog.Revocation, approvals []catal
 	return files
 }
 
-// withinApproval reports whether the gate lets some servers have a sandbox. To learn is to have nearly all grants for a while.
-func withinApproval(rows []*explain.Row, grants *extlock.Grants, learn bool) bool {
-	if learn {
-		grants = &extlock.Grants{Write: []string{"/"}, Net: []string{"*"}}
-	}
+// withinApproval reports whether the gate lets some servers have a sandbox.
+func withinApproval(rows []*explain.Row, grants *extlock.Grants) bool {
 	for _, row := range rows {
 		row.Granting = grants
 	}

@@ -77,10 +77,16 @@ func skippedRow(occupant *extension.Extension) *explain.Row {
 
 // suggestPin is for a server that has just been written to its host's settings.
 func suggestPin(row *explain.Row) {
-	if row.Self().Code.IsZero() || row.Pinned() {
+	switch {
+	case row.Pinned():
 		return
+	case row.Grants() != nil:
+		row.Suggest("Have the host start it in its sandbox", "pin", row.Selector())
+	case row.Self().Code.IsZero():
+		return
+	default:
+		row.Suggest("Have the host run only these bytes", "pin", row.Selector())
 	}
-	row.Suggest("Have the host run only these bytes", "pin", row.Selector())
 	if allowListed(row.Extension) {
 		row.Note(allowListNote)
 	}

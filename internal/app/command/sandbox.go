@@ -42,8 +42,12 @@ func Sandbox(ctx context.Context, options scope.Options, name string, opts Sandb
 		if err != nil || slices.ContainsFunc(rows, func(row *explain.Row) bool { return !row.Allowed() }) {
 			return explain.NewReport(s, rows...), err
 		}
+		if opts.Learn && decide.ApprovedOnlyInSandbox(rows[0].Extension) {
+			return nil, scope.Usagef("%s cannot learn, since it is approved only with its grants\n"+
+				"To see what it was denied: %s", rows[0].Title(), s.Command("audit"))
+		}
 		grants := nextGrants(rows, added, opts)
-		if !withinApproval(rows, grants, opts.Learn) {
+		if !withinApproval(rows, grants) {
 			return explain.NewReport(s, rows...), nil
 		}
 		changed := false

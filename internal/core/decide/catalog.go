@@ -30,7 +30,7 @@ func (c Case) addReviewed(e *verify.Evidence) {
 
 // ApprovedOnlyInSandbox reports whether the approval that lets a server run has grants.
 func ApprovedOnlyInSandbox(ext *extension.Extension) bool {
-	if !ext.Scope.Config.Policy.RequireApproval || ext.Grants() == nil {
+	if !ext.Scope.Config.Policy.RequireApproval {
 		return false
 	}
 	approval := For(ext, Start).Judge().Approval

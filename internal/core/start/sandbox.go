@@ -28,7 +28,7 @@ import (
 // confine puts a plan in the server's sandbox, if it has one or is learning what it needs.
 func confine(ctx context.Context, ext *extension.Extension, plan launch.Server) (launch.Server, error) {
 	s, state, grants := ext.Scope, ext.SandboxState(), ext.Grants()
-	bound := decide.ApprovedOnlyInSandbox(ext)
+	bound := grants != nil && decide.ApprovedOnlyInSandbox(ext)
 	learning := state.Learning() && !bound
 	if grants == nil && !learning && !s.Config.Policy.RequireSandbox || ext.Self().Unconfinable() != "" && grants == nil {
 		return plan, nil
