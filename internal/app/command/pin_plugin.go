@@ -16,6 +16,7 @@ import (
 	"github.com/extlock/extlock/internal/core/stage"
 	"github.com/extlock/extlock/internal/core/start"
 	"github.com/extlock/extlock/internal/report"
+	"github.com/extlock/extlock/internal/tree"
 )
 
 func pinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row) error {
@@ -30,12 +31,21 @@ func pinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row) 
 		if !row.Scope.DryRun {
 			evidence.Cache(row.Case) // so that install --restore has it, even with no source
 		}
-		if err := change.Hold(ctx, row.Extension, row.Extension, host.Release{Version: manifest.Version(row.Tree)}); err != nil {
+		release := host.Release{Version: versionFor(row.Ref, row.Tree)}
+		if release.Version == "" && row.ClaudeCache && row.Claim != nil { // its marketplace may name a later one by now
+			release.Version = row.Claim.Version
+		}
+		if err := change.Hold(ctx, row.Extension, row.Extension, release); err != nil {
 			return err
 		}
 		row.Action = report.Pinned
 	}
 	return nil
+}
+
+// versionFor returns the version that a plugin's host reads in its files. They may hold other hosts' manifests too.
+func versionFor(plugin extension.Ref, files *tree.Tree) string {
+	return manifest.Version(files.Filter(func(e tree.Entry) bool { return !plugin.ClaudeCache || e.Path == manifest.ClaudeManifest }))
 }
 
 // buildTrees builds the locked tree of each of a plugin's servers, since a host gives a first start little time.
@@ -106,7 +116,7 @@ func unpinPlugins(ctx context.Context, change *stage.Change, rows []*explain.Row
 
 // hold stages a release in place of the copy that a plugin's host loads.
 func (p placement) hold(ctx context.Context, change *stage.Change) error {
-	release := host.Release{Version: manifest.Version(p.Tree), Listing: p.Listing}
+	release := host.Release{Version: versionFor(p.occupant.Ref, p.Tree), Listing: p.Listing}
 	if p.Pin.Type == extlock.SourceGit {
 		release.Commit = p.Pin.Revision
 	}
