@@ -160,6 +160,14 @@ func (t *term) waivers(e Extension) {
 	if t.style.Preview || len(waivers) == 0 {
 		return
 	}
+	if t.canAsk {
+		command := CommandLine("accept", e.Name)
+		if e.Scope == extlock.User {
+			command += " --global"
+		}
+		t.steps([]Step{{Why: "If you have read it and want it anyway", Command: command}})
+		return
+	}
 	t.line("  If you have read it and want it anyway, add to extlock.toml:")
 	for _, w := range waivers {
 		t.verbatim("    [[waiver]]\n    rule = \"%s\"\n    digest = \"%s\"\n    reason = \"why this is acceptable\"\n    expires = %s",

@@ -19,10 +19,13 @@ type term struct {
 	dir, home string
 	now       time.Time
 	dryRun    bool
+	// canAsk is set on a terminal for a report on what is on disk, where accept would offer a waiver.
+	canAsk bool
 }
 
 func newTerm(w io.Writer, r *Report, style Style) *term {
-	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home, now: r.Now, dryRun: r.DryRun}
+	canAsk := style.Width > 0 && (r.Command == "audit" || r.Command == "verify")
+	return &term{out: bufio.NewWriter(w), style: style, dir: r.Dir, home: r.Home, now: r.Now, dryRun: r.DryRun, canAsk: canAsk}
 }
 
 type color string

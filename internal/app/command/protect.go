@@ -55,7 +55,14 @@ func (p *protector) protect(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	l.change.EnsureLock()
-	preview, err := p.rehearse(ctx, l)
+	preview, err := p.rehearse(func(p *protector) (*report.Report, error) {
+		r := l.notes()
+		asPlanned := func(context.Context, *scope.Scope) (*survey.Survey, error) { return survey.Take(s) }
+		if err := p.enforce(ctx, r, asPlanned); err != nil {
+			return nil, err
+		}
+		return p.report(r, l.rows), nil
+	})
 	if err != nil || s.DryRun || len(preview.Extensions)+len(preview.Protection.Hosts) == 0 {
 		return preview, err
 	}
@@ -79,18 +86,11 @@ func (p *protector) protect(ctx context.Context) (*report.Report, error) {
 	return p.report(r, l.rows), nil
 }
 
-// rehearse returns the report that protect would give, on the lock as it is planned.
-func (p *protector) rehearse(ctx context.Context, l *locker) (*report.Report, error) {
-	s := p.scope
-	defer func(was bool) { s.DryRun = was }(s.DryRun)
-	s.DryRun = true
-	r := l.notes()
-	rehearsal := *p
-	err := rehearsal.enforce(ctx, r, func(context.Context, *scope.Scope) (*survey.Survey, error) { return survey.Take(s) })
-	if err != nil {
-		return nil, err
-	}
-	return rehearsal.report(r, l.rows), nil
+// rehearse returns the report of a dry run. It stages no file, which would hold up every hook while the question waits.
+func (p *protector) rehearse(run func(*protector) (*report.Report, error)) (*report.Report, error) {
+	defer func(was bool) { p.scope.DryRun = was }(p.scope.DryRun)
+	p.scope.DryRun = true
+	return run(new(*p))
 }
 
 // enforce pins, and then registers the hook, since one host's registration depends on the pins.
@@ -201,6 +201,21 @@ func keepProtected(ctx context.Context, s *scope.Scope, r *report.Report, rows [
 // undo hands everything back in one change. The lock stays, so that the decisions in it are not lost.
 func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 	s := p.scope
+	preview, err := p.rehearse(func(p *protector) (*report.Report, error) { return p.handBack(ctx) })
+	if err != nil || s.DryRun {
+		return preview, err
+	}
+	if preview.Protection.HasWork(preview) {
+		if err := s.UI.Confirm(preview, "Take the protection off?"); err != nil {
+			return nil, err
+		}
+	}
+	s.Remember(func(m *store.Memory) { m.Protected, m.Unpinned = false, nil })
+	return p.handBack(ctx)
+}
+
+func (p *protector) handBack(ctx context.Context) (*report.Report, error) {
+	s := p.scope
 	v, err := survey.Take(s)
 	if err != nil {
 		return nil, err
@@ -226,20 +241,10 @@ func (p *protector) undo(ctx context.Context) (*report.Report, error) {
 		row.SuggestNothing()
 	}
 	p.noteFiles(change)
-	r := explain.NewReport(s, rows...)
+	r := s.NewReport()
 	r.Protection = &report.Protection{Undo: true, Hosts: p.hookedHosts(), Files: p.files}
-	if s.DryRun {
-		return r, nil
+	if r, err = commit(s, change, r, rows); err == nil && !s.DryRun {
+		s.Log(g.events...)
 	}
-	if r.Protection.HasWork(r) {
-		if err := s.UI.Confirm(r, "Take the protection off?"); err != nil {
-			return nil, err
-		}
-	}
-	s.Remember(func(m *store.Memory) { m.Protected, m.Unpinned = false, nil })
-	if err := write(change, r, rows); err != nil {
-		return nil, err
-	}
-	s.Log(g.events...)
-	return r, nil
+	return r, err
 }
