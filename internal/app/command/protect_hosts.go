@@ -141,7 +141,8 @@ func describeHost(host *report.HostProtection, rows []*explain.Row) {
 		host.Enforced = append(host.Enforced, "no update reaches "+report.Plural(plugins, "plugin")+" until you take it")
 	}
 	if host.Hook == "" {
-		host.NotEnforced = append(host.NotEnforced, "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND")
+		const noHook = "it has no hook, so only verify sees a change; or start it with: extlock guard -- COMMAND"
+		host.NotEnforced = append(host.NotEnforced, noHook)
 	}
 	for _, gap := range []string{unresolved, unpinned, unconfined, remote, partial} {
 		if names := gaps[gap]; names != nil {
