@@ -321,3 +321,31 @@ func BenchmarkGuard(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkGuardBystander makes folders that no host loads from. The target is 5 ms of CPU for each.
+func BenchmarkGuardBystander(b *testing.B) {
+	for _, folders := range []int{4000, 40000} {
+		b.Run(fmt.Sprint(folders), func(b *testing.B) {
+			g := newGuarded(b)
+			g.check(guardSkill(filepath.Join(g.project, ".claude/skills/notes")))
+			for i := range folders {
+				g.check(os.MkdirAll(filepath.Join(g.project, "src", fmt.Sprint(i/200), fmt.Sprint(i)), 0o777))
+			}
+			g.run("lock")
+			pid := g.guard().Process.Pid
+			g.drop(filepath.Join(g.project, ".claude/skills/first"))
+			for spent := time.Duration(0); spent != benchOwnCPU(pid); time.Sleep(time.Second) { // until it is idle
+				spent = benchOwnCPU(pid)
+			}
+			before, made := benchOwnCPU(pid), 0
+			for b.Loop() {
+				made++
+				g.check(os.Mkdir(filepath.Join(g.project, "src", fmt.Sprint("new", made)), 0o777))
+				time.Sleep(300 * time.Millisecond)
+			}
+			b.ReportMetric((benchOwnCPU(pid)-before).Seconds()*1000/float64(made), "cpu-ms/mkdir")
+			b.ReportMetric(0, "ns/op")
+			g.drop(filepath.Join(g.project, "src/new1/.claude/skills/late"))
+		})
+	}
+}

@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +24,19 @@ func searched(name string) bool {
 	return name != "" && name[0] != '.'
 }
 
+// IsSearched reports whether a subfolder, as a slash path in the project, is searched if its parent is.
+func IsSearched(rel string) bool {
+	return strings.Count(rel, "/") < nestedDepth && searched(path.Base(rel))
+}
+
+// boundaries mark a folder as another project's.
+var boundaries = []string{".git", "extlock.lock", "extlock.toml"}
+
+func (v *view) searchesSubfolders() bool {
+	top := v.project().abs
+	return top != "" && !v.same(top, v.env.Home) && filepath.Dir(top) != top
+}
+
 // under returns a project source as it applies to a subfolder.
 func (s *source) under(dir keyedPath) *source {
 	moved := *s
@@ -36,9 +50,24 @@ func (s *source) under(dir keyedPath) *source {
 // nestedSources finds the sources in the project's subfolders. It leaves out
 // other repositories and folders with a lock of their own, and never searches
 // a home folder.
-func (v *view) nestedSources() []*source {
+func (v *view) nestedSources() []*source { return v.nestedIn(func(keyedPath) bool { return true }) }
+
+// nestedToward finds those of the subfolders on the way to some folders.
+func (v *view) nestedToward(folders []string) []*source {
+	var ways []string
+	for _, folder := range folders {
+		if rel, ok := below(v.real(v.env.Project), v.real(folder)); ok {
+			ways = append(ways, strings.ToLower(rel)+"/") // some file systems ignore case
+		}
+	}
+	return v.nestedIn(func(dir keyedPath) bool {
+		return slices.ContainsFunc(ways, func(way string) bool { return strings.HasPrefix(way, strings.ToLower(dir.path)+"/") })
+	})
+}
+
+func (v *view) nestedIn(enter func(dir keyedPath) bool) []*source {
 	top := v.project()
-	if top.abs == "" || v.same(top.abs, v.env.Home) || filepath.Dir(top.abs) == top.abs {
+	if !v.searchesSubfolders() {
 		return nil
 	}
 	onlyAtTop := func(s *source) bool { return !s.has(nested | nestedInVersion2) }
@@ -53,7 +82,7 @@ func (v *view) nestedSources() []*source {
 			return ok
 		}
 		if depth > 0 {
-			if has(".git") || has("extlock.lock") || has("extlock.toml") || dir.abs == v.env.Home {
+			if slices.ContainsFunc(boundaries, has) || dir.abs == v.env.Home {
 				return
 			}
 			for _, s := range patterns {
@@ -63,10 +92,12 @@ func (v *view) nestedSources() []*source {
 			}
 		}
 		for _, e := range entries {
-			if depth < nestedDepth && e.IsDir() && searched(e.Name()) {
-				budget--
-				if budget >= 0 {
-					walk(dir.join(e.Name()), depth+1)
+			if depth == nestedDepth || !e.IsDir() || !searched(e.Name()) || budget < 0 {
+				continue
+			}
+			if sub := dir.join(e.Name()); enter(sub) {
+				if budget--; budget >= 0 {
+					walk(sub, depth+1)
 				}
 			}
 		}

@@ -77,7 +77,10 @@ type WatchSet struct {
 	Settings []string
 	// Searched are the folders in which a new folder may bring a new load path.
 	Searched []string
-	// Names are those of the files that do the same.
+	// Subfolders are the project and those of its folders that are searched, as slash paths in it.
+	// A new folder there matters only if [IsSearched] says so, or by its name.
+	Subfolders []string
+	// Names are those of the files and folders that may bring a new load path to Subfolders.
 	Names []string
 }
 
@@ -86,13 +89,23 @@ func (m *Machine) WatchSet() WatchSet {
 	r := WatchSet{Loads: m.LoadPaths()}
 	v := newView(m.env, m.hosts)
 	v.expand()
-	for _, s := range v.nestedSources() {
+	for dir := range v.listings {
+		if filepath.IsAbs(dir) {
+			r.Searched = append(r.Searched, dir)
+		}
+	}
+	r.Subfolders, r.Names = []string{"."}, slices.Clone(boundaries)
+	for _, s := range v.nestedIn(func(dir keyedPath) bool {
+		r.Subfolders = append(r.Subfolders, dir.path)
+		return true
+	}) {
 		r.Loads = append(r.Loads, LoadPath{Path: s.abs, Kind: s.kind, Scope: s.scope, Hosts: []string{s.by.id},
 			File: s.depth == 0 && s.kind != extlock.Plugin})
 	}
 	for _, s := range v.sources(extlock.Project) {
-		if s.has(nested|nestedInVersion2) && s.kind.Defined() && !strings.Contains(s.path, "/") {
-			r.Names = append(r.Names, s.path)
+		first, _, isFolder := strings.Cut(s.path, "/")
+		if s.has(nested|nestedInVersion2) && (isFolder || s.kind.Defined()) && !slices.Contains(r.Names, first) {
+			r.Names = append(r.Names, first)
 		}
 	}
 	for doc := range v.docs {
@@ -100,10 +113,8 @@ func (m *Machine) WatchSet() WatchSet {
 			r.Settings = append(r.Settings, doc.path)
 		}
 	}
-	for dir := range v.listings {
-		if filepath.IsAbs(dir) {
-			r.Searched = append(r.Searched, dir)
-		}
+	if !v.searchesSubfolders() {
+		r.Subfolders = nil
 	}
 	return r
 }

@@ -15,8 +15,8 @@ type Targets struct {
 	Files []string
 	// Folders are watched only for the folders and links that appear in them.
 	Folders []string
-	// Names are those of the files that matter in Folders too.
-	Names []string
+	// Search is a tree in which only some names matter.
+	Search Search
 	// Skip are files and folders inside Trees whose changes do not matter.
 	Skip []string
 	// Anchors are folders that are taken to stay where they are. Nothing above
@@ -30,6 +30,7 @@ type Targets struct {
 type interest struct {
 	info         fs.FileInfo
 	all, folders bool
+	searched     bool // it is a folder of the [Search]
 	names        map[string]bool
 }
 
@@ -40,6 +41,7 @@ type plan struct {
 	skip     map[string]bool
 	anchors  []string
 	resolved map[string]string
+	search   Search // with its real root
 	budget   int
 	tooLarge []string
 }
@@ -70,11 +72,9 @@ func newPlan(t Targets) *plan {
 	for _, path := range t.Folders {
 		if in := p.folder(p.follow(path)); in != nil {
 			in.folders = true
-			for _, name := range t.Names {
-				in.names[name] = true
-			}
 		}
 	}
+	p.addSearch(t.Search, t.Limit)
 	return p
 }
 
@@ -153,6 +153,8 @@ func (p *plan) matters(path string, created bool) bool {
 	case in == nil:
 		return false
 	case in.names[filepath.Base(path)] || in.all && !p.skip[path]:
+		return true
+	case in.searched && slices.Contains(p.search.Names, filepath.Base(path)):
 		return true
 	case in.folders && created:
 		info, err := os.Lstat(path)

@@ -74,6 +74,7 @@ type Watcher struct {
 	mu        sync.Mutex
 	plan      *plan
 	batch     Batch
+	visits    map[string]bool // see [Watcher.followSearch]
 	pending   bool
 	warned    map[string]bool
 	unwatched map[string]bool
@@ -81,7 +82,7 @@ type Watcher struct {
 
 // New returns a watcher of nothing.
 func New() *Watcher {
-	w := &Watcher{ready: make(chan struct{}, 1), plan: &plan{}, warned: map[string]bool{}}
+	w := &Watcher{ready: make(chan struct{}, 1), plan: &plan{}, visits: map[string]bool{}, warned: map[string]bool{}}
 	if w.system, w.refused = fsnotify.NewWatcher(); w.refused == nil {
 		go w.listen()
 	}
@@ -99,7 +100,9 @@ func (w *Watcher) Close() {
 func (w *Watcher) Ready() <-chan struct{} { return w.ready }
 
 // Take returns what has changed, which may be nothing, and starts a new batch.
+// It and Set have to be called from one goroutine.
 func (w *Watcher) Take() Batch {
+	w.followSearch()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	b := w.batch
@@ -115,7 +118,11 @@ func (w *Watcher) listen() {
 				return
 			}
 			w.mu.Lock()
-			if path := filepath.Clean(e.Name); w.plan.matters(path, e.Has(fsnotify.Create)) {
+			switch path := filepath.Clean(e.Name); {
+			case e.Has(fsnotify.Create|fsnotify.Remove) && w.plan.onlySearched(path) && len(w.visits) < maxPaths:
+				w.visits[path] = true
+				w.wake()
+			case w.plan.matters(path, e.Has(fsnotify.Create)) || len(w.visits) == maxPaths:
 				w.changed(path)
 			}
 			w.mu.Unlock()
@@ -178,7 +185,7 @@ func (w *Watcher) Set(t Targets) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for dir, in := range next.dirs {
-		if was := old.dirs[dir]; added[dir] || was == nil || in.all && !was.all || in.folders && !was.folders {
+		if was := old.dirs[dir]; added[dir] || was == nil || in.all && !was.all || in.folders && !was.folders || in.searched && !was.searched {
 			w.changed(dir)
 		} else {
 			for name := range in.names {

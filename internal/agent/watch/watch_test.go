@@ -161,3 +161,46 @@ func TestTreePastTheLimit(t *testing.T) {
 		b = f.next() // from the timer
 	}
 }
+
+func TestSearch(t *testing.T) {
+	f := newFixture(t)
+	f.write("repo/old/file")
+	f.targets.Search = Search{Root: f.path("repo"), Folders: []string{".", "old"}, Names: []string{".host"},
+		Enter: func(rel string) bool { return filepath.Base(rel) != "vendor" }}
+	f.want(false, "repo/new/deep/file")
+	f.check(os.RemoveAll(f.path("repo/old")))
+	if f.drain("repo") {
+		t.Error("a folder that went was reported")
+	}
+	// No new targets are set, so the watcher has to have followed the folders by itself.
+	for _, step := range []struct {
+		name    string
+		noticed bool
+	}{
+		{"repo/new/deep/.host/file", true},
+		{"repo/all/at/once/.host/file", true},
+		{"repo/old/file", false},
+		{"repo/old/.host", true},
+		{"repo/new/vendor/.host", false},
+	} {
+		if f.write(step.name); f.drain(step.name) != step.noticed {
+			t.Errorf("a write to %s: noticed is %v", step.name, !step.noticed)
+		}
+	}
+	f.write("outside/inner/.host")
+	f.check(os.Rename(f.path("outside"), f.path("repo/moved")))
+	if !f.drain("repo/moved/inner/.host") {
+		t.Error("a name in a folder that was moved in was not noticed")
+	}
+}
+
+func TestSearchPastTheLimit(t *testing.T) {
+	f := newFixture(t)
+	f.write("repo/file")
+	f.targets.Limit = 3
+	f.targets.Search = Search{Root: f.path("repo"), Folders: []string{"."}, Enter: func(string) bool { return true }}
+	f.want(false, "repo/a/b/file")
+	if f.write("repo/c/file"); !f.drain("repo/c") {
+		t.Error("a folder that is not followed was not reported")
+	}
+}

@@ -175,7 +175,8 @@ func (g *Guard) loadPathOf(path string) (nearest host.LoadPath, ok bool) {
 func (g *Guard) watch(extensions []*extension.Extension) {
 	g.watchSet = g.Machine.WatchSet()
 	targets := watch.Targets{
-		Files: g.watchSet.Settings, Folders: g.watchSet.Searched, Names: g.watchSet.Names,
+		Files: g.watchSet.Settings, Folders: g.watchSet.Searched,
+		Search:  watch.Search{Root: g.Project.Dir, Folders: g.watchSet.Subfolders, Names: g.watchSet.Names, Enter: host.IsSearched},
 		Anchors: []string{g.Home, g.Project.Dir}, Limit: g.usual.Limits().OrDefault().Entries,
 	}
 	for _, load := range g.watchSet.Loads {
