@@ -232,7 +232,7 @@ func leave(row *explain.Row, action report.Action) {
 }
 
 func editCommand(change *stage.Change, row *explain.Row, edit func(definition.Entry, []byte) ([]byte, error)) error {
-	return change.EditEntry(row.Ref, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
+	return change.EditInsideEntry(row.Ref, func(doc []byte, syntax confedit.Syntax) ([]byte, error) {
 		return edit(definition.Entry{Syntax: syntax, Pointer: row.Pointer, Definition: *row.Definition}, doc)
 	})
 }

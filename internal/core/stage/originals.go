@@ -48,7 +48,7 @@ func (c *Change) stageOriginals() error {
 		originals, err := s.Store.Originals(s.Dir)
 		had := len(originals)
 		for _, file := range c.settings {
-			if _, kept := originals[file.path]; !kept && !bytes.Equal(file.doc, file.read) {
+			if _, kept := originals[file.path]; !kept && !bytes.Equal(file.text(), file.read) {
 				originals[file.path] = file.read
 			}
 		}

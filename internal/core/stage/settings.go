@@ -25,12 +25,13 @@ type Edit func(doc []byte, syntax confedit.Syntax) ([]byte, error)
 
 // A settingsFile is a host's file as a command has changed it so far.
 type settingsFile struct {
-	path      string       // as the host names it
-	read, doc []byte       // nil for no file
-	owner     *scope.Scope // whose folders it may lie in
-	keep      string       // why the file as it was has to be set aside
-	// edits made doc from read. They are made again if the host saves the file before the commit.
-	edits []Edit
+	path  string       // as the host names it
+	read  []byte       // nil for no file
+	owner *scope.Scope // whose folders it may lie in
+	keep  string       // why the file as it was has to be set aside
+	// edits made draft from read. They are made again if the host saves the file before the commit.
+	edits []tableEdit
+	draft
 }
 
 // EditSettings changes a host's settings file in memory, until the commit.
@@ -42,9 +43,18 @@ func (c *Change) EditSettings(path string, edit Edit) error {
 // or hook is as the survey found it.
 func (c *Change) EditEntry(entry extension.Ref, edit Edit) error { return c.edit(entry.Item, "", edit) }
 
+// EditInsideEntry is [Change.EditEntry] for an edit that neither reads nor changes anything else.
+func (c *Change) EditInsideEntry(entry extension.Ref, edit Edit) error {
+	return c.editTable(entry.Item, "", tableEdit{edit, entry.Pointer[:max(len(entry.Pointer)-1, 0)]})
+}
+
 // edit changes the file of an item. An item with a key and no definition is an
 // entry that must still be absent. Keep is why the old file has to be set aside, if it has to.
 func (c *Change) edit(item host.Item, keep string, edit Edit) error {
+	return c.editTable(item, keep, tableEdit{edit: edit})
+}
+
+func (c *Change) editTable(item host.Item, keep string, next tableEdit) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	target := store.Real(item.Path) // two hosts may share one file through a link
@@ -54,13 +64,12 @@ func (c *Change) edit(item host.Item, keep string, edit Edit) error {
 		if err != nil {
 			return err
 		}
-		file = &settingsFile{path: item.Path, read: doc, doc: doc, owner: c.scope}
+		file = &settingsFile{path: item.Path, read: doc, draft: draft{whole: doc}, owner: c.scope}
 	}
-	doc, err := edit(file.doc, confedit.SyntaxOf(item.Path))
-	if err != nil {
+	if err := file.apply(next, confedit.SyntaxOf(item.Path)); err != nil {
 		return fmt.Errorf("cannot edit %s: %w", item.Path, err)
 	}
-	file.doc, file.keep, file.edits = doc, cmp.Or(keep, file.keep), append(file.edits, edit)
+	file.keep, file.edits = cmp.Or(keep, file.keep), append(file.edits, next)
 	c.settings[target] = file
 	if item.Key.Root != "" {
 		c.entries = append(c.entries, item)
@@ -71,7 +80,7 @@ func (c *Change) edit(item host.Item, keep string, edit Edit) error {
 // SettingsFiles returns the hosts' files that the change would alter.
 func (c *Change) SettingsFiles() (paths []string) {
 	for _, file := range c.settings {
-		if !bytes.Equal(file.doc, file.read) {
+		if !bytes.Equal(file.text(), file.read) {
 			paths = append(paths, file.path)
 		}
 	}
@@ -103,9 +112,9 @@ func (f *settingsFile) catchUp(limits extlock.Limits) error {
 	if err != nil || bytes.Equal(now, f.read) && (now == nil) == (f.read == nil) {
 		return err
 	}
-	f.read, f.doc = now, now
+	f.read, f.draft = now, draft{whole: now}
 	for _, edit := range f.edits {
-		if f.doc, err = edit(f.doc, confedit.SyntaxOf(f.path)); err != nil {
+		if f.apply(edit, confedit.SyntaxOf(f.path)) != nil {
 			return &store.ChangedError{Path: f.path}
 		}
 	}
@@ -146,10 +155,10 @@ func (c *Change) stageSettingsFile(file *settingsFile) error {
 	old := store.Replace{Was: store.SeenFile(file.read), Keep: file.keep}
 	info, _ := os.Lstat(file.path)
 	switch {
-	case bytes.Equal(file.doc, file.read):
+	case bytes.Equal(file.text(), file.read):
 		return nil
-	case file.doc != nil:
-		return putFile(file.owner, file.path, file.doc, perm, old)
+	case file.text() != nil:
+		return putFile(file.owner, file.path, file.text(), perm, old)
 	case info != nil && !info.Mode().IsRegular(): // the link is the user's, so it stays
 		return putFile(file.owner, file.path, []byte("{}\n"), perm, old)
 	}
