@@ -90,17 +90,30 @@ type Claim struct {
 
 type scopeSet map[extlock.Scope]bool
 
+// A Focus narrows an inventory, so that its cost does not follow the size of the repository.
+type Focus struct {
+	// Folders are absolute. Of the project's subfolders, only those on the way to them are searched.
+	Folders []string
+	// OnlyServers reads only the files of servers, and so no plugin or skill that may bring some.
+	OnlyServers bool
+}
+
 // Inventory lists the extensions in the scopes, or in both if none is given.
 // It reads everything afresh. A file or entry that cannot be read is a
 // problem, and the rest is still listed.
-func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
+func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory { return m.InventoryOf(nil, scopes...) }
+
+// InventoryOf lists only what is in focus. With no focus it lists everything.
+func (m *Machine) InventoryOf(focus *Focus, scopes ...extlock.Scope) Inventory {
 	in := scopeSet{}
 	for _, scope := range []extlock.Scope{extlock.Project, extlock.User} {
 		in[scope] = len(scopes) == 0 || slices.Contains(scopes, scope)
 	}
 	v := newView(m.env, m.hosts)
 	var sources []*source
-	if in[extlock.Project] {
+	if in[extlock.Project] && focus != nil {
+		sources = append(v.sources(extlock.Project), v.nestedToward(focus.Folders)...)
+	} else if in[extlock.Project] {
 		sources = append(v.sources(extlock.Project), v.nestedSources()...)
 	}
 	if in[extlock.User] {
@@ -109,7 +122,7 @@ func (m *Machine) Inventory(scopes ...extlock.Scope) Inventory {
 	}
 	s := scan{view: v}
 	for _, src := range sources {
-		if src.counts() {
+		if src.counts() && (focus == nil || !focus.OnlyServers || src.kind == extlock.MCP) {
 			s.read(src)
 		}
 	}

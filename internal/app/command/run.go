@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/extlock/extlock"
+	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/core/decide"
 	"github.com/extlock/extlock/internal/core/evidence"
 	"github.com/extlock/extlock/internal/core/explain"
@@ -40,7 +41,8 @@ func Prepare(ctx context.Context, options scope.Options, id string, argv []strin
 }
 
 func prepare(ctx context.Context, s *scope.Scope, key extlock.Key, argv []string) (plan launch.Server, err error) {
-	v, err := survey.Take(s)
+	focus := &host.Focus{Folders: []string{s.PathOf(key)}, OnlyServers: key.Kind == extlock.MCP}
+	v, err := survey.TakeOf(focus, s)
 	if err != nil {
 		return plan, err
 	}

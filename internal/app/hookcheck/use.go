@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/extlock/extlock"
 	"github.com/extlock/extlock/internal/agent/hook"
 	"github.com/extlock/extlock/internal/agent/host"
 	"github.com/extlock/extlock/internal/core/decide"
@@ -92,14 +93,47 @@ func (c *checker) aboveInRepository(dir string) (above []string) {
 // named returns the extensions behind a name. A name that no file declares is
 // the host's own, or its account's, and no lock could hold it.
 func (c *checker) named(ctx context.Context, use hook.Use) []*extension.Ref {
-	named := survey.Filter(c.refs(ctx), func(ref *extension.Ref) bool { return !ref.Absent && len(namedItems(use, ref)) > 0 })
+	isNamed := func(ref *extension.Ref) bool { return !ref.Absent && len(namedItems(use, ref)) > 0 }
 	ofHost := func(ref *extension.Ref) bool { return slices.Contains(ref.Hosts, c.call.Host) }
 	enabled := func(ref *extension.Ref) bool { return ref.State != host.Disabled }
 	if use.Every {
-		return survey.Filter(survey.Filter(named, ofHost), enabled)
+		return survey.Filter(survey.Filter(survey.Filter(c.refs(ctx), isNamed), ofHost), enabled)
 	}
 	// Of several with one name, those count that this host would take.
-	return survey.Prefer(named, ofHost, enabled)
+	near := survey.Prefer(survey.Filter(c.nearRefs(ctx, use), isNamed), ofHost, enabled)
+	if slices.ContainsFunc(near, func(ref *extension.Ref) bool { return ofHost(ref) && enabled(ref) && c.hidesSubfolders(use, ref) }) {
+		return near
+	}
+	return survey.Prefer(survey.Filter(c.refs(ctx), isNamed), ofHost, enabled)
+}
+
+// nearRefs returns what both scopes hold, without searching the subfolders that the session is not in.
+func (c *checker) nearRefs(ctx context.Context, use hook.Use) []*extension.Ref {
+	c.readScopes(ctx)
+	folders := append([]string{c.call.Cwd}, c.call.Roots...)
+	if folder, _, qualified := strings.Cut(use.Name, ":"); qualified { // it names a plugin or a subfolder
+		for _, from := range slices.Clone(folders) {
+			folders = append(folders, filepath.Join(from, folder))
+		}
+	}
+	v, _ := survey.TakeOf(&host.Focus{Folders: folders}, c.User, c.Project) // only a declaration can be at fault, and those have been read
+	return v.Refs
+}
+
+// hidesSubfolders reports whether the host takes an extension for a name, whatever other subfolders hold.
+// A host starts no server of theirs. Claude Code gives their namesake of a skill another name, FOLDER:NAME.
+// Cursor is not known to.
+func (c *checker) hidesSubfolders(use hook.Use, ref *extension.Ref) bool {
+	switch prefix, _, qualified := strings.Cut(use.Name, ":"); {
+	case use.Server:
+		return true
+	case c.call.Host == hook.Cursor:
+		return false
+	case qualified:
+		return ref.Key.Kind == extlock.Plugin && strings.HasPrefix(ref.Name, prefix+"@")
+	}
+	isSubagent := filepath.Base(filepath.Dir(ref.Path)) == "agents"
+	return ref.Name == use.Name && strings.TrimSuffix(filepath.Base(ref.Path), ".md") == use.Name && isSubagent == use.Subagent
 }
 
 // namedItems returns what a use could mean, of an extension and its parts.

@@ -101,7 +101,7 @@ func withoutLauncher(ref extension.Ref) (extlock.Definition, bool) {
 	key, _ := extlock.ParseKey(wrapped.ID)
 	ownKey := slices.Contains(ref.Keys(), key)
 	// An entry that was renamed keeps its old key, which then starts nothing.
-	keyFits := key.Kind == extlock.MCP && (ownKey || !s.ServerKeys[key])
+	keyFits := key.Kind == extlock.MCP && (ownKey || s.HasServer == nil || !s.HasServer(key))
 	argv := wrapped.Argv
 	pinned := unwrapped && keyFits && isExtlock(s, def.Command)
 	if !pinned {

@@ -74,9 +74,9 @@ type Shared struct {
 	Machine       *host.Machine // nil until the settings are read
 	// MainCheckout returns the project's folder in the checkout that it is a linked worktree of, or "".
 	MainCheckout func() string
-	// HostsInUse and ServerKeys say what the last survey found on this machine.
+	// HostsInUse and HasServer say what a survey finds on this machine. They are set by the last one.
 	HostsInUse []string
-	ServerKeys map[extlock.Key]bool
+	HasServer  func(key extlock.Key) bool
 	// ScriptsInUse returns the scripts that its servers and hooks name.
 	ScriptsInUse func() []string
 

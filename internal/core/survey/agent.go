@@ -85,7 +85,7 @@ func openAgentProject(from *scope.Scope, dir string) *agentProject {
 		return nil
 	}
 	s.Away = dir != from.Project.Dir
-	s.HostsInUse, s.ServerKeys = from.HostsInUse, from.ServerKeys
+	s.HostsInUse, s.HasServer = from.HostsInUse, from.HasServer
 	return &agentProject{s, declarations}
 }
 

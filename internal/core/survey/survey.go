@@ -33,21 +33,31 @@ type Survey struct {
 }
 
 // Take surveys the scopes, which have to be of one command.
-func Take(scopes ...*scope.Scope) (*Survey, error) {
+func Take(scopes ...*scope.Scope) (*Survey, error) { return TakeOf(nil, scopes...) }
+
+// TakeOf surveys only what is in focus. An entry of the lock that lies outside
+// the focus is listed as if no host loaded it.
+func TakeOf(focus *host.Focus, scopes ...*scope.Scope) (*Survey, error) {
 	var kinds []extlock.Scope
 	for _, s := range scopes {
 		kinds = append(kinds, s.Kind)
 	}
 	last := scopes[len(scopes)-1]
-	inventory := last.Machine.Inventory(kinds...)
-	last.HostsInUse, last.ServerKeys = inventory.InUse, map[extlock.Key]bool{}
-	for _, item := range inventory.Items {
-		if item.Key.Kind == extlock.MCP {
-			last.ServerKeys[item.Key] = true
-		}
-	}
+	inventory := last.Machine.InventoryOf(focus, kinds...)
+	last.HostsInUse = inventory.InUse
+	// This is asked only about an entry that was renamed, and the answer cannot depend on the focus.
+	servers := sync.OnceValue(func() map[extlock.Key]bool {
+		return serverKeys(last.Machine.Inventory(kinds...))
+	})
+	last.HasServer = func(key extlock.Key) bool { return servers()[key] }
 	v := &Survey{scope: last, Notes: inventory.Notes, byReference: map[string][]*extension.Ref{}}
 	last.ScriptsInUse = v.scripts
+	if focus != nil { // a sandbox has to protect them all
+		last.ScriptsInUse = func() []string {
+			whole, _ := Take(scopes...) // only a declaration can be at fault, and those are read below
+			return whole.scripts()
+		}
+	}
 	v.index = sync.OnceValue(func() *index { return newIndex(v.Refs) })
 	for _, s := range scopes {
 		if err := v.add(s, inventory, len(scopes) > 1); err != nil {
@@ -60,6 +70,16 @@ func Take(scopes ...*scope.Scope) (*Survey, error) {
 		return !needsVersion2 || last.Of(kind).Lock.Version() == lockfile.Latest
 	}))
 	return v, nil
+}
+
+func serverKeys(inventory host.Inventory) map[extlock.Key]bool {
+	keys := map[extlock.Key]bool{}
+	for _, item := range inventory.Items {
+		if item.Key.Kind == extlock.MCP {
+			keys[item.Key] = true
+		}
+	}
+	return keys
 }
 
 // TakeLocked surveys a scope that has to have a lock.
