@@ -46,12 +46,8 @@ func (c cost) beside(b *testing.B, other cost, name string) {
 	b.ReportMetric(float64(runtime.NumCPU()), "cores")
 }
 
-// BenchmarkAudit audits real skills, taken evenly from three collections, and a
-// fifth as many servers. The target, for 50 skills, is 2 times "node -e 0".
-func BenchmarkAudit(b *testing.B) {
-	program, node := releaseAccount(b).program, testenv.Program(b, "node")
-	testenv.Program(b, "openssl")
-	var all []string
+// realSkills returns the SKILL.md of each skill in three collections.
+func realSkills(b *testing.B) (all []string) {
 	for _, tarball := range []string{"elizaos-skills-2.0.0-beta.1.tgz", "ecc-universal-2.0.0.tgz", "bmad-method-6.12.0.tgz"} {
 		dir := b.TempDir()
 		testserver.Run(b, testenv.Env(b), dir, "tar", "xzf", testenv.Package(b, tarball))
@@ -60,16 +56,30 @@ func BenchmarkAudit(b *testing.B) {
 			all = append(all, found...)
 		}
 	}
+	return all
+}
+
+// copySkills puts some skills in a folder, taken evenly from a list.
+func (a *account) copySkills(all []string, count int, folder string) {
+	for i := range count {
+		dir := filepath.Join(folder, fmt.Sprint("s", i))
+		a.ok(os.CopyFS(dir, os.DirFS(filepath.Dir(all[i*len(all)/count]))))
+		// A file that it has met before costs the scanner nothing.
+		testserver.Files{"SKILL.md": a.read(filepath.Join(dir, "SKILL.md")) + fmt.Sprintln("\nCopy", i)}.Write(a.tb, dir)
+	}
+}
+
+// BenchmarkAudit audits real skills, taken evenly from three collections, and a
+// fifth as many servers. The target, for 50 skills, is 2 times "node -e 0".
+func BenchmarkAudit(b *testing.B) {
+	program, node := releaseAccount(b).program, testenv.Program(b, "node")
+	testenv.Program(b, "openssl")
+	all := realSkills(b)
 	for _, skills := range []int{50, 500} {
 		b.Run(fmt.Sprint(skills), func(b *testing.B) {
 			a := newAccount(b)
 			a.program = program
-			for i := range skills {
-				dir := filepath.Join(a.home, ".claude", "skills", fmt.Sprint("s", i))
-				a.ok(os.CopyFS(dir, os.DirFS(filepath.Dir(all[i*len(all)/skills]))))
-				// A file that it has met before costs the scanner nothing.
-				testserver.Files{"SKILL.md": a.read(filepath.Join(dir, "SKILL.md")) + fmt.Sprintln("\nCopy", i)}.Write(b, dir)
-			}
+			a.copySkills(all, skills, filepath.Join(a.home, ".claude", "skills"))
 			servers := testserver.Object{}
 			for i := range skills / 5 {
 				servers[fmt.Sprint("server", i)] = testserver.Object{"command": "npx",

@@ -76,8 +76,8 @@ func benchOwnCPU(pid int) (total time.Duration) {
 }
 
 // BenchmarkRunStart starts a server by turns through run and through a warm
-// npx or uvx, and reports the median time to its first reply. On Linux it also sets
-// extlock's own CPU time against that of hashing the server's tree.
+// npx or uvx, and plain node, and reports the median time to its first reply. On Linux
+// it also sets extlock's own CPU time against that of hashing the server's tree.
 func BenchmarkRunStart(b *testing.B) {
 	b.Run("usual", func(b *testing.B) { benchRunStart(b, benchServer) })
 	b.Run("large", func(b *testing.B) { benchRunStart(b, benchLargeServer) })
@@ -100,9 +100,16 @@ func benchRunStart(b *testing.B, argv []string) {
 		files, size = files+1, size+got(d.Info())(b).Size()
 		return nil
 	}))
+	programs, _ := filepath.Glob(filepath.Join(tree, "*/node_modules/.bin/mcp-server-filesystem")) // none in Python's tree
 	var wall [2][]time.Duration
-	var own, floor []time.Duration
+	var own, floor, plain []time.Duration
 	for b.Loop() {
+		for _, program := range programs {
+			start := time.Now()
+			s := u.greeted([]string{"node", program, "."}, false)
+			plain = append(plain, time.Since(start))
+			u.check(s.end())
+		}
 		for i, throughRun := range []bool{true, false} {
 			start := time.Now()
 			s := u.greeted(argv, throughRun)
@@ -122,6 +129,9 @@ func benchRunStart(b *testing.B, argv []string) {
 	b.ReportMetric(benchMedian(wall[0]), "run-ms")
 	b.ReportMetric(benchMedian(wall[1]), argv[0]+"-ms")
 	b.ReportMetric(benchMedian(wall[1])/benchMedian(wall[0]), "times-faster")
+	if len(plain) > 0 {
+		b.ReportMetric(benchMedian(wall[0])/benchMedian(plain), "x-node")
+	}
 	if benchMedian(own) > 0 {
 		b.ReportMetric(benchMedian(own), "own-cpu-ms")
 		b.ReportMetric(benchMedian(own)/benchMedian(floor), "x-floor")
