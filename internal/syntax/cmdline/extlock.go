@@ -22,7 +22,7 @@ func isExtlock(word string) bool {
 // extlockGrammar lists the flags of extlock that take a value.
 var extlockGrammar = grammar{values: "-C --directory --home --format --id --host --name --skill --kind --env --since --deadline " +
 	"--bundle --certificate-identity --certificate-oidc-issuer --key --root --signer --to --trusted-root --waive " +
-	"--in --note --by --digest --if-older --machine"}
+	"--in --note --by --digest --if-older --machine --mutable --read --write --writable --net --listen"}
 
 // pinnedCommand is [Unwrap] for any spelling and flags. It returns nil for another command.
 func pinnedCommand(argv []string) []string {
