@@ -190,7 +190,9 @@ func (a *app) inProject(do func(ctx context.Context, p *project.Project, args []
 		}
 		a.conclude(r.Verdict)
 		style := a.style(a.stdout)
-		return r.Write(a.stdout, project.Style{Format: a.format, Color: style.Color, Width: style.Width, Quiet: a.quiet, Verbose: a.verbose})
+		return r.Write(a.stdout, project.Style{
+			Format: a.format, Color: style.Color, Width: style.Width, Quiet: a.quiet, Verbose: a.verbose,
+		})
 	})
 }
 

@@ -45,7 +45,8 @@ func BenchmarkColdInstall(b *testing.B) {
 			var lock, install, npm time.Duration
 			for b.Loop() {
 				u, other := newUser(b), newUser(b)
-				testserver.Files{".mcp.json": testserver.JSON(settings), "extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
+				testserver.Files{".mcp.json": testserver.JSON(settings),
+					"extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
 				u.extlock("trust")
 				lock += cpu(b, u.command(u.program, "lock"))
 				install += cpu(b, u.command(u.program, "install"))

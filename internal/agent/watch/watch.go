@@ -185,7 +185,8 @@ func (w *Watcher) Set(t Targets) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for dir, in := range next.dirs {
-		if was := old.dirs[dir]; added[dir] || was == nil || in.all && !was.all || in.folders && !was.folders || in.searched && !was.searched {
+		was := old.dirs[dir]
+		if added[dir] || was == nil || in.all && !was.all || in.folders && !was.folders || in.searched && !was.searched {
 			w.changed(dir)
 		} else {
 			for name := range in.names {

@@ -12,8 +12,9 @@ func TestAnEditOfAnExcerptIsThatOfTheWhole(t *testing.T) {
 		"compact": `{"history":FILLER,"mcp":{"servers":{"a":{"command":"x"}}}}`,
 		"indented": "{\n    \"mcp\": {\n        \"n\": 1,\n        \"servers\": {\n            \"a\": {\n" +
 			"                \"command\": \"x\"\n            }\n        }\n    },\n    \"history\": FILLER\n}\n",
-		"windows":   "\ufeff{\r\n\t\"history\": FILLER,\r\n\t\"mcp\": {\"servers\": {\"a\": {\r\n\t\t\"command\": \"x\"\r\n\t}}}\r\n}\r\n",
-		"comments":  "// {\n{ /* \"mcp\": { */ \"h\": [FILLER, /* ] */], // }\n\"mcp\" /* a */ : {\"servers\": {\"a\": {\"command\": \"x\"},},},}",
+		"windows": "\ufeff{\r\n\t\"history\": FILLER,\r\n\t\"mcp\": {\"servers\": {\"a\": {\r\n\t\t\"command\": \"x\"\r\n\t}}}\r\n}\r\n",
+		"comments": "// {\n{ /* \"mcp\": { */ \"h\": [FILLER, /* ] */], // }\n" +
+			"\"mcp\" /* a */ : {\"servers\": {\"a\": {\"command\": \"x\"},},},}",
 		"duplicate": `{"mcp": {"servers": {"a": {"command": "first"}}}, "h": FILLER, "m\u0063p": {"servers": {"a": {"command": "x"}}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
