@@ -22,7 +22,10 @@ func (a *adviser) forUnapproved(line report.Extension) {
 
 func (a *adviser) forRevoked() {
 	if a.Entry != nil {
-		a.toApprovedRelease()
+		anyRelease := extlock.Pin{Type: a.Entry.Pin.Type, Source: a.Entry.Pin.Source, Path: a.Entry.Pin.Path}
+		if !a.Sourced() || !decide.Revoked(a.Scope, anyRelease) {
+			a.toApprovedRelease()
+		}
 		a.add("Take it away", "remove", a.Selector())
 	} else if a.told.Question == verify.Installed {
 		a.setAside()
