@@ -49,7 +49,7 @@ func BenchmarkColdInstall(b *testing.B) {
 					"extlock.toml": "[policy]\nfail_on = \"critical\"\n"}.Write(b, u.project)
 				u.extlock("trust")
 				lock += cpu(b, u.command(u.program, "lock"))
-				install += cpu(b, u.command(u.program, "install"))
+				install += cpu(b, u.command(u.program, "pin")) // which installs the trees
 				for _, spec := range benchFamily[:count] {
 					npm += cpu(b, other.command("npm", "install", "--audit=false", "--fund=false", "--prefix="+b.TempDir(), spec))
 				}

@@ -32,6 +32,10 @@ func benchRunUser(b *testing.B, argv []string) *mcpUser { return benchLockedUser
 func benchLockedUser(b *testing.B, argv []string, lockFlags ...string) *mcpUser {
 	testenv.Program(b, argv[0])
 	u := newMCPUser(b, b.TempDir(), b.TempDir())
+	// The test binary is larger than the released one, and starts more slowly.
+	u.program = filepath.Join(b.TempDir(), "extlock")
+	testserver.Run(b, append(os.Environ(), "CGO_ENABLED=0"), ".", "go", "build", "-o", u.program, ".")
+	u.env = append(u.env, "PATH="+filepath.Dir(u.program)+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	machine, err := testnpm.MachineEnv()
 	u.check(err)
 	u.env = slices.Concat(u.env, []string{"HTTPS_PROXY=", "npm_config_ignore_scripts=true", "UV_PYTHON_DOWNLOADS=never",

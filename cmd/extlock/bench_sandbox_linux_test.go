@@ -73,7 +73,9 @@ func benchSandboxStart(b *testing.B, argv []string) {
 		b.ReportMetric(benchMedian(spent[name])-benchMedian(spent["none"]), name+"-added-ms")
 	}
 	if argv[0] != "true" {
-		b.ReportMetric(benchOwnMemory(b, confined(offline...)), "own-MiB")
+		memory := benchOwnMemory(b, confined(offline...))
+		b.ReportMetric(memory["Pss:"], "own-MiB")
+		b.ReportMetric(memory["Rss:"], "own-rss-MiB")
 	}
 }
 
@@ -89,8 +91,9 @@ func benchChildrenCPU(b *testing.B) time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// benchOwnMemory adds up the resident memory of extlock and its helper while a server idles. What they share counts twice.
-func benchOwnMemory(b *testing.B, cmd *exec.Cmd) (mebibytes float64) {
+// benchOwnMemory adds up the memory of extlock and its helper while a server idles, in MiB.
+// The pages that they share count once in Pss, and twice in Rss.
+func benchOwnMemory(b *testing.B, cmd *exec.Cmd) map[string]float64 {
 	s := got(mcpStart(cmd))(b)
 	got(s.initialize("2025-06-18", json.RawMessage("{}")))(b)
 	time.Sleep(3 * time.Second)
@@ -98,10 +101,15 @@ func benchOwnMemory(b *testing.B, cmd *exec.Cmd) (mebibytes float64) {
 	for _, list := range got(filepath.Glob("/proc/" + pids[0] + "/task/*/children"))(b) {
 		pids = append(pids, strings.Fields(string(got(os.ReadFile(list))(b)))...)
 	}
+	mebibytes := map[string]float64{}
 	for _, pid := range pids {
-		var size, resident float64
-		got(fmt.Sscan(string(got(os.ReadFile("/proc/"+pid+"/statm"))(b)), &size, &resident))(b)
-		mebibytes += resident * float64(os.Getpagesize()) / (1 << 20)
+		for line := range strings.Lines(string(got(os.ReadFile("/proc/" + pid + "/smaps_rollup"))(b))) {
+			var field string
+			var kB float64
+			if _, err := fmt.Sscan(line, &field, &kB); err == nil {
+				mebibytes[field] += kB / 1024
+			}
+		}
 	}
 	if err := s.end(); err != nil {
 		b.Fatal(err)
