@@ -65,7 +65,7 @@ func holdsExtensions(rest string) bool {
 	rest = strings.TrimPrefix(strings.TrimPrefix(rest, "workspace/"), "system/")
 	folder, _, _ := strings.Cut(strings.TrimPrefix(rest, ".openclaw/"), "/")
 	switch strings.TrimSuffix(folder, "s") {
-	case "skill", "command", "agent", "plugin", "prompt", "workflow", "extension", "tool", "hook", "git",
+	case "skill", "command", "agent", "subagent", "plugin", "prompt", "workflow", "extension", "tool", "hook", "git",
 		"skills-cursor", "installed-plugin", "claude extension", "output-style":
 		return true
 	}
