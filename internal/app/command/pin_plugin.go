@@ -2,7 +2,6 @@ package command
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/extlock/extlock"
@@ -124,28 +123,9 @@ func (p placement) hold(ctx context.Context, change *stage.Change) error {
 		p.Note("is pinned now, or its host would replace it again; to hand it back: %s", p.Scope.Command("pin --undo", p.Selector()))
 	}
 	p.StaysPinned = true
-	p.noteOldPackages()
+	p.planPackages()
 	buildTrees(ctx, p.Row)
 	return change.Hold(ctx, p.Extension, p.occupant, release)
-}
-
-// noteOldPackages is for a plugin whose packages Claude Code installs. It does that only as it fetches the plugin itself.
-func (p placement) noteOldPackages() {
-	for _, name := range []string{"package-lock.json", "npm-shrinkwrap.json", "bun.lock", "bun.lockb"} {
-		next, has := p.Table.Lookup(name)
-		old, _ := p.occupant.Table.Lookup(name)
-		if !has || next == old || !p.occupant.ClaudeCache {
-			continue
-		}
-		dir := report.ShellWord(p.occupant.Hold.Dir)
-		command := "npm ci --ignore-scripts --prefix " + dir
-		if filepath.Ext(name) != ".json" {
-			command = "bun install --frozen-lockfile --ignore-scripts --cwd " + dir
-		}
-		p.Note("needs other packages than before, and its host does not install them for a pinned plugin")
-		p.Next = append(p.Next, report.Step{Why: "Install them", Command: command})
-		return
-	}
 }
 
 // explainPluginServers says what to do about servers whose entries are a plugin's own bytes.

@@ -316,7 +316,12 @@ func (u *updater) finish(ctx context.Context) (*report.Report, error) {
 		return nil, err
 	}
 	u.prepareTrees(ctx)
-	return commit(s, change, s.NewReport(), u.rows())
+	r, rows := s.NewReport(), u.rows()
+	if err := write(change, r, rows); err != nil {
+		return nil, err
+	}
+	installPackages(ctx, rows)
+	return explain.Report(s, r, rows...), nil
 }
 
 // prepareTrees builds the new tree of each pinned server, since a host gives a start little time.

@@ -31,6 +31,8 @@ type Outcome struct {
 	Patches []report.Patch
 	// StaysPinned is set for a server that takes a pinned one's place.
 	StaysPinned bool
+	// PackagesIn is the folder in which a plugin's npm packages are to be installed, once its files are written.
+	PackagesIn string
 	// Ages are those of its findings, if its release was compared with the one that is locked.
 	Ages map[extlock.Finding]Age
 	// Shown is set once a person has seen the row, and decided on it.

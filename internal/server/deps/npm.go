@@ -49,6 +49,16 @@ func (o Options) npm(ctx context.Context, env []string, dir, work string, args .
 	return o.runTool(ctx, "npm", append(argv, args...), env, dir)
 }
 
+// InstallFromLock has npm install what the lock in a folder names, from the registry alone and without scripts.
+func InstallFromLock(ctx context.Context, o Options, dir string) error {
+	work, err := o.scratch()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(work)
+	return o.npm(ctx, o.Env, dir, work, "ci")
+}
+
 func exists(name string) bool {
 	_, err := os.Stat(name)
 	return err == nil
