@@ -37,6 +37,7 @@ func BenchmarkVerify(b *testing.B) {
 				copySkill(b, skills[i*len(skills)/count], project, i)
 			}
 			testserver.Run(b, env, project, binary, "lock")
+			testserver.Run(b, env, project, binary, "install") // a few are published with cached bytecode, which this clears
 			var verify, floor time.Duration
 			var peak int64
 			for b.Loop() {
