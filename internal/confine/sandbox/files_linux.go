@@ -113,10 +113,13 @@ func creationMode(c *call, n int) uint32 {
 	return uint32(c.argument[n] & 0o777 &^ mask)
 }
 
+// writeFlags are those with which an open is more than a read.
+const writeFlags = unix.O_ACCMODE | unix.O_CREAT | unix.O_TRUNC
+
 func (s *supervisor) open(c *call) answer {
 	path, flags := s.path(c, 1, true), c.int(2)
 	follow := flags&unix.O_NOFOLLOW == 0 && flags&(unix.O_CREAT|unix.O_EXCL) != unix.O_CREAT|unix.O_EXCL
-	if flags&(unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC) == 0 || flags&unix.O_PATH != 0 {
+	if flags&writeFlags == 0 || flags&unix.O_PATH != 0 {
 		return s.openToRead(c, path, flags, follow)
 	}
 	if flags&unix.O_DIRECTORY != 0 { // O_TMPFILE has this flag
@@ -185,25 +188,20 @@ func (s *supervisor) openToRead(c *call, path string, flags int, follow bool) an
 	return goOn
 }
 
-// watchRead notes a read of something that exists, and that the program cannot see. Most calls end at its first test.
+// watchRead notes a read of something that exists, and that the program cannot see.
 func (s *supervisor) watchRead(c *call, path string) {
 	if path == "" {
 		return
 	}
 	path = filepath.Clean(path)
-	a := s.areaOf(path)
-	ofKernel := within("/proc", path) || within("/dev", path) || within("/sys", path)
-	if a.zone == system || a.zone == code || a.zone > closed && !s.NoteUses || ofKernel {
-		return
-	}
-	if _, leads := s.way[path]; leads || path == "/" {
+	if _, leads := s.way[path]; leads || path == "/" || isQuiet(s.watched, path) {
 		return
 	}
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return
 	}
-	if a.zone == private && s.level == Namespaces {
+	if s.areaOf(path).zone == private && s.level == Namespaces {
 		if _, err := os.Stat(c.proc("root" + path)); err == nil {
 			return // it has one of its own
 		}

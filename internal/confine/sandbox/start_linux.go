@@ -29,8 +29,9 @@ import (
 // A session is one confined program, as its supervisor has it.
 type session struct {
 	*view
-	level Level
-	gate  *egress.Gate
+	level   Level
+	gate    *egress.Gate
+	watched []watched
 
 	channel   *helper.Channel
 	channelMu sync.Mutex
@@ -158,7 +159,8 @@ func (s *session) prepare(p *Policy, cmd *exec.Cmd) (spec inside.Spec, err error
 			}
 		}
 		s.view = newView(p, systemFolders, own...)
-		spec.Places = s.mounts(dir, sources)
+		scratch, _ := s.walker.Walk("/tmp")
+		spec.Places, s.watched = s.mounts(dir, sources), s.watchList([]string{scratch, home})
 		return spec, nil
 	}
 	scratch, err := s.scratch()
@@ -173,7 +175,7 @@ func (s *session) prepare(p *Policy, cmd *exec.Cmd) (spec inside.Spec, err error
 	}
 	// The resolver's settings are often a link into /run.
 	s.view = newView(p, append(slices.Clip(systemFolders), "/etc/resolv.conf"), own...)
-	spec.Places = s.rules()
+	spec.Places, s.watched = s.rules(), s.watchList(nil)
 	return spec, nil
 }
 

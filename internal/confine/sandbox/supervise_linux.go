@@ -6,14 +6,11 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"runtime"
 	"strconv"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/extlock/extlock/internal/confine/helper"
 	"github.com/extlock/extlock/internal/confine/inside"
 )
 
@@ -36,6 +33,14 @@ type call struct {
 	argument [6]uint64
 }
 
+// A response is struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	value int64
+	errno int32
+	flags uint32
+}
+
 // int returns an argument that is a C int.
 func (c *call) int(n int) int { return int(int32(c.argument[n])) }
 
@@ -56,16 +61,12 @@ var goOn answer
 
 func result(err error) answer { return answer{given: true, err: err} }
 
-// control is for requests that do not wait.
-func (s *supervisor) control(request uintptr, argument unsafe.Pointer) (value uintptr, err error) {
-	err = helper.Retry(func() error {
-		var errno unix.Errno
-		if value, _, errno = unix.RawSyscall(unix.SYS_IOCTL, uintptr(s.listener), request, uintptr(argument)); errno != 0 {
-			return errno
-		}
-		return nil
-	})
-	return value, err
+func (s *supervisor) control(request uintptr, argument unsafe.Pointer) (uintptr, error) {
+	value, errno := control(int32(s.listener), request, argument)
+	if errno != 0 {
+		return 0, errno
+	}
+	return value, nil
 }
 
 // serve answers calls until the program and all that it started have ended.
@@ -74,32 +75,26 @@ func (s *supervisor) serve() {
 	defer s.network.close()
 	// Since Linux 6.6 this hands the processor straight over, which halves the cost of a call.
 	_ = unix.IoctlSetInt(s.listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	for s.await() {
-		var c call
-		if _, err := s.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)); err != nil {
-			continue // the caller has been killed
-		}
+	calls := newSieve(s.listener, s.sifted())
+	for c, ok := calls.next(); ok; c, ok = calls.next() {
 		c.number, c.argument = inside.Modern(c.number, c.argument)
 		s.respond(&c, s.decide(&c))
 	}
 }
 
-// await waits for a call, and reports false if none can come.
-func (s *supervisor) await() bool {
-	wait := []unix.PollFd{{Fd: int32(s.listener), Events: unix.POLLIN}}
-	// Calls come in bursts, in which telling Go's scheduler of each wait would cost more than the answer
-	// does. So this thread keeps its processor for a while, and the scheduler's signal makes it give way.
-	for i := 0; i < 10 && wait[0].Revents == 0 && runtime.GOMAXPROCS(0) > 1; i++ {
-		if i > 0 {
-			runtime.Gosched()
-		}
-		brief := unix.NsecToTimespec(int64(20 * time.Millisecond))
-		_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&wait[0])), 1, uintptr(unsafe.Pointer(&brief)), 0, 0, 0)
+// sifted returns the list by which the sieve can tell that the supervisor would have nothing to do about a read.
+func (s *supervisor) sifted() []watched {
+	if s.level == Namespaces {
+		return s.watched
 	}
-	if wait[0].Revents == 0 {
-		_ = helper.Retry(func() error { _, err := unix.Poll(wait, -1); return err }) // after a failure there is no event
+	if s.hasSplit { // a link anywhere may lead to where the supervisor has to read for the program
+		return nil
 	}
-	return wait[0].Revents&unix.POLLIN != 0
+	var replaced []watched
+	for path := range ownFiles {
+		replaced = append(replaced, watched{path: path})
+	}
+	return append(replaced, s.watched...)
 }
 
 func (s *supervisor) decide(c *call) answer {
@@ -111,12 +106,7 @@ func (s *supervisor) decide(c *call) answer {
 }
 
 func (s *supervisor) respond(c *call, a answer) {
-	response := struct { // seccomp_notif_resp
-		id    uint64
-		value int64
-		errno int32
-		flags uint32
-	}{id: c.id}
+	response := response{id: c.id}
 	if a.hasFile {
 		addition := struct { // seccomp_notif_addfd
 			id                            uint64
