@@ -60,6 +60,11 @@ func load(offset uint32) program {
 // argument loads the low half of one, which is all that the kernel reads of an int.
 func argument(n uint32) program { return load(16 + 8*n) }
 
+// socketType loads the second argument of a call that makes sockets, without its flags.
+func socketType() program {
+	return append(argument(1), unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: 0xf})
+}
+
 // when runs the parts, which have to end in a verdict or load the same again, if a test of what is loaded holds.
 func when(test uint16, value uint32, parts ...program) program {
 	body := slices.Concat(parts...)
@@ -99,17 +104,20 @@ func filter(spec Spec, supervisor bool) program {
 
 // sockets allows only the families that a network namespace divides, and without one, only those that the supervisor can hold.
 func sockets(spec Spec, supervisor bool) program {
-	internet, local := uint32(allow), uint32(allow)
+	internet, local := give(allow), give(allow)
+	switch {
+	case supervisor && spec.Namespaces: // it starts to answer DNS when the first socket for that is made
+		internet = slices.Concat(socketType(), is(unix.SOCK_DGRAM, give(notify)), give(allow))
+	case supervisor:
+		internet = give(notify)
+	case !spec.Namespaces && !spec.Networked:
+		internet = give(fail(unix.EACCES))
+	}
 	if !spec.Namespaces {
-		local = fail(unix.EACCES)
-		if supervisor {
-			internet = notify
-		} else if !spec.Networked {
-			internet = fail(unix.EACCES)
-		}
+		local = give(fail(unix.EACCES))
 	}
 	return slices.Concat(
-		argument(0), each([]uint32{unix.AF_INET, unix.AF_INET6}, internet), is(unix.AF_UNIX, give(local)),
+		argument(0), is(unix.AF_INET, internet), is(unix.AF_INET6, internet), is(unix.AF_UNIX, local),
 		is(unix.AF_NETLINK, argument(2), is(unix.NETLINK_ROUTE, give(allow)), give(fail(unix.EACCES))),
 		give(fail(unix.EAFNOSUPPORT)),
 	)
@@ -120,13 +128,11 @@ func withoutNamespaces(supervisor bool) program {
 	noFastOpen := func(flags uint32) program {
 		return slices.Concat(argument(flags), when(unix.BPF_JSET, unix.MSG_FASTOPEN, give(fail(unix.EOPNOTSUPP))), give(allow))
 	}
-	const typeMask = 0xf
 	p := slices.Concat(
 		each(refusedWithoutNamespaces, fail(unix.EPERM)),
 		is(unix.SYS_SENDTO, noFastOpen(3)), is(unix.SYS_SENDMSG, noFastOpen(2)), is(unix.SYS_SENDMMSG, noFastOpen(3)),
 		// One of a pair of datagram sockets could send to any other.
-		is(unix.SYS_SOCKETPAIR, argument(0), is(unix.AF_UNIX, argument(1),
-			program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: typeMask}},
+		is(unix.SYS_SOCKETPAIR, argument(0), is(unix.AF_UNIX, socketType(),
 			each([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow), give(fail(unix.EACCES))), give(fail(unix.EACCES))),
 	)
 	if supervisor {

@@ -50,8 +50,8 @@ const maxListeners = 512
 func newOwnNetwork(s *session, supervised bool) (*ownNetwork, error) {
 	n := &ownNetwork{session: s}
 	s.onEnd(n.close)
-	if supervised { // the rest waits until the program asks for it
-		return n, n.serveNames(nil)
+	if supervised { // everything waits until the program asks for it
+		return n, nil
 	}
 	for _, at := range s.gate.Fixed() {
 		n.open(at)
@@ -211,6 +211,10 @@ func (n *ownNetwork) dial(at netip.AddrPort) (net.Conn, error) {
 
 // decide always lets the kernel go on, since nothing leaves the namespace that way. It only prepares for the call, or notes it.
 func (n *ownNetwork) decide(s *supervisor, c *call) answer {
+	if c.number == unix.SYS_SOCKET { // one for datagrams, which can ask for a name without a connect
+		_ = n.serveNames(nil) // without it the question is refused
+		return goOn
+	}
 	raw := s.read(c, c.argument[1], c.int(2))
 	at, ok := parseAddress(raw)
 	switch {
@@ -218,6 +222,7 @@ func (n *ownNetwork) decide(s *supervisor, c *call) answer {
 		s.watchRead(c, socketPath(raw))
 	case !ok:
 	case at == netip.AddrPortFrom(localhost, dnsPort):
+		_ = n.serveNames(nil)
 	case !isTCP(c):
 	case c.number == unix.SYS_BIND && at.Port() != 0:
 		n.giveWay(at.Port())
