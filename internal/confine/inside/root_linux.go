@@ -17,45 +17,43 @@ import (
 	"github.com/extlock/extlock/internal/confine/mount"
 )
 
-// A root is the server's file system while it is being built.
+// A root is the server's file system.
 type root struct {
 	mount.Tree
-	texts int
+	texts  int
+	hidden []Place
+	// changes is ready when a mount has come or gone.
+	changes unix.PollFd
 }
 
 // buildRoot makes a root of only the given places, and moves this process into it.
-func buildRoot(places []Place, supervised bool) error {
+func buildRoot(places []Place, supervised bool) (*root, error) {
 	tree, err := mount.New("tmpfs", "mode", "0755")
 	if err != nil {
-		return refusal(err)
+		return nil, refusal(err)
 	}
 	// On top of the old root it hides nothing, since this process's own root stays beneath.
 	if err := tree.Attach(mount.Here, "/"); err != nil {
-		return refusal(err)
+		return nil, refusal(err)
 	}
-	r := &root{Tree: tree}
+	r := &root{Tree: tree, hidden: slices.DeleteFunc(slices.Clone(places), func(p Place) bool { return p.Kind != Hidden })}
+	r.changes, _ = mount.Changes() // without /proc there is nothing to poll, and poll skips it
 	for _, place := range places {
 		// A path may have gone since the supervisor looked.
 		if err := r.add(place, supervised); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("cannot give the server %s: %w", place.Path, err)
+			return nil, fmt.Errorf("cannot give the server %s: %w", place.Path, err)
 		}
 	}
 	r.addProc()
-	if changes, err := mount.Changes(); err == nil {
-		defer func() { go r.keepHidden(places, changes) }()
-	}
-	return errors.Join(r.SetTop(unix.MOUNT_ATTR_RDONLY, 0), unix.Fchdir(int(r.Tree)), unix.PivotRoot(".", "."),
+	return r, errors.Join(r.SetTop(unix.MOUNT_ATTR_RDONLY, 0), unix.Fchdir(int(r.Tree)), unix.PivotRoot(".", "."),
 		unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
 }
 
-// keepHidden covers a hidden path again when another process replaces it, which takes its mount away.
-func (r *root) keepHidden(places []Place, changes unix.PollFd) {
-	hidden := slices.DeleteFunc(slices.Clone(places), func(p Place) bool { return p.Kind != Hidden })
-	for wait := []unix.PollFd{changes}; len(hidden) > 0; _, _ = unix.Poll(wait, -1) {
-		for _, place := range hidden {
-			if mounted, exists := mount.IsPoint(mount.Here, place.Path); exists && !mounted {
-				_ = r.add(place, true) // it may have been replaced again, which wakes this loop
-			}
+// hideAgain covers each hidden path that another process has replaced, which takes its mount away.
+func (r *root) hideAgain() {
+	for _, place := range r.hidden {
+		if mounted, exists := mount.IsPoint(mount.Here, place.Path); exists && !mounted {
+			_ = r.add(place, true) // it may have been replaced again, which is a further change
 		}
 	}
 }

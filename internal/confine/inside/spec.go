@@ -56,7 +56,7 @@ type Request struct {
 	Family, Type int
 }
 
-// A Reply answers a message. The first comes with the seccomp listener, if there is one.
+// A Reply answers a message. The first comes with the seccomp listener, if there is one, and that to Start with a pidfd.
 type Reply struct {
 	Error string
 	// Refused is set if the system does not allow this level.

@@ -115,11 +115,28 @@ func (s *session) start(p *Policy, program *exec.Cmd, reason string) (*proc.Proc
 	}
 	p.announce(Enforcement{s.level, reason, s.gaps(reply.Landlock, listener >= 0, spec.Networked)})
 	// Without namespaces the helper becomes the program, which closes the channel.
-	if _, _, err := s.ask(inside.Request{Start: true}); err != nil && (s.level == Namespaces || !errors.Is(err, io.EOF)) {
+	_, pidfd, err := s.ask(inside.Request{Start: true})
+	if err != nil && (s.level == Namespaces || !errors.Is(err, io.EOF)) {
 		return process, err
+	}
+	if pidfd >= 0 {
+		process.Signaller = s.signaller(pidfd)
 	}
 	s.onEnd(func() { s.channel.Close() })
 	return process, nil
+}
+
+// signaller returns a function that signals the process of a pidfd, until the session ends.
+func (s *session) signaller(pidfd int) func(os.Signal) error {
+	s.onEnd(func() { unix.Close(pidfd) })
+	return func(sig os.Signal) error {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.ended { // the descriptor may be another's by now
+			return os.ErrProcessDone
+		}
+		return unix.PidfdSendSignal(pidfd, sig.(syscall.Signal), nil, 0)
+	}
 }
 
 // prepare makes the view, and what the helper needs to build it.

@@ -83,7 +83,7 @@ func (g *group) close() {
 	}
 }
 
-func terminate(p *os.Process) bool { return p.Signal(syscall.SIGTERM) == nil }
+func terminate(p *Process) bool { return p.Signaller(syscall.SIGTERM) == nil }
 
 func status(state *os.ProcessState) int {
 	if ws, ok := state.Sys().(syscall.WaitStatus); ok && ws.Signaled() {

@@ -37,7 +37,7 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 
 func (g *group) close() { _ = windows.CloseHandle(g.job) }
 
-func terminate(*os.Process) bool { return false }
+func terminate(*Process) bool { return false }
 
 func status(state *os.ProcessState) int { return state.ExitCode() }
 

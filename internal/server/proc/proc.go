@@ -22,6 +22,9 @@ type Process struct {
 	group *group
 	done  chan struct{}
 	err   error
+
+	// Signaller takes the signals for the program. A [Starter] sets it if the process is only the program's parent.
+	Signaller func(os.Signal) error
 }
 
 // Command returns a command that has only the given environment, even if that is nil.
@@ -50,7 +53,7 @@ func StartThen(cmd *exec.Cmd, then func()) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the program: %w", err)
 	}
-	p := &Process{cmd: cmd, group: g, done: make(chan struct{})}
+	p := &Process{cmd: cmd, group: g, done: make(chan struct{}), Signaller: cmd.Process.Signal}
 	go func() {
 		p.err = cmd.Wait()
 		g.close()
@@ -91,7 +94,7 @@ func (p *Process) Status() int {
 }
 
 // Signal sends sig to the program, if it still runs.
-func (p *Process) Signal(sig os.Signal) { _ = p.cmd.Process.Signal(sig) }
+func (p *Process) Signal(sig os.Signal) { _ = p.Signaller(sig) }
 
 // Stop gives the program the grace period to exit, asks it to, gives it a
 // second, and then kills it.
@@ -104,7 +107,7 @@ func (p *Process) Stop(grace time.Duration) {
 			return false
 		}
 	}
-	if !exits(grace) && (!terminate(p.cmd.Process) || !exits(time.Second)) {
+	if !exits(grace) && (!terminate(p) || !exits(time.Second)) {
 		_ = p.cmd.Process.Kill() // fails only if it has just exited
 	}
 	<-p.done
