@@ -71,22 +71,31 @@ func (p *Policy) start(cmd *exec.Cmd) (*proc.Process, error) {
 	return nil, &unavailableError{strings.Join(reasons, "; ")}
 }
 
-func (s *session) start(p *Policy, program *exec.Cmd, reason string) (*proc.Process, error) {
+func (s *session) startHelper(program *exec.Cmd) (process *proc.Process, err error) {
 	cmd := proc.Command(program.Args, []string{"GOMAXPROCS=1"}, "/") // the helper starts fewer threads, and passes none of this on
 	cmd.Path, cmd.Stdin, cmd.Stdout, cmd.Stderr = program.Path, program.Stdin, program.Stdout, program.Stderr
-	var err error
 	if s.channel, err = adapt.To(inside.Role, cmd); err != nil {
 		return nil, err
 	}
-	if s.level == Namespaces {
-		cmd.SysProcAttr = helper.Namespaces(unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
+	defer cmd.ExtraFiles[0].Close()
+	if s.level == Landlock {
+		return proc.StartThen(cmd, s.end)
 	}
-	process, err := proc.StartThen(cmd, s.end)
-	cmd.ExtraFiles[0].Close()
-	if errno, _ := errors.AsType[syscall.Errno](err); s.level == Namespaces && helper.Refuses(errno) {
-		return nil, &refusedError{"the system refuses user namespaces"}
-	} else if err != nil {
-		return nil, err
+	cmd.SysProcAttr = helper.Namespaces(unix.CLONE_NEWNET | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
+	mapIDs := adapt.Unforked(cmd.SysProcAttr)
+	if process, err = proc.StartThen(cmd, s.end); err == nil {
+		err = mapIDs(cmd.Process.Pid)
+	}
+	if helper.Refuses(err) {
+		err = &refusedError{"the system refuses user namespaces"}
+	}
+	return process, err
+}
+
+func (s *session) start(p *Policy, program *exec.Cmd, reason string) (*proc.Process, error) {
+	process, err := s.startHelper(program)
+	if err != nil {
+		return process, err
 	}
 	spec, err := s.prepare(p, program) // while the helper starts
 	if err != nil {
