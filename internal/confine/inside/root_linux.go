@@ -172,10 +172,13 @@ func (r *root) attach(tree mount.Tree, path string, folder bool) error {
 func (r *root) at(path string, do func(dir int, name string) error) error {
 	dir, names := int(r.Tree), strings.Split(strings.TrimPrefix(path, "/"), "/")
 	for _, name := range names[:len(names)-1] {
-		if err := makePoint(dir, name, true); err != nil {
-			return err
+		const how = unix.O_PATH | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
+		next, err := unix.Openat(dir, name, how, 0)
+		if err != nil {
+			if err = makePoint(dir, name, true); err == nil {
+				next, err = unix.Openat(dir, name, how, 0)
+			}
 		}
-		next, err := unix.Openat(dir, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
 		}

@@ -7,18 +7,25 @@ import (
 )
 
 // A Walker follows paths as the kernel does. It reads each link once, so it serves for one moment.
-type Walker struct{ links map[string]string }
+type Walker struct {
+	links   map[string]string
+	missing map[string]bool // nothing below one of these needs a look
+}
 
 // Link returns what a link says, or "" for anything else.
 func (w *Walker) Link(path string) string {
 	leads, known := w.links[path]
-	if !known {
-		if w.links == nil {
-			w.links = map[string]string{}
-		}
-		leads, _ = os.Readlink(path)
-		w.links[path] = leads
+	if known {
+		return leads
 	}
+	if w.links == nil {
+		w.links, w.missing = map[string]string{}, map[string]bool{}
+	}
+	err := os.ErrNotExist
+	if !w.missing[slashed.Dir(path)] {
+		leads, err = os.Readlink(path)
+	}
+	w.links[path], w.missing[path] = leads, os.IsNotExist(err)
 	return leads
 }
 
