@@ -195,13 +195,15 @@ func (s *session) prepare(p *Policy, cmd *exec.Cmd) (spec inside.Spec, err error
 	}
 	own = append(own, scratch)
 	spec.Env = withVariables(spec.Env, "TMPDIR="+scratch)
-	if folder := cmp.Or(p.OwnHome, scratch); ownHome {
+	folder := cmp.Or(p.OwnHome, scratch)
+	if ownHome {
 		own, spec.Env = append(own, folder), withVariables(spec.Env, "HOME="+folder)
 		linkGrants(p, folder)
 	}
 	// The resolver's settings are often a link into /run.
 	s.view = newView(p, append(slices.Clip(systemFolders), "/etc/resolv.conf"), own...)
-	spec.Places, s.watched = s.rules(), s.watchList(nil)
+	folder, _ = s.walker.Walk(folder)
+	spec.Places, s.watched = s.rules(), s.watchList([]string{folder})
 	return spec, nil
 }
 

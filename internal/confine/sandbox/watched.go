@@ -12,7 +12,7 @@ type watched struct {
 }
 
 // watchList returns the places that a read can be judged by, the longest path first. StandIns are the private
-// folders that cover something real, which the program may be looking for.
+// folders in which the program may be looking for something real: they cover it, or hold links to it.
 func (v *view) watchList(standIns []string) []watched {
 	var list []watched
 	for _, a := range v.areas {
