@@ -13,7 +13,7 @@ import (
 //
 // A server opens hundreds of its own files as it loads. Waking Go's scheduler for each would cost more than
 // the answer does, so the runtime is told that all of [sieve.next] is one system call. What that calls must not
-// allocate, store a pointer, panic or grow the stack.
+// allocate, store a pointer, panic or grow the stack. The counters of -cover break that rule when -race is on too.
 //
 // A mistake here cannot widen what the program may do, since the kernel's limits hold for a call that goes on.
 type sieve struct {
@@ -67,8 +67,10 @@ func (s *sieve) receive() bool {
 		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&s.listener)), 1, 0, 0, 0, 0)
 		if errno == syscall.EINTR {
 			continue
-		} else if errno != 0 || s.listener.Revents&unix.POLLIN == 0 {
+		} else if errno != 0 || s.listener.Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
 			return false
+		} else if s.listener.Revents&unix.POLLIN == 0 { // POLLERR says only that a signal has interrupted the kernel
+			continue
 		}
 		s.call = call{} // the kernel insists
 		if _, errno := control(s.listener.Fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&s.call)); errno == 0 {
