@@ -89,6 +89,7 @@ func filter(spec Spec, supervisor bool) program {
 		// A process that has outlived the supervisor could otherwise become its own.
 		is(unix.SYS_SECCOMP, argument(1), when(unix.BPF_JSET, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, give(fail(unix.EBUSY))), give(allow)),
 		is(unix.SYS_FCHMOD, argument(1), when(unix.BPF_JSET, unix.S_ISUID|unix.S_ISGID, give(fail(unix.EPERM))), load(number)),
+		is(unix.SYS_PRLIMIT64, ownLimitsOnly()),
 		is(unix.SYS_IOCTL, argument(1), each([]uint32{unix.TIOCSTI, unix.TIOCLINUX}, fail(unix.EPERM)), give(allow)),
 		is(unix.SYS_SOCKET, sockets(spec, supervisor)),
 	)
@@ -100,6 +101,17 @@ func filter(spec Spec, supervisor bool) program {
 	}
 	foreign := slices.Concat(load(architecture), program{{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}})
 	return slices.Concat(foreign, give(unix.SECCOMP_RET_KILL_PROCESS), calls, give(allow))
+}
+
+// ownLimitsOnly refuses to set another process's limits. The kernel allows that for any of the same user,
+// so the server could leave the helper or the supervisor without descriptors.
+func ownLimitsOnly() program {
+	const newLimit, upperHalf = 2, 4 // of a pointer, which is nil for a call that only reads
+	return slices.Concat(
+		argument(0), is(0, give(allow)),
+		argument(newLimit), is(0, load(16+8*newLimit+upperHalf), is(0, give(allow))),
+		give(fail(unix.EPERM)),
+	)
 }
 
 // sockets allows only the families that a network namespace divides, and without one, only those that the supervisor can hold.

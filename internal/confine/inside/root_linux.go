@@ -50,12 +50,23 @@ func buildRoot(places []Place, supervised bool) (*root, error) {
 }
 
 // hideAgain covers each hidden path that another process has replaced, which takes its mount away.
-func (r *root) hideAgain() {
+func (r *root) hideAgain() error {
+	const attempts = 10 // it may be replaced again meanwhile, and with no mount on it, nothing would tell of that
 	for _, place := range r.hidden {
-		if mounted, exists := mount.IsPoint(mount.Here, place.Path); exists && !mounted {
-			_ = r.add(place, true) // it may have been replaced again, which is a further change
+		var err error
+		for i := 0; isUncovered(place.Path); i++ {
+			if i == attempts {
+				return fmt.Errorf("%s has been replaced, and cannot be hidden again: %w", place.Path, cmp.Or(err, error(unix.EAGAIN)))
+			}
+			err = r.add(place, true)
 		}
 	}
+	return nil
+}
+
+func isUncovered(path string) bool {
+	mounted, exists := mount.IsPoint(mount.Here, path)
+	return exists && !mounted
 }
 
 func (r *root) add(place Place, supervised bool) error {

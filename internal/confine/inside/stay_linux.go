@@ -59,7 +59,10 @@ func serve(parent *helper.Channel, root *root, thread *thread) error {
 			return err
 		}
 		if wait[1].Revents != 0 {
-			root.hideAgain()
+			if err := root.hideAgain(); err != nil {
+				fmt.Fprintf(os.Stderr, "extlock: %v; the server has been ended, restart it\n", err) // the supervisor expects no reply
+				return err
+			}
 		}
 		if wait[0].Revents == 0 {
 			continue
