@@ -209,6 +209,9 @@ func (g *Gate) isPrivate(addr netip.Addr) bool {
 	return web.Private(addr) || slices.Contains(ownAddresses(), addr)
 }
 
+// FindOwnAddresses looks now for this machine's addresses, which a gate otherwise does when it first needs them.
+func FindOwnAddresses() { ownAddresses() }
+
 var ownAddresses = sync.OnceValue(func() (own []netip.Addr) {
 	all, _ := net.InterfaceAddrs() // without them, the private ranges still count
 	for _, a := range all {

@@ -43,6 +43,7 @@ func (s *session) offerBrowser(p *Policy) (string, error) {
 			host := strings.ToLower(page.Hostname())
 			known := s.gate.Knows(host)
 			if p.noteNet(host, known); known {
+				s.spend()
 				p.Browse(page.String())
 			}
 		}

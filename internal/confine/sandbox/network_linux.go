@@ -5,6 +5,7 @@ package sandbox
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -37,6 +39,8 @@ type ownNetwork struct {
 	mu        sync.Mutex
 	listeners []listener // the oldest first
 	offered   []int
+	// servesPackets is set once DNS is answered over UDP.
+	servesPackets bool
 }
 
 type listener struct {
@@ -119,13 +123,22 @@ func (n *ownNetwork) listen(at netip.AddrPort, serve func(net.Conn)) (*listener,
 	if err != nil {
 		return nil, err
 	}
-	go accept(l, serve)
+	go n.accept(l, serve)
 	return &listener{l, at}, nil
 }
 
-func accept(l net.Listener, serve func(net.Conn)) {
-	for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-		go serve(conn)
+// accept serves a listener until it is closed.
+func (s *session) accept(l net.Listener, serve func(net.Conn)) {
+	for {
+		switch conn, err := l.Accept(); {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil: // no descriptor is free, until another connection ends
+			time.Sleep(50 * time.Millisecond)
+		default:
+			s.spend()
+			go serve(conn)
+		}
 	}
 }
 
@@ -157,10 +170,12 @@ func (n *ownNetwork) serveNames(prepare func(string, []netip.Addr)) error {
 	defer n.mu.Unlock()
 	at, resolver := netip.AddrPortFrom(localhost, dnsPort), egress.Resolver{Gate: n.gate, Prepare: prepare}
 	l, err := n.listen(at, resolver.ServeStream)
-	if l == nil {
+	if l != nil {
+		n.listeners = append(n.listeners, *l)
+	}
+	if err != nil || n.servesPackets {
 		return err
 	}
-	n.listeners = append(n.listeners, *l)
 	file, err := n.socket(unix.SOCK_DGRAM, at, false)
 	if err != nil {
 		return err
@@ -170,7 +185,7 @@ func (n *ownNetwork) serveNames(prepare func(string, []netip.Addr)) error {
 	if err != nil {
 		return err
 	}
-	n.listeners = append(n.listeners, listener{packets, at})
+	n.listeners, n.servesPackets = append(n.listeners, listener{packets, at}), true
 	go resolver.ServePackets(packets)
 	return nil
 }
@@ -188,7 +203,7 @@ func (n *ownNetwork) offer(port int) {
 		}
 		n.offered = append(n.offered, port)
 		n.onEnd(func() { l.Close() })
-		go accept(l, func(caller net.Conn) {
+		go n.accept(l, func(caller net.Conn) {
 			for _, addr := range loopbacks {
 				if conn, err := n.dial(netip.AddrPortFrom(addr, uint16(port))); err == nil {
 					egress.Join(caller, conn)

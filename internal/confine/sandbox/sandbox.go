@@ -33,7 +33,8 @@ type Policy struct {
 	MayWrite func(name string) bool
 	// Closed are left out of any grant that does not name them, or something in them.
 	Closed []string
-	// Protected may be nil. Where the supervisor writes for the program, it is not called before the first write.
+	// Protected may be nil. Where the supervisor writes for the program, it is called only once the program
+	// writes to a granted folder or has made many connections.
 	Protected func() Protection
 
 	// Home is the user's home folder, and OwnHome the folder that the program gets in its place, unless Home is granted.

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +36,8 @@ type session struct {
 
 	channel   *helper.Channel
 	channelMu sync.Mutex
+
+	spent atomic.Int64 // see spend
 
 	mu      sync.Mutex
 	closers []func()
@@ -249,6 +252,16 @@ func (s *session) gaps(landlock int, supervised, networked bool) (gaps []string)
 	add(s.level == Namespaces && !supervised, "in a folder that it may write, it can make a load path that does not exist yet")
 	add(!supervised, "another program holds the seccomp listener, so few denials are logged, and it cannot write beside its code")
 	return gaps
+}
+
+// spend is called before the program can make this process hold another descriptor. What is looked up only
+// when it is needed would come out short if none were left, so it is looked up before that can happen.
+func (s *session) spend() {
+	const harmless = 32 // with the DNS lookups, they take less than half of the usual limit of 1,024
+	if s.spent.Add(1) > harmless {
+		s.shield()
+		egress.FindOwnAddresses()
+	}
 }
 
 // onEnd has something done when the program has ended, or at once if it has.

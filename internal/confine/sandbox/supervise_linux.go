@@ -100,6 +100,7 @@ func (s *supervisor) sifted() []watched {
 func (s *supervisor) decide(c *call) answer {
 	switch c.number {
 	case unix.SYS_SOCKET, unix.SYS_CONNECT, unix.SYS_BIND, unix.SYS_LISTEN:
+		s.spend()
 		return s.network.decide(s, c)
 	}
 	return s.decideFile(c)

@@ -40,7 +40,7 @@ type view struct {
 	stores   []string // the real path of each of Closed
 	// way holds each folder and link that leads to an area, with where it leads if it is a link.
 	way map[string]string
-	// shield is made when it is first needed, which for most programs is never.
+	// shield takes a search, so it is not made before the start unless the level needs it then.
 	shield func() *shield
 }
 
