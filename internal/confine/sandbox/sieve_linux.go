@@ -65,11 +65,12 @@ func (s *sieve) next() (call, bool) {
 func (s *sieve) receive() bool {
 	for {
 		_, _, errno := syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&s.listener)), 1, 0, 0, 0, 0)
-		if errno == syscall.EINTR {
+		switch {
+		case errno == syscall.EINTR:
 			continue
-		} else if errno != 0 || s.listener.Revents&(unix.POLLHUP|unix.POLLNVAL) != 0 {
+		case errno != 0, s.listener.Revents&(unix.POLLHUP|unix.POLLNVAL) != 0:
 			return false
-		} else if s.listener.Revents&unix.POLLIN == 0 { // POLLERR says only that a signal has interrupted the kernel
+		case s.listener.Revents&unix.POLLIN == 0: // POLLERR says only that a signal has interrupted the kernel
 			continue
 		}
 		s.call = call{} // the kernel insists
