@@ -81,7 +81,7 @@ func benchSandboxStart(b *testing.B, argv []string) {
 		b.Fatal(err)
 	}
 	defer unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) //nolint:errcheck // it has just worked
-	for range min(b.N, 101) { // each run now waits a second for the watcher of an unconfined server
+	for range min(b.N, 101) {                                 // each run now waits a second for the watcher of an unconfined server
 		pair("bubblewrap")
 	}
 	for range min(b.N, 7) { // it adds far more than the machine drifts
