@@ -26,7 +26,8 @@ const (
 func copyAll(to, from net.Conn) error {
 	for {
 		began := time.Now()
-		_, err := io.CopyN(to, from, piece)
+		// Go's own splice would stop for good at urgent data, and hold two large pipes for each idle connection.
+		_, err := io.CopyN(struct{ io.Writer }{to}, from, piece)
 		if err == nil && time.Since(began) < fast {
 			err = pumpWhileFast(to, from)
 		}
@@ -49,7 +50,9 @@ func pumpWhileFast(to, from net.Conn) error {
 	held := os.NewFile(uintptr(p.pipe[0]), "pipe")
 	defer held.Close()
 	defer unix.Close(p.pipe[1])
-	_, _ = unix.FcntlInt(uintptr(p.pipe[1]), unix.F_SETPIPE_SZ, piece) // a smaller one is only slower
+	if size, _ := unix.FcntlInt(uintptr(p.pipe[1]), unix.F_SETPIPE_SZ, piece); size < piece { // the user's pipes have a quota
+		return nil
+	}
 	var errno syscall.Errno
 	err := withSocket(target, func(to int) error {
 		return withSocket(source, func(from int) error {
@@ -63,6 +66,20 @@ func pumpWhileFast(to, from net.Conn) error {
 	}
 	_, rest := io.CopyN(to, held, int64(p.held))
 	return cmp.Or(err, rest)
+}
+
+// isOver reports whether a connection has ended in both directions, and has no error left to tell of.
+func isOver(conn net.Conn) (over bool) {
+	tcp, isTCP := conn.(*net.TCPConn)
+	return isTCP && withSocket(tcp, func(fd int) error {
+		_, peerErr := unix.Getpeername(fd)
+		if !errors.Is(peerErr, unix.ENOTCONN) {
+			return nil
+		}
+		untold, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR)
+		over = untold == 0
+		return err
+	}) == nil && over
 }
 
 // withSocket keeps a connection's descriptor from being closed while it is used.
@@ -93,22 +110,26 @@ func entersyscallblock()
 //go:linkname exitsyscall runtime.exitsyscall
 func exitsyscall()
 
-// run moves data until a socket has nothing to give in time, takes nothing in time, or fails.
+// run moves data until the source gives little, the target takes nothing in time, or either fails.
+// It also returns now and then, since closing a connection waits for that.
 //
 //go:noinline
 //go:norace
 //go:nocheckptr
 func (p *pump) run(to, from int) (errno syscall.Errno) {
+	const turns, little = 512, 16 << 10
 	entersyscallblock()
-	for moved := uintptr(1); moved > 0; {
+	for turn, goOn := 0, true; goOn && turn < turns; turn++ {
 		if p.held == 0 {
 			p.wait(from, unix.POLLIN, gathering)
-			moved, errno = splice(p.pipe[1], from)
-			p.held = moved
+			p.held, errno = splice(p.pipe[1], from)
+			goOn = p.held > little
 		} else {
+			var moved uintptr
 			p.wait(to, unix.POLLOUT, fast)
 			moved, errno = splice(to, p.pipe[0])
 			p.held -= moved
+			goOn = moved > 0
 		}
 	}
 	exitsyscall()

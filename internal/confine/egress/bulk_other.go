@@ -11,3 +11,6 @@ func copyAll(to, from net.Conn) error {
 	_, err := io.Copy(to, from)
 	return err
 }
+
+// isOver is false where it is not known.
+func isOver(net.Conn) bool { return false }

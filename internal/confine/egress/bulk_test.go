@@ -110,3 +110,15 @@ func TestJoinPassesOnAFailureDuringAFastTransfer(t *testing.T) {
 		<-ended
 	})
 }
+
+func TestJoinPassesOnTheEndOfEachDirection(t *testing.T) {
+	client, server, ended := joined(t)
+	for _, turn := range [][2]net.Conn{{client, server}, {server, client}} {
+		_, _ = io.WriteString(turn[0], "all") // the comparison below fails if these do
+		_ = turn[0].(*net.TCPConn).CloseWrite()
+		if got, err := io.ReadAll(turn[1]); err != nil || string(got) != "all" {
+			t.Fatalf("got %q: %v", got, err)
+		}
+	}
+	<-ended
+}

@@ -39,19 +39,35 @@ func (g *Gate) Relay(client net.Conn, route Route) {
 		close(received)
 	}()
 	if route.name != "" && !g.Open {
-		var opening bytes.Buffer
-		name := nameAskedFor(io.TeeReader(client, &opening), slices.Contains(grant.WebPorts, route.to.Port()))
+		opening := &recorder{source: client}
+		name := nameAskedFor(opening, slices.Contains(grant.WebPorts, route.to.Port()))
 		if name != "" && name != route.name && !g.grantsHost(name, route.to.Port()) {
 			g.Note(grant.Target(name, route.to.Port()), false)
 			Reset(client)
 			return
 		}
-		if _, err := opening.WriteTo(server); err != nil {
+		if _, err := opening.data.WriteTo(server); err != nil || opening.failed {
+			Reset(client)
+			Reset(server)
 			return
 		}
 	}
 	carry(server, client)
 	<-received
+}
+
+// A recorder keeps what is read through it. That includes a reset, which the kernel tells of only once.
+type recorder struct {
+	source io.Reader
+	data   bytes.Buffer
+	failed bool
+}
+
+func (r *recorder) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	r.data.Write(p[:n])
+	r.failed = r.failed || err != nil && !errors.Is(err, io.EOF)
+	return n, err
 }
 
 func (g *Gate) grantsHost(host string, port uint16) bool {
@@ -77,12 +93,15 @@ func Join(a, b net.Conn) {
 // carry passes on the end of the data too. After a failure it ends the other direction as well.
 func carry(to, from net.Conn) {
 	err := copyAll(to, from)
+	if err == nil && isOver(from) { // the other direction has ended cleanly too, or was told of a reset and passes that on
+		return
+	}
 	if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
 		_ = half.CloseWrite() // the other direction tells if it has gone
 		return
 	}
 	Reset(to)
-	from.Close()
+	Reset(from)
 }
 
 // Reset closes a connection so that its other end sees a failure, and not an empty answer.
